@@ -6,7 +6,7 @@
 #include "drrec/data/synthetic.hpp"
 #include "drrec/graph/dro_edge_weights.hpp"
 #include "drrec/graph/propagation.hpp"
-#include "drrec/io/read_log.hpp"
+#include "drrec/io/log/read_log.hpp"
 #include "drrec/loss/bpr.hpp"
 #include "drrec/loss/cosine_softmax.hpp"
 #include "drrec/sequence/interest_hsic.hpp"

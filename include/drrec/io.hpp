@@ -2,10 +2,10 @@
 
 /// Reading and writing files. Link `drrec::io`.
 
-#include "drrec/io/checkpoint.hpp"
-#include "drrec/io/export.hpp"
-#include "drrec/io/model_file.hpp"
-#include "drrec/io/read_lists.hpp"
-#include "drrec/io/read_log.hpp"
-#include "drrec/io/report.hpp"
-#include "drrec/io/write_log.hpp"
+#include "drrec/io/log/read_lists.hpp"
+#include "drrec/io/log/read_log.hpp"
+#include "drrec/io/log/write_log.hpp"
+#include "drrec/io/store/checkpoint.hpp"
+#include "drrec/io/store/export.hpp"
+#include "drrec/io/store/model_file.hpp"
+#include "drrec/report/report.hpp"

@@ -4,7 +4,7 @@
 set(faulty ${CMAKE_CURRENT_BINARY_DIR}/faulty)
 
 function(drrec_plant_fault name header right wrong test symptom)
-  set(path drrec/backend/cuda/${header})
+  set(path drrec/backend/cuda/detail/${header})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/${path})
   file(READ ${PROJECT_SOURCE_DIR}/include/${path} text)
   string(FIND "${text}" "${right}" place)

@@ -14,7 +14,7 @@ namespace drrec::test::atomic {
 namespace fs = std::filesystem;
 
 inline void replace(const fs::path& path, const std::string& bytes) {
-  detail::AtomicFile file(path);
+  AtomicFile file(path);
   file.write(bytes);
   file.commit();
 }
@@ -66,16 +66,16 @@ TEST_CASE("A link to a file that is not there yet stays a link, and a ring of li
   CHECK(folder.read("model") == "new");
   CHECK(fs::is_symlink(folder.path() / "latest"));
   fs::create_symlink("ring", folder.path() / "ring");
-  REQUIRE_THROWS_WITH(detail::require_writable(folder.path() / "ring"), says("ring: cannot write it"));
+  REQUIRE_THROWS_WITH(require_writable(folder.path() / "ring"), says("ring: cannot write it"));
 }
 
 TEST_CASE("A folder, a pipe and a missing folder are refused as targets", "[io]") {
   const TemporaryFolder folder;
   REQUIRE(mkfifo((folder.path() / "pipe").c_str(), 0600) == 0);
-  REQUIRE_THROWS_WITH(detail::require_writable(folder.path()), says("not a plain file"));
-  REQUIRE_THROWS_WITH(detail::require_writable(folder.path() / "pipe"), says("not a plain file"));
-  REQUIRE_THROWS_WITH(detail::require_writable(folder.path() / "no" / "model"), says("No such file"));
-  detail::require_writable(folder.path() / "model");
+  REQUIRE_THROWS_WITH(require_writable(folder.path()), says("not a plain file"));
+  REQUIRE_THROWS_WITH(require_writable(folder.path() / "pipe"), says("not a plain file"));
+  REQUIRE_THROWS_WITH(require_writable(folder.path() / "no" / "model"), says("No such file"));
+  require_writable(folder.path() / "model");
   REQUIRE(files_in(folder) == 1);
 }
 

@@ -1,6 +1,6 @@
 #include "drrec/eval/comparison.hpp"
 
-#include "drrec/io/verdict.hpp"
+#include "drrec/report/detail/verdict.hpp"
 #include "support/checks.hpp"
 
 namespace drrec::test::comparing {

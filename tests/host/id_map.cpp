@@ -1,6 +1,6 @@
 #include "drrec/data/id_map.hpp"
 
-#include "drrec/data/id_queue.hpp"
+#include "drrec/data/detail/id_queue.hpp"
 #include "support/graphs.hpp"
 
 namespace drrec::test::graphs {

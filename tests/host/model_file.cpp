@@ -1,4 +1,4 @@
-#include "drrec/io/model_file.hpp"
+#include "drrec/io/store/model_file.hpp"
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

@@ -1,4 +1,4 @@
-#include "drrec/core/overlap.hpp"
+#include "drrec/core/detail/overlap.hpp"
 
 #include <cstdint>
 #include <vector>

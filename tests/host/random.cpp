@@ -1,4 +1,4 @@
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 
 #include "support/graphs.hpp"
 

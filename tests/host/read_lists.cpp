@@ -1,4 +1,4 @@
-#include "drrec/io/read_lists.hpp"
+#include "drrec/io/log/read_lists.hpp"
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

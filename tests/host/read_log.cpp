@@ -1,7 +1,7 @@
-#include "drrec/io/read_log.hpp"
+#include "drrec/io/log/read_log.hpp"
 
-#include "drrec/core/random.hpp"
-#include "drrec/io/write_log.hpp"
+#include "drrec/core/detail/random.hpp"
+#include "drrec/io/log/write_log.hpp"
 #include "support/catch.hpp"
 #include "support/reading.hpp"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "drrec/data/degrees.hpp"
-#include "drrec/data/k_core.hpp"
+#include "drrec/data/detail/k_core.hpp"
 #include "drrec/data/shift_size.hpp"
 #include "support/catch.hpp"
 

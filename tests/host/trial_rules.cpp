@@ -1,6 +1,6 @@
-#include "drrec/train/trial_rules.hpp"
+#include "drrec/search/detail/trial_rules.hpp"
 
-#include "drrec/train/search_space.hpp"
+#include "drrec/search/detail/search_space.hpp"
 #include "support/catch.hpp"
 
 namespace drrec::test::rules {

@@ -1,4 +1,4 @@
-#include "drrec/io/checkpoint.hpp"
+#include "drrec/io/store/checkpoint.hpp"
 
 #include "drrec/train/fit.hpp"
 #include "support/files.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 #include "support/backend.hpp"
 
 /// Test data on the host, and its way to and from the back end under test.

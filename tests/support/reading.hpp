@@ -4,8 +4,8 @@
 #include <sstream>
 #include <string>
 
-#include "drrec/io/read_log.hpp"
-#include "drrec/io/write_log.hpp"
+#include "drrec/io/log/read_log.hpp"
+#include "drrec/io/log/write_log.hpp"
 #include "support/files.hpp"
 
 namespace drrec::test::reading {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <string>
 
-#include "drrec/io/tensor_format.hpp"
+#include "drrec/io/store/detail/tensor_format.hpp"
 
 namespace drrec::test {
 

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <thread>
 
-#include "drrec/io/model_file.hpp"
+#include "drrec/io/store/model_file.hpp"
 #include "drrec/serve/recommender.hpp"
 
 namespace {

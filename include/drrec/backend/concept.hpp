@@ -3,8 +3,8 @@
 #include <concepts>
 #include <cstddef>
 
-#include "drrec/core/math.hpp"
-#include "drrec/core/overlap.hpp"
+#include "drrec/core/detail/math.hpp"
+#include "drrec/core/detail/overlap.hpp"
 #include "drrec/core/view.hpp"
 
 namespace drrec {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/core/detail/overlap.hpp"
 #include "drrec/core/error.hpp"
-#include "drrec/core/overlap.hpp"
 #include "drrec/core/view.hpp"
 
 namespace drrec {

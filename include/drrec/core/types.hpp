@@ -8,6 +8,13 @@
 #define DRREC_HOST_DEVICE
 #endif
 
+// For code that runs once or only on failure. It is then compiled for size, which takes less time.
+#ifdef __GNUC__
+#define DRREC_COLD __attribute__((cold))
+#else
+#define DRREC_COLD
+#endif
+
 namespace drrec {
 
 /// A user, item, row or edge. 32 bits, as Eigen and cuSPARSE expect.

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
+#include "drrec/data/detail/user_group.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/data/log.hpp"
-#include "drrec/data/user_group.hpp"
 
 namespace drrec {
 

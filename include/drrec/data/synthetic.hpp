@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "drrec/core/csr.hpp"
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 
 namespace drrec {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 #include "drrec/core/view.hpp"
 
 namespace drrec {

@@ -6,8 +6,8 @@
 #include <limits>
 #include <vector>
 
+#include "drrec/core/detail/random.hpp"
 #include "drrec/core/queries.hpp"
-#include "drrec/core/random.hpp"
 
 namespace drrec {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "drrec/eval/catalogue.hpp"
+#include "drrec/eval/detail/catalogue.hpp"
 
 namespace drrec {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
-#include "drrec/graph/adjacency_kernels.hpp"
-#include "drrec/graph/side.hpp"
+#include "drrec/graph/detail/adjacency_kernels.hpp"
+#include "drrec/graph/detail/side.hpp"
 #include "drrec/graph/views.hpp"
 
 namespace drrec {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drrec/graph/adjacency.hpp"
-#include "drrec/graph/dro_kernels.hpp"
+#include "drrec/graph/detail/dro_kernels.hpp"
 
 namespace drrec {
 

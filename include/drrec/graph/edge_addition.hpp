@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "drrec/backend/unit_rows.hpp"
-#include "drrec/core/random.hpp"
+#include "drrec/backend/detail/unit_rows.hpp"
+#include "drrec/core/detail/random.hpp"
 #include "drrec/graph/adjacency.hpp"
 
 namespace drrec {

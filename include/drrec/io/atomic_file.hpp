@@ -14,20 +14,21 @@
 #include <system_error>
 
 #include "drrec/core/error.hpp"
-#include "drrec/io/quote.hpp"
+#include "drrec/core/strings.hpp"
 
-namespace drrec::detail {
+namespace drrec {
 
 /// A file that is replaced whole or not at all. The bytes go to ".NAME.partial" beside it, which `commit`
 /// syncs and renames. Writers of one path take turns, and each takes over what a killed one has left.
 class AtomicFile {
  public:
-  explicit AtomicFile(const std::filesystem::path& path) : name_(printable(path.string())), target_(path) {
+  explicit AtomicFile(const std::filesystem::path& path)
+      : name_(strings::printable(path.string())), target_(path) {
     namespace fs = std::filesystem;
     std::error_code error;
     const fs::file_status old = fs::status(path, error);
-    require(path.has_filename() && (!fs::exists(old) || fs::is_regular_file(old)), name_,
-            ": cannot write it: it is not a plain file; name a file, not a folder or a device");
+    detail::require(path.has_filename() && (!fs::exists(old) || fs::is_regular_file(old)), name_,
+                    ": cannot write it: it is not a plain file; name a file, not a folder or a device");
     if (!fs::status_known(old)) refuse(error.value());
     // A link stays a link, also if its file is not there yet.
     while (fs::is_symlink(target_, error)) target_ = target_.parent_path() / fs::read_symlink(target_);
@@ -53,6 +54,7 @@ class AtomicFile {
   /// `commit`.
   void sync() { check(std::fflush(file_.get()) == 0 && fsync(descriptor()) == 0); }
 
+  /// Puts the new file in the old one's place.
   void commit() {
     sync();
     check(std::rename(partial_.c_str(), target_.c_str()) == 0);
@@ -89,8 +91,8 @@ class AtomicFile {
 
   [[noreturn]] void refuse(int cause) const {
     const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-    fail(name_, ": cannot write it: ", std::generic_category().message(cause),
-         full ? "; make room, or choose another place" : "; check the path and its folder");
+    detail::fail(name_, ": cannot write it: ", std::generic_category().message(cause),
+                 full ? "; make room, or choose another place" : "; check the path and its folder");
   }
 
   std::string name_;
@@ -105,11 +107,19 @@ inline void require_writable(const std::filesystem::path& path) {
   probe.sync();
 }
 
+/// Replaces the file at `path` with `bytes`, whole or not at all.
+inline void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+/// Makes a folder and its parents, unless they are there.
 inline void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  require(!error, printable(folder.string()), ": cannot make this folder: ", error.message(),
-          "; check the path");
+  detail::require(!error, strings::printable(folder.string()), ": cannot make this folder: ", error.message(),
+                  "; check the path");
 }
 
-}  // namespace drrec::detail
+}  // namespace drrec

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "drrec/backend/deferred_sum.hpp"
-#include "drrec/backend/softmax.hpp"
-#include "drrec/backend/unit_rows.hpp"
+#include "drrec/backend/detail/softmax.hpp"
+#include "drrec/backend/detail/unit_rows.hpp"
 #include "drrec/graph/adjacency.hpp"
 #include "drrec/loss/negatives.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 #include "drrec/graph/adjacency.hpp"
 
 namespace drrec {

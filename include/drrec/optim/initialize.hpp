@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "drrec/backend/concept.hpp"
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 
 namespace drrec {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
-#include "drrec/core/random.hpp"
+#include "drrec/core/detail/random.hpp"
 
 namespace drrec {
 

@@ -6,7 +6,7 @@
 
 #include "drrec/backend/buffer.hpp"
 #include "drrec/backend/deferred_sum.hpp"
-#include "drrec/sequence/hsic_kernels.hpp"
+#include "drrec/sequence/detail/hsic_kernels.hpp"
 
 namespace drrec {
 

@@ -6,7 +6,7 @@
 
 #include "drrec/optim/initialize.hpp"
 #include "drrec/optim/row_gradient.hpp"
-#include "drrec/sequence/attention_kernels.hpp"
+#include "drrec/sequence/detail/attention_kernels.hpp"
 #include "drrec/sequence/history_batch.hpp"
 
 namespace drrec {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "drrec/eval/catalogue.hpp"
+#include "drrec/eval/detail/catalogue.hpp"
 #include "drrec/graph/fold_in.hpp"
 #include "drrec/serve/trained_model.hpp"
 

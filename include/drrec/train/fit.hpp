@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "drrec/train/callbacks.hpp"
-#include "drrec/train/fit_progress.hpp"
-#include "drrec/train/snapshot.hpp"
-#include "drrec/train/step_timer.hpp"
+#include "drrec/train/detail/fit_progress.hpp"
+#include "drrec/train/detail/snapshot.hpp"
+#include "drrec/train/detail/step_timer.hpp"
 
 namespace drrec {
 

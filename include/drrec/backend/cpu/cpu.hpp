@@ -4,13 +4,13 @@
 #include <numeric>
 
 #include "drrec/backend/concept.hpp"
-#include "drrec/backend/cpu/gemm.hpp"
-#include "drrec/backend/cpu/hsic.hpp"
-#include "drrec/backend/cpu/keys.hpp"
-#include "drrec/backend/cpu/lanes.hpp"
-#include "drrec/backend/cpu/sparse.hpp"
-#include "drrec/backend/cpu/team.hpp"
-#include "drrec/backend/cpu/top_k.hpp"
+#include "drrec/backend/cpu/detail/gemm.hpp"
+#include "drrec/backend/cpu/detail/hsic.hpp"
+#include "drrec/backend/cpu/detail/keys.hpp"
+#include "drrec/backend/cpu/detail/lanes.hpp"
+#include "drrec/backend/cpu/detail/sparse.hpp"
+#include "drrec/backend/cpu/detail/team.hpp"
+#include "drrec/backend/cpu/detail/top_k.hpp"
 
 namespace drrec {
 
@@ -26,7 +26,7 @@ class Cpu : public detail::cpu::AlignedMemory {
   using Space = Host;
 
   explicit Cpu(CpuOptions options = {}) : team_(options.threads) {
-    detail::require_count("Cpu: threads", options.threads, 0, 1024);
+    detail::require_count("threads", options.threads, 0, 1024);
   }
   Cpu(const Cpu&) = delete;
   Cpu& operator=(const Cpu&) = delete;

@@ -3,12 +3,12 @@
 #include <optional>
 
 #include "drrec/backend/concept.hpp"
-#include "drrec/backend/cuda/cublas.cuh"
-#include "drrec/backend/cuda/cusparse.cuh"
-#include "drrec/backend/cuda/hsic.cuh"
-#include "drrec/backend/cuda/reduce.cuh"
-#include "drrec/backend/cuda/scatter.cuh"
-#include "drrec/backend/cuda/top_k.cuh"
+#include "drrec/backend/cuda/detail/cublas.cuh"
+#include "drrec/backend/cuda/detail/cusparse.cuh"
+#include "drrec/backend/cuda/detail/hsic.cuh"
+#include "drrec/backend/cuda/detail/reduce.cuh"
+#include "drrec/backend/cuda/detail/scatter.cuh"
+#include "drrec/backend/cuda/detail/top_k.cuh"
 
 namespace drrec {
 

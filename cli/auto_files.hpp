@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "arguments.hpp"
+#include "drrec/search/auto_options.hpp"
+#include "report.hpp"
+
+/// The configuration and the trials of `drrec auto`, as it writes them.
+namespace drrec::cli {
+
+/// What `train --config` needs to train the winner on the whole log.
+Json config_of(const CommonArguments& common, const AutoArguments& arguments, const AutoResult& result);
+
+Json to_json(const std::vector<Trial>& trials);
+
+/// `trials` is what `to_json` gave.
+std::string as_tsv(const Json& trials);
+
+}  // namespace drrec::cli

@@ -1,0 +1,153 @@
+#include <algorithm>
+
+#include "commands.hpp"
+#include "drrec/io/log/read_lists.hpp"
+#include "outputs.hpp"
+#include "reading.hpp"
+#include "saved_model.hpp"
+#include "server.hpp"
+
+namespace drrec::cli {
+namespace {
+
+/// One run of `drrec evaluate`.
+class Evaluation {
+ public:
+  Evaluation(const CommonArguments& common, const EvaluateArguments& arguments)
+      : common_(common), arguments_(arguments) {}
+
+  void of_model() {
+    const TrainedModel model = load(arguments_.model);
+    Reader reader(common_, arguments_.reading,
+                  std::holds_alternative<DesmilOptions>(model.options) || sequence());
+    ids_ = model.ids;
+    const Holdout test(model.histories, histories(reader.held_out(arguments_.test, ids_).log),
+                       options(model.keep_seen, model.also_seen));
+    describe(common_, arguments_.test, test);
+    const Server server = serve(common_.machine, model);
+    add_scores([&](const Queries& queries, Index k) { return server.recommend(queries, k, {}); }, test);
+    print(reader);
+  }
+
+  /// With no training data, each test event is truth and the catalogue is not known.
+  void of_lists(const std::string& path) {
+    Reader reader(common_, arguments_.reading, sequence());
+    Csr train, valid;
+    if (arguments_.train) train = histories(reader.training(*arguments_.train, ids_).log);
+    if (!sequence()) train = train.without_repeats();
+    if (arguments_.valid) valid = histories(reader.held_out(*arguments_.valid, ids_).log);
+    const Csr events = histories(reader.held_out(arguments_.test, ids_).log);
+    const Csr lists = read_lists(path, ids_);
+    HoldoutOptions rule = options(arguments_.model.keep_seen.value_or(false), valid);
+    rule.cut_new_users = arguments_.train.has_value();
+    const Holdout test(arguments_.train ? train : Csr(ids_.items.size()), events, rule);
+    if (arguments_.train) describe(common_, arguments_.test, test);
+    const Csr ranked = lists_for(test, lists, path);
+    add_scores([&](const Queries& /*queries*/, Index /*k*/) { return Rankings{ranked, {}}; }, test);
+    for (const auto& figure : report_["test"].items()) {
+      const auto is = [&](const char* name) { return figure.key().starts_with(name); };
+      const bool known = is("ndcg") || is("recall") || is("precision") || is("hit") || is("users");
+      if (!known && !arguments_.train) figure.value() = nullptr;
+    }
+    print(reader);
+  }
+
+ private:
+  [[nodiscard]] bool sequence() const { return arguments_.family == "sequence"; }
+
+  [[nodiscard]] HoldoutOptions options(bool keep_seen, const Csr& valid) const {
+    return {keep_seen, &valid, arguments_.eval_users, common_.seed};
+  }
+
+  /// Each ranked user's list, without the items that a model of ours could not have put in it.
+  Csr lists_for(const Holdout& test, const Csr& lists, const std::string& path) {
+    const Csr excluded = test.queries().excluded.as_sets();
+    Csr ranked(excluded.cols());
+    Size missing = 0, missing_new = 0, left_out = 0, longest = 0;
+    for (Index q = 0; q < excluded.rows(); ++q) {
+      std::vector<Index> list(lists.row(test.users()[q]).begin(), lists.row(test.users()[q]).end());
+      missing += list.empty() ? 1 : 0;
+      missing_new += list.empty() && test.queries().users[q] == no_index ? 1 : 0;
+      left_out += std::erase_if(list, [&](Index item) {
+        return item >= ranked.cols() || std::ranges::binary_search(excluded.row(q), item);
+      });
+      longest = std::max(longest, std::ssize(list));
+      ranked.push_row(list);
+    }
+    const std::string cause =
+        arguments_.train && missing_new > 0
+            ? "; " + std::to_string(missing_new) +
+                  " test users are not in training, and recommend --test makes their lists"
+            : "";
+    detail::require(missing < ranked.rows(), path, ": no user of ", arguments_.test,
+                    " has a list here; the two files must name users alike", cause);
+    if (missing > 0) warn(missing, " of the ", ranked.rows(), " test users have no list, and score 0", cause);
+    if (left_out > 0)
+      warn("left out ", left_out, " entries of the lists: seen items, or items not in --train");
+    if (longest < std::ranges::max(common_.k))
+      warn("the longest list has ", longest, " items, fewer than --k");
+    report_["users_without_list"] = missing;
+    return ranked;
+  }
+
+  void add_scores(const Recommend& recommend, const Holdout& test) {
+    const Scores scores = score(recommend, test, common_.k);
+    report_["test"] = to_json(scores, test);
+    report_["evaluation_seconds"] = scores.seconds;
+    if (arguments_.per_user) write_per_user(*arguments_.per_user, scores, test);
+  }
+
+  void write_per_user(const std::string& path, const Scores& scores, const Holdout& test) const {
+    AtomicFile file(path);
+    file.write("user\ttruth");
+    for (const Index k : common_.k) {
+      for (const char* name : {"\tndcg@", "\trecall@", "\tprecision@", "\thit@"})
+        file.write(name + std::to_string(k));
+    }
+    for (Index q = 0; q < test.queries().size(); ++q) {
+      file.write('\n' + detail::tsv_field(ids_.users.id(test.users()[q])) + '\t' +
+                 std::to_string(test.truth_size(q)));
+      for (const std::vector<UserMetrics>& at_k : scores.each_user) {
+        const UserMetrics& own = at_k[q];
+        for (const double figure : {own.ndcg, own.recall, own.precision, own.hit})
+          file.write('\t' + shortest(figure));
+      }
+    }
+    file.write("\n");
+    file.commit();
+  }
+
+  void print(const Reader& reader) {
+    report_["read"] = reader.to_json();
+    if (common_.json) {
+      std::cout << report_.dump() << '\n';
+    } else {
+      print_table(std::cout, {{"test", report_["test"]}});
+    }
+  }
+
+  const CommonArguments& common_;
+  const EvaluateArguments& arguments_;
+  Ids ids_;
+  Json report_;
+};
+
+}  // namespace
+
+int evaluate(const CommonArguments& common, const EvaluateArguments& a) {
+  detail::require<OptionError>(a.lists || !a.model.file.empty(), "evaluate needs a model file, or --lists");
+  require_outputs({{"--per-user", a.per_user}}, {{"the model", a.model.file},
+                                                 {"--lists", a.lists},
+                                                 {"--train", a.train},
+                                                 {"--valid", a.valid},
+                                                 {"--test", a.test}});
+  Evaluation evaluation(common, a);
+  if (a.lists) {
+    evaluation.of_lists(*a.lists);
+  } else {
+    evaluation.of_model();
+  }
+  return 0;
+}
+
+}  // namespace drrec::cli

@@ -1,0 +1,83 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <functional>
+#include <iostream>
+#include <new>
+
+#include "commands.hpp"
+#include "drrec/core/strings.hpp"
+#include "flags/auto.hpp"
+#include "flags/config.hpp"
+#include "flags/inspect.hpp"
+#include "flags/serving.hpp"
+#include "flags/split.hpp"
+#include "flags/train.hpp"
+
+namespace drrec::cli {
+namespace {
+
+constexpr int failed = 1, bad_usage = 2;
+
+/// A file name or an argument may hold anything, and an error is to stay one line of plain text.
+int complain(const std::string& message, int status) {
+  std::cerr << "drrec: " << detail::printable(message) << '\n';
+  return status;
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Trains recommenders that hold up when live data differs from training data.", "drrec");
+  app.set_version_flag("--version", "drrec " DRREC_VERSION);
+  app.require_subcommand(0, 1);
+  add_config(app);
+  std::function<int()> chosen;
+  CommonArguments common;
+  const auto command = [&]<std::default_initializable Arguments>(
+                           const char* name, const char* help,
+                           void (*add_flags)(CLI::App&, CommonArguments&, Arguments&),
+                           int (*run)(const CommonArguments&, const Arguments&)) {
+    const auto arguments = std::make_shared<Arguments>();
+    CLI::App& added = *app.add_subcommand(name, help);
+    add_flags(added, common, *arguments);
+    added.callback([&, run, arguments] { chosen = [&, run, arguments] { return run(common, *arguments); }; });
+  };
+  command("inspect", "Say what a log holds", add_inspect, inspect);
+  command("split", "Split a log, and measure the shift", add_split, split);
+  command("train", "Train a model on a log, score it and save it", add_train, train);
+  command("auto", "Find the model that does best under your shift, and show why", add_auto, auto_train);
+  command("evaluate", "Score a saved model, or any tool's lists", add_evaluate, evaluate);
+  command("recommend", "List the best items for users or for histories", add_recommend, recommend);
+  command("similar", "List the items most like an item", add_similar, similar);
+  command("export", "Write a model's vectors for a nearest-neighbour index", add_export, export_model);
+  CLI::App& shown = *app.add_subcommand("demo", "Train both models and their baselines on a generated log");
+  add_common(*shown.callback([&] { chosen = [&] { return demo(common); }; }), common);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return complain(std::string(error.what()) + "; see --help", bad_usage);
+  }
+  if (!chosen) return complain("name a command, such as inspect, train or demo; see --help", bad_usage);
+  if (app.count("--config") > 0) common.config = app["--config"]->results().back();
+  const int status = chosen();
+  return std::cout.flush() ? status : complain("could not write the results to standard output", failed);
+}
+
+}  // namespace
+}  // namespace drrec::cli
+
+int main(int argc, char** argv) {
+  namespace cli = drrec::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit is then an error that can be told.
+  try {
+    return cli::run_program(argc, argv);
+  } catch (const drrec::OptionError& error) {
+    return cli::complain(error.what(), cli::bad_usage);
+  } catch (const std::bad_alloc&) {
+    return cli::complain(
+        "out of memory; use less data, or for training a lower --dim, --negatives or --batch", cli::failed);
+  } catch (const std::exception& error) {
+    return cli::complain(error.what(), cli::failed);
+  }
+}

@@ -1,0 +1,65 @@
+#include "saved_model.hpp"
+
+#include "commands.hpp"
+#include "drrec/io/log/read_lists.hpp"
+#include "drrec/io/store/model_file.hpp"
+
+namespace drrec::cli {
+namespace {
+
+/// A row of a CSV file must not pass for an unknown ID, or a deny list would deny nothing.
+void require_one_column(const std::string& path, const std::string& unknown, const IdMap& items) {
+  const std::string_view first = std::string_view(unknown).substr(0, unknown.find_first_of(",;"));
+  const bool quoted = first.size() > 2 && first.starts_with('"') && first.ends_with('"');
+  detail::require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
+                  detail::shown(unknown), " is an item and more columns; keep one item on each line");
+}
+
+std::vector<Index> read_items(const std::string& path, const TrainedModel& model) {
+  const std::vector<std::string> ids = read_ids(path);
+  std::vector<Index> items;
+  const std::string* first_unknown = nullptr;
+  for (const std::string& id : ids) {
+    const Index item = model.ids.items.find(id);
+    if (item != no_index) {
+      items.push_back(item);
+    } else {
+      require_one_column(path, id, model.ids.items);
+      if (first_unknown == nullptr) first_unknown = &id;
+    }
+  }
+  if (first_unknown != nullptr) {
+    warn(detail::printable(path), ": the model does not know ", ids.size() - items.size(), " of its ",
+         ids.size(), " IDs, such as ", detail::shown(*first_unknown),
+         "; the file is to have one item on each line");
+  }
+  return items;
+}
+
+}  // namespace
+
+TrainedModel load(const ModelArguments& arguments) {
+  TrainedModel model = load_model(arguments.file);
+  model.keep_seen = arguments.keep_seen.value_or(model.keep_seen);
+  if (auto* graph = std::get_if<DrGnnOptions>(&model.options)) {
+    graph->popularity_penalty = arguments.popularity_penalty.value_or(graph->popularity_penalty);
+  } else if (arguments.popularity_penalty) {
+    warn("--popularity-penalty has no effect: it is for graph models");
+  }
+  return model;
+}
+
+ItemFilter filter_for(const ListArguments& arguments, const TrainedModel& model) {
+  detail::require<OptionError>(arguments.allow != "-" || arguments.deny != "-",
+                               "standard input can be read only once; name a file for --allow or --deny");
+  ItemFilter filter;
+  if (arguments.allow) {
+    filter.allow = read_items(*arguments.allow, model);
+    detail::require(!filter.allow->empty(), *arguments.allow,
+                    ": it names no item of the model, so every list would be empty; check --allow");
+  }
+  if (arguments.deny) filter.deny = read_items(*arguments.deny, model);
+  return filter;
+}
+
+}  // namespace drrec::cli

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "drrec/backend/cpu/detail/gather.hpp"
+#include "drrec/backend/cpu/detail/team.hpp"
+
+/// Matrix products on our own threads. Eigen's would start a team of its own, allocate, and choose its
+/// blocking, and so its rounding, by the thread count.
+namespace drrec::detail::cpu {
+
+inline constexpr Index tile_rows = 6;
+
+/// A tile's sums, a row of b and one value of a fill the register file: 32 registers or 16.
+#if defined(EIGEN_VECTORIZE_AVX512) || defined(__aarch64__)
+inline constexpr Index tile_packs = 4;
+#else
+inline constexpr Index tile_packs = 2;
+#endif
+
+template <std::floating_point T>
+inline constexpr Index panel_width = tile_packs* Pack<T>::size;
+
+/// c (+)= a b for up to `Height` rows of c and one panel of b, whose rows must be readable in full.
+/// a(i, k) is a[i * a_row_step + k * a_depth_step].
+template <Index Height, std::floating_point T>
+void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, Rows<const T> panel, Rows<T> c,
+                   Write write) {
+  constexpr Index size = Pack<T>::size;
+  std::array<const T*, Height> a_rows;
+  std::array<std::array<Pack<T>, tile_packs>, Height> sums;
+  DRREC_UNROLL
+  for (Index i = 0; i < Height; ++i) {
+    a_rows[i] = a + std::min(i, c.rows() - 1) * a_row_step;  // Spare rows repeat the last, and are dropped.
+    sums[i].fill(T(0));
+  }
+  for (Index k = 0; k < panel.rows(); ++k) {
+    std::array<Pack<T>, tile_packs> b;
+    DRREC_UNROLL
+    for (Index p = 0; p < tile_packs; ++p) b[p] = Pack<T>::load(panel.row(k) + p * size);
+    DRREC_UNROLL
+    for (Index i = 0; i < Height; ++i) {
+      const Pack<T> value = a_rows[i][k * a_depth_step];
+      DRREC_UNROLL
+      for (Index p = 0; p < tile_packs; ++p) sums[i][p] = madd(value, b[p], sums[i][p]);
+    }
+  }
+  const bool direct = c.rows() == Height && c.cols() == panel_width<T> && write == Write::overwrite;
+  alignas(64) std::array<T, Height * panel_width<T>> spare;
+  const Rows<T> out = direct ? c : Rows<T>(spare.data(), Height, panel_width<T>);
+  DRREC_UNROLL
+  for (Index i = 0; i < Height; ++i) {
+    DRREC_UNROLL
+    for (Index p = 0; p < tile_packs; ++p) sums[i][p].store(out.row(i) + p * size);
+  }
+  if (direct) return;
+  for (Index i = 0; i < c.rows(); ++i) {
+    each_pack<T>(c.cols(), [&](auto at) {
+      at.store(c.row(i), write == Write::add ? at(c.row(i)) + at(out.row(i)) : at(out.row(i)));
+    });
+  }
+}
+
+/// Each value of c is rounded alike at either height, so one query gets the scores that it would in a batch.
+template <std::floating_point T>
+void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, Rows<const T> panel, Rows<T> c,
+                   Write write) {
+  if (c.rows() == 1) return multiply_rows<1>(a, a_row_step, a_depth_step, panel, c, write);
+  multiply_rows<tile_rows>(a, a_row_step, a_depth_step, panel, c, write);
+}
+
+/// The right-hand matrix of a product, as panels of `panel_width` columns.
+template <std::floating_point T>
+class Panels {
+ public:
+  /// Reads b where it lies if it can, and otherwise copies it to `scratch`, transposed or padded with zeros.
+  Panels(const Team& team, Scratch& scratch, Rows<const T> b, bool transpose)
+      : depth_(transpose ? b.cols() : b.rows()), cols_(transpose ? b.rows() : b.cols()) {
+    if (!transpose && cols_ % width == 0) {
+      first_ = b;
+      return;
+    }
+    T* packed = scratch.get<T>(packed_size());
+    use(packed);
+    pack(team, b, transpose, packed);
+  }
+
+  /// The transpose of b, which `pack` has put, or is to put, in `packed`.
+  Panels(Rows<const T> b, const T* packed) : depth_(b.cols()), cols_(b.rows()) { use(packed); }
+
+  [[nodiscard]] Size packed_size() const { return Size{count()} * depth_ * width; }
+
+  void pack(const Team& team, Rows<const T> b, bool transpose, T* packed) const {
+    team.run_ranges(count(), 4 * step_, [&](Size first, Size last, int /*thread*/) {
+      for (auto p = static_cast<Index>(first); p < last; ++p) {
+        T* panel = packed + p * step_;
+        const Index used = cols(p);
+        if (used < width) std::fill_n(panel, step_, T(0));
+        for (Index k = 0; k < depth_; ++k) {
+          const T* source = transpose ? b.row(p * width) + k : b.row(k) + Size{p} * width;
+          const Size source_step = transpose ? b.stride() : 1;
+          for (Index j = 0; j < used; ++j) panel[Size{k} * width + j] = source[j * source_step];
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] Index count() const { return static_cast<Index>(ceil_div(cols_, width)); }
+  [[nodiscard]] Index cols(Index panel) const { return std::min(width, cols_ - panel * width); }
+  Rows<const T> operator[](Index panel) const {
+    return {first_.data() + panel * step_, depth_, width, first_.stride()};
+  }
+
+ private:
+  void use(const T* packed) {
+    step_ = Size{depth_} * width;
+    first_ = {packed, depth_, width};
+  }
+
+  static constexpr Index width = panel_width<T>;
+  Index depth_;
+  Index cols_;
+  Rows<const T> first_;
+  Size step_ = width;
+};
+
+template <std::floating_point T>
+void gemm(const Team& team, Scratch& scratch, const Gemm<T>& g) {
+  const Panels<T> panels(team, scratch, g.b, g.transpose_b);
+  const Size row_step = g.transpose_a ? 1 : g.a.stride(), depth_step = g.transpose_a ? g.a.stride() : 1;
+  const auto multiply = [&](Size tile, Index p) {
+    const auto row = static_cast<Index>(tile * tile_rows);
+    const Rows<T> c(g.c.row(row) + Size{p} * panel_width<T>, std::min(tile_rows, g.c.rows() - row),
+                    panels.cols(p), g.c.stride());
+    multiply_tile(g.a.data() + row * row_step, row_step, depth_step, panels[p], c, g.write);
+  };
+  const Size tiles = ceil_div(g.c.rows(), tile_rows), cost = Size{g.depth()} * panel_width<T> / 2 + 1;
+  const auto multiply_block = [&](Size first_tile, Size last_tile, Size first_panel, Size last_panel) {
+    constexpr Size together = 8;  // Tiles that use a panel while it is in the first-level cache.
+    for (Size start = first_tile; start < last_tile; start += together) {
+      for (auto p = static_cast<Index>(first_panel); p < last_panel; ++p) {
+        for (Size tile = start; tile < std::min(start + together, last_tile); ++tile) multiply(tile, p);
+      }
+    }
+  };
+  if (tiles >= panels.count()) {
+    team.run_ranges(tiles, cost * panels.count(),
+                    [&](Size first, Size last, int) { multiply_block(first, last, 0, panels.count()); });
+  } else {
+    team.run_ranges(panels.count(), cost * tiles,
+                    [&](Size first, Size last, int) { multiply_block(0, tiles, first, last); });
+  }
+}
+
+}  // namespace drrec::detail::cpu

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+
+#include "drrec/backend/cpu/detail/gather.hpp"
+
+namespace drrec::detail::cpu {
+
+/// What a row functor computes with on the CPU. The `Backend` concept describes the members.
+template <std::floating_point T>
+struct Lanes {
+  template <PackBody<T> Body>
+  EIGEN_ALWAYS_INLINE void each(Index count, const Body& body) const {
+    each_pack<T>(count, body);
+  }
+
+  template <PackBody<T> Body>
+  [[nodiscard]] EIGEN_ALWAYS_INLINE T sum(Index count, const Body& body) const {
+    Pack<T> total = T(0);
+    each_pack<T>(count, [&](auto at) { total = total + at.valid_or(body(at), 0); });
+    return total.sum();
+  }
+
+  template <PackBody<T> Body>
+  [[nodiscard]] EIGEN_ALWAYS_INLINE T largest(Index count, const Body& body) const {
+    Pack<T> peak = -infinity<T>;
+    each_pack<T>(count, [&](auto at) { peak = max(peak, at.valid_or(body(at), -infinity<T>)); });
+    return peak.largest();
+  }
+
+  [[nodiscard]] EIGEN_ALWAYS_INLINE T dot(Index count, const T* a, const T* b) const {
+    return cpu::dot(count, a, b);
+  }
+
+  template <std::invocable<Index> Body>
+  EIGEN_ALWAYS_INLINE void each_index(Index count, const Body& body) const {
+    for (Index k = 0; k < count; ++k) body(k);
+  }
+
+  /// For a short list, comparing a block of ranks with each value in SIMD registers beats a binary search.
+  template <std::invocable<Size> Rank>
+  EIGEN_ALWAYS_INLINE void absent(Picks present, Index count, const Rank& rank_of, Index* out) const {
+    constexpr Index block = 2 * Pack<float>::size;
+    if (present.count > 8 * block) {
+      return each_index(count, [&](Index k) { out[k] = present.absent(rank_of(k)); });
+    }
+    for (Index first = 0; first < count; first += min(block, count - first)) {
+      std::array<Index, block> ranks, found;
+      for (Index k = 0; k < block; ++k) found[k] = ranks[k] = rank_of(Size{first} + k);
+      for (Index j = 0; j < present.count; ++j) {
+        const Index absent_below = present.ids[j] - j;
+        for (Index k = 0; k < block; ++k) found[k] += absent_below <= ranks[k] ? 1 : 0;
+      }
+      std::copy_n(found.begin(), min(block, count - first), out + first);
+    }
+  }
+
+  template <Element U>
+  void set(U* target, U value) const {
+    *target = value;
+  }
+
+  EIGEN_ALWAYS_INLINE void prefetch(const T* values, Index count) const { cpu::prefetch(values, count); }
+
+  void dots(const T* query, Rows<const T> table, Picks picks, T* out) const {
+    cpu::dots(query, table, picks, out);
+  }
+
+  void combine(const T* weights, Rows<const T> table, Picks picks, T* out, Write write) const {
+    cpu::combine(weights, table, picks,
+                 [=](auto at, Pack<T> sum) { at.store(out, write == Write::add ? at(out) + sum : sum); });
+  }
+};
+
+}  // namespace drrec::detail::cpu

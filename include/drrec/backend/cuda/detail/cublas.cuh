@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cublas_v2.h>
+
+#include "drrec/backend/buffer.hpp"
+#include "drrec/backend/cuda/detail/for_each.cuh"
+
+namespace drrec::detail::cuda {
+
+inline void check_cublas(cublasStatus_t status, const char* call) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) fail_out_of_memory(call);
+  fail<DeviceError>(call, " failed: ", cublasGetStatusString(status), "; check the GPU's free memory, ",
+                    or_use_the_cpu);
+}
+
+class Cublas {
+ public:
+  /// cuBLAS is column-major, and so sees each of our matrices transposed: c = a b is its call for c' = b' a'.
+  template <std::floating_point T>
+  void gemm(const Stream& stream, const Gemm<T>& g) {
+    if (g.c.rows() == 0 || g.c.cols() == 0) return;
+    if (g.depth() == 0) {
+      if (g.write == Write::overwrite) for_each_row<T>(stream, g.c.rows(), Fill<T>{g.c, 0});
+      return;
+    }
+    const T alpha = 1, beta = g.write == Write::add ? 1 : 0;
+    const auto call = [&](auto function) {
+      return function(handle(stream), operation(g.transpose_b), operation(g.transpose_a), g.c.cols(),
+                      g.c.rows(), g.depth(), &alpha, g.b.data(), leading<T>(g.b), g.a.data(), leading<T>(g.a),
+                      &beta, g.c.data(), leading<T>(g.c));
+    };
+    if constexpr (std::same_as<T, float>) {
+      check_cublas(call(cublasSgemm), "cublasSgemm");
+    } else {
+      check_cublas(call(cublasDgemm), "cublasDgemm");
+    }
+  }
+
+ private:
+  static cublasOperation_t operation(bool transpose) { return transpose ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+  /// A view of one row may have any stride, and cuBLAS wants at least the width.
+  template <std::floating_point T>
+  static int leading(Rows<const T> matrix) {
+    return to_index("Cuda: a matrix's stride", max<Size>(matrix.stride(), matrix.cols()));
+  }
+
+  /// Made on first use, because starting the library takes time and device memory.
+  cublasHandle_t handle(const Stream& stream) {
+    if (handle_ == nullptr) {
+      cublasHandle_t created = nullptr;
+      check_cublas(cublasCreate(&created), "cublasCreate");
+      decltype(handle_) owned(created);
+      check_cublas(cublasSetStream(created, stream.get()), "cublasSetStream");
+      check_cublas(cublasSetMathMode(created, CUBLAS_DEFAULT_MATH), "cublasSetMathMode");  // No TF32.
+      handle_ = std::move(owned);
+    }
+    return handle_.get();
+  }
+
+  Owned<cublasHandle_t, cublasDestroy> handle_;
+};
+
+}  // namespace drrec::detail::cuda

@@ -1,0 +1,175 @@
+#pragma once
+
+#include "drrec/backend/detail/softmax.hpp"
+
+/// The row functors of `DroEdgeWeights`. With s = 1 / (|E| sqrt(d)) for each node, the logit g / alpha of an
+/// edge is -s_u s_i (E_u . E_i) / alpha.
+namespace drrec::detail {
+
+template <std::floating_point T>
+struct NodeScales {
+  Rows<const T> table;
+  const T* inverse_roots;
+  T* scales;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index node) const {
+    const T* row = table.row(node);
+    lanes.set(scales + node, inverse_length(lanes.dot(table.cols(), row, row)) * inverse_roots[node]);
+  }
+};
+
+/// What the forward and the backward pass know of a user's edges.
+template <std::floating_point T>
+struct UserEdges {
+  Pattern pattern;
+  const Index* added_item;  ///< Null for the plain graph.
+  T gamma;                  ///< 0 for the plain graph.
+  T inverse_alpha;
+  const T* user_scales;
+  const T* item_scales;
+
+  [[nodiscard]] DRREC_HOST_DEVICE T degree(Index user) const {
+    return static_cast<T>(max(pattern.length(user), 1));
+  }
+
+  /// With gamma 0 an added edge has no weight, and must not set the softmax's peak either.
+  [[nodiscard]] DRREC_HOST_DEVICE Index added(Index user) const {
+    return gamma > 0 ? added_item[user] : no_index;
+  }
+
+  /// The logit of an edge from the dot product of its ends. Each partial product stays in range.
+  [[nodiscard]] DRREC_HOST_DEVICE T logit(T dot, T user_scale, Index item) const {
+    return dot * item_scales[item] * user_scale * -inverse_alpha;
+  }
+};
+
+template <std::floating_point T>
+struct UserWeights {
+  UserEdges<T> edges;
+  Rows<const T> users;
+  Rows<const T> items;
+  T* weights;
+  T* logits;  ///< Gets a copy of the logits, unless null.
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
+    const Picks picks = edges.pattern.picks(user);
+    const Index first = edges.pattern.offsets[user], added = edges.added(user);
+    T* f = weights + first;
+    T added_logit = added != no_index ? T(0) : -infinity<T>;
+    if (edges.inverse_alpha > 0) {
+      const T scale = edges.user_scales[user];
+      lanes.dots(users.row(user), items, picks, f);
+      lanes.each_index(picks.count, [&](Index k) { f[k] = edges.logit(f[k], scale, picks.ids[k]); });
+      if (added != no_index) {
+        added_logit = edges.logit(lanes.dot(users.cols(), users.row(user), items.row(added)), scale, added);
+      }
+    } else {
+      lanes.each(picks.count, [&](auto at) { at.store(f, at.zero()); });
+    }
+    if (logits != nullptr) lanes.each(picks.count, [&](auto at) { at.store(logits + first, at(f)); });
+
+    const T peak = max(peak_of<T>(lanes, picks.count, f), added_logit);
+    const T added_f = added != no_index ? exp(added_logit - peak) : T(0);
+    const T gamma = edges.gamma, rest = 1 - gamma, degree = edges.degree(user);
+    // The floor matters only if gamma^2 underflows, and keeps the quotients below finite.
+    const T total =
+        max(rest * rest * exponentiate(lanes, picks.count, f, peak) + gamma * gamma * degree * added_f,
+            degree * smallest<T>);
+    rescale(lanes, picks.count, f, degree * rest / total);
+    if (edges.added_item != nullptr) {
+      lanes.set(weights + edges.pattern.entries + user, degree * gamma * added_f / total);
+    }
+  }
+};
+
+/// Turns logits in the edges' order into weights that average 1 over each item.
+template <std::floating_point T>
+struct ItemWeights {
+  Pattern pattern;
+  const Index* edge_of_entry;
+  T* by_entry;
+  T* weights;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index item) const {
+    const Index count = pattern.length(item);
+    const Index* edge = edge_of_entry + pattern.offsets[item];
+    T* f = by_entry + pattern.offsets[item];
+    lanes.each_index(count, [&](Index k) { f[k] = weights[edge[k]]; });
+    softmax(lanes, count, f, static_cast<T>(count));
+    lanes.each_index(count, [&](Index k) { weights[edge[k]] = f[k]; });
+  }
+};
+
+/// d_logit_k = w_k (d_w_k - mean of w d_w over the item's edges).
+template <std::floating_point T>
+struct ItemLogitGradient {
+  Pattern pattern;
+  const Index* edge_of_entry;
+  const T* weights;
+  const T* d_weights;
+  T* by_entry;
+  T* d_logits;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index item) const {
+    const Index count = pattern.length(item);
+    const Index* edge = edge_of_entry + pattern.offsets[item];
+    T* products = by_entry + pattern.offsets[item];
+    lanes.each_index(count, [&](Index k) { products[k] = weights[edge[k]] * d_weights[edge[k]]; });
+    const T mean = lanes.sum(count, [&](auto at) { return at(products); }) / static_cast<T>(max(count, 1));
+    lanes.each_index(count, [&](Index k) { d_logits[edge[k]] = products[k] - weights[edge[k]] * mean; });
+  }
+};
+
+/// Stores the gradient of each edge's dot product. With m the sum of w d_w over the user's edges,
+/// d_logit_k = w_k (d_w_k - m (1 - gamma) / d_u), and for the added edge w (d_w - m gamma).
+template <std::floating_point T>
+struct UserDotGradient {
+  UserEdges<T> edges;
+  const T* weights;
+  const T* d_weights;
+  const T* more_d_weights;  ///< Added to `d_weights`, unless null.
+  bool add_to_logits;       ///< `d_dots` arrives holding another part of d_logit.
+  T* d_dots;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
+    const Picks picks = edges.pattern.picks(user);
+    const Index first = edges.pattern.offsets[user], added = edges.added(user);
+    const Index slot = edges.pattern.entries + user;
+    const auto d_weight = [&](Index e) {
+      return d_weights[e] + (more_d_weights != nullptr ? more_d_weights[e] : 0);
+    };
+    T moment = lanes.dot(picks.count, weights + first, d_weights + first);
+    if (more_d_weights != nullptr) moment += lanes.dot(picks.count, weights + first, more_d_weights + first);
+    if (added != no_index) moment += weights[slot] * d_weight(slot);
+
+    const T scale = edges.user_scales[user], shift = moment * (1 - edges.gamma) / edges.degree(user);
+    lanes.each_index(picks.count, [&](Index k) {
+      const Index e = first + k;
+      const T d_logit = weights[e] * (d_weight(e) - shift) + (add_to_logits ? d_dots[e] : 0);
+      d_dots[e] = edges.logit(d_logit, scale, picks.ids[k]);
+    });
+    if (edges.added_item == nullptr) return;
+    lanes.set(d_dots + slot,
+              added == no_index
+                  ? T(0)
+                  : edges.logit(weights[slot] * (d_weight(slot) - moment * edges.gamma), scale, added));
+  }
+};
+
+/// d_table += the part of `pull` that is perpendicular to the row: a cosine does not change with length.
+template <std::floating_point T>
+struct AddPerpendicular {
+  Rows<const T> table;
+  Rows<const T> pull;
+  Rows<T> d_table;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index node) const {
+    const T *row = table.row(node), *p = pull.row(node);
+    T* d = d_table.row(node);
+    const T s = inverse_length(lanes.dot(table.cols(), row, row));
+    const T along = lanes.dot(table.cols(), row, p) * s * s;
+    lanes.each(table.cols(), [&](auto at) { at.store(d, at(d) + at(p) - along * at(row)); });
+  }
+};
+
+}  // namespace drrec::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "drrec/io/detail/numbers.hpp"
+
+/// The usual names of columns.
+namespace drrec::detail {
+
+enum class Role { user, item, time, rating };
+
+/// A name in lower case, without punctuation or the type that RecBole or MongoDB adds: `User_ID:token` is
+/// `userid`.
+inline std::string plain_name(std::string_view name) {
+  for (const std::string_view type : {":token", ":float", ".$oid", ".$date"}) {
+    if (lower_case(name).ends_with(type)) name.remove_suffix(type.size());
+  }
+  std::string plain;
+  for (const char c : lower_case(name)) {
+    if (is_digit(c) || (c >= 'a' && c <= 'z') || (c & 0x80) != 0) plain += c;
+  }
+  // The no-break space, which text copied from a web page has.
+  for (std::size_t at = 0; (at = plain.find("\xC2\xA0", at)) != std::string::npos;) plain.erase(at, 2);
+  return plain;
+}
+
+inline constexpr std::size_t longest_usual_name = 64;
+
+using Names = std::initializer_list<std::string_view>;
+
+inline int time_name_rank(std::string_view name) {
+  const std::string plain = plain_name(name);
+  const auto is = [&](Names names) { return std::ranges::find(names, plain) != names.end(); };
+  const auto has = [&](Names parts) {
+    return std::ranges::any_of(parts,
+                               [&](std::string_view part) { return plain.find(part) != std::string::npos; });
+  };
+  if (is({"timestamp", "ts", "datetime", "unixtime", "unixreviewtime", "epoch", "eventtime", "eventtimestamp",
+          "timems", "timestampms", "utctimestamp"}))
+    return 3;
+  if (is({"time", "date", "datum", "createdat", "dateadded", "timestampcreated", "tdat"})) return 2;
+  // These are dates of an item or of a user.
+  if (has({"release", "birth", "publi", "signup", "regist", "joindate"})) return 0;
+  const bool loosely = plain.ends_with("date") || plain.ends_with("time") || plain.starts_with("date") ||
+                       is({"created", "createdon"}) || has({"timestamp", "datum"}) ||
+                       lower_case(name).ends_with("_at") || lower_case(name).ends_with("_dt");
+  return loosely ? 1 : 0;
+}
+
+inline int whole_name_rank(std::string_view name, Role role) {
+  const std::string plain = plain_name(name);
+  std::string_view stem = plain;
+  for (const std::string_view ending : {"id", "idx", "index", "no", "number", "key", "code"}) {
+    if (plain.ends_with(ending)) stem = std::string_view(plain).substr(0, plain.size() - ending.size());
+  }
+  const auto is = [&](Names names) { return std::ranges::find(names, plain) != names.end(); };
+  const auto is_id_of = [&](Names names) { return std::ranges::find(names, stem) != names.end(); };
+  const int id_rank = stem.size() < plain.size() ? 3 : 2;
+  switch (role) {
+    case Role::user:
+      if (is_id_of({"user", "u", "customer", "cust", "reviewer", "visitor", "client", "member", "buyer",
+                    "shopper", "player", "reader", "listener", "viewer"}))
+        return id_rank;
+      return is({"users", "username", "profilename", "steamid"}) ||
+                     is_id_of({"session", "account", "person", "profile"})
+                 ? 1
+                 : 0;
+    case Role::item:
+      if (is({"asin", "isbn", "sku", "stockcode"})) return 3;
+      if (is_id_of({"item",  "i",    "product", "movie", "film",  "book",  "article", "artist",
+                    "track", "song", "game",    "app",   "anime", "video", "recipe",  "business",
+                    "venue", "poi",  "news",    "beer",  "joke",  "sku"}))
+        return id_rank;
+      return is({"items", "parentasin", "itemname", "productname"}) ||
+                     is_id_of({"content", "location", "place", "course", "listing"})
+                 ? 1
+                 : 0;
+    case Role::time:
+      return time_name_rank(name);
+    default:
+      if (is({"rating", "ratings", "overall", "stars"})) return 3;
+      return plain.ends_with("rating") || is({"score"}) ? 2 : (is({"weight", "value"}) ? 1 : 0);
+  }
+}
+
+/// How surely a column of this name has the role: 3 is surest, and 0 is not at all. The last part of a name
+/// such as properties.product_id counts for 1.
+inline int name_rank(std::string_view name, Role role) {
+  if (name.size() > longest_usual_name) return 0;
+  const int rank = whole_name_rank(name, role);
+  const std::size_t dot = name.rfind('.');
+  return rank > 0 || dot == std::string_view::npos ? rank
+                                                   : std::min(1, whole_name_rank(name.substr(dot + 1), role));
+}
+
+inline bool is_time_of_day_name(std::string_view name) {
+  const std::string plain = plain_name(name);
+  const Names names{"time",        "timeofday",       "hour",    "eventtime", "ordertime",
+                    "invoicetime", "transactiontime", "uhrzeit", "zeit",      "heure",
+                    "hora"};
+  return std::ranges::find(names, plain) != names.end();
+}
+
+}  // namespace drrec::detail

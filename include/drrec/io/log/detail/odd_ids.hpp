@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drrec/core/strings.hpp"
+#include "drrec/data/id_map.hpp"
+#include "drrec/io/detail/numbers.hpp"
+#include "drrec/io/log/detail/input.hpp"
+#include "drrec/io/log/detail/tally.hpp"
+
+namespace drrec::detail {
+
+/// What databases, R, pandas and spreadsheets write for no value.
+inline constexpr std::array<std::string_view, 12> words_for_none{
+    "NULL", "null", "\\N", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "undefined"};
+
+inline bool is_word_for_none(std::string_view text) {
+  return !text.empty() && !is_digit(text[0]) &&
+         std::ranges::find(words_for_none, text) != words_for_none.end();
+}
+
+template <std::predicate<std::string_view> Test>
+std::optional<std::string_view> first_id(const IdMap& ids, const Test& test) {
+  for (Index number = 0; number < ids.size(); ++number) {
+    if (test(ids.id(number))) return ids.id(number);
+  }
+  return std::nullopt;
+}
+
+/// A word among IDs that are numbers, as a row of totals, of units or of remarks leaves.
+inline std::optional<std::string_view> word_among_numbers(const IdMap& ids) {
+  Index words = 0;
+  const auto is_word = [](std::string_view id) { return !is_digit(id[0]) && !parse_number(id); };
+  if (ids.size() < 8 || first_id(ids, [&](std::string_view id) {
+        return (is_word(id) && ++words > 2) || (is_digit(id[0]) && !parse_number(id));
+      }))
+    return std::nullopt;
+  return first_id(ids, is_word);
+}
+
+/// IDs are opaque, so these are read as they are. They are still more often damage than names.
+inline void warn_of_odd_ids(const IdMap& ids, const std::string& noun, std::vector<std::string>& warnings) {
+  const std::size_t before = warnings.size();
+  for (const std::string_view missing : words_for_none) {
+    if (ids.find(missing) != no_index)
+      warnings.push_back(
+          sentence(shown(missing), " is read as one ", noun, "; if it means none, leave the field empty"));
+  }
+  const auto warn = [&](std::optional<std::string_view> id, const char* rest) {
+    if (id) warnings.push_back(sentence("the ", noun, " ", shown(*id), " ", rest));
+  };
+  if (warnings.size() == before)
+    warn(word_among_numbers(ids), "is a word among numbers; if its row is a total or a remark, remove it");
+  warn(first_id(ids,
+                [](std::string_view id) {
+                  return id.size() >= 5 && lower_case(id[id.size() - 4]) == 'e' && id[id.size() - 3] == '+' &&
+                         parse_number(id);
+                }),
+       "looks rounded by a spreadsheet, which merges IDs; export the column as text");
+  warn(first_id(ids,
+                [&](std::string_view id) {
+                  return id.ends_with(".0") && ids.find(id.substr(0, id.size() - 2)) != no_index;
+                }),
+       "also occurs without \".0\", and counts as two; export the column as text");
+  warn(first_id(ids, [](std::string_view id) { return line_end(id) < id.size(); }),
+       "holds a line end; check the quotes");
+}
+
+}  // namespace drrec::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "drrec/data/id_map.hpp"
+#include "drrec/io/atomic_file.hpp"
+#include "drrec/io/log/times.hpp"
+
+namespace drrec {
+namespace detail {
+
+/// Epoch seconds, but a date where that number would be read back as another time.
+inline std::string time_field(Time time) {
+  const Time size = time < 0 ? -time : time;
+  if (size / one_second >= most_epoch_seconds) return format_time(time);
+  std::string text = std::string(time < 0 ? 1 : 0, '-') + std::to_string(size / one_second);
+  if (size % one_second == 0) return parse_compact_date(text) ? format_time(time) : text;
+  text += '.' + std::to_string(one_second + size % one_second).substr(1);
+  return text.erase(text.find_last_not_of('0') + 1);
+}
+
+}  // namespace detail
+
+/// Writes TSV with the columns user, item and, if there are times, timestamp. `read_log` reads it back
+/// exactly. Whatever goes wrong, a file that was at `path` stays whole.
+inline void write_log(const std::filesystem::path& path, const Log& log, const Ids& ids) {
+  detail::require_log(log);
+  AtomicFile file(path);
+  file.write(log.times.empty() ? "user\titem\n" : "user\titem\ttimestamp\n");
+  for (Index e = 0; e < log.size(); ++e) {
+    std::string row = detail::tsv_field(ids.users.id(log.users[e])) + '\t';
+    row += detail::tsv_field(ids.items.id(log.items[e]));
+    if (!log.times.empty()) row += '\t' + detail::time_field(log.times[e]);
+    file.write(row += '\n');
+  }
+  file.commit();
+}
+
+}  // namespace drrec

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "drrec/backend/cpu/cpu.hpp"
+#include "drrec/io/atomic_file.hpp"
+#include "drrec/io/store/detail/tensor_format.hpp"
+#include "drrec/serve/scorer.hpp"
+
+namespace drrec {
+namespace detail {
+
+/// Version 1.0 of NumPy's format, for two or more dimensions. The values start at a multiple of 64 bytes.
+inline void write_npy(AtomicFile& file, Span<const float> values, const Shape& shape) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view magic = "\x93NUMPY\x01\x00"sv;
+  std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (";
+  for (const Size length : shape) header += std::to_string(length) + ", ";
+  header += "), }";
+  header.append(63 - (magic.size() + 2 + header.size()) % 64, ' ') += '\n';
+  file.write(magic);
+  file.write(std::string{static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
+  file.write(header);
+  file.write(bytes_of(values));
+}
+
+inline void write_ids(AtomicFile& file, const IdMap& ids) {
+  for (Index n = 0; n < ids.size(); ++n) file.write(tsv_field(ids.id(n)) + '\n');
+}
+
+}  // namespace detail
+
+/// Writes item_vectors.npy, user_vectors.npy, item_ids.txt and user_ids.txt into `folder`. The dot product of
+/// a user's row and an item's is the served score, so they suit an inner-product index. A sequence model has
+/// a row for each of a user's interests. Returns the rows' width.
+inline Index export_vectors(const std::filesystem::path& folder, const TrainedModel& model,
+                            CpuOptions options = {}) {
+  Cpu cpu(options);
+  const Scorer<Cpu> scorer(cpu, model);
+  Queries everyone = Queries::over(model.items());
+  for (Index user = 0; user < model.users(); ++user) add_user(everyone, model, user, true);
+  const std::vector<float> items = scorer.plain_item_vectors(cpu);
+  const Size width = std::ssize(items) / std::max(model.items(), 1);
+  detail::Shape user_shape{model.users(), width};
+  if (const auto* sequence = std::get_if<DesmilOptions>(&model.options)) {
+    user_shape.insert(user_shape.begin() + 1, sequence->interests);
+  }
+
+  make_folder(folder);
+  std::list<AtomicFile> files;
+  detail::write_npy(files.emplace_back(folder / "item_vectors.npy"), items, {model.items(), width});
+  detail::write_npy(files.emplace_back(folder / "user_vectors.npy"),
+                    scorer.plain_query_vectors(cpu, everyone), user_shape);
+  detail::write_ids(files.emplace_back(folder / "item_ids.txt"), model.ids.items);
+  detail::write_ids(files.emplace_back(folder / "user_ids.txt"), model.ids.users);
+  for (AtomicFile& file : files) file.sync();
+  for (AtomicFile& file : files) file.commit();
+  return static_cast<Index>(width);
+}
+
+}  // namespace drrec

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "drrec/eval/comparison.hpp"
+#include "drrec/search/auto_options.hpp"
+
+namespace drrec {
+
+/// A model's showing on held-out data.
+struct Contender {
+  std::string name;
+  Metrics metrics = {};
+  std::vector<UserMetrics> each_user = {};  ///< Empty if there was nothing to score it on.
+  std::vector<EpochReport> history = {};
+};
+
+/// What `write_report` shows. What it points to must outlive that call.
+struct Findings {
+  std::string data;                     ///< The name of the training data.
+  const TrainedModel* model = nullptr;  ///< The first contender.
+  std::vector<Contender> contenders;    ///< The model, its baseline, then any others; on the same users.
+  Watch watch = Watch::ndcg;
+  bool on_test = false;  ///< Whether they were scored on data that had no part in choosing them.
+
+  const Holdout* held_out = nullptr;  ///< The data whose items are set against those of training.
+  std::string held_out_name = "validation";
+  const IdMap* held_out_items = nullptr;
+
+  std::vector<Trial> trials = {};
+  std::vector<Index> sample_weights = {};  ///< Their histogram.
+  std::vector<std::string> cautions = {};  ///< Sentences to follow the verdict.
+};
+
+/// Scores a model for `Findings`.
+template <Ranker M>
+Contender contender(std::string name, M&& model, const Holdout& holdout, Index k,
+                    std::vector<EpochReport> history = {}) {
+  Contender scored{std::move(name), {}, {}, std::move(history)};
+  scored.metrics = score_lists(model.recommend(holdout.queries(), k).items, holdout, k, &scored.each_user);
+  return scored;
+}
+
+namespace detail {
+
+inline Gain gain_over(const Contender& ours, const Contender& theirs, Watch watch) {
+  const auto figures = [&](const Contender& one) {
+    std::vector<double> each;
+    each.reserve(one.each_user.size());
+    for (const UserMetrics& user : one.each_user) each.push_back(watched(user, watch));
+    return each;
+  };
+  return paired_gain(figures(ours), figures(theirs));
+}
+
+}  // namespace detail
+}  // namespace drrec

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "drrec/data/split.hpp"
+#include "drrec/serve/trained_model.hpp"
+#include "drrec/train/fit_options.hpp"
+
+namespace drrec {
+
+/// Graph models are chosen by NDCG@20, and sequence models by Recall@50.
+enum class Family { graph, sequence };
+
+enum class TrialEnd {
+  finished,  ///< Validation stopped improving.
+  behind,    ///< It was stopped early, having no hope of passing the trial that it varies.
+  out_of_time,
+  interrupted,
+  diverged,
+  unsuited  ///< The data does not allow these settings.
+};
+
+/// One setting, trained and validated.
+struct Trial {
+  ModelOptions options;
+  std::optional<double> figure = {};  ///< The best on the validation data.
+  TrialEnd end = TrialEnd::finished;
+  Index best_epoch = 0;
+  double seconds = 0;
+  std::vector<EpochReport> history = {};   ///< From before the popularity penalty was tuned.
+  std::vector<Index> sample_weights = {};  ///< Their histogram, for DESMIL.
+};
+
+struct AutoOptions {
+  Family family = Family::graph;
+  Shift shift = Shift::random;      ///< The rule that cuts validation data from the log,
+  const Csr* validation = nullptr;  ///< unless there is this. It is numbered as the log is.
+  double budget_seconds = 600;      ///< For everything, the last training included.
+  Index most_trials = 1000;         ///< With time to spare, this makes the search repeatable.
+  std::optional<Index> dim = {};    ///< It is not searched. By default, the family's.
+  Index eval_users = 20000;
+  bool keep_seen = false;
+  bool with_baseline = false;  ///< Train the baseline on the whole log too, to compare the two on a test.
+  std::uint64_t seed = 1;
+  std::function<void(const Trial&)> on_trial = {};
+  std::function<bool()> interrupted =
+      {};  ///< Asked after each epoch. True ends it all, with the best so far.
+};
+
+struct AutoResult {
+  /// Trial 0 is popularity, and trial `baseline` LightGCN or ComiRec-SA with its defaults.
+  static constexpr Index baseline = 1;
+
+  std::vector<Trial> trials;
+  Index winner = 0;
+
+  /// The winner and the baseline as they were validated, and on what.
+  Holdout validation;
+  TrainedModel validated, validated_baseline;
+
+  /// The winner, trained on the whole log for `epochs`. If that was interrupted, ran out of time or diverged,
+  /// `whole` is false and it is `validated`.
+  TrainedModel model = {};
+  Index epochs = 0;
+  bool whole = false;
+  std::optional<TrainedModel> baseline_model = {};  ///< Trained on the same events as `model`.
+};
+
+}  // namespace drrec

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "trainer.hpp"
+#include "compiled.hpp"
 
 namespace drrec::cli {
 
 /// What several commands take.
 struct CommonArguments {
-  Machine machine;
+  compiled::Machine machine;
   std::uint64_t seed = 1;
   std::vector<Index> k{20};
   std::optional<std::string> config;
@@ -36,44 +36,39 @@ struct InspectArguments {
 };
 
 struct SplitArguments {
-  std::string file, out, shift = "random", family = "graph";
+  std::string file, out, shift = "random";
+  std::optional<Family> family;
   ReadArguments reading;
 };
 
-/// An empty option was not given, and the model's own default holds.
+/// An empty option was not given, and its default holds.
 struct TrainArguments {
   std::string model;
+  Settings settings;  ///< The model's options.
   std::string train;
-  std::optional<std::string> valid, test, shift, family, out, checkpoint, report;
+  std::optional<std::string> valid, test, shift, out, checkpoint, report;
+  std::optional<Family> family;
   ReadArguments reading;
   std::optional<bool> keep_seen;
   bool resume = false;
-
-  std::optional<Index> dim, negatives, epochs, eval_every, patience;
+  std::optional<Index> epochs, eval_every, patience;
   Index eval_users = 20000;
-  std::optional<double> lr, tau;
-
-  std::optional<Index> layers, candidates;
-  std::optional<std::string> loss, normalization;
-  std::optional<double> l2, alpha, gamma, popularity_penalty;
-  bool no_dro = false;
-
-  std::optional<Index> interests, history_length, batch;
-  std::optional<double> lambda, dropout;
-  bool lazy_adam = false;
-  std::optional<std::string> recipe;
 };
 
 struct AutoArguments {
   std::string file;
-  std::optional<std::string> out, valid, test, shift, family;
+  std::optional<std::string> out, valid, test, shift;
+  std::optional<Family> family;
+  std::vector<std::string> models;
   double budget_seconds = 600;
   Index trials = 1000, eval_users = 20000;
   std::optional<Index> dim;
   bool keep_seen = false;
   ReadArguments reading;
+};
 
-  [[nodiscard]] bool sequence() const { return family ? family == "sequence" : shift == "user-group"; }
+struct ModelsArguments {
+  std::optional<std::string> model;
 };
 
 /// A model file. What is empty stays as it was trained.
@@ -90,7 +85,8 @@ struct ListArguments {
 
 struct EvaluateArguments {
   ModelArguments model;
-  std::string test, family = "graph";
+  std::string test;
+  std::optional<Family> family;
   std::optional<std::string> lists, train, valid, per_user;
   Index eval_users = std::numeric_limits<Index>::max();
   ReadArguments reading;

@@ -1,16 +1,15 @@
 #include <filesystem>
-#include <iomanip>
 
 #include "auto_files.hpp"
 #include "commands.hpp"
 #include "drrec/io/store/model_file.hpp"
-#include "drrec/report/report.hpp"
-#include "drrec/train/detail/step_timer.hpp"
+#include "drrec/report/write_report.hpp"
+#include "drrec/search/search.hpp"
 #include "interrupt.hpp"
 #include "memory.hpp"
+#include "metrics_table.hpp"
 #include "outputs.hpp"
 #include "reading.hpp"
-#include "server.hpp"
 #include "shifts.hpp"
 
 namespace drrec::cli {
@@ -25,8 +24,21 @@ Csr renumbered(Log log, const Ids& from, Ids& to) {
   return histories(log);
 }
 
+std::string padded(std::string text, std::size_t width) {
+  return text.insert(0, width - std::min(width, text.size()), ' ');
+}
+
 bool is_cut(const Trial& trial) {
   return trial.end != TrialEnd::finished;
+}
+
+/// The one that was asked for, or else that of the first named model, or else the one that suits the shift.
+Family family_of(const AutoArguments& arguments) {
+  std::optional<Family> family = arguments.family;
+  for (const std::string& name : arguments.models) {
+    if (const Description& model = compiled::models()[name]; model.family) family = model.family_for(family);
+  }
+  return family.value_or(arguments.shift == "user-group" ? Family::sequence : Family::graph);
 }
 
 /// One run of `drrec auto`.
@@ -35,15 +47,17 @@ class AutoRun {
   AutoRun(const CommonArguments& common, const AutoArguments& arguments)
       : common_(common),
         arguments_(arguments),
-        watched_(arguments.sequence() ? sequence_fit() : FitOptions{}),
-        reader_(common, arguments.reading, arguments.sequence()),
+        family_(family_of(arguments)),
+        monitor_(fit_defaults(family_)),
+        session_(compiled::open(common.machine)),
+        reader_(common, arguments.reading, family_ == Family::sequence),
         ks_(common.k) {
-    if (std::ranges::count(ks_, watched_.k) == 0) ks_.push_back(watched_.k);
+    if (std::ranges::count(ks_, monitor_.k) == 0) ks_.push_back(monitor_.k);
     if (arguments.valid && arguments.shift) warn("--shift cuts no validation data, since there is --valid");
     log_ = reader_.training(arguments.file, ids_).log;
     if (arguments.valid) valid_ = histories(reader_.held_out(*arguments.valid, ids_).log);
-    // It is read now, so that a bad file does not cost a search, but with IDs of its own and for the end
-    // only.
+    // The test file is read now, so that a bad one does not cost a search. It has IDs of its own until the
+    // end.
     if (arguments.test) test_log_ = reader_.held_out(*arguments.test, test_ids_).log;
     catch_interrupts();
     if (!arguments.out) {
@@ -59,17 +73,17 @@ class AutoRun {
   }
 
   int run() {
-    const AutoResult result = search(common_.machine, log_, ids_, options());
+    const AutoResult result = auto_fit(session_.trainer, log_, ids_, options());
     const bool stopped = interrupted();
-    report_ = {{"winner", detail::name_of(result.model.options).word},
-               {"config", config_of(common_, arguments_, result)},
+    report_ = {{"winner", label_of(result.model).name},
+               {"config", config_of(common_, arguments_, family_, result)},
                {"on_whole_log", result.whole}};
     Findings findings = findings_of(result);
     if (arguments_.test) add_test(result, findings);
     findings.cautions = cautions(result, stopped);
     for (const std::string& caution : findings.cautions) warn(caution);
-    const Gain gain = detail::gain_over(findings.contenders.at(0), findings.contenders.at(1), findings.watch);
-    const detail::Verdict verdict = detail::verdict_of(findings);
+    const Gain gain = gain_over(findings.contenders.at(0), findings.contenders.at(1), findings.watch);
+    const Verdict verdict = verdict_of(findings, compiled::models());
     report_["verdict"] = verdict.headline;
     report_["gain"] = {{"on", findings.on_test ? "test" : "valid"},
                        {"mean", gain.mean},
@@ -80,7 +94,7 @@ class AutoRun {
     try {
       if (arguments_.out) write_files(result, findings);
     } catch (const Error&) {
-      print(verdict, result);  // A full disk is not to cost the figures too.
+      print(verdict, result);  // The metrics are printed even if the disk is full.
       throw;
     }
     print(verdict, result);
@@ -95,9 +109,10 @@ class AutoRun {
     return std::filesystem::path(arguments_.out.value_or("")) / name;
   }
 
+  static Label label_of(const TrainedModel& model) { return compiled::models().label(model.settings()); }
+
   AutoOptions options() {
-    const bool sequence = arguments_.sequence();
-    AutoOptions options{.family = sequence ? Family::sequence : Family::graph,
+    AutoOptions options{.family = family_,
                         .validation = arguments_.valid ? &valid_ : nullptr,
                         .most_trials = arguments_.trials,
                         .dim = arguments_.dim,
@@ -105,50 +120,41 @@ class AutoRun {
                         .keep_seen = arguments_.keep_seen,
                         .with_baseline = arguments_.test.has_value(),
                         .seed = common_.seed,
-                        .interrupted = interrupted};
-    if (!arguments_.valid) {
-      options.shift =
-          split_options(named_shift(arguments_.shift.value_or("random")), sequence, common_.seed, log_).shift;
-    }
+                        .interrupted = interrupted,
+                        .models = arguments_.models};
+    if (!arguments_.valid) options.shift = shift_for(arguments_.shift.value_or("random"), log_);
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
-      note(common_, std::fixed, std::setprecision(0), std::setw(4), watch_.seconds(), " s  trial ",
-           std::setw(2), number++, "  ", std::setprecision(4), trial.figure.value_or(0), "  ",
-           detail::name_of(trial.options).word, "  ", detail::settings_text(trial.options),
-           is_cut(trial) ? "; " : "", is_cut(trial) ? detail::name_of(trial.end) : "");
+      const Label label = compiled::models().label(trial.settings);
+      note(common_, padded(fixed(watch_.seconds(), 0), 4), " s  trial ", padded(sentence(number++), 2), "  ",
+           fixed(trial.figure.value_or(0), 4), "  ", label.name, "  ", label.text(),
+           is_cut(trial) ? sentence("; ", trial_end_names.at(static_cast<std::size_t>(trial.end))) : "");
     };
-    require_memory(job_of(common_.machine, detail::starting_points(options).at(1)), histories(log_));
+    require_memory(common_.machine, search_baseline(compiled::models(), options), histories(log_));
     options.budget_seconds = std::max(arguments_.budget_seconds - watch_.seconds(), 0.1);
     return options;
   }
 
-  /// Puts the figures of the winner, the baseline and popularity into the JSON, under `part`.
+  /// Puts the metrics of the winner, the baseline and popularity into the JSON, under `part`.
   std::vector<Contender> compare(const AutoResult& result, const TrainedModel& winner,
                                  const TrainedModel* baseline, const Holdout& holdout, const char* part) {
     std::vector<Contender> all;
-    const auto add = [&](const Recommend& recommend, Index trial, std::string name, Json& place) {
-      Scores scores = score(recommend, holdout, ks_);
-      place[part] = to_json(scores, holdout);
-      const auto at = std::ranges::find(ks_, watched_.k) - ks_.begin();
-      all.push_back({std::move(name), scores.at_each_k[at], std::move(scores.each_user[at]),
-                     result.trials[trial].history});
+    const auto add = [&](const Ranker auto& model, Index trial, std::string name, Json& place) {
+      Evaluation scores = evaluate_at(model, holdout, ks_);
+      place[part] = json_of(scores.summary);
+      if (all.empty()) table_.push_back({part, scores.summary});
+      all.push_back(contender(std::move(name), std::move(scores), monitor_.k, result.trials[trial].history));
     };
-    const auto served = [&](const TrainedModel& model) -> Recommend {
-      return [server = serve(common_.machine, model)](const Queries& queries, Index k) {
-        return server.recommend(queries, k, {});
-      };
-    };
-    const detail::ModelName plain = detail::name_of(result.validated_baseline.options);
-    std::string name = detail::name_of(winner.options).title;
+    const Label plain = label_of(result.validated_baseline);
+    std::string name = label_of(winner).title;
     if (name == plain.title && result.winner != AutoResult::baseline) name.insert(0, "Tuned ");
-    add(served(winner), result.winner, name, report_);
-    report_["baseline"]["model"] = plain.word;
-    if (baseline != nullptr)
-      add(served(*baseline), AutoResult::baseline,
-          std::string(plain.title) +
-              (is_cut(result.trials[AutoResult::baseline]) ? " (cut short)" : " at its defaults"),
+    add(session_.trainer.serve(winner), result.winner, name, report_);
+    report_["baseline"]["model"] = plain.name;
+    if (baseline != nullptr) {
+      add(session_.trainer.serve(*baseline), AutoResult::baseline,
+          plain.title + (is_cut(result.trials[AutoResult::baseline]) ? " (cut short)" : " at its defaults"),
           report_["baseline"]);
-    if (result.winner != 0)
-      add(count_popularity(winner.histories).recommend, 0, "Popularity", report_["popularity"]);
+    }
+    if (result.winner != 0) add(Popularity(winner.histories), 0, "Popularity", report_["popularity"]);
     return all;
   }
 
@@ -157,7 +163,7 @@ class AutoRun {
             .model = &result.model,
             .contenders =
                 compare(result, result.validated, &result.validated_baseline, result.validation, "valid"),
-            .watch = watched_.watch,
+            .watch = monitor_.watch,
             .held_out = &result.validation,
             .held_out_items = &result.validated.ids.items,
             .trials = result.trials,
@@ -187,26 +193,20 @@ class AutoRun {
     add(result.epochs < result.trials[result.winner].best_epoch,
         "The budget cut the last training a little short.");
     add(arguments_.test && !result.baseline_model, "There was no time to train the baseline for the test.");
-    add(result.model.items() < 2 * watched_.k,
-        "With so few items, the validation figure hardly tells models apart.");
+    add(result.model.items() < 2 * monitor_.k,
+        "With so few items, the validation metric hardly tells models apart.");
     return all;
   }
 
   void write_files(const AutoResult& result, const Findings& findings) {
-    const auto write = [&](const char* name, const std::string& text) {
-      AtomicFile file(path_of(name));
-      file.write(text);
-      file.commit();
-    };
     save_model(path_of(model_name), result.model);
-    write(config_name, report_["config"].dump(2) + '\n');
-    write(trials_name, as_tsv(report_["trials"]));
-    write_report(path_of(report_name), findings);
-    note(common_, "wrote the model, its configuration, the trials and ",
-         detail::printable(path_of(report_name)));
+    write_file(path_of(config_name), report_["config"].dump(2) + '\n');
+    write_file(path_of(trials_name), as_tsv(report_["trials"]));
+    write_report(path_of(report_name), findings, compiled::models());
+    note(common_, "wrote the model, its configuration, the trials and ", printable(path_of(report_name)));
   }
 
-  void print(const detail::Verdict& verdict, const AutoResult& result) {
+  void print(const Verdict& verdict, const AutoResult& result) {
     report_["total_seconds"] = watch_.seconds();
     if (common_.json) {
       std::cout << report_.dump() << '\n';
@@ -214,20 +214,23 @@ class AutoRun {
     }
     std::cout << verdict.headline << ".\n"
               << verdict.reasons << "\n\nBest of " << result.trials.size()
-              << " trials: " << report_["winner"].get<std::string>() << "  "
-              << detail::settings_text(result.model.options) << '\n';
-    print_valid_and_test(std::cout, report_);
+              << " trials: " << report_["winner"].get<std::string>() << "  " << label_of(result.model).text()
+              << '\n';
+    print_table(std::cout, table_);
   }
 
-  detail::Stopwatch watch_;
+  Stopwatch watch_;
   const CommonArguments& common_;
   const AutoArguments& arguments_;
-  FitOptions watched_;
+  Family family_;
+  FitOptions monitor_;
+  compiled::Session session_;
   Reader reader_;
   std::vector<Index> ks_;
   Ids ids_, test_ids_;
   Log log_, test_log_;
   Csr valid_;
+  std::vector<MetricsRow> table_;
   Json report_;
 };
 

@@ -2,24 +2,20 @@
 
 #include <filesystem>
 
-#include "drrec/search/detail/search_space.hpp"
-
 namespace drrec::cli {
 namespace {
 
-/// The model's name and its flags, with numbers as numbers.
-Json flags_json(const ModelOptions& options) {
-  Json flags{{"model", detail::name_of(options).word}};
-  for (const auto& [flag, text] : detail::flags_of(options)) {
-    const Json number = Json::parse(text, nullptr, false);
-    flags[flag] = number.is_number() ? number : Json(text);
-  }
+/// The name of the model or its preset, and its flags.
+Json flags_json(const Settings& settings) {
+  const Label label = compiled::models().label(settings);
+  Json flags{{"model", label.name}};
+  for (const auto& [option, value] : label.options) flags[flag_of(option).substr(2)] = json_of(value);
   return flags;
 }
 
 void add_reading(Json& config, const ReadArguments& a) {
   const auto text = [&](const char* flag, const std::string& value) {
-    if (!value.empty()) config[flag] = detail::json_text(value);
+    if (!value.empty()) config[flag] = json_text(value);
   };
   text("user-column", a.user_column);
   text("item-column", a.item_column);
@@ -29,29 +25,28 @@ void add_reading(Json& config, const ReadArguments& a) {
   text("date-order", a.date_order.value_or(""));
   text("since", a.since.value_or(""));
   if (a.header) config["header"] = *a.header;
-  for (const std::string& where : a.where) config["where"].push_back(detail::json_text(where));
+  for (const std::string& where : a.where) config["where"].push_back(json_text(where));
   if (a.min_rating) config["min-rating"] = *a.min_rating;
   if (a.min_count > 1) config["min-count"] = a.min_count;
 }
 
 }  // namespace
 
-Json config_of(const CommonArguments& common, const AutoArguments& arguments, const AutoResult& result) {
-  Json config = flags_json(result.model.options);
-  if (result.model.dim() > 0) {
-    config["dim"] = result.model.dim();
-    config["epochs"] = result.epochs;
-  } else {
-    config["family"] = arguments.sequence() ? "sequence" : "graph";
-  }
+Json config_of(const CommonArguments& common, const AutoArguments& arguments, Family family,
+               const AutoResult& result) {
+  const Settings settings = result.model.settings();
+  const Description& model = compiled::models().of(settings);
+  Json config = flags_json(settings);
+  if (settings.contains("dim")) config["dim"] = json_of(settings["dim"]);
+  if (model.has_epochs) config["epochs"] = result.epochs;
+  if (!model.family) config["family"] = name_of(family);
   config["seed"] = common.seed;
   config["keep-seen"] = arguments.keep_seen;
-  if (arguments.file != "-")
-    config["train"] = detail::json_text(std::filesystem::absolute(arguments.file).string());
+  if (arguments.file != "-") config["train"] = json_text(std::filesystem::absolute(arguments.file).string());
   if (arguments.valid && arguments.valid != "-") {
-    // Its events count as seen. With the last epoch alone evaluated, that is the one kept.
-    config["valid"] = detail::json_text(std::filesystem::absolute(*arguments.valid).string());
-    if (result.model.dim() > 0) config["eval-every"] = result.epochs;
+    // Its events count as seen. Only the last epoch is evaluated, so that is the one kept.
+    config["valid"] = json_text(std::filesystem::absolute(*arguments.valid).string());
+    if (model.has_epochs) config["eval-every"] = result.epochs;
   }
   add_reading(config, arguments.reading);
   return config;
@@ -62,11 +57,11 @@ Json to_json(const std::vector<Trial>& trials) {
   for (const Trial& trial : trials) {
     Json one{{"trial", all.size()},
              {"valid", trial.figure ? Json(*trial.figure) : Json()},
-             {"ended", detail::name_of(trial.end)},
+             {"ended", trial_end_names.at(static_cast<std::size_t>(trial.end))},
              {"epochs", trial.history.size()},
              {"best_epoch", trial.best_epoch},
              {"seconds", trial.seconds}};
-    one.update(flags_json(trial.options));
+    one.update(flags_json(trial.settings));
     all.push_back(std::move(one));
   }
   return all;

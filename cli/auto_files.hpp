@@ -3,14 +3,15 @@
 #include <string>
 
 #include "arguments.hpp"
+#include "commands.hpp"
 #include "drrec/search/auto_options.hpp"
-#include "report.hpp"
 
 /// The configuration and the trials of `drrec auto`, as it writes them.
 namespace drrec::cli {
 
 /// What `train --config` needs to train the winner on the whole log.
-Json config_of(const CommonArguments& common, const AutoArguments& arguments, const AutoResult& result);
+Json config_of(const CommonArguments& common, const AutoArguments& arguments, Family family,
+               const AutoResult& result);
 
 Json to_json(const std::vector<Trial>& trials);
 

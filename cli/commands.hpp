@@ -1,10 +1,12 @@
 #pragma once
 
-#include <iostream>
-
 #include "arguments.hpp"
+#include "console.hpp"
+#include "drrec/io/json.hpp"
 
 namespace drrec::cli {
+
+using Json = nlohmann::ordered_json;
 
 /// Each returns the exit status.
 int inspect(const CommonArguments& common, const InspectArguments& arguments);
@@ -15,20 +17,6 @@ int evaluate(const CommonArguments& common, const EvaluateArguments& arguments);
 int recommend(const CommonArguments& common, const RecommendArguments& arguments);
 int similar(const CommonArguments& common, const SimilarArguments& arguments);
 int export_model(const CommonArguments& common, const ExportArguments& arguments);
-int demo(const CommonArguments& common);
-
-/// Progress on standard error: a bar on a terminal, lines elsewhere, and nothing if `quiet`.
-std::optional<Progress> progress(const CommonArguments& common);
-
-/// `--quiet` does not silence a warning.
-template <class... Parts>
-void warn(const Parts&... parts) {
-  ((std::cerr << "drrec: warning: ") << ... << parts) << '\n';
-}
-
-template <class... Parts>
-void note(const CommonArguments& common, const Parts&... parts) {
-  if (!common.quiet) (std::cerr << ... << parts) << '\n';
-}
+int list_models(const CommonArguments& common, const ModelsArguments& arguments);
 
 }  // namespace drrec::cli

@@ -1,17 +1,28 @@
+#include "demo.hpp"
+
 #include <algorithm>
+#include <array>
 #include <iomanip>
-#include <iostream>
 #include <sstream>
 
-#include "commands.hpp"
+#include "console.hpp"
 #include "drrec/data/synthetic.hpp"
-#include "report.hpp"
+#include "drrec/train/train_model.hpp"
 
 namespace drrec::cli {
 namespace {
 
+struct Entrant {
+  const char* name;
+  Index most_epochs;
+  bool shows_lists = false;
+};
+
+constexpr std::array<Entrant, 5> entrants{
+    {{"popularity", 1}, {"lightgcn", 400}, {"drgnn", 400, true}, {"comirec", 10}, {"desmil", 10, true}}};
+
 /// The first items that `model` gives the first users, with a star on those that the user went on to pick.
-void print_examples(std::ostream& out, const std::string& name, Trained& model, const Holdout& test) {
+void print_examples(std::ostream& out, const char* name, const Server& model, const Holdout& test) {
   const Rankings lists = model.recommend(test.queries(), 10);
   for (Index q = 0; q < 3; ++q) {
     out << std::left << std::setw(11) << (q == 0 ? name : "") << "user " << test.queries().users[q] << ':';
@@ -25,41 +36,32 @@ void print_examples(std::ostream& out, const std::string& name, Trained& model, 
 
 }  // namespace
 
-int demo(const CommonArguments& common) {
+DemoResults run_demo(const CommonArguments& common) {
+  const compiled::Session session = compiled::open(common.machine);
   const SyntheticLog log = synthetic_log({.seed = common.seed});
-  const Holdout valid(log.train, log.valid), test(log.train, log.test, {.validation = &log.valid});
-  Json report{{"synthetic", true}};
-  Json table;
-  std::ostringstream examples;
-  const auto add = [&](const std::string& name, Trained model) {
-    report[name]["test"] = table[name] = to_json(score(model.recommend, test, common.k), test);
-    if (name == "drgnn" || name == "desmil") print_examples(examples, name, model, test);
-  };
-  const auto train_model = [&](const std::string& name, const auto& options, const FitOptions& fit) {
-    note(common, "training ", name);
-    add(name, run({common.machine, options, fit}, log.train));
-  };
-
-  add("popularity", count_popularity(log.train));
-  const DrGnnOptions graph{.seed = common.seed};
-  train_model("lightgcn", light_gcn(graph), {.epochs = 400, .validation = &valid});
-  train_model("drgnn", graph, {.epochs = 400, .validation = &valid});
-  const DesmilOptions sequence{.seed = common.seed};
-  FitOptions short_fit = sequence_fit(&valid);
-  short_fit.epochs = 10;
-  train_model("comirec", comirec(sequence), short_fit);
-  train_model("desmil", sequence, short_fit);
-
-  if (common.json) {
-    std::cout << report.dump() << '\n';
-    return 0;
+  const Holdout test(log.train, log.test, {.validation = &log.valid});
+  DemoResults results;
+  std::ostringstream text, examples;
+  for (const Entrant& entrant : entrants) {
+    note(common, "training ", entrant.name);
+    const Family family = session.trainer.models()[entrant.name].family_for({});
+    const TrainingSet data(log.train, nullptr,
+                           {.family = family, .validation = &log.valid, .seed = common.seed});
+    const Server model = session.trainer.serve(
+        train_model(session.trainer, entrant.name, data, {.epochs = entrant.most_epochs, .k = {}}).model);
+    results.tests.push_back({entrant.name, evaluate_at(model, test, common.k).summary});
+    if (entrant.shows_lists) print_examples(examples, entrant.name, model, test);
   }
-  std::cout << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "
-            << log.train.entries()
-            << " events.\nPopular items dominate training; in the test they do not.\n\n";
-  print_table(std::cout, table);
-  std::cout << "\nRecommended items (* marks one that the user picks in the test):\n" << examples.str();
-  return 0;
+  text << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "
+       << log.train.entries() << " events.\nPopular items dominate training; in the test they do not.\n\n";
+  print_table(text, results.tests);
+  text << "\nRecommended items (* marks one that the user picks in the test):\n" << examples.str();
+  results.text = text.str();
+  return results;
+}
+
+void print_demo() {
+  std::cout << run_demo({}).text;
 }
 
 }  // namespace drrec::cli

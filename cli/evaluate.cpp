@@ -1,31 +1,38 @@
 #include <algorithm>
 
 #include "commands.hpp"
+#include "drrec/eval/evaluation.hpp"
 #include "drrec/io/log/read_lists.hpp"
+#include "metrics_table.hpp"
 #include "outputs.hpp"
 #include "reading.hpp"
 #include "saved_model.hpp"
-#include "server.hpp"
 
 namespace drrec::cli {
 namespace {
 
+/// Another tool's lists, in the shape of a model.
+struct GivenLists {
+  Csr lists;
+  [[nodiscard]] Rankings recommend(const Queries& /*queries*/, Index /*k*/) const { return {lists, {}}; }
+};
+
 /// One run of `drrec evaluate`.
-class Evaluation {
+class EvaluateRun {
  public:
-  Evaluation(const CommonArguments& common, const EvaluateArguments& arguments)
+  EvaluateRun(const CommonArguments& common, const EvaluateArguments& arguments)
       : common_(common), arguments_(arguments) {}
 
   void of_model() {
     const TrainedModel model = load(arguments_.model);
-    Reader reader(common_, arguments_.reading,
-                  std::holds_alternative<DesmilOptions>(model.options) || sequence());
+    Reader reader(common_, arguments_.reading, is_sequence_model(model) || sequence());
     ids_ = model.ids;
     const Holdout test(model.histories, histories(reader.held_out(arguments_.test, ids_).log),
                        options(model.keep_seen, model.also_seen));
     describe(common_, arguments_.test, test);
-    const Server server = serve(common_.machine, model);
-    add_scores([&](const Queries& queries, Index k) { return server.recommend(queries, k, {}); }, test);
+    const compiled::Session session = compiled::open(common_.machine);
+    const Server server = session.trainer.serve(model);
+    add_scores(evaluate_at(server, test, common_.k), test);
     print(reader);
   }
 
@@ -42,18 +49,18 @@ class Evaluation {
     rule.cut_new_users = arguments_.train.has_value();
     const Holdout test(arguments_.train ? train : Csr(ids_.items.size()), events, rule);
     if (arguments_.train) describe(common_, arguments_.test, test);
-    const Csr ranked = lists_for(test, lists, path);
-    add_scores([&](const Queries& /*queries*/, Index /*k*/) { return Rankings{ranked, {}}; }, test);
-    for (const auto& figure : report_["test"].items()) {
-      const auto is = [&](const char* name) { return figure.key().starts_with(name); };
+    Evaluation scores = evaluate_at(GivenLists{lists_for(test, lists, path)}, test, common_.k);
+    for (const auto& metric : NamedValues(scores.summary)) {
+      const auto is = [&](const char* name) { return metric.name.starts_with(name); };
       const bool known = is("ndcg") || is("recall") || is("precision") || is("hit") || is("users");
-      if (!known && !arguments_.train) figure.value() = nullptr;
+      if (!known && !arguments_.train) scores.summary.set(metric.name, {});
     }
+    add_scores(scores, test);
     print(reader);
   }
 
  private:
-  [[nodiscard]] bool sequence() const { return arguments_.family == "sequence"; }
+  [[nodiscard]] bool sequence() const { return arguments_.family == Family::sequence; }
 
   [[nodiscard]] HoldoutOptions options(bool keep_seen, const Csr& valid) const {
     return {keep_seen, &valid, arguments_.eval_users, common_.seed};
@@ -79,8 +86,8 @@ class Evaluation {
             ? "; " + std::to_string(missing_new) +
                   " test users are not in training, and recommend --test makes their lists"
             : "";
-    detail::require(missing < ranked.rows(), path, ": no user of ", arguments_.test,
-                    " has a list here; the two files must name users alike", cause);
+    require(missing < ranked.rows(), path, ": no user of ", arguments_.test,
+            " has a list here; the two files must name users alike", cause);
     if (missing > 0) warn(missing, " of the ", ranked.rows(), " test users have no list, and score 0", cause);
     if (left_out > 0)
       warn("left out ", left_out, " entries of the lists: seen items, or items not in --train");
@@ -90,14 +97,13 @@ class Evaluation {
     return ranked;
   }
 
-  void add_scores(const Recommend& recommend, const Holdout& test) {
-    const Scores scores = score(recommend, test, common_.k);
-    report_["test"] = to_json(scores, test);
+  void add_scores(const Evaluation& scores, const Holdout& test) {
+    report_["test"] = json_of(summary_ = scores.summary);
     report_["evaluation_seconds"] = scores.seconds;
     if (arguments_.per_user) write_per_user(*arguments_.per_user, scores, test);
   }
 
-  void write_per_user(const std::string& path, const Scores& scores, const Holdout& test) const {
+  void write_per_user(const std::string& path, const Evaluation& scores, const Holdout& test) const {
     AtomicFile file(path);
     file.write("user\ttruth");
     for (const Index k : common_.k) {
@@ -105,12 +111,12 @@ class Evaluation {
         file.write(name + std::to_string(k));
     }
     for (Index q = 0; q < test.queries().size(); ++q) {
-      file.write('\n' + detail::tsv_field(ids_.users.id(test.users()[q])) + '\t' +
+      file.write('\n' + tsv_field(ids_.users.id(test.users()[q])) + '\t' +
                  std::to_string(test.truth_size(q)));
       for (const std::vector<UserMetrics>& at_k : scores.each_user) {
         const UserMetrics& own = at_k[q];
-        for (const double figure : {own.ndcg, own.recall, own.precision, own.hit})
-          file.write('\t' + shortest(figure));
+        for (const double value : {own.ndcg, own.recall, own.precision, own.hit})
+          file.write('\t' + shortest(value));
       }
     }
     file.write("\n");
@@ -122,26 +128,27 @@ class Evaluation {
     if (common_.json) {
       std::cout << report_.dump() << '\n';
     } else {
-      print_table(std::cout, {{"test", report_["test"]}});
+      print_table(std::cout, {{"test", summary_}});
     }
   }
 
   const CommonArguments& common_;
   const EvaluateArguments& arguments_;
   Ids ids_;
+  NamedValues summary_;
   Json report_;
 };
 
 }  // namespace
 
 int evaluate(const CommonArguments& common, const EvaluateArguments& a) {
-  detail::require<OptionError>(a.lists || !a.model.file.empty(), "evaluate needs a model file, or --lists");
+  require<OptionError>(a.lists || !a.model.file.empty(), "evaluate needs a model file, or --lists");
   require_outputs({{"--per-user", a.per_user}}, {{"the model", a.model.file},
                                                  {"--lists", a.lists},
                                                  {"--train", a.train},
                                                  {"--valid", a.valid},
                                                  {"--test", a.test}});
-  Evaluation evaluation(common, a);
+  EvaluateRun evaluation(common, a);
   if (a.lists) {
     evaluation.of_lists(*a.lists);
   } else {

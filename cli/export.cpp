@@ -1,7 +1,6 @@
 #include "drrec/io/store/export.hpp"
 
 #include "commands.hpp"
-#include "report.hpp"
 #include "saved_model.hpp"
 
 namespace drrec::cli {
@@ -12,8 +11,8 @@ int export_model(const CommonArguments& common, const ExportArguments& arguments
   if (common.json) {
     std::cout << Json{{"users", model.users()}, {"items", model.items()}, {"width", width}}.dump() << '\n';
   } else {
-    std::cout << detail::printable(arguments.out) << ": vectors of width " << width << " for "
-              << model.users() << " users and " << model.items() << " items; rank by their inner product\n";
+    std::cout << printable(arguments.out) << ": vectors of width " << width << " for " << model.users()
+              << " users and " << model.items() << " items; rank by their inner product\n";
   }
   return 0;
 }

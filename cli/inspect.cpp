@@ -44,11 +44,11 @@ void print(std::ostream& out, const ReadReport& report, const Json& summary) {
   if (std::ranges::any_of(report.columns, [](const std::string& name) { return !name.empty(); })) {
     line("columns");
     for (std::size_t c = 0; c < report.columns.size(); ++c)
-      out << (c > 0 ? ", " : "") << c + 1 << ' ' << detail::shown(report.columns[c]);
+      out << (c > 0 ? ", " : "") << c + 1 << ' ' << shown(report.columns[c]);
     out << '\n';
   }
-  line("counts") << describe_counts(summary) << ", "
-                 << detail::counted(summary["pairs"].get<Size>(), "distinct pair") << '\n';
+  line("counts") << describe_counts(summary) << ", " << counted(summary["pairs"].get<Size>(), "distinct pair")
+                 << '\n';
   line("skipped rows") << report.skipped_rows;
   out << (report.skipped_rows > 0 ? ", first on line " + std::to_string(report.first_skipped_line) : "")
       << '\n';
@@ -88,9 +88,10 @@ int inspect(const CommonArguments& common, const InspectArguments& arguments) tr
   }
   return 0;
 } catch (const std::bad_alloc&) {
-  detail::fail(arguments.file,
+  throw Error(
+      sentence(arguments.file,
                ": out of memory; this needs about 40 MB for a million events; keep fewer with --where or "
-               "--min-rating");
+               "--min-rating"));
 }
 
 }  // namespace drrec::cli

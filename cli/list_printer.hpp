@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "drrec/core/strings.hpp"
+#include "commands.hpp"
 #include "drrec/serve/trained_model.hpp"
-#include "report.hpp"
+#include "outputs.hpp"
 
 namespace drrec::cli {
 
@@ -32,14 +32,14 @@ class ListPrinter {
     for (Index e = first; e < lists.items.offsets()[row + 1]; ++e) {
       const std::string_view id = items_.id(lists.items.columns()[e]);
       if (json_) {
-        entries.push_back({{entry_, detail::json_text(id)}, {"score", lists.scores[e]}});
+        entries.push_back({{entry_, json_text(id)}, {"score", lists.scores[e]}});
       } else {
-        text += detail::tsv_field(owner) + '\t' + std::to_string(e - first + 1) + '\t' +
-                detail::tsv_field(id) + '\t' + shortest(static_cast<float>(lists.scores[e])) + '\n';
+        text += tsv_field(owner) + '\t' + std::to_string(e - first + 1) + '\t' + tsv_field(id) + '\t' +
+                shortest(static_cast<float>(lists.scores[e])) + '\n';
       }
     }
     if (json_) {
-      Json list{{owner_, detail::json_text(owner)}, {"items", std::move(entries)}};
+      Json list{{owner_, json_text(owner)}, {"items", std::move(entries)}};
       list.update(more);
       text += list.dump();
     }

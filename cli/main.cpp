@@ -5,7 +5,7 @@
 #include <new>
 
 #include "commands.hpp"
-#include "drrec/core/strings.hpp"
+#include "demo.hpp"
 #include "flags/auto.hpp"
 #include "flags/config.hpp"
 #include "flags/inspect.hpp"
@@ -18,10 +18,28 @@ namespace {
 
 constexpr int failed = 1, bad_usage = 2;
 
-/// A file name or an argument may hold anything, and an error is to stay one line of plain text.
+/// A file name or an argument may hold anything, but an error stays one line of plain text.
 int complain(const std::string& message, int status) {
-  std::cerr << "drrec: " << detail::printable(message) << '\n';
+  std::cerr << "drrec: " << printable(with_flags(message)) << '\n';
   return status;
+}
+
+int demo(const CommonArguments& common) {
+  const DemoResults results = run_demo(common);
+  Json report{{"synthetic", true}};
+  for (const MetricsRow& row : results.tests) report[row.name]["test"] = json_of(row.metrics);
+  std::cout << (common.json ? report.dump() + '\n' : results.text);
+  return 0;
+}
+
+std::vector<std::string> flags_of(const CLI::App& app) {
+  std::vector<std::string> flags;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    for (const CLI::Option* option : command->get_options()) {
+      flags.insert(flags.end(), option->get_lnames().begin(), option->get_lnames().end());
+    }
+  }
+  return flags;
 }
 
 int run_program(int argc, char** argv) {
@@ -40,7 +58,7 @@ int run_program(int argc, char** argv) {
     add_flags(added, common, *arguments);
     added.callback([&, run, arguments] { chosen = [&, run, arguments] { return run(common, *arguments); }; });
   };
-  command("inspect", "Say what a log holds", add_inspect, inspect);
+  command("inspect", "Describe what a log holds", add_inspect, inspect);
   command("split", "Split a log, and measure the shift", add_split, split);
   command("train", "Train a model on a log, score it and save it", add_train, train);
   command("auto", "Find the model that does best under your shift, and show why", add_auto, auto_train);
@@ -48,8 +66,11 @@ int run_program(int argc, char** argv) {
   command("recommend", "List the best items for users or for histories", add_recommend, recommend);
   command("similar", "List the items most like an item", add_similar, similar);
   command("export", "Write a model's vectors for a nearest-neighbour index", add_export, export_model);
-  CLI::App& shown = *app.add_subcommand("demo", "Train both models and their baselines on a generated log");
-  add_common(*shown.callback([&] { chosen = [&] { return demo(common); }; }), common);
+  command("models", "List the models of this build, and their options", add_models, list_models);
+  CLI::App& demo_command =
+      *app.add_subcommand("demo", "Train both models and their baselines on a generated log");
+  add_common(*demo_command.callback([&] { chosen = [&] { return demo(common); }; }), common);
+  set_known_flags(flags_of(std::as_const(app)));
 
   try {
     app.parse(argc, argv);
@@ -69,7 +90,7 @@ int run_program(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace cli = drrec::cli;
-  std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit is then an error that can be told.
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit then gives an error that can be reported.
   try {
     return cli::run_program(argc, argv);
   } catch (const drrec::OptionError& error) {

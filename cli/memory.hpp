@@ -1,10 +1,11 @@
 #pragma once
 
-#include "trainer.hpp"
+#include "arguments.hpp"
 
 namespace drrec::cli {
 
-/// Refuses a job on the CPU that cannot fit in the memory that this process may have, and says what it needs.
-void require_memory(const Job& job, const Csr& events);
+/// Refuses a training on the CPU that cannot fit in the memory that this process may have, and says what it
+/// needs.
+void require_memory(const compiled::Machine& machine, const Settings& settings, const Csr& events);
 
 }  // namespace drrec::cli

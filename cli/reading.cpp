@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "commands.hpp"
+#include "drrec/io/log/parse_where.hpp"
 #include "drrec/io/log/read_log.hpp"
 
 namespace drrec::cli {
@@ -12,15 +13,6 @@ namespace {
 
 /// In the order of `Format`.
 constexpr std::array<std::string_view, 4> format_names{"table", "lists", "mtx", "jsonl"};
-
-Where parse_where(std::string_view text) {
-  const std::size_t equals = text.find('=');
-  detail::require<OptionError>(equals != std::string_view::npos && equals > 0,
-                               "--where needs COLUMN=A,B, such as event=purchase,cart, not ", text);
-  detail::FieldSplitter values(detail::commas);
-  values.split(text.substr(equals + 1), true);
-  return {std::string(text.substr(0, equals)), {values.row().fields.begin(), values.row().fields.end()}};
-}
 
 ReadOptions read_options(const ReadArguments& a, bool sequence) {
   ReadOptions options{.header = a.header,
@@ -39,7 +31,7 @@ ReadOptions read_options(const ReadArguments& a, bool sequence) {
   try {
     if (a.since) options.since = parse_time(*a.since, options.date_order);
   } catch (const OptionError& error) {
-    detail::fail<OptionError>("--since: ", error.what());
+    throw OptionError(sentence("--since: ", error.what()));
   }
   return options;
 }
@@ -83,9 +75,13 @@ LogFile Reader::held_out(const std::string& path, Ids& ids) {
 }
 
 LogFile Reader::read(const std::string& path, Ids& ids, const ReadOptions& options) {
-  detail::require<OptionError>(path != "-" || !std::exchange(input_read_, true),
-                               "standard input can be read only once; name a file for the others");
-  return read_log(path, ids, options);
+  require<OptionError>(path != "-" || !std::exchange(input_read_, true),
+                       "standard input can be read only once; name a file for the others");
+  LogFile file = read_log(path, ids, options);
+  for (auto* lines : {&file.report.notes, &file.report.warnings}) {
+    for (std::string& line : *lines) line = with_flags(line);
+  }
+  return file;
 }
 
 LogFile Reader::told(LogFile file) {
@@ -105,7 +101,7 @@ Json Reader::to_json() const {
 Json to_json(const ReadReport& report) {
   const auto number = [](Index column) { return column == no_index ? Json() : Json(column + 1); };
   Json names = Json::array();
-  for (const std::string& name : report.columns) names.push_back(detail::json_text(name));
+  for (const std::string& name : report.columns) names.push_back(json_text(name));
   return {{"file", report.file},
           {"format", format_names.at(static_cast<std::size_t>(report.format))},
           {"columns", names},
@@ -132,9 +128,8 @@ Json counts_of(const Log& log) {
 }
 
 std::string describe_counts(const Json& counts) {
-  return detail::counted(counts["users"].get<Size>(), "user") + ", " +
-         detail::counted(counts["items"].get<Size>(), "item") + ", " +
-         detail::counted(counts["events"].get<Size>(), "event");
+  return counted(counts["users"].get<Size>(), "user") + ", " + counted(counts["items"].get<Size>(), "item") +
+         ", " + counted(counts["events"].get<Size>(), "event");
 }
 
 }  // namespace drrec::cli

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "arguments.hpp"
+#include "commands.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/io/log/read_options.hpp"
-#include "report.hpp"
 
 namespace drrec::cli {
 

@@ -2,7 +2,6 @@
 #include "list_printer.hpp"
 #include "reading.hpp"
 #include "saved_model.hpp"
-#include "server.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -19,8 +18,8 @@ Audience known_users(const RecommendArguments& arguments, const TrainedModel& mo
     audience.names.emplace_back(model.ids.users.id(user));
   for (const std::string& name : audience.names) {
     const Index user = model.ids.users.find(name);
-    detail::require(user != no_index, "the model has no user ", detail::shown(name),
-                    "; for someone who was not in training, pass their items with --history");
+    require(user != no_index, "the model has no user ", shown(name),
+            "; for someone who was not in training, pass their items with --history");
     add_user(audience.queries, model, user, model.keep_seen);
   }
   return audience;
@@ -45,8 +44,8 @@ Audience new_users(const Csr& events, const Ids& ids, const TrainedModel& model)
     add_history(audience.queries, items, model.keep_seen);
   }
   if (ids.items.size() > model.items()) {
-    warn("left out ", detail::counted(ids.items.size() - model.items(), "item"),
-         " that the model does not know, such as ", detail::shown(ids.items.id(model.items())));
+    warn("left out ", counted(ids.items.size() - model.items(), "item"),
+         " that the model does not know, such as ", shown(ids.items.id(model.items())));
   }
   return audience;
 }
@@ -54,8 +53,7 @@ Audience new_users(const Csr& events, const Ids& ids, const TrainedModel& model)
 Audience audience_of(const CommonArguments& common, const RecommendArguments& arguments,
                      const TrainedModel& model) {
   if (arguments.all || !arguments.users.empty()) return known_users(arguments, model);
-  Reader reader(common, arguments.reading,
-                arguments.histories || std::holds_alternative<DesmilOptions>(model.options));
+  Reader reader(common, arguments.reading, arguments.histories || is_sequence_model(model));
   if (arguments.test) return test_users(reader, *arguments.test, model);
   Ids ids{{}, model.ids.items};
   if (arguments.histories)
@@ -75,7 +73,8 @@ int recommend(const CommonArguments& common, const RecommendArguments& arguments
   const TrainedModel model = load(arguments.model);
   const ItemFilter filter = filter_for(arguments.lists, model);
   const Audience audience = audience_of(common, arguments, model);
-  const Server server = serve(common.machine, model);
+  const compiled::Session session = compiled::open(common.machine);
+  const Server server = session.trainer.serve(model);
   ListPrinter printer(model.ids.items, "user", "item", common.json);
   const Queries& all = audience.queries;
   const Index count = all.size();
@@ -95,8 +94,8 @@ int recommend(const CommonArguments& common, const RecommendArguments& arguments
   if (cold > 0 && !arguments.history.empty()) {
     warn("the history has no known item, so these are the popular items; the scores are their counts");
   } else if (cold > 0) {
-    warn("popular items, with their counts as scores, for ", detail::counted(cold, "user"),
-         " with no known item, such as ", detail::shown(audience.names[first_cold]));
+    warn("popular items, with their counts as scores, for ", counted(cold, "user"),
+         " with no known item, such as ", shown(audience.names[first_cold]));
   }
   return 0;
 }

@@ -11,8 +11,8 @@ namespace {
 void require_one_column(const std::string& path, const std::string& unknown, const IdMap& items) {
   const std::string_view first = std::string_view(unknown).substr(0, unknown.find_first_of(",;"));
   const bool quoted = first.size() > 2 && first.starts_with('"') && first.ends_with('"');
-  detail::require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
-                  detail::shown(unknown), " is an item and more columns; keep one item on each line");
+  require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
+          shown(unknown), " is an item and more columns; keep one item on each line");
 }
 
 std::vector<Index> read_items(const std::string& path, const TrainedModel& model) {
@@ -29,9 +29,8 @@ std::vector<Index> read_items(const std::string& path, const TrainedModel& model
     }
   }
   if (first_unknown != nullptr) {
-    warn(detail::printable(path), ": the model does not know ", ids.size() - items.size(), " of its ",
-         ids.size(), " IDs, such as ", detail::shown(*first_unknown),
-         "; the file is to have one item on each line");
+    warn(printable(path), ": the model does not know ", ids.size() - items.size(), " of its ", ids.size(),
+         " IDs, such as ", shown(*first_unknown), "; the file should have one item on each line");
   }
   return items;
 }
@@ -41,22 +40,31 @@ std::vector<Index> read_items(const std::string& path, const TrainedModel& model
 TrainedModel load(const ModelArguments& arguments) {
   TrainedModel model = load_model(arguments.file);
   model.keep_seen = arguments.keep_seen.value_or(model.keep_seen);
-  if (auto* graph = std::get_if<DrGnnOptions>(&model.options)) {
-    graph->popularity_penalty = arguments.popularity_penalty.value_or(graph->popularity_penalty);
-  } else if (arguments.popularity_penalty) {
-    warn("--popularity-penalty has no effect: it is for graph models");
+  if (arguments.popularity_penalty) {
+    Settings settings = model.settings();
+    if (settings.contains("popularity_penalty")) {
+      settings.set("popularity_penalty", *arguments.popularity_penalty);
+      model.set_settings(settings);
+    } else {
+      warn("--popularity-penalty has no effect on ", printable(settings["model"].text()));
+    }
   }
   return model;
 }
 
+bool is_sequence_model(const TrainedModel& model) {
+  const Description* description = compiled::models().find(model.settings()["model"].text());
+  return description != nullptr && description->family == Family::sequence;
+}
+
 ItemFilter filter_for(const ListArguments& arguments, const TrainedModel& model) {
-  detail::require<OptionError>(arguments.allow != "-" || arguments.deny != "-",
-                               "standard input can be read only once; name a file for --allow or --deny");
+  require<OptionError>(arguments.allow != "-" || arguments.deny != "-",
+                       "standard input can be read only once; name a file for --allow or --deny");
   ItemFilter filter;
   if (arguments.allow) {
     filter.allow = read_items(*arguments.allow, model);
-    detail::require(!filter.allow->empty(), *arguments.allow,
-                    ": it names no item of the model, so every list would be empty; check --allow");
+    require(!filter.allow->empty(), *arguments.allow,
+            ": it names no item of the model, so every list would be empty; check --allow");
   }
   if (arguments.deny) filter.deny = read_items(*arguments.deny, model);
   return filter;

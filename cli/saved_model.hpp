@@ -9,6 +9,9 @@ namespace drrec::cli {
 /// The model, with what the flags change of it.
 TrainedModel load(const ModelArguments& arguments);
 
+/// Whether the model reads logs as sequences.
+bool is_sequence_model(const TrainedModel& model);
+
 /// Reads the files of --allow and --deny.
 ItemFilter filter_for(const ListArguments& arguments, const TrainedModel& model);
 

@@ -3,7 +3,6 @@
 #include "commands.hpp"
 #include "list_printer.hpp"
 #include "saved_model.hpp"
-#include "server.hpp"
 
 namespace drrec::cli {
 
@@ -14,10 +13,11 @@ int similar(const CommonArguments& common, const SimilarArguments& arguments) {
   std::iota(items.begin(), items.end(), 0);
   for (const std::string& id : arguments.items) {
     items.push_back(model.ids.items.find(id));
-    detail::require(items.back() != no_index, "the model has no item ", detail::shown(id),
-                    "; it knows only those of its training data");
+    require(items.back() != no_index, "the model has no item ", shown(id),
+            "; it knows only those of its training data");
   }
-  const Server server = serve(common.machine, model);
+  const compiled::Session session = compiled::open(common.machine);
+  const Server server = session.trainer.serve(model);
   ListPrinter printer(model.ids.items, "item", "similar", common.json);
   const Size at_once = lists_at_once(arguments.lists.k, model);
   for (Size first = 0; first < std::ssize(items) && std::cout; first += at_once) {

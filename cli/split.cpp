@@ -24,8 +24,8 @@ void require_log_survives(const SplitArguments& arguments) {
     std::error_code missing;
     const bool same = std::filesystem::equivalent(arguments.file == "-" ? "/dev/stdin" : arguments.file,
                                                   path_of(arguments, name), missing);
-    detail::require<OptionError>(!same, "the split would overwrite its input, ",
-                                 path_of(arguments, name).string(), "; choose another --out");
+    require<OptionError>(!same, "the split would overwrite its input, ", path_of(arguments, name).string(),
+                         "; choose another --out");
   }
 }
 
@@ -35,8 +35,7 @@ Json to_json(const ShiftSize& size) {
 
 void print(std::ostream& out, const SplitArguments& arguments, const Json& report) {
   for (const auto& [part, name] : named_parts) {
-    out << detail::printable(path_of(arguments, name).string()) << ": " << describe_counts(report[name])
-        << '\n';
+    out << printable(path_of(arguments, name).string()) << ": " << describe_counts(report[name]) << '\n';
   }
   const auto row = [&](const std::string& label, const Json& size) {
     out << std::left << std::setw(24) << label << std::right << std::setw(16)
@@ -54,16 +53,16 @@ void print(std::ostream& out, const SplitArguments& arguments, const Json& repor
 
 int split(const CommonArguments& common, const SplitArguments& arguments) try {
   require_log_survives(arguments);
-  const bool sequence = arguments.family == "sequence";
+  const bool sequence = arguments.family == Family::sequence;
   Reader reader(common, arguments.reading, sequence);
   Ids ids;
   const Log log = reader.training(arguments.file, ids).log;
-  const SplitOptions options = split_options(named_shift(arguments.shift), sequence, common.seed, log);
+  const SplitOptions options{shift_for(arguments.shift, log), sequence, common.seed};
   const std::vector<Part> parts = split_log(log, options);
   for (const auto& [part, name] : named_parts) {
-    detail::require(std::ranges::find(parts, part) != parts.end(), arguments.file, ": the ", arguments.shift,
-                    " shift leaves no event for ", name,
-                    ".tsv; use a log with more events for each user and item, or another --shift");
+    require(std::ranges::find(parts, part) != parts.end(), arguments.file, ": the ", arguments.shift,
+            " shift leaves no event for ", name,
+            ".tsv; use a log with more events for each user and item, or another --shift");
   }
 
   make_folder(arguments.out);
@@ -83,9 +82,10 @@ int split(const CommonArguments& common, const SplitArguments& arguments) try {
   }
   return 0;
 } catch (const std::bad_alloc&) {
-  detail::fail(arguments.file,
+  throw Error(
+      sentence(arguments.file,
                ": out of memory; a split needs about 60 MB for a million events; keep fewer with --where or "
-               "--min-rating");
+               "--min-rating"));
 }
 
 }  // namespace drrec::cli

@@ -1,106 +1,249 @@
-#include <iomanip>
-#include <iostream>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+#include <numeric>
 
 #include "commands.hpp"
+#include "drrec/io/store/checkpoint_file.hpp"
 #include "drrec/io/store/model_file.hpp"
-#include "drrec/report/report.hpp"
-#include "drrec/train/detail/step_timer.hpp"
-#include "fitting.hpp"
+#include "drrec/report/write_report.hpp"
+#include "drrec/train/progress.hpp"
+#include "drrec/train/train_model.hpp"
 #include "interrupt.hpp"
 #include "memory.hpp"
+#include "metrics_table.hpp"
 #include "outputs.hpp"
-#include "settings.hpp"
+#include "reading.hpp"
+#include "shifts.hpp"
 
 namespace drrec::cli {
 namespace {
 
+/// Adds the curve, the times and the sample weights of a fit.
+void add_fit(Json& report, const TrainResult& result) {
+  constexpr std::array stops{"epochs", "patience", "callback", "diverged"};
+  const auto or_null = [](const std::optional<double>& value) { return value ? Json(*value) : Json(); };
+  const FitResult fit = result.fit.value_or(FitResult{});
+  report["epochs"] = fit.epochs();
+  report["best_epoch"] = fit.best_epoch;
+  report["stopped_by"] = stops.at(static_cast<std::size_t>(fit.stop));
+  report["step_seconds"] = fit.step_seconds.value_or(0);
+  report["hsic_seconds"] = or_null(fit.hsic_seconds);
+  report["edge_addition_seconds"] = or_null(fit.edge_addition_seconds);
+  Json& history = report["history"] = Json::array();
+  for (const EpochReport& epoch : fit.history) {
+    Json& entry = history.emplace_back(json_of(NamedValues{{"epoch", epoch.epoch}}));
+    entry["loss"] = epoch.loss;
+    entry.update(json_of(epoch.metrics));
+    if (epoch.validation) entry["valid"] = *epoch.validation;
+  }
+  if (!result.sample_weights.empty()) report["weight_histogram"] = result.sample_weights;
+}
+
+/// The dependence between interests over the fit, and where the sample weights ended.
+void print_sample_weights(std::ostream& out, const TrainResult& result) {
+  if (!result.fit || result.fit->history.empty() || !result.fit->history.front().hsic) return;
+  const auto& history = result.fit->history;
+  out << "HSIC between interests: " << fixed(history.front().hsic.value_or(0), 6) << " in epoch 1, "
+      << fixed(history.back().hsic.value_or(0), 6) << " in epoch " << history.size()
+      << "\nsample weights, % in each tenth from 0 to 1:";
+  const double total = std::accumulate(result.sample_weights.begin(), result.sample_weights.end(), 0.0);
+  for (const Index count : result.sample_weights) out << ' ' << fixed(100.0 * count / total, 0);
+  out << '\n';
+}
+
 /// One run of `drrec train`.
-class Training {
+class TrainRun {
  public:
-  Training(const CommonArguments& common, const TrainArguments& arguments)
-      : common_(common), arguments_(arguments), job_(job_for(common, arguments)), data_(common, arguments) {
-    const Csr& events = data_.events();
-    if (learns()) require_memory(job_, events);
-    report_ = {{"model", arguments.model}, {"device", common.machine.device}, {"seed", common.seed},
-               {"users", events.rows()},   {"items", events.cols()},          {"events", events.entries()},
-               {"read", data_.files()}};
-    if (learns() && data_.chooses_epochs()) report_["shift"] = data_.shift();
+  /// Checks the flags, and reads all files, so that a fault in either does not cost a training run.
+  TrainRun(const CommonArguments& common, const TrainArguments& arguments)
+      : common_(common),
+        arguments_(arguments),
+        model_(compiled::models()[arguments.model]),
+        resolved_(compiled::models().resolve(arguments.model, arguments.settings)),
+        family_(model_.family_for(arguments.family)),
+        session_(compiled::open(common.machine)) {
+    warn_of_unused_flags();
+    Reader reader(common, arguments.reading, family_ == Family::sequence);
+    read(reader);
+    const Csr& events = data_->whole().events;
+    require_memory(common.machine, resolved_.settings, events);
+    report_ = json_of(NamedValues{{"model", arguments.model},
+                                  {"device", common.machine.device},
+                                  {"seed", common.seed},
+                                  {"users", events.rows()},
+                                  {"items", events.cols()},
+                                  {"events", events.entries()}});
+    report_["read"] = reader.to_json();
+    if (holds_out()) report_["shift"] = shift();
   }
 
   int run() {
     catch_interrupts();
-    const Outcome outcome = learns() ? data_.fitted(job_, arguments_.checkpoint) : data_.popularity();
-    const Trained& model = outcome.model;
-    if (outcome.on_part)
+    const TrainResult result = trained(arguments_.model, arguments_.settings, arguments_.checkpoint);
+    if (!result.whole)
       warn("interrupted: the best model so far is the one trained without the held-out events");
-    if (outcome.resumed_at > 0) report_["resumed_at"] = outcome.resumed_at;
-    if (!outcome.valid.is_null()) report_["valid"] = outcome.valid;
-    double seconds = 0;
-    if (data_.test() != nullptr && !outcome.on_part) {
-      const Scores scores = score(model.recommend, *data_.test(), common_.k);
-      report_["test"] = to_json(scores, *data_.test());
-      seconds = scores.seconds;
+    if (result.resumed_at > 0) {
+      note(common_, "this run went on from epoch ", result.resumed_at, " of the checkpoint");
+      report_["resumed_at"] = result.resumed_at;
     }
-    const bool useful = !model.fit || model.fit->best_epoch > 0;
-    add_fit(report_, model);
-    report_["evaluation_seconds"] = seconds;
+    const std::optional<Evaluation> test = tested(result);
+    if (result.validation) table_.push_back({"valid", result.validation->summary});
+    if (test) table_.push_back({"test", test->summary});
+    for (const MetricsRow& row : table_) report_[row.name] = json_of(row.metrics);
+    add_fit(report_, result);
+    report_["evaluation_seconds"] = test ? test->seconds : 0;
+
+    const bool useful = !result.fit || result.fit->best_epoch > 0;
     if (!useful && (arguments_.out || arguments_.report))
       warn("there is no trained model, so no file is written");
     try {
-      if (useful && arguments_.out) save(*arguments_.out, outcome);
-      if (useful && arguments_.report) write_findings(*arguments_.report, outcome);
+      if (useful && arguments_.out) save(*arguments_.out, result.model);
+      if (useful && arguments_.report) write_findings(*arguments_.report, result, test);
     } catch (const Error&) {
-      print(model);  // A full disk is not to cost the figures too.
+      print(result);  // The metrics are printed even if the disk is full.
       throw;
     }
-    print(model);
+    print(result);
     if (!useful) return 1;
-    return outcome.on_part || model.was_stopped() ? interrupted_status : 0;
+    return !result.whole || (result.fit && result.fit->stop == StopReason::callback) ? interrupted_status : 0;
   }
 
  private:
-  [[nodiscard]] bool learns() const { return arguments_.model != "popularity"; }
+  [[nodiscard]] bool holds_out() const {
+    return model_.has_epochs && !arguments_.valid && !arguments_.epochs;
+  }
+  [[nodiscard]] std::string shift() const { return arguments_.shift.value_or("random"); }
 
-  void save(const std::string& path, const Outcome& outcome) {
-    save_model(path, data_.frozen(outcome));
-    note(common_, "saved the model in ", detail::printable(path));
-    report_["out"] = detail::json_text(path);
+  void warn_of_unused_flags() const {
+    std::vector<std::string> unused = resolved_.unused;
+    if (arguments_.epochs && !model_.has_epochs) unused.emplace_back("epochs");
+    if (arguments_.checkpoint && !model_.has_epochs) unused.emplace_back("checkpoint");
+    if (arguments_.shift && !holds_out()) unused.emplace_back("shift");
+    for (const std::string& option : unused) {
+      warn(flag_of(option), " has no effect on ", arguments_.model, " with these settings");
+    }
+  }
+
+  void read(Reader& reader) {
+    const Log log = reader.training(arguments_.train, ids_).log;
+    const auto held_out = [&](const std::string& path) { return histories(reader.held_out(path, ids_).log); };
+    const Csr valid = arguments_.valid ? held_out(*arguments_.valid) : Csr();
+    const Csr test = arguments_.test ? held_out(*arguments_.test) : Csr();
+    const bool keep_seen = arguments_.keep_seen.value_or(resolved_.keep_seen);
+    data_.emplace(log, &ids_,
+                  TrainingSetOptions{family_, arguments_.valid ? &valid : nullptr,
+                                     holds_out() ? std::optional(shift_for(shift(), log)) : std::nullopt,
+                                     keep_seen, arguments_.eval_users, common_.seed});
+    const Csr& events = data_->whole().events;
+    if (events.entries() < log.size())
+      note(common_, "a graph has each repeated pair once, which leaves ", events.entries(), " edges");
+    if (holds_out()) {
+      note(common_, "neither --valid nor --epochs: holding out ", data_->part().also_seen.entries(),
+           " events by the ", shift(), " shift to choose the number of epochs");
+    }
+    if (arguments_.valid) describe(common_, *arguments_.valid, *data_->validation());
+    if (arguments_.test)
+      describe(common_, *arguments_.test, test_.emplace(events, test, HoldoutOptions{keep_seen, &valid}));
+  }
+
+  /// Progress is a bar on a terminal, and lines elsewhere.
+  [[nodiscard]] FitHooks hooks(Progress& progress) const {
+    const bool shown = !common_.quiet;
+    return {[&progress](const FitOptions& options) { progress.on_start(options); },
+            [&progress, shown](const EpochReport& report) {
+              if (shown) progress.on_epoch(report);
+              return true;
+            },
+            [&progress, shown](const FitResult& fit) {
+              if (shown) progress.on_finish(fit);
+              if (fit.stop != StopReason::diverged) return;
+              warn("training diverged in epoch ", fit.epochs(), "; kept the model from epoch ",
+                   fit.best_epoch, "; lower --lr");
+            }};
+  }
+
+  [[nodiscard]] TrainResult trained(const std::string& name, const Settings& settings,
+                                    const std::optional<std::string>& checkpoint = {}) const {
+    std::optional<CheckpointFile> file;
+    if (checkpoint && model_.has_epochs) {
+      const bool stored = std::filesystem::exists(*checkpoint);
+      if (stored && !arguments_.resume)
+        warn("starting anew, over the checkpoint; --resume would go on from it");
+      if (!stored && arguments_.resume) note(common_, "there is no checkpoint yet: starting anew");
+      file.emplace(*checkpoint, CheckpointOptions{.resume = arguments_.resume});
+    }
+    Progress progress(std::cerr, isatty(STDERR_FILENO) != 0 ? ProgressStyle::bar : ProgressStyle::lines);
+    return train_model(
+        session_.trainer, name, *data_,
+        {.settings = settings,
+         .epochs = arguments_.epochs,
+         .eval_every = arguments_.eval_every,
+         .patience = arguments_.patience,
+         .k = common_.k,
+         .checkpoint = file ? &*file : nullptr,
+         .hooks = hooks(progress),
+         .on_refit =
+             [&](Index epochs) { note(common_, "training again on everything for ", epochs, " epochs"); },
+         .interrupted = interrupted});
+  }
+
+  [[nodiscard]] std::optional<Evaluation> tested(const TrainResult& result) const {
+    if (!test_ || !result.whole) return std::nullopt;
+    const Stopwatch watch;
+    const Server server = session_.trainer.serve(result.model);
+    const double preparing = watch.seconds();
+    Evaluation scores =
+        evaluate_at(server, *test_, common_.k, arguments_.report ? fit_defaults(family_).k : 0);
+    scores.seconds += preparing;
+    return scores;
+  }
+
+  void save(const std::string& path, const TrainedModel& model) {
+    save_model(path, model);
+    note(common_, "saved the model in ", printable(path));
+    report_["out"] = json_text(path);
   }
 
   /// A robust model's baseline is the same settings without the robust parts, trained by the same rule.
-  void write_findings(const std::string& path, const Outcome& outcome) {
-    const TrainedModel model = data_.frozen(outcome);
+  void write_findings(const std::string& path, const TrainResult& result,
+                      const std::optional<Evaluation>& test) {
+    const Descriptions& models = compiled::models();
+    const FitOptions monitor = fit_defaults(family_);
     Findings findings{
-        arguments_.train, &model, {}, job_.fit.watch, data_.test() != nullptr && !outcome.on_part};
-    const auto add = [&](const ModelOptions& options, const Outcome& one) {
-      Contender scored =
-          one.on_valid.value_or(Contender{"", {}, {}, one.model.fit.value_or(FitResult{}).history});
-      if (findings.on_test)
-        scored = contender("", one.model, *data_.test(), job_.fit.k, std::move(scored.history));
-      scored.name = detail::name_of(options).title;
-      findings.contenders.push_back(std::move(scored));
+        arguments_.train, &result.model, {}, monitor.watch, test && !test_->repeats_validation()};
+    const auto add = [&](const TrainResult& one, const std::optional<Evaluation>& on_test) {
+      const std::string title = models.label(one.model.settings()).title;
+      const auto& history =
+          one.validated_history.empty() && one.fit ? one.fit->history : one.validated_history;
+      const std::optional<Evaluation>& scores = test ? on_test : one.validation;
+      const bool scored = scores && !scores->at_each_k.empty();
+      findings.contenders.push_back(scored ? contender(title, *scores, monitor.k, history)
+                                           : Contender{title, {}, {}, history});
     };
-    add(model.options, outcome);
-    const bool scored = !findings.contenders[0].each_user.empty();
-    const ModelOptions plain = without_robustness(job_);
-    if (scored && learns() && !interrupted() &&
-        detail::training_key(plain) != detail::training_key(model.options)) {
-      note(common_, "training ", detail::name_of(plain).word, " too, as the report's baseline");
-      Job job = job_of(job_.machine, plain);
-      job.fit = job_.fit;
-      job.progress = job_.progress;
-      const Outcome baseline = data_.fitted(job, std::nullopt);
-      if (!interrupted()) add(plain, baseline);
+    add(result, test);
+    const Settings settings = result.model.settings(), reference{{"model", models.all().front().name}};
+    for (const Settings& other : {models.plain(settings), reference}) {
+      const std::string name = models.label(other).name;
+      if (findings.contenders[0].each_user.empty() || name == models.label(settings).name) continue;
+      if (models[name].has_epochs) {
+        if (interrupted()) continue;
+        note(common_, "training ", name, " too, as the report's baseline");
+      }
+      const TrainResult rival = trained(other["model"].text(), other);
+      if (!interrupted() || !rival.fit) add(rival, tested(rival));
     }
-    if (scored && learns()) add(PopularityOptions{}, data_.popularity());
-    if (findings.on_test && data_.test()->repeats_validation()) findings.on_test = false;
-    if (arguments_.model == "desmil") findings.sample_weights = outcome.model.weight_histogram;
-    data_.show_held_out(findings);
-    write_report(path, findings);
-    note(common_, "wrote the report to ", detail::printable(path));
+    if (result.fit && result.fit->history.front().hsic) findings.sample_weights = result.sample_weights;
+    const Holdout* validation = data_->validation();
+    findings.held_out = validation != nullptr ? validation : (test_ ? &*test_ : nullptr);
+    findings.held_out_items = &data_->part().ids->items;
+    if (validation == nullptr) findings.held_out_name = "test";
+    write_report(path, findings, models);
+    note(common_, "wrote the report to ", printable(path));
   }
 
-  void print(const Trained& model) {
+  void print(const TrainResult& result) {
     report_["total_seconds"] = watch_.seconds();
     if (common_.json) {
       std::cout << report_.dump() << '\n';
@@ -108,20 +251,26 @@ class Training {
     }
     std::cout.precision(3);
     std::cout << arguments_.model << ": ";
-    if (model.fit) {
-      std::cout << model.fit->epochs() << " epochs, kept epoch " << model.fit->best_epoch << ", "
-                << 1e3 * model.fit->step_seconds.value_or(0) << " ms a step, ";
+    if (result.fit) {
+      std::cout << result.fit->epochs() << " epochs, kept epoch " << result.fit->best_epoch << ", "
+                << 1e3 * result.fit->step_seconds.value_or(0) << " ms a step, ";
     }
-    std::cout << std::fixed << std::setprecision(1) << watch_.seconds() << " s in all\n";
-    print_valid_and_test(std::cout, report_);
-    print_sample_weights(std::cout, model);
+    std::cout << fixed(watch_.seconds(), 1) << " s in all\n";
+    print_table(std::cout, table_);
+    print_sample_weights(std::cout, result);
   }
 
-  detail::Stopwatch watch_;
+  Stopwatch watch_;
   const CommonArguments& common_;
   const TrainArguments& arguments_;
-  Job job_;
-  Fitting data_;
+  const Description& model_;
+  Resolution resolved_;
+  Family family_;
+  compiled::Session session_;
+  Ids ids_;
+  std::optional<TrainingSet> data_;
+  std::optional<Holdout> test_;
+  std::vector<MetricsRow> table_;
   Json report_;
 };
 
@@ -131,7 +280,7 @@ int train(const CommonArguments& common, const TrainArguments& a) {
   require_outputs(
       {{"--out", a.out}, {"--checkpoint", a.checkpoint}, {"--report", a.report}},
       {{"--config", common.config}, {"--train", a.train}, {"--valid", a.valid}, {"--test", a.test}});
-  return Training(common, a).run();
+  return TrainRun(common, a).run();
 }
 
 }  // namespace drrec::cli

@@ -4,8 +4,11 @@
 function(drrec_core_interface target include_folder)
   target_include_directories(${target} INTERFACE ${include_folder})
   target_compile_features(${target} INTERFACE cxx_std_20)
-  target_link_libraries(${target} INTERFACE Eigen3::Eigen)
-  if(DRREC_OPENMP AND TARGET OpenMP::OpenMP_CXX)
+  target_link_libraries(${target} INTERFACE Eigen3::Eigen Threads::Threads)
+  if(NOT DRREC_OPENMP)
+    target_compile_definitions(${target} INTERFACE DRREC_ONE_THREAD)
+  elseif(TARGET OpenMP::OpenMP_CXX)
+    # The library has its own threads, but a consumer's code may rely on getting OpenMP from this target.
     target_link_libraries(${target} INTERFACE OpenMP::OpenMP_CXX)
   endif()
 endfunction()

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cmath>
+#include <cctype>
 #include <map>
 #include <string>
 
-#include "drrec/io/detail/numbers.hpp"
 #include "split.hpp"
 
 namespace drrec::cli {
@@ -15,9 +14,13 @@ inline CLI::Validator a_duration() {
     const std::map<std::string, double> units{{"", 1},   {"s", 1},    {"sec", 1},
                                               {"m", 60}, {"min", 60}, {"h", 3600}};
     const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-    const auto unit = units.find(CLI::detail::trim_copy(detail::lower_case(text.substr(end))));
+    std::string unit_name;
+    for (const unsigned char letter : text.substr(end)) {
+      if (letter != ' ') unit_name += static_cast<char>(std::tolower(letter));
+    }
+    const auto unit = units.find(unit_name);
     const double seconds =
-        unit == units.end() ? 0 : unit->second * detail::parse_number(text.substr(0, end)).value_or(0);
+        unit == units.end() ? 0 : unit->second * value_of(text.substr(0, end)).as<double>();
     if (seconds < 1 || seconds > 3.6e6)
       return "needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not " + text;
     text = std::to_string(seconds);
@@ -28,23 +31,32 @@ inline CLI::Validator a_duration() {
 
 inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& a) {
   command.add_option("file", a.file, "A log, or - for standard input")->required()->type_name("FILE");
-  command.add_option("--out", a.out, "Gets the model, its configuration, the trials and the report")
+  command
+      .add_option("--out", a.out, "The folder for the model, its configuration, the trials and the report")
       ->type_name("FOLDER");
-  command.add_option("--shift", a.shift, "The shift that you expect; it cuts the validation data [random]")
+  command
+      .add_option("--shift", a.shift,
+                  "The shift that you expect; validation data is held out by its rule [random]")
       ->check(a_shift());
-  command.add_option("--valid", a.valid, "Validate on this instead")->type_name("FILE");
-  command.add_option("--test", a.test, "For the final figures only")->type_name("FILE");
-  command.add_option("--budget", a.budget_seconds, "For the whole run [10m]")
+  command.add_option("--valid", a.valid, "Validation data, in place of holding some out")->type_name("FILE");
+  command.add_option("--test", a.test, "Test data, which is only scored at the end")->type_name("FILE");
+  command.add_option("--budget", a.budget_seconds, "The time for the whole run [10m]")
       ->transform(a_duration())
       ->type_name("TIME");
   command.add_option("--trials", a.trials, "The most trials [1000]")->transform(whole(2));
-  command.add_option("--family", a.family, "What to search [sequence for user-group, else graph]")
-      ->check(CLI::IsMember({"graph", "sequence"}));
-  command.add_option("--dim", a.dim, "The vectors' width, which is not searched [32; 64]")
+  add_family(command, a.family, "The kind of models to search [sequence for user-group, else graph]");
+  command
+      .add_option("--models", a.models,
+                  "Search among these models only, such as drgnn,mf [all of the family]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(compiled::models().names()));
+  command
+      .add_option("--dim", a.dim, "The width of the vectors, which is not searched [each model's default]")
       ->transform(whole(1, 1 << 16));
   command.add_option("--eval-users", a.eval_users, "The most users that validation ranks [20000]")
       ->transform(whole(1));
-  command.add_flag("--keep-seen", a.keep_seen, "Rank a user's history too");
+  command.add_flag("--keep-seen", a.keep_seen, "Keep seen items in the lists");
   add_common(command, common);
   add_reading(command, a.reading);
 }

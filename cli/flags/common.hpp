@@ -11,12 +11,14 @@ inline void add_output(CLI::App& command, CommonArguments& a) {
 }
 
 inline void add_seed(CLI::App& command, CommonArguments& a) {
-  command.add_option("--seed", a.seed, "Fixes every random choice [1]")
+  command.add_option("--seed", a.seed, "The seed of all random choices [1]")
       ->transform(whole(0, std::numeric_limits<std::uint64_t>::max()));
 }
 
 inline void add_threads(CLI::App& command, CommonArguments& a) {
-  command.add_option("--threads", a.machine.threads, "The most CPU threads; 0 is all [0]")
+  command
+      .add_option("--threads", a.machine.threads,
+                  "The most CPU threads to use; 0 uses all that are available [0]")
       ->transform(whole(0, 1024));
 }
 
@@ -24,7 +26,9 @@ inline void add_machine(CLI::App& command, CommonArguments& a) {
   add_threads(command, a);
   command.add_option("--device", a.machine.device, "Where to train and rank [cpu]")
       ->check(CLI::IsMember({"cpu", "cuda"}));
-  command.add_option("--spmm", a.machine.spmm, "The GPU's sparse product; own is repeatable [cusparse]")
+  command
+      .add_option("--spmm", a.machine.spmm,
+                  "Which sparse product the GPU uses; own gives the same bits in every run [cusparse]")
       ->check(CLI::IsMember({"cusparse", "own"}));
 }
 
@@ -42,6 +46,14 @@ inline void add_common(CLI::App& command, CommonArguments& a) {
 inline CLI::Option* add_keep_seen(CLI::App& command, std::optional<bool>& keep_seen, const char* help) {
   const auto set = [&keep_seen](std::int64_t count) { keep_seen = count > 0; };
   return command.add_flag_function("--keep-seen,!--no-keep-seen", set, help);
+}
+
+inline CLI::Option* add_family(CLI::App& command, std::optional<Family>& family, const char* help) {
+  const auto set = [&family](const std::string& name) {
+    family = name == "graph" ? Family::graph : Family::sequence;
+  };
+  return command.add_option_function<std::string>("--family", set, help)
+      ->check(CLI::IsMember({"graph", "sequence"}));
 }
 
 inline CLI::Validator a_penalty() {

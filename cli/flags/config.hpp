@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "drrec/core/strings.hpp"
+#include "../console.hpp"
 
 namespace drrec::cli {
 
@@ -37,7 +37,7 @@ class JsonConfig : public CLI::Config {
       const auto add = [&](const nlohmann::json& value) {
         if (value.is_structured()) refuse(name + " must be a value, or a list of values");
         if (!value.is_null())
-          item.inputs.push_back(value.is_string() ? detail::bytes_of_json_text(value.get<std::string>())
+          item.inputs.push_back(value.is_string() ? bytes_of_json_text(value.get<std::string>())
                                                   : value.dump());
       };
       if (setting.value().is_object()) add(setting.value());

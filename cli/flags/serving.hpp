@@ -13,12 +13,12 @@ inline CLI::Option* add_model_file(CLI::App& command, ModelArguments& a) {
 inline CLI::Option* add_penalty(CLI::App& command, ModelArguments& a) {
   return command
       .add_option("--popularity-penalty", a.popularity_penalty,
-                  "Times the log of an item's degree, comes off its score [as trained]")
+                  "Each item's score is lowered by this times the log of its number of events [as trained]")
       ->check(a_penalty());
 }
 
 inline void add_keep_seen(CLI::App& command, ModelArguments& a) {
-  add_keep_seen(command, a.keep_seen, "Rank a user's history too [as trained]");
+  add_keep_seen(command, a.keep_seen, "Keep seen items in the lists [as trained]");
 }
 
 /// CLI11 would read "[7]" as a list that holds 7, in an option that takes any number of values.
@@ -28,8 +28,9 @@ inline void add_ids(CLI::App& group, const char* name, std::vector<std::string>&
 
 inline void add_lists(CLI::App& command, CommonArguments& common, ListArguments& a) {
   command.add_option("--k", a.k, "The length of a list [20]")->transform(whole(1));
-  command.add_option("--allow", a.allow, "Only these items, one on each line")->type_name("FILE");
-  command.add_option("--deny", a.deny, "Never these items")->type_name("FILE");
+  command.add_option("--allow", a.allow, "List only these items; the file has one on each line")
+      ->type_name("FILE");
+  command.add_option("--deny", a.deny, "Never list these items")->type_name("FILE");
   add_machine(command, common);
   add_output(command, common);
 }
@@ -40,14 +41,15 @@ inline void add_evaluate(CLI::App& command, CommonArguments& common, EvaluateArg
   };
   CLI::Option* model = add_model_file(command, a.model);
   file("--test", a.test, "The events to score against")->required();
-  CLI::Option* lists = file("--lists", a.lists, "Score these, in place of a model: user rank item");
+  CLI::Option* lists =
+      file("--lists", a.lists, "Score these lists, of user, rank and item, in place of a model");
   lists->excludes(model)->excludes(add_penalty(command, a.model));
-  CLI::Option* train = file("--train", a.train, "With --lists: gives the catalogue and the seen items");
+  CLI::Option* train = file("--train", a.train,
+                            "With --lists: the training data, which gives the catalogue and the seen items");
   train->needs(lists);
-  file("--valid", a.valid, "With --lists: more seen items")->needs(train);
-  command.add_option("--family", a.family, "For --lists or popularity: whose rules read the logs [graph]")
-      ->check(CLI::IsMember({"graph", "sequence"}));
-  file("--per-user", a.per_user, "Gets each user's figures, as TSV");
+  file("--valid", a.valid, "With --lists: the validation data, whose items count as seen too")->needs(train);
+  add_family(command, a.family, "For --lists, or a model of either family: how logs are read [graph]");
+  file("--per-user", a.per_user, "Where to write each user's metrics, as TSV");
   command.add_option("--eval-users", a.eval_users, "Rank a seeded sample of at most this many [all]")
       ->transform(whole(1));
   add_keep_seen(command, a.model);
@@ -59,7 +61,7 @@ inline void add_recommend(CLI::App& command, CommonArguments& common, RecommendA
   add_model_file(command, a.model)->required();
   CLI::App& who = *command.add_option_group("For whom")->require_option(1);
   add_ids(who, "--user", a.users, "Users of the training data");
-  add_ids(who, "--history", a.history, "Anyone's items, oldest first");
+  add_ids(who, "--history", a.history, "The items of any user, oldest first");
   who.add_option("--histories", a.histories, "A log; each user in it is served from it alone")
       ->type_name("FILE");
   who.add_option("--test", a.test, "A test file; its users get the lists that evaluate scores")
@@ -81,11 +83,17 @@ inline void add_similar(CLI::App& command, CommonArguments& common, SimilarArgum
 
 inline void add_export(CLI::App& command, CommonArguments& common, ExportArguments& a) {
   add_model_file(command, a.model)->required();
-  command.add_option("--out", a.out, "Gets the vectors as .npy and the IDs as text")
+  command.add_option("--out", a.out, "The folder for the vectors as .npy and the IDs as text")
       ->required()
       ->type_name("FOLDER");
   add_penalty(command, a.model);
   add_threads(command, common);
+  add_output(command, common);
+}
+
+inline void add_models(CLI::App& command, CommonArguments& common, ModelsArguments& a) {
+  command.add_option("model", a.model, "Describe only this one")
+      ->check(CLI::IsMember(compiled::models().names()));
   add_output(command, common);
 }
 

@@ -7,21 +7,18 @@
 namespace drrec::cli {
 
 inline CLI::Validator a_shift() {
-  std::vector<std::string> names(named_shifts.size());
-  std::ranges::transform(named_shifts, names.begin(), &NamedShift::name);
-  return CLI::IsMember(names);
+  return CLI::IsMember(std::vector<std::string>(shift_names.begin(), shift_names.end()));
 }
 
 inline void add_split(CLI::App& command, CommonArguments& common, SplitArguments& a) {
   command.add_option("file", a.file, "A log, or - for standard input")->required()->type_name("FILE");
-  command.add_option("--out", a.out, "Gets train.tsv, valid.tsv and test.tsv")
+  command.add_option("--out", a.out, "The folder for train.tsv, valid.tsv and test.tsv")
       ->required()
       ->type_name("FOLDER");
-  command.add_option("--shift", a.shift, "How the test is to differ from training [random]")
+  command.add_option("--shift", a.shift, "How the test data should differ from the training data [random]")
       ->check(a_shift());
-  command
-      .add_option("--family", a.family, "The random shift draws pairs for graph, users for sequence [graph]")
-      ->check(CLI::IsMember({"graph", "sequence"}));
+  add_family(command, a.family,
+             "The random shift draws pairs for graph models, and users for sequence models [graph]");
   add_seed(command, common);
   add_threads(command, common);
   add_output(command, common);

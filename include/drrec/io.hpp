@@ -6,6 +6,7 @@
 #include "drrec/io/log/read_log.hpp"
 #include "drrec/io/log/write_log.hpp"
 #include "drrec/io/store/checkpoint.hpp"
+#include "drrec/io/store/checkpoint_file.hpp"
 #include "drrec/io/store/export.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/report.hpp"

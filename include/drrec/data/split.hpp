@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -21,6 +22,10 @@ enum class Shift {
   timeline,    ///< All events 7:1:2, oldest first.
   user_group   ///< Half the users, who resemble each other, are tested. The others split 8:1.
 };
+
+/// The shifts as the program and the manual name them, in the order above.
+inline constexpr std::array<const char*, 5> shift_names{"random", "popularity", "temporal", "timeline",
+                                                        "user-group"};
 
 struct SplitOptions {
   Shift shift = Shift::random;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "drrec/models/detail/option_table.hpp"
 #include "drrec/sequence/history_batch.hpp"
 #include "drrec/sequence/interest_extractor.hpp"
 
@@ -29,7 +30,7 @@ struct DesmilOptions {
   bool lazy_adam = false;  ///< Update only the batch's items. Far faster on a large catalogue.
 };
 
-/// The same model, trained as in the paper. Its figures are taken with seen items kept in the lists.
+/// The same model, trained as in the paper. The paper's metrics keep seen items in the lists.
 inline DesmilOptions paper_recipe(DesmilOptions options = {}) {
   options.hidden = 256;
   options.batch = 128;
@@ -56,6 +57,60 @@ inline InterestExtractorOptions extractor_options(const DesmilOptions& o) {
   return {
       o.dim, o.hidden, o.interests, o.history_length, o.positions, o.dropout, o.scoring == Scoring::cosine,
       o.seed};
+}
+
+inline constexpr const char* desmil_name = "desmil";
+
+/// DESMIL's option table. The names are part of the file format.
+DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
+  table.add(o.dim, {"dim", {}, "The width of the vectors", {1, 1 << 16}});
+  table.add(o.interests, {.name = "interests",
+                          .help = "The number of vectors for each user",
+                          .range = {1, most_interests},
+                          .search = {1, 2, 4, 8}});
+  table.add(o.dropout, {.name = "dropout",
+                        .help = "The dropout rate on the history's vectors",
+                        .range = Range::fraction(),
+                        .search = {0, 0.1, 0.3, 0.5, 0.7}});
+  table.add(o.tau, {.name = "tau",
+                    .help = "The temperature of the loss",
+                    .range = Range::positive(),
+                    .search = {0.05, 0.07, 0.1, 0.14, 0.2},
+                    .worth_searching = [](const Settings& s) { return s["scoring"] == "cosine"; }});
+  table.add(o.lambda, {.name = "lambda",
+                       .help = "The step size of the sample weights",
+                       .search = {0, 0.1, 1, 10},
+                       .applies = [](const Settings& s) { return s["interests"] != 1; }});
+  table.add(o.lr, {.name = "lr",
+                   .help = "Adam's learning rate",
+                   .range = Range::positive(),
+                   .search = {5e-4, 1e-3, 2e-3, 5e-3, 1e-2}});
+  table.add(o.history_length,
+            {"history_length", {}, "The number of recent items that the model reads", {1, 1 << 16}});
+  table.add(o.batch, {"batch", {}, "The number of samples in a step", {1}});
+  table.add(o.negatives, {"negatives", {}, "The number of negatives that a batch shares", {1, 1 << 20}});
+  table.add(o.lazy_adam,
+            {"lazy_adam", {}, "Update only a batch's items, which is far faster on a large catalogue"});
+  table.add(o.hidden, {"hidden", {}, "The width of the attention's hidden layer", {1, 1 << 16}});
+  table.add(o.sigma, {.name = "sigma",
+                      .help = "The bandwidth of HSIC",
+                      .range = {1e-15, 1e15},
+                      .applies = [](const Settings& s) { return s["interests"] != 1 && s["lambda"] != 0; }});
+  table.add(o.order, {.name = "order",
+                      .help = "Whether an epoch takes every sample, or random users",
+                      .choices = {"shuffled", "by_user"}});
+  table.add(o.min_history, {"min_history", {}, "The fewest items before a sample's target", {1}});
+  table.add(o.positions, {.name = "positions",
+                          .help = "From where positions count, and where they are added",
+                          .choices = {"newest_in_attention", "oldest_in_values"}});
+  table.add(
+      o.scoring,
+      {.name = "scoring", .help = "How an interest and an item make a score", .choices = {"dot", "cosine"}});
+  table.add(o.seed, seed_option());
+}
+
+inline Settings settings_of(const DesmilOptions& options) {
+  return table_of(options).settings(desmil_name);
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "drrec/graph/dro_edge_weights.hpp"
+#include "drrec/models/detail/option_table.hpp"
 
 namespace drrec {
 
@@ -20,13 +21,13 @@ struct DrGnnOptions {
   std::optional<double> tau = {};  ///< By default 1 for `bpr` and 0.1 for `softmax`.
   std::optional<double> l2 = {};   ///< By default 1e-4 for `bpr` and 0 for `softmax`.
   Index negatives = 64;            ///< For `softmax`.
-  double alpha = 0.04;             ///< `no_dro` leaves edge addition alone.
+  double alpha = 0.04;             ///< `no_dro` turns the robust weights off.
   double gamma = 0.1;              ///< 0 turns edge addition off.
   Normalization normalization = Normalization::per_user;
   Index candidates = 1000;
   Index add_edges_every = 5;  ///< In steps.
   std::uint64_t seed = 1;
-  double popularity_penalty = 0;  ///< Times the log of an item's degree, is taken off its served score.
+  double popularity_penalty = 0;  ///< Serving lowers a score by this times the log of the item's degree.
 };
 
 /// The same settings with neither robust weights nor added edges.
@@ -58,8 +59,73 @@ inline DrGnnOptions resolved(DrGnnOptions options) {
   require_count("negatives", options.negatives, 1, 1 << 20);
   require_count("add_edges_every", options.add_edges_every, 1);
   require<OptionError>(options.normalization == Normalization::per_user || options.gamma == 0,
-                       "edge addition is not defined for the every-row normalization; set gamma to 0");
+                       "edge addition is not defined for the every-row `normalization`; set gamma to 0");
   return options;
+}
+
+inline constexpr const char* dr_gnn_name = "drgnn";
+
+/// DR-GNN's option table. The names are part of the file format.
+DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
+  const auto softmax = [](const Settings& s) { return s["loss"] == "softmax"; };
+  const auto has_layers = [](const Settings& s) { return s["layers"] != 0; };
+  const auto adds_edges = [](const Settings& s) { return s["layers"] != 0 && s["gamma"] != 0; };
+  table.add(o.dim, {"dim", {}, "The width of the vectors", {1, 1 << 16}});
+  table.add(o.loss, {.name = "loss", .help = "The ranking loss", .choices = {"bpr", "softmax"}});
+  const DrGnnOptions usual = resolved({.loss = o.loss});
+  table.add(o.tau, usual.tau.value_or(0),
+            {.name = "tau",
+             .help = "The temperature of the loss",
+             .range = Range::positive(),
+             .search = {0.035, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3, 0.5},
+             .worth_searching = softmax});
+  table.add(o.l2, usual.l2.value_or(0),
+            {.name = "l2",
+             .help = "The strength of the L2 penalty",
+             .search = {0, 1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3}});
+  table.add(o.layers, {.name = "layers",
+                       .help = "The number of propagation layers",
+                       .range = {0, 1000},
+                       .search = {0, 1, 2, 3, 4, 6}});
+  table.add(o.alpha, {.name = "alpha",
+                      .help = "A smaller value moves the edge weights further from 1",
+                      .range = {smallest_option, no_dro},
+                      .search = {0.005, 0.01, 0.02, 0.04, 0.08, 0.2, 0.5, no_dro},
+                      .applies = has_layers});
+  table.add(o.gamma, {.name = "gamma",
+                      .help = "The share of the added edges; 0 adds none",
+                      .range = Range::fraction(),
+                      .search = {0, 0.1, 0.25, 0.5},
+                      .applies = has_layers});
+  table.add(o.lr, {.name = "lr",
+                   .help = "Adam's learning rate",
+                   .range = Range::positive(),
+                   .search = {0.01, 0.03, 0.1, 0.3}});
+  table.add(o.negatives, {.name = "negatives",
+                          .help = "The number of negatives for each user, with the softmax loss",
+                          .range = {1, 1 << 20},
+                          .applies = softmax});
+  table.add(o.normalization, {.name = "normalization",
+                              .help = "Over whose edges the weights average 1; every-row needs a gamma of 0",
+                              .choices = {"per_user", "every_row"},
+                              .applies = [](const Settings& s) {
+                                return s["layers"] != 0 && (s["alpha"] != no_dro || s["gamma"] != 0);
+                              }});
+  table.add(o.candidates, {.name = "candidates",
+                           .help = "The number of items that added edges are chosen from",
+                           .range = {1},
+                           .applies = adds_edges});
+  table.add(o.add_edges_every, {.name = "add_edges_every",
+                                .help = "The number of epochs between rounds of edge addition",
+                                .range = {1},
+                                .applies = adds_edges});
+  table.add(o.seed, seed_option());
+  table.add(o.popularity_penalty,
+            popularity_penalty_option([](const Settings& s) { return s["loss"] == "bpr" ? 0.4 : 0.02; }));
+}
+
+inline Settings settings_of(const DrGnnOptions& options) {
+  return table_of(options).settings(dr_gnn_name);
 }
 
 }  // namespace detail

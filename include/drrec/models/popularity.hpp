@@ -10,6 +10,9 @@
 #include "drrec/eval/metrics.hpp"
 
 namespace drrec {
+namespace detail {
+inline constexpr const char* popularity_name = "popularity";
+}
 
 /// The baseline that gives everyone the items with the most training events. Those counts are its scores. The
 /// other models fall back on it for someone of whom they know nothing.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <optional>
 
@@ -13,6 +14,21 @@ struct StepResult {
   DeferredSum<B, T> ranking;
   DeferredSum<B, T> penalty = {};
   std::optional<DeferredSum<B, T>> hsic = {};  ///< The batch's mean, if the step updated sample weights.
+
+  struct Metric {
+    const char* name = nullptr;
+    DeferredSum<B, T> value = {};
+  };
+  std::array<Metric, 8> metrics = {};  ///< What `report` has added. The others have no name.
+
+  /// Adds a metric, whose mean `fit` gives for each epoch. The name must outlive the result, as a literal
+  /// does.
+  void report(const char* name, DeferredSum<B, T> value) {
+    detail::require(metrics.back().name == nullptr, "a step can report at most ", metrics.size(), " metrics");
+    Metric* free = metrics.data();
+    while (free->name != nullptr) ++free;
+    *free = {name, value};
+  }
 
   /// The loss before the step. Waits for a GPU.
   [[nodiscard]] double loss() const { return ranking.value() + penalty.value(); }

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "drrec/eval/comparison.hpp"
+#include "drrec/eval/evaluation.hpp"
 #include "drrec/search/auto_options.hpp"
 
 namespace drrec {
 
-/// A model's showing on held-out data.
+/// A model's results on held-out data.
 struct Contender {
   std::string name;
   Metrics metrics = {};
@@ -43,17 +44,22 @@ Contender contender(std::string name, M&& model, const Holdout& holdout, Index k
   return scored;
 }
 
-namespace detail {
-
-inline Gain gain_over(const Contender& ours, const Contender& theirs, Watch watch) {
-  const auto figures = [&](const Contender& one) {
-    std::vector<double> each;
-    each.reserve(one.each_user.size());
-    for (const UserMetrics& user : one.each_user) each.push_back(watched(user, watch));
-    return each;
-  };
-  return paired_gain(figures(ours), figures(theirs));
+/// The same from an evaluation that has the length `k`.
+inline Contender contender(std::string name, Evaluation scores, Index k,
+                           std::vector<EpochReport> history = {}) {
+  const std::size_t at = scores.place_of(k);
+  return {std::move(name), scores.at_each_k[at], std::move(scores.each_user[at]), std::move(history)};
 }
 
-}  // namespace detail
+/// How much better `ours` is in the monitored metric. Both must have been scored on the same users.
+inline Gain gain_over(const Contender& ours, const Contender& theirs, Watch watch) {
+  const auto values = [&](const Contender& one) {
+    std::vector<double> each;
+    each.reserve(one.each_user.size());
+    for (const UserMetrics& user : one.each_user) each.push_back(monitored(user, watch));
+    return each;
+  };
+  return paired_gain(values(ours), values(theirs));
+}
+
 }  // namespace drrec

@@ -1,37 +1,42 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "drrec/data/split.hpp"
+#include "drrec/models/description.hpp"
 #include "drrec/serve/trained_model.hpp"
 #include "drrec/train/fit_options.hpp"
 
 namespace drrec {
 
-/// Graph models are chosen by NDCG@20, and sequence models by Recall@50.
-enum class Family { graph, sequence };
-
 enum class TrialEnd {
   finished,  ///< Validation stopped improving.
-  behind,    ///< It was stopped early, having no hope of passing the trial that it varies.
+  behind,    ///< It was stopped early, because it could not catch up with the trial that it varies.
   out_of_time,
   interrupted,
   diverged,
   unsuited  ///< The data does not allow these settings.
 };
 
+/// The ends as reports name them, in the order above.
+inline constexpr std::array<const char*, 6> trial_end_names{"finished",    "behind",   "out_of_time",
+                                                            "interrupted", "diverged", "unsuited"};
+
 /// One setting, trained and validated.
 struct Trial {
-  ModelOptions options;
-  std::optional<double> figure = {};  ///< The best on the validation data.
+  ModelOptions options;  ///< For the models that have typed options. `settings` describes any model.
+  std::optional<double> figure = {};  ///< The best value of the monitored metric.
   TrialEnd end = TrialEnd::finished;
   Index best_epoch = 0;
   double seconds = 0;
   std::vector<EpochReport> history = {};   ///< From before the popularity penalty was tuned.
-  std::vector<Index> sample_weights = {};  ///< Their histogram, for DESMIL.
+  std::vector<Index> sample_weights = {};  ///< Their histogram, if the model has any.
+  Settings settings = {};
 };
 
 struct AutoOptions {
@@ -47,7 +52,10 @@ struct AutoOptions {
   std::uint64_t seed = 1;
   std::function<void(const Trial&)> on_trial = {};
   std::function<bool()> interrupted =
-      {};  ///< Asked after each epoch. True ends it all, with the best so far.
+      {};  ///< Asked after each epoch. True ends the search, with the best so far.
+
+  /// The models and presets that may win. Empty: all of the family. Popularity and the baseline run anyway.
+  std::vector<std::string> models = {};
 };
 
 struct AutoResult {

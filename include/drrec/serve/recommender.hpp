@@ -36,8 +36,10 @@ struct Recommendations {
 /// caller's thread unless `options` asks for more.
 class Recommender {
  public:
-  explicit Recommender(TrainedModel model, CpuOptions options = {.threads = 1})
-      : model_(std::move(model)), options_(options), scorer_(scorer_for(model_, options)) {}
+  /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
+  DRREC_COLD explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1},
+                                  const Encoders<Cpu>& encoders = built_in_encoders<Cpu>())
+      : model_(std::move(model)), options_(options), scorer_(scorer_for(model_, options, encoders)) {}
 
   /// Throws for a user who was not in training.
   [[nodiscard]] Recommendations for_user(std::string_view user, const Request& request = {}) const {
@@ -49,8 +51,8 @@ class Recommender {
     Queries queries = Queries::over(model_.items());
     for (const std::string& id : users) {
       const Index user = model_.ids.users.find(id);
-      detail::require(user != no_index, "the model has no user \"", id,
-                      "\"; pass their items to for_history");
+      if (user == no_index)
+        detail::fail("the model has no user ", strings::shown(id), "; pass their items to for_history");
       add_user(queries, model_, user, keeps_seen(request));
     }
     return answer(queries, request, std::vector<Recommendations>(users.size()));
@@ -75,7 +77,7 @@ class Recommender {
   /// The items whose vectors have the largest cosine with this one's. Throws for an unknown item.
   [[nodiscard]] std::vector<ScoredItem> similar_to(std::string_view item, const Request& request = {}) const {
     const Index number = model_.ids.items.find(item);
-    detail::require(number != no_index, "the model has no item \"", item, "\"");
+    if (number == no_index) detail::fail("the model has no item ", strings::shown(item));
     Cpu cpu(options_);
     return named(scorer_.similar(cpu, {&number, 1}, request.k, filter_of(request)), 0);
   }
@@ -89,9 +91,10 @@ class Recommender {
   [[nodiscard]] const TrainedModel& model() const { return model_; }
 
  private:
-  static Scorer<Cpu> scorer_for(const TrainedModel& model, CpuOptions options) {
+  static Scorer<Cpu> scorer_for(const TrainedModel& model, const CpuOptions& options,
+                                const Encoders<Cpu>& encoders) {
     Cpu cpu(options);
-    return {cpu, model};
+    return {cpu, model, encoders};
   }
 
   [[nodiscard]] bool keeps_seen(const Request& request) const {

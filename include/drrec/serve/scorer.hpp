@@ -3,8 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "drrec/eval/detail/catalogue.hpp"
-#include "drrec/graph/fold_in.hpp"
+#include "drrec/models/built_in_encoders.hpp"
+#include "drrec/serve/detail/sparse_ranker.hpp"
+#include "drrec/serve/detail/vector_ranker.hpp"
 #include "drrec/serve/trained_model.hpp"
 
 namespace drrec {
@@ -20,19 +21,9 @@ struct ItemFilter {
 template <Backend B>
 class Scorer {
  public:
-  Scorer(B& backend, const TrainedModel& model) : options_(model.options), popularity_(model.histories) {
-    detail::check(model);
-    if (model.dim() == 0) return;
-    const auto* graph = std::get_if<DrGnnOptions>(&options_);
-    values_ = {backend, graph != nullptr ? model.served : model.table};
-    attention_ = {backend, model.attention};
-    vectors_ = {values_.view(), model.dim()};
-    items_ = vectors_.middle_rows(vectors_.rows() - model.items(), model.items());
-    const auto bias = popularity_.penalties<float>(graph != nullptr ? graph->popularity_penalty : 0);
-    const Scoring scoring =
-        graph != nullptr ? detail::scoring_of(*graph) : std::get<DesmilOptions>(options_).scoring;
-    catalogue_.emplace(backend, items_, scoring, bias).pack(backend);
-  }
+  /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
+  Scorer(B& backend, const TrainedModel& model, const Encoders<B>& encoders = built_in_encoders<B>())
+      : Scorer(backend, model.settings(), detail::checked_form(model), model.histories, encoders) {}
 
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
@@ -42,54 +33,53 @@ class Scorer {
     }
     const auto only = chosen(filter);
     const std::vector<Index>* subset = only ? &*only : nullptr;
-    if (!catalogue_) return popularity_.complete(nullptr, queries, k, subset);
-    const auto* sequence = std::get_if<DesmilOptions>(&options_);
-    const Matrix<float, B> vectors = query_vectors(backend, queries);
-    Rankings lists = catalogue_->rank(
-        backend, {vectors, sequence != nullptr ? sequence->interests : 1, queries.excluded, k, subset});
+    if (!vectors_ && !sparse_) return popularity_.complete(nullptr, queries, k, subset);
+    Rankings lists = vectors_ ? vectors_->recommend(backend, queries, popularity_.counts(), k, subset)
+                              : sparse_->rank(backend, queries.histories, queries.excluded, k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
-  /// For each of `items`, the k others whose served vectors have the largest cosine with its own.
+  /// For each of `items`, the k others whose served vectors have the largest cosine with its own. For an
+  /// item-to-item model, they are the best k for a history of that item alone.
   Rankings similar(B& backend, Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
-    require_vectors();
     Csr themselves(this->items());
     for (const Index& item : items) themselves.push_row({&item, 1});
-    const Buffer<Index, B> picks(backend, items);
-    const Matrix<float, B> vectors = detail::picked_rows<B, float>(backend, items_, picks);
     const auto only = chosen(filter);
-    return detail::Catalogue<B, float>(backend, items_, Scoring::cosine)
-        .rank(backend, {vectors, 1, themselves, k, only ? &*only : nullptr});
+    const std::vector<Index>* subset = only ? &*only : nullptr;
+    if (sparse_ && sparse_->has_neighbours())
+      return sparse_->rank(backend, themselves, themselves, k, subset);
+    return vectors().similar(backend, themselves, k, subset);
   }
 
-  // The rest serves `export_vectors`, and is not public API.
+  // The rest serves training and `export_vectors`, and is not public API.
+
+  /// `form` must have been checked against `histories`.
+  DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, const Csr& histories,
+                    const Encoders<B>& encoders)
+      : name_(settings["model"].text()), popularity_(histories) {
+    if (form.dim() > 0) {
+      vectors_.emplace(backend, settings, form, popularity_, encoders);
+    } else if (!form.tensors.all().empty()) {
+      sparse_.emplace(form, items());
+    }
+  }
 
   /// The vectors of the queries or of the items, scaled and widened so that their dot product is the served
   /// score.
   std::vector<float> plain_query_vectors(B& backend, const Queries& queries) const {
-    const Matrix<float, B> vectors = query_vectors(backend, queries);
-    return catalogue_.value().plain_queries(backend, vectors);
+    const Matrix<float, B> rows = vectors().query_vectors(backend, queries, popularity_.counts());
+    return vectors().catalogue().plain_queries(backend, rows);
   }
   std::vector<float> plain_item_vectors(B& backend) const {
-    require_vectors();
-    return catalogue_.value().plain_items(backend);
+    return vectors().catalogue().plain_items(backend);
   }
 
  private:
-  /// A row for each query, or for each of its interests.
-  Matrix<float, B> query_vectors(B& backend, const Queries& queries) const {
-    require_vectors();
-    if (const auto* sequence = std::get_if<DesmilOptions>(&options_)) {
-      return InterestExtractor<B>(backend, detail::extractor_options(*sequence))
-          .infer(queries.histories, items_, attention_);
-    }
-    return detail::fold_in(backend, popularity_.counts(), vectors_, queries);
-  }
-
   [[nodiscard]] Index items() const { return static_cast<Index>(popularity_.counts().size()); }
 
-  void require_vectors() const {
-    detail::require(catalogue_.has_value(), "a popularity model has no vectors");
+  [[nodiscard]] const detail::VectorRanker<B>& vectors() const {
+    if (!vectors_) detail::fail("the model ", strings::shown(name_), " has no vectors");
+    return *vectors_;
   }
 
   /// A short deny list is cheaper as exclusions than as a copy of all the other items.
@@ -124,11 +114,10 @@ class Scorer {
     return only;
   }
 
-  ModelOptions options_;
+  std::string name_;
   Popularity popularity_;
-  Buffer<float, B> values_, attention_;
-  MatrixOn<const float, B> vectors_, items_;
-  std::optional<detail::Catalogue<B, float>> catalogue_;
+  std::optional<detail::VectorRanker<B>> vectors_;
+  std::optional<detail::SparseRanker> sparse_;
 };
 
 /// Adds a user of the model to `queries`, with their history.

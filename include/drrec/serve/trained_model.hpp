@@ -1,25 +1,22 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <string>
-#include <variant>
+#include <utility>
 #include <vector>
 
-#include "drrec/backend/buffer.hpp"
 #include "drrec/data/id_map.hpp"
-#include "drrec/models/desmil_options.hpp"
-#include "drrec/models/dr_gnn_options.hpp"
+#include "drrec/models/model_options.hpp"
 #include "drrec/models/popularity.hpp"
 
 namespace drrec {
 
-struct PopularityOptions {};
-
-using ModelOptions = std::variant<PopularityOptions, DrGnnOptions, DesmilOptions>;
-
-/// All that serving needs, on the host and in `float`, whatever the model was trained on. Made by `freeze` or
-/// `load_model`.
+/// All that serving needs, on the host and in `float`, whatever the model was trained on. Made by `freeze`,
+/// `train_model` or `load_model`.
+///
+/// `settings()` and `form()` describe any model. DR-GNN, DESMIL and popularity keep theirs in `options` and
+/// the three arrays. For any other model `is_typed()` is false, and those four members are not used.
 struct TrainedModel {
   ModelOptions options;
   Ids ids;
@@ -31,14 +28,57 @@ struct TrainedModel {
   std::vector<float> table = {};      ///< Layer 0. Graph models: users, then items. Sequence models: items.
   std::vector<float> attention = {};  ///< Sequence models: the parameters of the `InterestExtractor`.
 
+  Settings other_settings = {};  ///< Not public API: use `settings()`.
+  Form other_form = {};          ///< Not public API: use `form()`.
+
   [[nodiscard]] Index users() const { return histories.rows(); }
   [[nodiscard]] Index items() const { return histories.cols(); }
+  [[nodiscard]] bool is_typed() const { return other_settings.empty(); }
 
-  /// The vectors' width, or 0 for popularity.
+  /// The vectors' width, or 0 if the model has none.
   [[nodiscard]] Index dim() const {
-    if (const auto* graph = std::get_if<DrGnnOptions>(&options)) return graph->dim;
-    if (const auto* sequence = std::get_if<DesmilOptions>(&options)) return sequence->dim;
-    return 0;
+    return is_typed() ? static_cast<Index>(settings().number_or("dim", 0)) : other_form.dim();
+  }
+
+  [[nodiscard]] DRREC_COLD Settings settings() const {
+    return is_typed() ? detail::settings_of(options) : other_settings;
+  }
+
+  /// Replaces the settings. On a trained model, change only those that serving reads, such as
+  /// `popularity_penalty`.
+  DRREC_COLD void set_settings(const Settings& settings) {
+    const std::optional<ModelOptions> typed = detail::typed_options(settings);
+    options = typed.value_or(PopularityOptions{});
+    other_settings = typed ? Settings() : settings;
+  }
+
+  /// It may refer to this model's arrays, and is valid while they are.
+  [[nodiscard]] DRREC_COLD Form form() const {
+    if (!is_typed()) return other_form;
+    detail::TypedLayout layout = detail::layout_of(options, users(), items());
+    std::array<Span<const float>, 3> rest{served, table, attention};
+    for (const detail::TypedPart& part : layout.parts) {
+      Span<const float>& array = rest.at(static_cast<std::size_t>(part.array));
+      const Size count = part.rows * part.cols;
+      detail::require(count <= array.size(), "the model's arrays are too short for its ", part.name);
+      layout.form.tensors.refer(part.name, array.subspan(0, count), {part.rows, part.cols});
+      array = array.subspan(count, array.size() - count);
+    }
+    detail::require(rest[0].empty() && rest[1].empty() && rest[2].empty(),
+                    "the model's arrays are longer than its options say");
+    return std::move(layout.form);
+  }
+
+  /// Replaces the form. Set the settings and the histories first.
+  DRREC_COLD void set_form(const Form& form) {
+    const std::array arrays{&served, &table, &attention};
+    for (std::vector<float>* array : arrays) array->clear();
+    other_form = is_typed() ? Form() : form;
+    for (const detail::TypedPart& part : detail::layout_of(options, users(), items()).parts) {
+      const Span<const float> values = form.tensors.get<float>(part.name, {part.rows, part.cols});
+      std::vector<float>& array = *arrays.at(static_cast<std::size_t>(part.array));
+      array.insert(array.end(), values.begin(), values.end());
+    }
   }
 };
 
@@ -76,34 +116,21 @@ inline TrainedModel frozen_data(const ModelOptions& options, const Csr& events, 
   return model;
 }
 
-template <Backend B, std::floating_point T>
-std::vector<float> floats_of(B& backend, const T* values, Size count) {
-  const std::vector<T> host = to_host(backend, SpanOn<const T, B>(values, count));
-  return {host.begin(), host.end()};
-}
-
-/// Checks that the parts fit each other, so that serving can trust them.
-inline void check(const TrainedModel& model) {
-  Size served = 0, table = 0, attention = 0;
-  if (const auto* graph = std::get_if<DrGnnOptions>(&model.options)) {
-    served = table =
-        Size{resolved(*graph).dim} * to_index("users and items", Size{model.users()} + model.items());
-  } else if (const auto* sequence = std::get_if<DesmilOptions>(&model.options)) {
-    check(extractor_options(*sequence));
-    table = Size{model.items()} * sequence->dim;
-    attention = parameter_count(extractor_options(*sequence));
-  }
-  const auto require_vectors = [](const char* name, Span<const float> values, Size size) {
-    require_size(name, values, size);
-    require(std::ranges::all_of(values, [](float x) { return std::isfinite(x); }), name, " is not finite");
-  };
-  require_vectors("the model's served", model.served, served);
-  require_vectors("the model's table", model.table, table);
-  require_vectors("the model's attention", model.attention, attention);
+/// Checks that the parts fit each other, so that serving can trust them. Returns the model's form.
+DRREC_COLD inline Form checked_form(const TrainedModel& model) {
   require(model.ids.users.size() == model.users() && model.ids.items.size() == model.items(),
           "the model must have one distinct ID for each user and each item");
   require(model.also_seen.rows() == model.users() && model.also_seen.cols() == model.items(),
           "the model's also_seen must have the shape of its histories");
+  Form form = model.form();
+  check(form, model.users(), model.items());
+  return form;
+}
+
+template <Backend B, std::floating_point T>
+std::vector<float> floats_of(B& backend, const T* values, Size count) {
+  const std::vector<T> host = to_host(backend, SpanOn<const T, B>(values, count));
+  return {host.begin(), host.end()};
 }
 
 template <class M>
@@ -121,13 +148,24 @@ concept SequenceModel = requires(M& model) {
   model.attention().data();
 };
 
-/// The events give the counts behind popular items, folding in and the penalty, so others would change
-/// scores.
+/// The events give the counts behind popular items, folding in and the penalty, so other events would change
+/// the scores.
 inline void require_own_events(bool own) {
   require(own, "freeze: these are not the events that the model was trained on; pass more as `validation`");
 }
 
 }  // namespace detail
+
+/// Makes any model ready to serve and to save, from its settings, its form and the `events` that it was
+/// trained on. The settings need at least the model's name, under "model".
+DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form, const Csr& events,
+                                      const FreezeOptions& with = {}) {
+  TrainedModel frozen = detail::frozen_data({}, events, with);
+  frozen.set_settings(settings);
+  frozen.set_form(form);
+  detail::checked_form(frozen);
+  return frozen;
+}
 
 /// Copies what serving needs from a model and the `events` that it was trained on.
 template <detail::GraphModel M>
@@ -138,7 +176,7 @@ TrainedModel freeze(M& model, const Csr& events, const FreezeOptions& with = {})
   const Size size = Size{model.table().rows()} * model.table().cols();
   frozen.served = detail::floats_of(model.backend(), model.embeddings().data(), size);
   frozen.table = detail::floats_of(model.backend(), model.table().data(), size);
-  detail::check(frozen);
+  detail::checked_form(frozen);
   return frozen;
 }
 
@@ -148,7 +186,7 @@ TrainedModel freeze(M& model, const Csr& events, const FreezeOptions& with = {})
   const Size size = Size{model.table().rows()} * model.table().cols();
   frozen.table = detail::floats_of(model.backend(), model.table().data(), size);
   frozen.attention = detail::floats_of(model.backend(), model.attention().data(), model.attention().size());
-  detail::check(frozen);
+  detail::checked_form(frozen);
   return frozen;
 }
 

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "drrec/train/detail/state_keeper.hpp"
 #include "drrec/train/fit_options.hpp"
 
 namespace drrec {
@@ -54,23 +55,22 @@ void tell_finish(C& callback, const FitResult& result) {
   if constexpr (HasOnFinish<C>) callback.on_finish(result);
 }
 
-/// A fit as a checkpoint sees it. It has `visit_state` too.
-template <class F>
-concept Resumable = requires(F& fit) {
-  typename F::Engine;
-  fit.model();
-  { fit.epochs() } -> std::same_as<Index>;
+/// A checkpoint has two more hooks, which get the state of the fit.
+template <class C>
+concept KeepsState = requires(C& callback, const FitState& fit) {
+  callback.restore(fit);
+  callback.store(fit, true);
 };
 
-/// A checkpoint has two more hooks, which get the fit itself.
 template <FitCallback C>
-void offer_restore(C& callback, Resumable auto& fit) {
-  if constexpr (requires { callback.restore(fit); }) callback.restore(fit);
+void offer_restore([[maybe_unused]] C& callback, [[maybe_unused]] const FitState& fit) {
+  if constexpr (KeepsState<C>) callback.restore(fit);
 }
 
 template <FitCallback C>
-void offer_store(C& callback, Resumable auto& fit, bool ending) {
-  if constexpr (requires { callback.store(fit, ending); }) callback.store(fit, ending);
+void offer_store([[maybe_unused]] C& callback, [[maybe_unused]] const FitState& fit,
+                 [[maybe_unused]] bool ending) {
+  if constexpr (KeepsState<C>) callback.store(fit, ending);
 }
 
 }  // namespace detail

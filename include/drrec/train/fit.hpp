@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "drrec/backend/detail/state_copy.hpp"
 #include "drrec/train/callbacks.hpp"
 #include "drrec/train/detail/fit_progress.hpp"
 #include "drrec/train/detail/snapshot.hpp"
@@ -40,8 +41,6 @@ namespace detail {
 template <Trainable M, Backend B, std::floating_point T>
 class Fit {
  public:
-  using Engine = B;
-
   Fit(M& model, const FitOptions& options)
       : model_(model),
         options_(options),
@@ -52,27 +51,29 @@ class Fit {
   template <FitCallback... Callbacks>
   FitResult run(Callbacks&... callbacks) {
     (tell_start(callbacks, options_), ...);
-    (offer_restore(callbacks, *this), ...);
+    FitState state;
+    if constexpr ((KeepsState<Callbacks> || ...)) state = make_state();
+    (offer_restore(callbacks, state), ...);
     require(result_.epochs() <= options_.epochs, "the checkpoint is at epoch ", result_.epochs(),
-            ", past the ", options_.epochs, " asked for; ask for more epochs");
+            ", past the ", options_.epochs, " asked for; ask for more `epochs`");
     const double earlier = result_.history.empty() ? 0 : result_.history.back().seconds;
     const Stopwatch watch;
     while (!over()) {
       result_.history.push_back(train_epoch(result_.epochs()));
       if (result_.epochs() % options_.eval_every == 0 || !std::isfinite(result_.history.back().loss))
-        judge_epoch();
+        check_epoch();
       result_.history.back().seconds = earlier + watch.seconds();
-      // The state is stored before an evaluation out of turn, which a longer run would not have made.
-      (offer_store(callbacks, *this, over()), ...);
-      if (over()) judge_epoch();
+      // Store before the extra evaluation of the last epoch, because a longer run would not make that one.
+      (offer_store(callbacks, state, over()), ...);
+      if (over()) check_epoch();
       bool going_on = true;
       ((going_on = goes_on(callbacks, result_.history.back()) && going_on), ...);
       if (!going_on && !over()) {
-        (offer_store(callbacks, *this, true), ...);
+        (offer_store(callbacks, state, true), ...);
         result_.stop = StopReason::callback;
       }
     }
-    judge_epoch();
+    check_epoch();
     if (result_.best_validation || result_.stop == StopReason::diverged) {
       best_.restore(model_);
     } else {
@@ -85,23 +86,42 @@ class Fit {
     return result_;
   }
 
-  [[nodiscard]] M& model() const { return model_; }
-  [[nodiscard]] Index epochs() const { return result_.epochs(); }
-
-  template <StateVisitor<B> Visitor>
-  void visit_state(Visitor& visit) {
-    progress_.template visit_state<B>(visit);
-    model_.visit_state(visit);
-    best_.visit_state(visit, model_);
+ private:
+  DRREC_COLD FitState make_state() {
+    FitState state;
+    if constexpr (requires { model_.defaults(); }) {
+      state = {model_.settings(), model_.defaults(), {}, {}};
+    } else if constexpr (requires { settings_of(model_.options()); }) {
+      state = {settings_of(model_.options()),
+               settings_of(std::remove_cvref_t<decltype(model_.options())>{}),
+               {},
+               {}};
+    }
+    state.save = [this] {
+      Tensors tensors;
+      progress_.save(tensors);
+      copy_state({model_.backend(), tensors, false});
+      return tensors;
+    };
+    state.load = [this](Tensors& tensors) {
+      progress_.load(tensors);
+      copy_state({model_.backend(), tensors, true});
+      return result_.epochs();
+    };
+    return state;
   }
 
- private:
+  void copy_state(StateCopy<B> copy) {
+    model_.visit_state(copy);
+    best_.visit_state(copy, model_);
+  }
+
   [[nodiscard]] bool over() const {
     return result_.stop != StopReason::epochs || result_.epochs() == options_.epochs;
   }
 
   /// Checks and validates the model of the latest epoch, unless that has been done.
-  void judge_epoch() {
+  void check_epoch() {
     EpochReport& report = result_.history.back();
     if (report.validation || result_.stop == StopReason::diverged) return;
     if (!std::isfinite(report.loss) || !best_.is_finite(model_)) {
@@ -111,9 +131,9 @@ class Fit {
     }
   }
 
-  /// Until there is a validation figure, the model to fall back on is the one with the least loss among those
-  /// sampled. An epoch's loss vouches for the model that it started from, but not for its being finite: a
-  /// cosine loss stays small when the rows' lengths overflow.
+  /// Until the first validation, the model to fall back on is the sampled one with the least loss. An epoch's
+  /// loss is that of the parameters that it started from, so those are copied first. They are checked for
+  /// being finite too, because a cosine loss stays small when the rows' lengths overflow.
   EpochReport train_epoch(Index done) {
     const bool holding = !result_.best_validation &&
                          (done < options_.eval_every || done % options_.eval_every == 0) &&
@@ -126,8 +146,15 @@ class Fit {
       const StepResult<B, T> step = model_.step(timer_);
       if (s % 8 != 0) continue;
       report.loss += step.loss() / sampled;
-      if (step.hsic) report.hsic = report.hsic.value_or(0) + step.hsic->value() / sampled;
+      const auto add = [&](const char* name, const DeferredSum<B, T>& value) {
+        report.metrics.set(name, report.metrics.number_or(name, 0) + value.value() / sampled);
+      };
+      if (step.hsic) add("hsic", *step.hsic);
+      for (const auto& metric : step.metrics) {
+        if (metric.name != nullptr) add(metric.name, metric.value);
+      }
     }
+    if (const Value* hsic = report.metrics.find("hsic")) report.hsic = hsic->as<double>();
     if (holding && (done == 0 || (std::isfinite(report.loss) && report.loss < progress_.least_loss))) {
       std::swap(best_, held_);
       progress_.least_loss = report.loss;
@@ -137,16 +164,16 @@ class Fit {
   }
 
   double validate(Index epoch) {
-    const double figure = watched(evaluate(model_, *options_.validation, options_.k), options_.watch);
-    if (!result_.best_validation || figure > *result_.best_validation) {
+    const double metric = monitored(evaluate(model_, *options_.validation, options_.k), options_.watch);
+    if (!result_.best_validation || metric > *result_.best_validation) {
       best_.save(model_);
-      result_.best_validation = figure;
+      result_.best_validation = metric;
       result_.best_epoch = epoch;
       progress_.without_gain = 0;
     } else if (++progress_.without_gain == options_.patience && result_.stop == StopReason::epochs) {
       result_.stop = StopReason::patience;
     }
-    return figure;
+    return metric;
   }
 
   M& model_;

@@ -3,11 +3,12 @@
 #include <optional>
 #include <vector>
 
+#include "drrec/core/named_values.hpp"
 #include "drrec/eval/metrics.hpp"
 
 namespace drrec {
 
-/// The figure that early stopping watches.
+/// The metric that early stopping monitors.
 enum class Watch { ndcg, recall };
 
 /// The defaults suit graph models. `sequence_fit` has those for sequence models.
@@ -29,14 +30,15 @@ inline FitOptions sequence_fit(const Holdout* validation = nullptr) {
           .k = 50};
 }
 
-/// One epoch. `loss` and `hsic` are means over its first step and every eighth after it, so that a GPU is
-/// seldom waited for.
+/// One epoch. `loss` and the metrics are means over its first step and every eighth after it, so that a GPU
+/// is seldom waited for.
 struct EpochReport {
   Index epoch = 0;  ///< From 1.
   double loss = 0;
   std::optional<double> hsic = {};
-  std::optional<double> validation = {};  ///< The watched figure, if this epoch was evaluated.
+  std::optional<double> validation = {};  ///< The monitored metric, if this epoch was evaluated.
   double seconds = 0;                     ///< Since the fit began.
+  NamedValues metrics = {};               ///< All that the steps reported, `hsic` included.
 };
 
 enum class StopReason {
@@ -58,14 +60,14 @@ struct FitResult {
   [[nodiscard]] Index epochs() const { return static_cast<Index>(history.size()); }
 };
 
-namespace detail {
-
-/// Of `Metrics` or `UserMetrics`.
-template <class Figures>
-requires std::same_as<Figures, Metrics> || std::same_as<Figures, UserMetrics>
-double watched(const Figures& figures, Watch watch) {
-  return watch == Watch::ndcg ? figures.ndcg : figures.recall;
+/// The monitored one of a model's `Metrics`, or of a user's.
+template <class M>
+requires std::same_as<M, Metrics> || std::same_as<M, UserMetrics>
+double monitored(const M& metrics, Watch watch) {
+  return watch == Watch::ndcg ? metrics.ndcg : metrics.recall;
 }
+
+namespace detail {
 
 inline void check(const FitOptions& options) {
   require_count("epochs", options.epochs, 1);

@@ -31,7 +31,7 @@ class Progress {
     if (report.validation) validation_ = report.validation;
     const bool due = report.epoch % options_.eval_every == 0 || report.epoch == options_.epochs;
     if (style_ == ProgressStyle::lines) {
-      if (due) *out_ << figures(report) << std::endl;
+      if (due) *out_ << summary(report) << std::endl;
     } else if (due || report.seconds - drawn_at_ >= 0.1) {
       drawn_at_ = report.seconds;
       *out_ << '\r' << bar(report) << "\033[K" << std::flush;
@@ -43,11 +43,13 @@ class Progress {
   }
 
  private:
-  [[nodiscard]] std::string figures(const EpochReport& report) const {
+  [[nodiscard]] std::string summary(const EpochReport& report) const {
     std::ostringstream text;
     text << std::setprecision(4) << "epoch " << report.epoch << '/' << options_.epochs << "  loss "
          << report.loss;
-    if (report.hsic && style_ == ProgressStyle::lines) text << "  hsic " << *report.hsic;
+    for (const auto& [name, value] : report.metrics) {
+      if (style_ == ProgressStyle::lines) text << "  " << name << ' ' << value.as<double>();
+    }
     if (validation_) {
       text << (options_.watch == Watch::ndcg ? "  ndcg@" : "  recall@") << options_.k << ' ' << std::fixed
            << *validation_;
@@ -60,7 +62,7 @@ class Progress {
     const Size full = width * report.epoch / options_.epochs;
     const auto left = std::llround(report.seconds / report.epoch * (options_.epochs - report.epoch));
     std::ostringstream text;
-    text << '[' << std::string(full, '#') << std::string(width - full, '.') << "] " << figures(report) << "  "
+    text << '[' << std::string(full, '#') << std::string(width - full, '.') << "] " << summary(report) << "  "
          << (options_.validation != nullptr ? "<" : "") << left / 60 << ':' << std::setfill('0')
          << std::setw(2) << left % 60 << " left";
     return text.str();

@@ -7,47 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/io/store/detail/options_json.hpp"
+#include "drrec/core/stopwatch.hpp"
 #include "drrec/io/store/detail/tensor_reader.hpp"
 #include "drrec/io/store/detail/tensor_writer.hpp"
+#include "drrec/serve/trained_model.hpp"
 #include "drrec/train/callbacks.hpp"
-#include "drrec/train/detail/step_timer.hpp"
 
 namespace drrec {
 namespace detail {
-
-template <Backend B>
-struct SaveState {
-  B& backend;
-  TensorWriter& file;
-
-  template <Storable T>
-  void operator()(const std::string& name, SpanOn<T, B> values) {
-    file.keep(name, to_host(backend, values));
-  }
-  void operator()(const std::string& name, Size& counter) { file.keep(name, std::vector<Size>{counter}); }
-  void operator()(const std::string& name, std::vector<double>& numbers) { file.keep(name, numbers); }
-};
-
-template <Backend B>
-struct LoadState {
-  B& backend;
-  TensorReader& file;
-
-  template <Storable T>
-  void operator()(const std::string& name, SpanOn<T, B> values) {
-    const std::vector<T> stored = file.read<T>(name, {values.size()});
-    backend.copy(values.data(), stored.data(), stored.size() * sizeof(T));
-    backend.synchronize();
-  }
-  void operator()(const std::string& name, Size& counter) {
-    counter = file.read<Size>(name, {1}).at(0);
-    require(counter >= 0 && counter < Size{1} << 60, "its ", name, " is out of range");
-  }
-  void operator()(const std::string& name, std::vector<double>& numbers) {
-    numbers = file.read<double>(name);
-  }
-};
 
 /// Tells data apart, in words that a message can show.
 inline std::string fingerprint(const Csr& events, std::initializer_list<const Csr*> related = {}) {
@@ -77,7 +44,7 @@ struct CheckpointOptions {
 
 /// A callback for `fit` that keeps all its state in a file, so that a resumed fit ends with the bits of an
 /// unbroken one. Only the number of epochs, the threads and the back end may differ between the two.
-class Checkpoint {
+class Checkpoint : public detail::StateKeeper {
  public:
   /// `events` is what the model is trained on. Throws if `path` cannot be written.
   Checkpoint(std::filesystem::path path, const Csr& events, CheckpointOptions options = {})
@@ -89,15 +56,16 @@ class Checkpoint {
 
   /// The `notes` that a checkpoint was written with.
   static std::string notes_in(const std::filesystem::path& path) {
-    return detail::with_tensors(path, kind, [](detail::TensorReader& file) { return file.text("notes"); });
+    return detail::with_tensors(path.c_str(), kind,
+                                [](detail::TensorReader& file) { return file.text("notes"); });
   }
 
   /// The epoch that the latest fit went on from, or 0.
-  [[nodiscard]] Index resumed_at() const { return resumed_at_; }
+  [[nodiscard]] Index resumed_at() const override { return resumed_at_; }
 
   // The rest serves `fit`, and is not public API.
 
-  void on_start(const FitOptions& fit) {
+  DRREC_COLD void on_start(const FitOptions& fit) override {
     const Holdout* valid = fit.validation;
     settings_ = {
         {"the training data", data_}, {"the validation data", "none"}, {"eval_every", fit.eval_every}};
@@ -105,42 +73,38 @@ class Checkpoint {
       settings_["the validation data"] =
           detail::fingerprint(valid->truth(), {&valid->queries().histories, &valid->queries().excluded});
       settings_["patience"] = fit.patience;
-      settings_["the watched figure"] =
-          (fit.watch == Watch::ndcg ? "ndcg@" : "recall@") + std::to_string(fit.k);
+      settings_[metric_key] = (fit.watch == Watch::ndcg ? "ndcg@" : "recall@") + std::to_string(fit.k);
     }
     for (const auto& [name, value] : options_.settings) settings_[name] = value;
     resumed_at_ = 0;
     wait_seconds_ = 0;
   }
 
-  template <detail::Resumable F>
-  void restore(F& fit) {
-    settings_.update(detail::options_json(fit.model().options()));
+  DRREC_COLD void restore(const detail::FitState& fit) override {
+    settings_.update(json_of<nlohmann::json>(fit.settings));
     if (!options_.resume || !std::filesystem::exists(path_)) return;
-    detail::with_tensors(path_, kind, [&](detail::TensorReader& file) {
-      require_same(detail::with_defaults(nlohmann::json::parse(file.text("settings"), nullptr, false)));
-      detail::LoadState<typename F::Engine> load{fit.model().backend(), file};
-      fit.visit_state(load);
+    resumed_at_ = detail::with_tensors(path_.c_str(), kind, [&](detail::TensorReader& file) {
+      const std::string text = file.text("settings");
+      NamedValues stored = fit.defaults;
+      stored.update(detail::JsonReader(text, "its settings are not a flat JSON object").flat_object());
+      require_same(json_of<nlohmann::json>(stored));
+      Tensors state = file.tensors();
+      return fit.load(state);
     });
-    resumed_at_ = fit.epochs();
   }
 
-  template <detail::Resumable F>
-  void store(F& fit, bool ending) {
+  DRREC_COLD void store(const detail::FitState& fit, bool ending) override {
     if (!ending && since_written_.seconds() < wait_seconds_) return;
-    const detail::Stopwatch writing;
-    detail::TensorWriter file(kind);
-    file.describe("settings", settings_.dump());
-    file.describe("notes", options_.notes);
-    detail::SaveState<typename F::Engine> save{fit.model().backend(), file};
-    fit.visit_state(save);
-    file.write(path_);
+    const Stopwatch writing;
+    detail::write_tensors(path_, kind, {{"settings", settings_.dump()}, {"notes", options_.notes}},
+                          fit.save());
     wait_seconds_ = writing.seconds() * (1 / options_.time_share - 1);
     since_written_ = {};
   }
 
  private:
   static constexpr const char* kind = "checkpoint";
+  static constexpr const char* metric_key = "the watched figure";  ///< As format 1 stores it.
 
   /// The header must stay within what the reader takes, with the settings escaped twice.
   static void require_storable(const nlohmann::json& texts) {
@@ -154,31 +118,33 @@ class Checkpoint {
 
   void require_same(const nlohmann::json& stored) const {
     const auto shown = [](const nlohmann::json& value) {
-      if (value.is_string()) return detail::printable(value.get<std::string>());
-      return value.is_primitive() ? value.dump() : "something else";
+      if (!value.is_string()) return value.dump();
+      const auto& text = value.get_ref<const std::string&>();
+      return strings::printable(
+          text.substr(text.starts_with("--") ? 2 : 0));  // The stopping rule is stored as a flag.
     };
     std::string differences;
     for (const auto& [name, value] : settings_.items()) {
       if (!stored.contains(name) || stored[name] == value) continue;
-      const std::string difference =
-          name + " was " + shown(stored[name]) + " and is now " + shown(value) + "; ";
-      detail::require(name != "model", "cannot resume: the ", difference, cure);
+      const std::string difference = (name == metric_key ? "the monitored metric" : name) + " was " +
+                                     shown(stored[name]) + " and is now " + shown(value) + "; ";
+      detail::require(name != "model", "cannot resume: the ", difference, fix);
       differences += difference;
     }
-    detail::require(differences.empty(), "cannot resume: ", differences, cure);
+    detail::require(differences.empty(), "cannot resume: ", differences, fix);
     for (const auto& setting : settings_.items()) {
-      detail::require(stored.contains(setting.key()), "cannot resume: it has no ", setting.key(), "; ", cure);
+      detail::require(stored.contains(setting.key()), "cannot resume: it has no ", setting.key(), "; ", fix);
     }
   }
 
-  static constexpr const char* cure = "run as before, or start anew with another checkpoint file";
+  static constexpr const char* fix = "run as before, or start anew with another checkpoint file";
 
   std::filesystem::path path_;
   CheckpointOptions options_;
   std::string data_;
   nlohmann::json settings_;
   Index resumed_at_ = 0;
-  detail::Stopwatch since_written_;
+  Stopwatch since_written_;
   double wait_seconds_ = 0;
 };
 

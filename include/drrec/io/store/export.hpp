@@ -34,19 +34,20 @@ inline void write_ids(AtomicFile& file, const IdMap& ids) {
 }  // namespace detail
 
 /// Writes item_vectors.npy, user_vectors.npy, item_ids.txt and user_ids.txt into `folder`. The dot product of
-/// a user's row and an item's is the served score, so they suit an inner-product index. A sequence model has
-/// a row for each of a user's interests. Returns the rows' width.
+/// a user's row and an item's is the served score, so they suit an inner-product index. An encoder has
+/// a row for each of a user's vectors. Returns the rows' width.
 inline Index export_vectors(const std::filesystem::path& folder, const TrainedModel& model,
-                            CpuOptions options = {}) {
+                            const CpuOptions& options = {},
+                            const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   Cpu cpu(options);
-  const Scorer<Cpu> scorer(cpu, model);
+  const Scorer<Cpu> scorer(cpu, model, encoders);
   Queries everyone = Queries::over(model.items());
   for (Index user = 0; user < model.users(); ++user) add_user(everyone, model, user, true);
   const std::vector<float> items = scorer.plain_item_vectors(cpu);
   const Size width = std::ssize(items) / std::max(model.items(), 1);
   detail::Shape user_shape{model.users(), width};
-  if (const auto* sequence = std::get_if<DesmilOptions>(&model.options)) {
-    user_shape.insert(user_shape.begin() + 1, sequence->interests);
+  if (const Form form = model.form(); form.kind == FormKind::encoder) {
+    user_shape.insert(user_shape.begin() + 1, form.vectors_per_query);
   }
 
   make_folder(folder);

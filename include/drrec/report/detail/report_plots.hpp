@@ -7,9 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "drrec/backend/cpu/cpu.hpp"
-#include "drrec/report/detail/verdict.hpp"
-#include "drrec/search/detail/search_space.hpp"
+#include "drrec/report/verdict.hpp"
 
 /// The report's plots. One with nothing to show has no series.
 namespace drrec::detail {
@@ -39,32 +37,32 @@ inline Plot popularity_plot(const Findings& findings) {
   return plot;
 }
 
-/// At most a few hundred of the epochs that have the figure.
-template <std::invocable<const EpochReport&> Figure>
+/// At most a few hundred of the epochs that have the metric.
+template <std::invocable<const EpochReport&> Measure>
 Series curve_of(const std::string& name, const std::vector<EpochReport>& history, int colour,
-                const Figure& figure) {
+                const Measure& measure) {
   Series all{name, {}, colour}, some = all;
   for (const EpochReport& epoch : history) {
-    if (const std::optional<double> value = figure(epoch)) all.points.emplace_back(epoch.epoch, *value);
+    if (const std::optional<double> value = measure(epoch)) all.points.emplace_back(epoch.epoch, *value);
   }
   for (std::size_t n = 0; n < all.points.size(); n += 1 + all.points.size() / 400)
     some.points.push_back(all.points[n]);
   return some;
 }
 
-template <std::invocable<const EpochReport&> Figure>
-Plot curves_plot(const Findings& findings, const std::string& label, const Figure& figure) {
+template <std::invocable<const EpochReport&> Measure>
+Plot curves_plot(const Findings& findings, const std::string& label, const Measure& measure) {
   Plot plot{"epoch", label};
   int colour = 0;
   for (const Contender& one : findings.contenders) {
-    Series series = curve_of(one.name, one.history, colour++ % 3, figure);
+    Series series = curve_of(one.name, one.history, colour++ % 3, measure);
     if (!series.points.empty()) plot.series.push_back(std::move(series));
   }
   return plot;
 }
 
 inline Plot learning_plot(const Findings& findings) {
-  Plot plot = curves_plot(findings, figure_name(findings).insert(0, "validation "),
+  Plot plot = curves_plot(findings, metric_name(findings).insert(0, "validation "),
                           [](const EpochReport& epoch) { return epoch.validation; });
   if (!plot.series.empty()) return plot;
   return curves_plot(findings, "training loss", [](const EpochReport& epoch) { return epoch.loss; });
@@ -86,7 +84,7 @@ inline Plot recall_plot(const Findings& findings) {
 }
 
 inline Plot trials_plot(const Findings& findings) {
-  Plot plot{"trial", figure_name(findings).insert(0, "validation ")};
+  Plot plot{"trial", metric_name(findings).insert(0, "validation ")};
   if (findings.trials.empty()) return plot;
   Series full{"finished", {}, 0, Series::Style::dots}, cut{"stopped early", {}, 2, Series::Style::dots};
   Series best{"best so far", {}, 1};
@@ -108,22 +106,8 @@ inline Series shares_of(Span<const Index> counts) {
   return series;
 }
 
-/// The weights that the final table gives the training edges, in bins of half an octave.
-inline Plot edge_weights_plot(const Findings& findings) {
-  Plot plot{"weight", "% of edges", {}, {"≤1/8", "", "1/4", "", "1/2", "", "1", "", "2", "", "4", "", "≥8"}};
-  const auto* options =
-      findings.model != nullptr ? std::get_if<DrGnnOptions>(&findings.model->options) : nullptr;
-  if (options == nullptr || options->alpha == no_dro || options->layers == 0) return plot;
-  Cpu cpu({.threads = 1});
-  const NormalizedAdjacency graph(cpu, findings.model->histories);
-  std::vector<float> weights(graph.edges());
-  DroEdgeWeights(cpu, {.alpha = options->alpha})
-      .forward(graph, MatrixView<const float>(findings.model->table, options->dim), weights);
-  std::vector<Index> counts(plot.categories.size());
-  for (const float weight : weights)
-    ++counts[weight > 0 ? std::lround(std::clamp(2 * std::log2(weight) + 6, 0.0F, 12.0F)) : 0];
-  plot.series = {shares_of(counts)};
-  return plot;
+inline Plot histogram_plot(const Histogram& histogram) {
+  return {histogram.x_label, histogram.y_label, {shares_of(histogram.counts)}, histogram.bins};
 }
 
 inline Plot sample_weights_plot(const Findings& findings) {
@@ -136,10 +120,17 @@ inline Plot sample_weights_plot(const Findings& findings) {
   return plot;
 }
 
-/// Its values are small, so they are shown in thousandths.
+/// HSIC's values are small, so they are shown in thousandths.
 inline Plot hsic_plot(const Findings& findings) {
   return curves_plot(findings, "HSIC x 1000", [](const EpochReport& epoch) {
     return epoch.hsic ? std::optional(1000 * *epoch.hsic) : std::nullopt;
+  });
+}
+
+/// The curves of another metric that the steps reported.
+inline Plot step_metric_plot(const Findings& findings, const std::string& name) {
+  return curves_plot(findings, name, [&](const EpochReport& epoch) {
+    return epoch.metrics.contains(name) ? std::optional(epoch.metrics[name].as<double>()) : std::nullopt;
   });
 }
 

@@ -8,10 +8,11 @@
 
 #include "drrec/train/fit_options.hpp"
 
-/// When the search gives a trial up, and how it tunes the popularity penalty. No rule here reads a clock.
+/// When the search gives a trial up, and how it tunes an option that needs no training. No rule here reads a
+/// clock.
 namespace drrec::detail {
 
-/// The best validation figure up to an epoch, or 0.
+/// The best validation metric up to an epoch, or 0.
 inline double best_by(const std::vector<EpochReport>& history, Size epoch) {
   double best = 0;
   for (Size e = 0; e < std::min(epoch, std::ssize(history)); ++e) {
@@ -20,7 +21,8 @@ inline double best_by(const std::vector<EpochReport>& history, Size epoch) {
   return best;
 }
 
-/// Whether `patience` evaluations have gained under 0.3%. A slow creep would take the time of many trials.
+/// Whether `patience` evaluations have gained under 0.3%. Waiting for such small gains would cost many
+/// trials.
 inline bool has_levelled(const std::vector<EpochReport>& history, const FitOptions& fit) {
   const Size before = std::ssize(history) - Size{fit.patience} * fit.eval_every;
   return before > 0 && best_by(history, std::ssize(history)) < 1.003 * best_by(history, before);
@@ -36,20 +38,20 @@ inline bool is_behind(const std::vector<EpochReport>& history, const std::vector
   return best + pace * now < 0.99 * best_by(rival, 2 * now);
 }
 
-/// Climbs from `x`, whose figure is `best`, by steps that double while they gain and then halve. Each x is a
-/// whole number of thousandths. `figure_at` may give nothing, to end the climb. Returns the x that it
+/// Climbs from `x`, whose metric is `best`, by steps that double while they gain and then halve. Each x is a
+/// whole number of thousandths. `metric_at` may give nothing, to end the climb. Returns the x that it
 /// reached.
-template <std::invocable<double> FigureAt>
-double climb(double x, double& best, double step, const FigureAt& figure_at) {
+template <std::invocable<double> MetricAt>
+double climb(double x, double& best, double step, const MetricAt& metric_at) {
   std::vector<double> tried{x};
   const auto gains = [&](double move) {
     const double next = std::round(1000 * (x + move)) / 1000;
     if (std::ranges::count(tried, next) > 0) return false;
     tried.push_back(next);
-    const double figure = std::optional<double>(figure_at(next)).value_or(0);
-    if (figure <= best) return false;
+    const double metric = std::optional<double>(metric_at(next)).value_or(0);
+    if (metric <= best) return false;
     x = next;
-    best = figure;
+    best = metric;
     return true;
   };
   if (!gains(step) && !gains(step = -step)) {

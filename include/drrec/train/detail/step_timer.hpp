@@ -2,25 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
+#include "drrec/core/stopwatch.hpp"
 #include "drrec/models/step.hpp"
 
 namespace drrec::detail {
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 /// Times the phases of some of a model's steps. It waits for the device around each phase of those steps.
 template <Backend B>

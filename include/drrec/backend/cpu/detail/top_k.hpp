@@ -3,39 +3,9 @@
 #include <algorithm>
 
 #include "drrec/backend/cpu/detail/gemm.hpp"
+#include "drrec/backend/detail/shortlist.hpp"
 
 namespace drrec::detail::cpu {
-
-/// One query's best items so far, as a heap with the worst on top.
-template <std::floating_point T>
-struct Shortlist {
-  struct Entry {
-    T score;
-    Index row;
-    bool operator<(const Entry& other) const {
-      return score > other.score || (score == other.score && row < other.row);
-    }
-  };
-
-  Entry* entries;
-  Index size;
-
-  void clear() const { std::fill_n(entries, size, Entry{-infinity<T>, no_index}); }
-
-  /// The score to beat. Rows come in rising order, so an equal score loses.
-  [[nodiscard]] T threshold() const { return entries[0].score; }
-
-  void replace_worst(Entry entry) const {
-    Size hole = 0;
-    for (Size child = 1; child < size; child = 2 * hole + 1) {
-      if (child + 1 < size && entries[child] < entries[child + 1]) ++child;
-      if (!(entry < entries[child])) break;
-      entries[hole] = entries[child];
-      hole = child;
-    }
-    entries[hole] = entry;
-  }
-};
 
 /// Offers one panel's scores to a query. Nearly always none beats the threshold, which takes one comparison.
 template <std::floating_point T>
@@ -93,7 +63,7 @@ void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scra
     }
     for (Index q = 0; q < count; ++q) {
       Entry* entries = list(q).entries;
-      std::sort_heap(entries, entries + k);
+      list(q).sort();
       for (Index j = 0; j < k; ++j) {
         task.ids.row(first + q)[j] = entries[j].row == no_index ? no_index : task.id(entries[j].row);
         task.scores.row(first + q)[j] = entries[j].score;

@@ -3,13 +3,10 @@
 #include <zlib.h>
 
 #include <bit>
-#include <concepts>
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <string_view>
-#include <vector>
 
-#include "drrec/core/view.hpp"
+#include "drrec/core/tensors.hpp"
 
 /// The safetensors format (github.com/huggingface/safetensors): the header's length in 8 bytes, the header in
 /// JSON, then the tensors end to end. This library's files end in the tensor "checksum", which is the CRC-32
@@ -23,21 +20,11 @@ inline constexpr Size format_version = 1;
 
 inline constexpr Size checksum_bytes = 4, most_header_bytes = 1 << 18;
 
-using Shape = std::vector<Size>;
+inline constexpr const char* checksum_name = "checksum";
 
-template <class T>
-concept Storable = std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, Index> ||
-    std::same_as<T, Size> || std::same_as<T, char>;
-
-template <Storable T>
-constexpr const char* dtype_of() {
-  if (std::floating_point<T>) return sizeof(T) == 4 ? "F32" : "F64";
-  return sizeof(T) == 1 ? "U8" : (sizeof(T) == 4 ? "I32" : "I64");
-}
-
-template <Storable T>
-std::string_view bytes_of(Span<const T> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+/// The bytes of one element, or 0 for no type.
+inline Size width_of(std::string_view dtype) {
+  return dtype.empty() ? 0 : (dtype.ends_with("64") ? 8 : (dtype.ends_with("32") ? 4 : 1));
 }
 
 class Crc32 {

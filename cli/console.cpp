@@ -1,0 +1,61 @@
+#include "console.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <utility>
+
+namespace drrec::cli {
+namespace {
+
+std::vector<std::string> known_flags;
+
+/// The flag for the text between two backticks, or nothing if it is not an option.
+std::string flag_for(std::string_view mention) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 6> irregular{
+      {{"header = true", "--header"},
+       {"header = false", "--no-header"},
+       {"date_order = day_first", "--date-order dmy"},
+       {"date_order = month_first", "--date-order mdy"},
+       {"budget_seconds", "--budget"},
+       {"most_trials", "--trials"}}};
+  for (const auto& [text, flag] : irregular) {
+    if (mention == text) return flag;
+  }
+  const std::size_t equals = mention.find(" = ");
+  const std::string flag = flag_of(mention.substr(0, equals));
+  if (std::find(known_flags.begin(), known_flags.end(), flag.substr(2)) == known_flags.end()) return "";
+  return equals == std::string_view::npos ? flag : sentence(flag, mention.substr(equals + 2));
+}
+
+}  // namespace
+
+void set_known_flags(std::vector<std::string> flags) {
+  known_flags = std::move(flags);
+}
+
+std::string flag_of(std::string_view option) {
+  std::string flag = sentence("--", option);
+  std::replace(flag.begin(), flag.end(), '_', '-');
+  return flag;
+}
+
+std::string with_flags(std::string_view message) {
+  std::string text;
+  for (std::size_t open = 0; (open = message.find('`')) != std::string_view::npos;) {
+    const std::size_t close = message.find('`', open + 1);
+    const std::string flag =
+        close == std::string_view::npos ? "" : flag_for(message.substr(open + 1, close - open - 1));
+    text.append(message.substr(0, flag.empty() ? open + 1 : open)).append(flag);
+    message.remove_prefix((flag.empty() ? open : close) + 1);
+  }
+  return text.append(message);
+}
+
+std::string fixed(double value, int digits) {
+  std::array<char, 400> text{};
+  std::snprintf(text.data(), text.size(), "%.*f", digits, value);
+  return text.data();
+}
+
+}  // namespace drrec::cli

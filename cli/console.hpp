@@ -1,0 +1,47 @@
+#pragma once
+
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "arguments.hpp"
+
+/// What the program says on standard error, and how it fails.
+namespace drrec::cli {
+
+using namespace strings;
+
+/// Tells `with_flags` which flags there are, without their dashes.
+void set_known_flags(std::vector<std::string> flags);
+
+/// The flag of an option: --min-rating for min_rating.
+std::string flag_of(std::string_view option);
+
+/// A message of the library, with the options that it names in backticks rewritten as flags.
+std::string with_flags(std::string_view message);
+
+template <class Part>
+concept SentencePart = requires(const Part& part) {
+  sentence(part);
+};
+
+/// `--quiet` does not silence a warning.
+void warn(const SentencePart auto&... parts) {
+  std::cerr << sentence("drrec: warning: ", parts..., '\n');
+}
+
+void note(const CommonArguments& common, const SentencePart auto&... parts) {
+  if (!common.quiet) std::cerr << sentence(parts..., '\n');
+}
+
+/// An `OptionError` is bad usage, and any other `Error` is bad data.
+template <std::derived_from<Error> E = Error>
+void require(bool condition, const SentencePart auto&... parts) {
+  if (!condition) throw E(sentence(parts...));
+}
+
+/// A number with this many digits after the point.
+std::string fixed(double value, int digits);
+
+}  // namespace drrec::cli

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "drrec/core/named_values.hpp"
+#include "drrec/core/stopwatch.hpp"
+#include "drrec/eval/metrics.hpp"
+
+namespace drrec {
+
+/// The metrics of one model on one holdout, at several list lengths.
+struct Evaluation {
+  std::vector<Metrics> at_each_k;
+  std::vector<std::vector<UserMetrics>> each_user;  ///< For each k.
+  double seconds = 0;                               ///< For the ranking and its metrics at one k.
+
+  /// The metrics as "ndcg@20" and so on, then the holdout's counts of users and pairs.
+  NamedValues summary;
+
+  /// The place of `k` in the two lists. Throws if it was not scored.
+  [[nodiscard]] std::size_t place_of(Index k) const {
+    for (std::size_t n = 0; n < at_each_k.size(); ++n) {
+      if (at_each_k[n].k == k) return n;
+    }
+    detail::fail("the lists were not scored at a length of ", k);
+  }
+};
+
+namespace detail {
+
+DRREC_COLD inline void add_metrics(NamedValues& summary, const Metrics& metrics) {
+  const auto add = [&](const char* name, std::optional<double> value) {
+    summary.set(sentence(name, '@', metrics.k), value ? Value(*value) : Value());
+  };
+  add("ndcg", metrics.ndcg);
+  add("recall", metrics.recall);
+  add("precision", metrics.precision);
+  add("hit", metrics.hit);
+  add("coverage", metrics.coverage);
+  add("head_recall", metrics.head_recall);
+  add("middle_recall", metrics.middle_recall);
+  add("tail_recall", metrics.tail_recall);
+}
+
+}  // namespace detail
+
+/// Ranks once, and scores the lists at each length in `ks`. `also_k`, if given, is scored too but is left out
+/// of the summary.
+template <Ranker M>
+Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Index>& ks, Index also_k = 0) {
+  std::vector<Index> all = ks;
+  if (also_k > 0 && std::count(ks.begin(), ks.end(), also_k) == 0) all.push_back(also_k);
+  detail::require<OptionError>(!all.empty(), "`k` needs at least one length");
+  const Stopwatch watch;
+  const Rankings lists = model.recommend(holdout.queries(), *std::max_element(all.begin(), all.end()));
+  Evaluation result;
+  for (const Index k : all) {
+    result.at_each_k.push_back(score_lists(lists.items, holdout, k, &result.each_user.emplace_back()));
+    if (result.seconds == 0) result.seconds = watch.seconds();
+    if (result.at_each_k.size() <= ks.size()) detail::add_metrics(result.summary, result.at_each_k.back());
+  }
+  result.summary.set("users", holdout.queries().size());
+  result.summary.set("new_users", holdout.new_users());
+  result.summary.set("unknown_item_pairs", holdout.unknown_items());
+  result.summary.set("seen_pairs", holdout.seen_items());
+  return result;
+}
+
+}  // namespace drrec

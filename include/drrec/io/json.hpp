@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <nlohmann/json.hpp>
+
+#include "drrec/core/named_values.hpp"
+
+namespace drrec {
+namespace detail {
+template <class Json>
+concept AnyJson = std::same_as<Json, nlohmann::json> || std::same_as<Json, nlohmann::ordered_json>;
+}
+
+/// JSON has no infinity, so that becomes "inf".
+template <detail::AnyJson Json = nlohmann::ordered_json>
+Json json_of(const Value& value) {
+  switch (value.type()) {
+    case Value::Type::none:
+      return {};
+    case Value::Type::boolean:
+      return value.as<bool>();
+    case Value::Type::whole:
+      return value.as<std::uint64_t>();
+    default:
+      return value.is_number() && !std::isinf(value.as<double>()) ? Json(value.as<double>())
+                                                                  : Json(value.text());
+  }
+}
+
+template <detail::AnyJson Json = nlohmann::ordered_json>
+Json json_of(const NamedValues& values) {
+  Json object = Json::object();
+  for (const auto& [name, value] : values) object[name] = json_of<Json>(value);
+  return object;
+}
+
+}  // namespace drrec

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "drrec/io/store/checkpoint.hpp"
+
+namespace drrec {
+
+/// A `Checkpoint` for `train_model`, which may run two fits in turn. Set `TrainOptions::checkpoint` to its
+/// address. The file's notes are taken: in the second fit they hold the outcome of the first.
+class CheckpointFile final : public detail::TrainingKeeper {
+ public:
+  explicit CheckpointFile(std::filesystem::path path, CheckpointOptions options = {})
+      : path_(std::move(path)), options_(std::move(options)) {}
+
+  // The rest serves `train_model`, and is not public API.
+
+  [[nodiscard]] DRREC_COLD std::optional<detail::FirstFit> first_fit() const override {
+    if (!options_.resume || !std::filesystem::exists(path_)) return std::nullopt;
+    const auto notes = nlohmann::ordered_json::parse(Checkpoint::notes_in(path_), nullptr, false);
+    if (!notes.contains("epochs") || !notes["epochs"].is_number() || !notes.contains("valid"))
+      return std::nullopt;
+    detail::FirstFit first{notes["epochs"].get<Index>(), {}};
+    for (const auto& metric : notes["valid"].items()) {
+      const nlohmann::ordered_json& number = metric.value();
+      first.validation.set(metric.key(), number.is_number_unsigned()
+                                             ? Value(number.get<Size>())
+                                             : (number.is_number() ? number.get<double>() : Value()));
+    }
+    return first;
+  }
+
+  [[nodiscard]] DRREC_COLD std::unique_ptr<detail::StateKeeper> keeper(
+      const Csr& events, const std::map<std::string, std::string>& rule,
+      const std::optional<detail::FirstFit>& first, bool anew) const override {
+    CheckpointOptions options = options_;
+    options.resume = options.resume && !anew;
+    options.settings.insert(rule.begin(), rule.end());
+    options.notes =
+        first
+            ? nlohmann::ordered_json{{"epochs", first->epochs}, {"valid", json_of(first->validation)}}.dump()
+            : "";
+    return std::make_unique<Checkpoint>(path_, events, options);
+  }
+
+ private:
+  std::filesystem::path path_;
+  CheckpointOptions options_;
+};
+
+}  // namespace drrec

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <string>
+
+#include "drrec/io/store/detail/tensor_reader.hpp"
+#include "drrec/serve/trained_model.hpp"
+
+/// Reading model files. docs/model-file.md has the format.
+namespace drrec {
+namespace detail {
+
+/// In the order of `FormKind`.
+inline constexpr std::array<const char*, 4> form_names{"prior", "vectors", "encoder", "item_to_item"};
+
+/// Whether a tensor is one of those that every model file has. All others belong to the form.
+inline bool is_data_tensor(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find('.'));
+  return stem == "user_ids" || stem == "item_ids" || stem == "histories" || stem == "also_seen" ||
+         stem == "item_counts";
+}
+
+DRREC_COLD inline IdMap read_id_map(const Tensors& tensors, const char* name) {
+  const auto offsets = tensors.get<Size>(sentence(name, ".offsets"));
+  const auto bytes = tensors.get<char>(sentence(name, ".bytes"));
+  require(!offsets.empty() && offsets[0] == 0 && offsets[offsets.size() - 1] == bytes.size() &&
+              std::is_sorted(offsets.begin(), offsets.end()),
+          "its ", name, ".offsets do not rise from 0 to the number of bytes");
+  IdMap ids;
+  for (Size n = 0; n + 1 < offsets.size(); ++n) {
+    const std::string_view id(bytes.data() + offsets[n], offsets[n + 1] - offsets[n]);
+    if (ids.add(id) != n) fail("its ", name, " hold ", shown(id), " twice");
+  }
+  return ids;
+}
+
+DRREC_COLD inline Csr read_rows(const Tensors& tensors, const char* name, const Ids& ids) {
+  return {ids.items.size(), tensors.get<Index>(sentence(name, ".offsets"), {Size{ids.users.size()} + 1}),
+          tensors.get<Index>(sentence(name, ".items"))};
+}
+
+DRREC_COLD inline Form read_form(const std::string& text) {
+  JsonReader json(text, "its form is none that this drrec has; use a newer drrec");
+  const NamedValues stored = json.flat_object();
+  std::size_t kind = 0;
+  while (kind < form_names.size() && stored["kind"] != form_names.at(kind)) ++kind;
+  const auto vectors = stored["vectors_per_query"].as<double>();
+  json.expect(kind < form_names.size() && vectors >= 1 && vectors < 1e9);
+  return {static_cast<FormKind>(kind), stored["scoring"] == "cosine" ? Scoring::cosine : Scoring::dot,
+          static_cast<Index>(vectors)};
+}
+
+DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
+  TrainedModel model;
+  const std::string options = file.text("options");
+  const Settings settings = JsonReader(options, "its options are not a flat JSON object").flat_object();
+  require(settings.contains("model"), "its options name no model");
+  model.set_settings(settings);
+  require(model.is_typed() || file.has_text("form"),
+          "its model is none that this drrec has; use a newer drrec");
+  model.keep_seen = file.text("keep_seen") == "true";
+
+  const Tensors tensors = file.tensors();
+  model.ids.users = read_id_map(tensors, "user_ids");
+  model.ids.items = read_id_map(tensors, "item_ids");
+  model.histories = read_rows(tensors, "histories", model.ids);
+  model.also_seen = read_rows(tensors, "also_seen", model.ids);
+  const Span<const Index> counts = tensors.get<Index>("item_counts", {model.items()});
+  require(std::equal(counts.begin(), counts.end(), model.histories.column_counts().begin()),
+          "its item_counts are not those of its histories");
+
+  Form form = model.is_typed() ? Form() : read_form(file.text("form"));
+  for (const Tensor& tensor : tensors.all()) {
+    if (!is_data_tensor(tensor.name)) form.tensors.put(tensor);
+  }
+  model.set_form(form);
+  checked_form(model);
+  return model;
+}
+
+}  // namespace detail
+
+/// Refuses a file that is cut short, altered or of a later format, before it allocates anything large.
+inline TrainedModel load_model(const std::filesystem::path& path) {
+  return detail::with_tensors(path.c_str(), "model", detail::read_model);
+}
+
+}  // namespace drrec

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drrec/models/form.hpp"
+#include "drrec/models/option.hpp"
+
+namespace drrec {
+
+/// How a model reads a log. A graph model has each pair of a user and an item once, and is judged by NDCG@20.
+/// A sequence model keeps the repeats, and is judged by Recall@50.
+enum class Family { graph, sequence };
+
+inline const char* name_of(Family family) {
+  return family == Family::graph ? "graph" : "sequence";
+}
+
+/// What a model is made from. It outlives the model.
+struct TrainingData {
+  const Csr& events;  ///< Each user's items, oldest first.
+};
+
+/// Another name for a model, with some of its options fixed: LightGCN is DR-GNN without its robust parts.
+struct Preset {
+  std::string name, title, help;
+  Settings fixed;
+};
+
+/// A value of one option that sets others.
+struct Implication {
+  const char* option;
+  Value value;
+  Settings defaults = {};  ///< The caller may still set these.
+  Settings fixed = {};     ///< The caller may not.
+  bool keep_seen = false;  ///< Whether lists then keep seen items, by default.
+};
+
+/// A bar chart for the report.
+struct Histogram {
+  std::string title, note, x_label, y_label;
+  std::vector<std::string> bins;
+  std::vector<Index> counts;
+};
+
+/// All that the library knows of a model, other than its code.
+struct Description {
+  std::string name;   ///< In lower case, as commands and files name it.
+  std::string title;  ///< As prose names it.
+  std::string help = {};
+  std::optional<Family> family = Family::graph;  ///< None: it serves both.
+
+  std::vector<Option> options = {};    ///< The search tries them in this order.
+  std::vector<Option> shortcuts = {};  ///< Options that only imply others, and are not stored.
+  std::vector<Implication> implications = {};
+
+  /// The first preset is the model without its robust parts, which reports compare it with. Where settings
+  /// fit several presets, the last names them.
+  std::vector<Preset> presets = {};
+
+  /// Where the search starts, as changes to the defaults.
+  std::vector<Settings> starting_points = {Settings()};
+
+  /// Throws `OptionError` for settings that are each in range but do not go together.
+  void (*check)(const Settings&) = nullptr;
+
+  /// The least number of bytes that training needs.
+  double (*memory)(const Settings&, const Csr& events) = nullptr;
+
+  /// What the report should show of a trained model.
+  std::vector<Histogram> (*histograms)(const Settings&, const Form&, const Csr& events) = nullptr;
+
+  /// False if the model is fitted in one pass, by its constructor. The registry fills this in.
+  bool has_epochs = true;
+
+  /// The family that the model is trained as. Throws `OptionError` if it is not the one that was asked for.
+  [[nodiscard]] Family family_for(std::optional<Family> asked) const {
+    const Family own = family.value_or(asked.value_or(Family::graph));
+    detail::require<OptionError>(asked.value_or(own) == own, name, " is a ", name_of(own),
+                                 " model; correct the `family`");
+    return own;
+  }
+
+  /// The shortcuts, then the options.
+  [[nodiscard]] std::vector<Option> all_options() const {
+    std::vector<Option> all = shortcuts;
+    all.insert(all.end(), options.begin(), options.end());
+    return all;
+  }
+
+  /// The row of an option or a shortcut, or null.
+  [[nodiscard]] DRREC_COLD const Option* option(std::string_view wanted) const {
+    for (const auto* rows : {&options, &shortcuts}) {
+      for (const Option& row : *rows) {
+        if (row.name == wanted) return &row;
+      }
+    }
+    return nullptr;
+  }
+};
+
+/// What a model's name and some of its options come to.
+struct Resolution {
+  Settings settings;                ///< Complete.
+  std::vector<std::string> unused;  ///< The options that were given and have no effect.
+  bool keep_seen = false;
+};
+
+/// A model as a user would ask for it.
+struct Label {
+  std::string name, title;  ///< Those of the preset that fits, or else the model's.
+  Settings options;         ///< Those that the search varies, and any others that are not at their defaults.
+
+  /// The options as "loss bpr, l2 0.01".
+  [[nodiscard]] DRREC_COLD std::string text() const {
+    std::string all;
+    for (const auto& [option, value] : options) {
+      all += strings::sentence(all.empty() ? "" : ", ", option, ' ', value.text());
+    }
+    return all;
+  }
+};
+
+}  // namespace drrec

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+
+#include "drrec/models/desmil.hpp"
+#include "drrec/models/detail/desmil_encoder.hpp"
+#include "drrec/models/registry.hpp"
+
+/// DESMIL's description, and the model as a registry trains it.
+namespace drrec::detail {
+
+/// Counts the large arrays. It errs low, so that no job that would fit is refused.
+inline double desmil_memory(const Settings& settings, const Csr& events) {
+  const auto options = options_of<DesmilOptions>(settings);
+  const double dim = options.dim, per_user = 1.0 * events.entries() / events.rows();
+  const double batch = std::min<double>(options.batch, events.entries() - events.rows());
+  const double tokens = batch * std::min<double>(options.history_length, per_user / 2);
+  return sizeof(float) *
+         (3 * dim * events.cols() + 4.0 * events.entries() + tokens * (3 * dim + 2 * options.hidden) +
+          batch * (options.negatives + 2 * dim * options.interests) + 2 * dim * options.negatives);
+}
+
+DRREC_COLD inline Description describe_desmil() {
+  return {
+      .name = desmil_name,
+      .title = "DESMIL",
+      .help = "Multi-interest attention, with sample weights that lessen the dependence between interests",
+      .family = Family::sequence,
+      .options = table_of(DesmilOptions{}).rows(),
+      .shortcuts = {{.name = "recipe",
+                     .value = "tuned",
+                     .help = "The paper's recipe has other defaults, and keeps seen items in the lists",
+                     .choices = {"tuned", "paper"}}},
+      .implications = {{"recipe", "paper", changes(DesmilOptions{}, paper_recipe()), {}, true}},
+      .presets = {{"comirec", "ComiRec-SA", "No sample weights", changes(DesmilOptions{}, comirec())}},
+      .starting_points = {{}, {{"recipe", "paper"}}},
+      .memory = desmil_memory};
+}
+
+template <Backend B>
+struct DesmilModel : Desmil<B> {
+  using Encoder = DesmilEncoder<B>;
+
+  static Description describe() { return describe_desmil(); }
+
+  DesmilModel(B& backend, const TrainingData& data, const Settings& settings)
+      : Desmil<B>(backend, data.events, options_of<DesmilOptions>(settings)) {}
+
+  Form freeze() {
+    const DesmilOptions& options = this->options();
+    Form form = encoder_form(this->backend(), this->table(), options.scoring, options.interests);
+    const float* next = this->attention().data();
+    for (const AttentionPart& part : attention_parts(options)) {
+      form.keep(this->backend(), part.name, {next, part.rows, part.cols});
+      next += Size{part.rows} * part.cols;
+    }
+    return form;
+  }
+};
+
+template <Backend B>
+void add_desmil(Registry<B>& models) {
+  models.template add<DesmilModel<B>>();
+}
+
+}  // namespace drrec::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "drrec/backend/cpu/cpu.hpp"
+#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/registry.hpp"
+
+/// DR-GNN's description, and the model as a registry trains it.
+namespace drrec::detail {
+
+/// Counts the large arrays. It errs low, so that no job that would fit is refused.
+inline double dr_gnn_memory(const Settings& settings, const Csr& events) {
+  const auto options = options_of<DrGnnOptions>(settings);
+  const double users = events.rows(), nodes = users + events.cols();
+  const bool softmax = options.loss == GraphLossKind::softmax;
+  const double tables = softmax ? 7 : 6;  // One is the copy that `fit` falls back on.
+  return sizeof(float) * (tables * nodes * options.dim + 10.0 * events.entries() +
+                          (softmax ? 2 * users * options.negatives : 0));
+}
+
+/// The weights that the final table gives the training edges, in bins of half an octave.
+inline std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const Form& form,
+                                                const Csr& events) {
+  const auto options = options_of<DrGnnOptions>(settings);
+  if (options.alpha == no_dro || options.layers == 0) return {};
+  Cpu cpu({.threads = 1});
+  const NormalizedAdjacency graph(cpu, events);
+  std::vector<float> weights(graph.edges());
+  DroEdgeWeights(cpu, {.alpha = options.alpha})
+      .forward(graph, {form.tensors.matrix("user_layer0"), form.tensors.matrix("item_layer0")}, weights);
+  Histogram chart{"Edge weights",
+                  "In the plain model, every weight is 1.",
+                  "weight",
+                  "% of edges",
+                  {"≤1/8", "", "1/4", "", "1/2", "", "1", "", "2", "", "4", "", "≥8"},
+                  std::vector<Index>(13)};
+  for (const float weight : weights) {
+    ++chart.counts[weight > 0 ? std::lround(std::clamp(2 * std::log2(weight) + 6, 0.0F, 12.0F)) : 0];
+  }
+  return {chart};
+}
+
+DRREC_COLD inline Description describe_dr_gnn() {
+  const DrGnnOptions softmax = resolved({.loss = GraphLossKind::softmax});
+  return {.name = dr_gnn_name,
+          .title = "DR-GNN",
+          .help = "LightGCN, trained under worst-case edge weights on a graph with added edges",
+          .options = table_of(DrGnnOptions{}).rows(),
+          .shortcuts = {{"no_dro", false, "Leave out the robust edge weights"}},
+          .implications = {{"loss", "softmax", {{"tau", *softmax.tau}, {"l2", *softmax.l2}}},
+                           {.option = "no_dro", .value = true, .fixed = {{"alpha", no_dro}}}},
+          .presets = {{"lightgcn", "LightGCN", "Neither robust weights nor added edges",
+                       changes(DrGnnOptions{}, light_gcn())},
+                      {"mf", "Matrix factorisation", "No graph layers",
+                       changes(DrGnnOptions{}, matrix_factorization())}},
+          .starting_points = {{{"loss", "softmax"}},
+                              {},
+                              {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}},
+                              {{"l2", 1e-2}, {"alpha", 0.5}}},
+          .check = [](const Settings& settings) { resolved(options_of<DrGnnOptions>(settings)); },
+          .memory = dr_gnn_memory,
+          .histograms = dr_gnn_histograms};
+}
+
+template <Backend B>
+struct DrGnnModel : DrGnn<B> {
+  static Description describe() { return describe_dr_gnn(); }
+
+  DrGnnModel(B& backend, const TrainingData& data, const Settings& settings)
+      : DrGnn<B>(backend, data.events, options_of<DrGnnOptions>(settings)) {}
+
+  Form freeze() {
+    const Index users = this->graph().users(), items = this->graph().items();
+    const MatrixOn<const float, B> served = this->embeddings(), table = this->table();
+    Form form = vectors_form(this->backend(), served.middle_rows(0, users), served.middle_rows(users, items),
+                             this->scoring());
+    form.keep(this->backend(), "user_layer0", table.middle_rows(0, users));
+    form.keep(this->backend(), "item_layer0", table.middle_rows(users, items));
+    return form;
+  }
+};
+
+template <Backend B>
+void add_dr_gnn(Registry<B>& models) {
+  models.template add<DrGnnModel<B>>();
+}
+
+}  // namespace drrec::detail

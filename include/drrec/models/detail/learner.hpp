@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "drrec/backend/detail/state_copy.hpp"
+#include "drrec/eval/metrics.hpp"
+#include "drrec/models/description.hpp"
+#include "drrec/models/step.hpp"
+
+namespace drrec::detail {
+
+template <Backend B>
+using ParameterVisitor = std::function<void(const char*, MatrixOn<float, B>)>;
+
+template <class M>
+concept HasEpochs = requires(M& model) {
+  model.steps_per_epoch();
+};
+
+/// Any registered model, behind one interface, so that the fit loop is compiled once for all of them.
+template <Backend B>
+struct Learner {
+  virtual ~Learner() = default;
+  virtual Form freeze() = 0;
+  virtual Index steps_per_epoch() = 0;
+  virtual StepResult<B> step(const std::function<void(Phase)>& finished) = 0;
+  virtual void visit_parameters(const ParameterVisitor<B>& visit) = 0;
+  virtual void visit_state(StateCopy<B>& visit) = 0;
+
+  /// Nothing if the model ranks only through its form.
+  virtual std::optional<Rankings> recommend(const Queries& queries, Index k) = 0;
+
+  /// Their histogram. Empty if the model has none.
+  virtual std::vector<Index> sample_weights() = 0;
+};
+
+template <Backend B, std::constructible_from<B&, const TrainingData&, const Settings&> M>
+class LearnerOf final : public Learner<B> {
+ public:
+  LearnerOf(B& backend, const TrainingData& data, const Settings& settings)
+      : model_(backend, data, settings) {}
+
+  Form freeze() override { return model_.freeze(); }
+
+  Index steps_per_epoch() override {
+    if constexpr (HasEpochs<M>) return model_.steps_per_epoch();
+    return 0;
+  }
+
+  StepResult<B> step([[maybe_unused]] const std::function<void(Phase)>& finished) override {
+    StepResult<B> result;
+    if constexpr (requires { model_.step(finished); }) {
+      result = model_.step(finished);
+    } else if constexpr (HasEpochs<M>) {
+      result = model_.step();
+      finished(Phase::optimization);
+    }
+    return result;
+  }
+
+  void visit_parameters([[maybe_unused]] const ParameterVisitor<B>& visit) override {
+    if constexpr (HasEpochs<M>) model_.visit_parameters(visit);
+  }
+
+  void visit_state([[maybe_unused]] StateCopy<B>& visit) override {
+    if constexpr (HasEpochs<M>) model_.visit_state(visit);
+  }
+
+  std::optional<Rankings> recommend([[maybe_unused]] const Queries& queries,
+                                    [[maybe_unused]] Index k) override {
+    if constexpr (Ranker<M>) return model_.recommend(queries, k);
+    return std::nullopt;
+  }
+
+  std::vector<Index> sample_weights() override {
+    if constexpr (requires { model_.sample_weights().histogram(); })
+      return model_.sample_weights().histogram();
+    return {};
+  }
+
+ private:
+  M model_;
+};
+
+}  // namespace drrec::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "drrec/core/named_values.hpp"
+#include "drrec/models/form.hpp"
+
+namespace drrec {
+
+/// Turns histories into query vectors, for a model whose form is an encoder. It is made from the saved model.
+/// `encode` gives `vectors_per_query` adjacent rows for each history. Many threads may call it at once, each
+/// with a back end of its own.
+template <class E, class B>
+concept Encoder = std::constructible_from<E, B&, const Settings&, const Form&> &&
+    requires(const E& encoder, B& backend, const Csr& histories, MatrixOn<const float, B> items) {
+  { encoder.encode(backend, histories, items) } -> std::same_as<Matrix<float, B>>;
+};
+
+namespace detail {
+
+template <Backend B>
+struct AnyEncoder {
+  virtual ~AnyEncoder() = default;
+  virtual Matrix<float, B> encode(B& backend, const Csr& histories, MatrixOn<const float, B> items) const = 0;
+};
+
+template <Backend B, Encoder<B> E>
+struct EncoderOf final : AnyEncoder<B> {
+  EncoderOf(B& backend, const Settings& settings, const Form& form) : encoder(backend, settings, form) {}
+
+  Matrix<float, B> encode(B& backend, const Csr& histories, MatrixOn<const float, B> items) const override {
+    return encoder.encode(backend, histories, items);
+  }
+
+  E encoder;
+};
+
+}  // namespace detail
+
+/// The encoders that serving can load, by the names of their models. A `Registry` has one of these.
+template <Backend B>
+class Encoders {
+ public:
+  template <Encoder<B> E>
+  DRREC_COLD void add(const std::string& model) {
+    makers_.push_back({model, [](B& backend, const Settings& settings, const Form& form) {
+                         return Owner(new detail::EncoderOf<B, E>(backend, settings, form));
+                       }});
+  }
+
+  /// For serving, and not public API.
+  [[nodiscard]] DRREC_COLD auto load(B& backend, const Settings& settings, const Form& form) const {
+    const std::string model = settings["model"].text();
+    for (const Maker& maker : makers_) {
+      if (maker.model == model) return maker.make(backend, settings, form);
+    }
+    detail::fail("the model ", strings::shown(model),
+                 " needs an encoder that is not registered; serve it with a registry that has this model");
+  }
+
+ private:
+  using Owner = std::unique_ptr<const detail::AnyEncoder<B>>;
+
+  struct Maker {
+    std::string model;
+    Owner (*make)(B&, const Settings&, const Form&);
+  };
+
+  std::vector<Maker> makers_;
+};
+
+}  // namespace drrec

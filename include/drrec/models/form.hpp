@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cmath>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "drrec/backend/buffer.hpp"
+#include "drrec/core/tensors.hpp"
+
+namespace drrec {
+
+/// How a trained model scores items. Many models share each kind, so a new model seldom needs serving code.
+enum class FormKind {
+  prior,        ///< Each item has one score, for everyone.
+  vectors,      ///< The product of a user's vector and an item's. A new user is folded in from their items.
+  encoder,      ///< The same, with the user's vectors computed from their history by a registered encoder.
+  item_to_item  ///< The sum, over the items of the history, of their rows in a sparse matrix.
+};
+
+/// A trained model as it is served and saved: on the host, and in `float`. The functions below make one. A
+/// model may add tensors of its own, such as its encoder's parameters, and its file keeps them.
+struct Form {
+  FormKind kind = FormKind::prior;
+  Scoring scoring = Scoring::dot;
+  Index vectors_per_query = 1;  ///< For an encoder. An item's score is its best over these.
+  Tensors tensors = {};
+
+  /// The width of the items' vectors, or 0 if there are none.
+  [[nodiscard]] Index dim() const {
+    const bool has_vectors = kind == FormKind::vectors || kind == FormKind::encoder;
+    return has_vectors ? tensors.matrix("item_vectors").cols() : 0;
+  }
+
+  /// Adds a copy of a matrix that is in the back end's memory.
+  template <Backend B>
+  void keep(B& backend, std::string_view name, std::type_identity_t<MatrixOn<const float, B>> matrix) {
+    const Size rows = matrix.rows(), cols = matrix.cols();
+    std::vector<float> values(rows * cols);
+    const Size run = matrix.stride() == cols ? rows : 1;  // The rows that one copy can take.
+    for (Index row = 0; row < rows; row += run) {
+      backend.copy(values.data() + row * cols, matrix.row(row), run * cols * sizeof(float));
+    }
+    backend.synchronize();
+    tensors.add(name, std::move(values), {rows, cols});
+  }
+};
+
+/// A score for each item. With none, an item's score is its number of training events.
+inline Form prior_form(std::vector<float> scores = {}) {
+  Form form;
+  if (!scores.empty()) form.tensors.add("item_scores", std::move(scores));
+  return form;
+}
+
+template <Backend B>
+Form vectors_form(B& backend, std::type_identity_t<MatrixOn<const float, B>> users,
+                  std::type_identity_t<MatrixOn<const float, B>> items, Scoring scoring = Scoring::dot) {
+  Form form{FormKind::vectors, scoring};
+  form.keep(backend, "user_vectors", users);
+  form.keep(backend, "item_vectors", items);
+  return form;
+}
+
+template <Backend B>
+Form encoder_form(B& backend, std::type_identity_t<MatrixOn<const float, B>> items,
+                  Scoring scoring = Scoring::dot, Index vectors_per_query = 1) {
+  Form form{FormKind::encoder, scoring, vectors_per_query};
+  form.keep(backend, "item_vectors", items);
+  return form;
+}
+
+/// `neighbours` is items x items, and `weights` has a value for each of its entries. An item of the history
+/// adds its row to the scores, once however often it occurs.
+inline Form item_to_item_form(const Csr& neighbours, std::vector<float> weights) {
+  const auto copy = [](Span<const Index> values) { return std::vector<Index>(values.begin(), values.end()); };
+  Form form{FormKind::item_to_item};
+  form.tensors.add("neighbours.offsets", copy(neighbours.offsets()));
+  form.tensors.add("neighbours.items", copy(neighbours.columns()));
+  form.tensors.add("neighbours.weights", std::move(weights));
+  return form;
+}
+
+namespace detail {
+
+/// Weighted rows that lie in a form's tensors.
+struct SparseRows {
+  Span<const Index> offsets, columns;
+  Span<const float> weights;
+
+  DRREC_COLD SparseRows(const Tensors& tensors, const std::string& name, Size rows)
+      : offsets(tensors.get<Index>(name + ".offsets", {rows + 1})),
+        columns(tensors.get<Index>(name + ".items", {offsets[rows]})),
+        weights(tensors.get<float>(name + ".weights", {columns.size()})) {}
+
+  void check(Index cols) const {
+    require(offsets[0] == 0 && std::is_sorted(offsets.begin(), offsets.end()),
+            "the offsets of the model's sparse rows must rise from 0");
+    require_indices("a sparse row of the model", columns, 0, cols);
+  }
+};
+
+inline bool all_finite(std::string_view bytes) {
+  const auto* values = reinterpret_cast<const float*>(bytes.data());
+  int finite = 1;
+  for (std::size_t k = 0; k < bytes.size() / sizeof(float); ++k) finite &= std::isfinite(values[k]) ? 1 : 0;
+  return finite != 0;
+}
+
+/// Checks that the form's tensors fit its users and items, so that serving can trust them.
+DRREC_COLD inline void check(const Form& form, Index users, Index items) {
+  const Tensors& tensors = form.tensors;
+  for (const Tensor& tensor : tensors.all()) {
+    if (tensor.dtype == dtype_of<float>() && !all_finite(tensor.bytes))
+      fail("the model's tensor ", shown(tensor.name), " is not finite");
+  }
+  if (tensors.contains("item_scores")) static_cast<void>(tensors.get<float>("item_scores", {items}));
+  if (form.kind == FormKind::item_to_item) SparseRows(tensors, "neighbours", items).check(items);
+  require(
+      form.vectors_per_query >= 1 && form.vectors_per_query <= (form.kind == FormKind::encoder ? 1024 : 1),
+      "the model cannot have ", form.vectors_per_query, " vectors for a query");
+  if (form.kind != FormKind::vectors && form.kind != FormKind::encoder) return;
+  const Index dim = tensors.matrix("item_vectors", items).cols();
+  require(dim > 0, "the model's vectors are empty");
+  to_index("users and items", Size{users} + items);
+  if (form.kind == FormKind::vectors) static_cast<void>(tensors.matrix("user_vectors", users, dim));
+}
+
+}  // namespace detail
+}  // namespace drrec

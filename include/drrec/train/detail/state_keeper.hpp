@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "drrec/core/tensors.hpp"
+#include "drrec/train/fit_options.hpp"
+
+/// What training needs from checkpoints, which belong to a later layer since they are files.
+namespace drrec::detail {
+
+/// A fit as a checkpoint sees it.
+struct FitState {
+  Settings settings;  ///< The model's.
+  Settings defaults;  ///< For the options that are newer than a stored checkpoint.
+  std::function<Tensors()> save;
+  std::function<Index(Tensors&)> load;  ///< Returns the number of epochs that are done.
+};
+
+/// Keeps the state of one fit.
+struct StateKeeper {
+  virtual ~StateKeeper() = default;
+  virtual void on_start(const FitOptions& options) = 0;
+  virtual void restore(const FitState& fit) = 0;
+  virtual void store(const FitState& fit, bool ending) = 0;
+  [[nodiscard]] virtual Index resumed_at() const = 0;
+};
+
+/// The outcome of a fit on a part of the data, which the fit on all of it needs.
+struct FirstFit {
+  Index epochs = 0;
+  NamedValues validation;
+};
+
+/// Keeps the state of a training, which may be two fits in turn.
+struct TrainingKeeper {
+  virtual ~TrainingKeeper() = default;
+
+  /// Nothing unless the stored state is that of the second fit, and is to be resumed.
+  [[nodiscard]] virtual std::optional<FirstFit> first_fit() const = 0;
+
+  /// `rule` must be the same to resume. With `anew`, the stored state is that of an earlier fit, and is
+  /// ignored.
+  [[nodiscard]] virtual std::unique_ptr<StateKeeper> keeper(const Csr& events,
+                                                            const std::map<std::string, std::string>& rule,
+                                                            const std::optional<FirstFit>& first,
+                                                            bool anew) const = 0;
+};
+
+}  // namespace drrec::detail

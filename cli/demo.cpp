@@ -60,8 +60,4 @@ DemoResults run_demo(const CommonArguments& common) {
   return results;
 }
 
-void print_demo() {
-  std::cout << run_demo({}).text;
-}
-
 }  // namespace drrec::cli

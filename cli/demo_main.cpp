@@ -1,13 +1,11 @@
 // `drrec demo` with no flags, as a program that is quick to build.
 
-#include <cstdio>
 #include <exception>
+#include <iostream>
 
-namespace drrec::cli {
-void print_demo();
-}
+#include "demo.hpp"
 
-int main() try { drrec::cli::print_demo(); } catch (const std::exception& error) {
-  std::fprintf(stderr, "drrec: %s\n", error.what());
+int main() try { std::cout << drrec::cli::run_demo({}).text; } catch (const std::exception& error) {
+  std::cerr << "drrec: " << error.what() << '\n';
   return 1;
 }

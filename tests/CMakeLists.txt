@@ -18,7 +18,7 @@ file(GLOB host_tests CONFIGURE_DEPENDS host/*.cpp docs/*.cpp)
 
 # Most of a test file's compile time goes to the same templates, so files are compiled in a few groups.
 drrec_program(drrec_tests ${DRREC_PORTABLE_TESTS} ${host_tests})
-target_link_libraries(drrec_tests PRIVATE drrec_test_main)
+target_link_libraries(drrec_tests PRIVATE drrec_test_main drrec_compiled)
 target_compile_definitions(drrec_tests PRIVATE DRREC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(drrec_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(drrec_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
@@ -28,6 +28,7 @@ set_tests_properties(unit_real_data PROPERTIES SKIP_REGULAR_EXPRESSION "DRREC_DA
 
 add_subdirectory(headers)
 add_subdirectory(programs)
+include(released.cmake)
 if(DRREC_BUILD_EMULATOR)
   add_subdirectory(emulator)
 endif()

@@ -48,21 +48,27 @@ TEST_CASE_METHOD(SavedModel, "A model comes back from its file whole, with IDs o
   REQUIRE(loaded.also_seen == model.also_seen);
   REQUIRE(loaded.keep_seen);
   REQUIRE(loaded.ids.users.id(2) == std::string(2, '\0'));
-  REQUIRE(detail::options_json(loaded.options) == detail::options_json(model.options));
+  REQUIRE(loaded.settings() == model.settings());
   REQUIRE(bytes_of(loaded) == bytes);
+}
+
+template <class Options>
+requires std::constructible_from<ModelOptions, Options> Options through_json(const Options& options) {
+  const std::string text = json_of(detail::settings_of(options)).dump();
+  return detail::options_of<Options>(detail::JsonReader(text, "").flat_object());
 }
 
 TEST_CASE("Each option has a name of its own in a file", "[io]") {
   // Every field differs from its default. One that is not stored would come back as that.
   const DrGnnOptions graph{
       5, 1, 0.5, GraphLossKind::softmax, 2.0, 3.0, 7, no_dro, 0, Normalization::every_row, 11, 13, ~0ULL, -1};
-  const auto g = std::get<DrGnnOptions>(detail::options_from(detail::options_json(graph)));
+  const auto g = through_json(graph);
   REQUIRE(std::tie(g.dim, g.layers, g.lr, g.loss, g.tau, g.l2, g.negatives, g.alpha, g.gamma, g.normalization,
                    g.candidates, g.add_edges_every, g.seed,
                    g.popularity_penalty) == std::tuple(5, 1, 0.5, graph.loss, 2.0, 3.0, 7, no_dro, 0.0,
                                                        graph.normalization, 11, 13, ~0ULL, -1.0));
   const DesmilOptions sequence = paper_recipe({3, 4, 5, 6, 7, 0, 0, 0, 0, {}, 0, {}, {}, 0, 0, 9, true});
-  const auto s = std::get<DesmilOptions>(detail::options_from(detail::options_json(sequence)));
+  const auto s = through_json(sequence);
   REQUIRE(std::tie(s.dim, s.interests, s.history_length, s.lambda, s.sigma, s.hidden, s.batch, s.lr,
                    s.negatives, s.order, s.min_history, s.positions, s.scoring, s.tau, s.dropout, s.seed,
                    s.lazy_adam) == std::tuple(3, 4, 5, 6.0, 7.0, 256, 128, 1e-3, 1280, sequence.order, 4,
@@ -71,9 +77,31 @@ TEST_CASE("Each option has a name of its own in a file", "[io]") {
 
 TEST_CASE("Options that are nested deeper than the stack allows are refused", "[io]") {
   const std::string deep = std::string(120000, '[').append(120000, ']');
-  REQUIRE_THROWS_WITH(detail::options_from(nlohmann::json::parse(deep)), says("name no model"));
-  const std::string inside = std::string(R"({"model": "drgnn", "dim": )").append(deep).append("}");
-  REQUIRE_THROWS_WITH(detail::options_from(nlohmann::json::parse(inside)), says("option dim"));
+  for (const std::string& text :
+       {deep, std::string(R"({"model": "drgnn", "dim": )").append(deep).append("}")}) {
+    REQUIRE_THROWS_WITH(detail::JsonReader(text, "not flat").flat_object(), says("not flat"));
+  }
+}
+
+TEST_CASE("The reader of headers reads back what nlohmann/json writes, and no text that is cut short",
+          "[io]") {
+  std::string ascii;
+  for (int code = 0; code < 128; ++code) ascii += static_cast<char>(code);
+  const NamedValues values{{ascii, ascii + "caf\xC3\xA9"},
+                           {"most", ~0ULL},
+                           {"small", -1.25e-300},
+                           {"third", 1.0 / 3},
+                           {"yes", true},
+                           {"no", false},
+                           {"inf", no_dro},
+                           {"", ""}};
+  const std::string text = json_of(values).dump();
+  REQUIRE(detail::JsonReader(text, "").flat_object() == values);
+  for (std::size_t size = 0; size < text.size(); ++size) {
+    const std::vector<char> start(text.begin(),
+                                  text.begin() + size);  // With no terminator to stop a stray read.
+    REQUIRE_THROWS_AS(detail::JsonReader({start.data(), size}, "").flat_object(), Error);
+  }
 }
 
 TEST_CASE_METHOD(SavedModel, "A file that is cut short or changed anywhere is refused", "[io]") {

@@ -1,15 +1,16 @@
 #include "drrec/search/detail/trial_rules.hpp"
 
+#include "cpu_models.hpp"
 #include "drrec/search/detail/search_space.hpp"
 #include "support/catch.hpp"
 
 namespace drrec::test::rules {
 
-/// A figure for every epoch.
-inline std::vector<EpochReport> curve(const std::vector<double>& figures) {
+/// A metric for every epoch.
+inline std::vector<EpochReport> curve(const std::vector<double>& metrics) {
   std::vector<EpochReport> history;
-  history.reserve(figures.size());
-  for (const double figure : figures) history.push_back({.validation = figure});
+  history.reserve(metrics.size());
+  for (const double metric : metrics) history.push_back({.validation = metric});
   return history;
 }
 
@@ -35,14 +36,16 @@ TEST_CASE("The climb nears a peak on either side, and stays where it is at one",
 
 TEST_CASE("A neighbour differs in one setting, and ends of ranges have none", "[auto]") {
   std::vector<std::string> found;
-  for (const auto& options : detail::neighbours(DesmilOptions{.lambda = 10, .lr = 3e-3})) {
-    found.push_back(options ? detail::training_key(*options) : "none");
+  const Registry models = built_in_models<Cpu>();
+  const Settings centre = models.resolve("desmil", {{"lambda", 10}, {"lr", 3e-3}}).settings;
+  for (const auto& settings : detail::neighbours(models["desmil"], centre)) {
+    found.push_back(settings ? models.label(*settings).name + ": " + models.label(*settings).text() : "none");
   }
   REQUIRE(found.size() == 10);
-  REQUIRE(found[1] == "recipe tuned, dropout 0.3, interests 1, lr 0.003, tau 0.1comirec");
+  REQUIRE(found[1] == "comirec: recipe tuned, interests 1, dropout 0.3, tau 0.1, lr 0.003");
   REQUIRE(found[6] == "none");
-  REQUIRE(found[8] == "recipe tuned, dropout 0.3, interests 2, lambda 10, lr 0.005, tau 0.1desmil");
-  REQUIRE(found[9] == "recipe tuned, dropout 0.3, interests 2, lambda 10, lr 0.002, tau 0.1desmil");
+  REQUIRE(found[8] == "desmil: recipe tuned, interests 2, dropout 0.3, tau 0.1, lambda 10, lr 0.005");
+  REQUIRE(found[9] == "desmil: recipe tuned, interests 2, dropout 0.3, tau 0.1, lambda 10, lr 0.002");
 }
 
 }  // namespace drrec::test::rules

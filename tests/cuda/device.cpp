@@ -11,7 +11,7 @@ TEST_CASE("A full device is one error that suggests the CPU, and can be used on"
   Cuda gpu;
   const auto fill = [&] { const Buffer<float, Cuda> huge(gpu, Size{1} << 40); };
   REQUIRE_THROWS_AS(fill(), DeviceError);
-  REQUIRE_THROWS_WITH(fill(), says("out of memory") && says("--device cpu") && !says("\n"));
+  REQUIRE_THROWS_WITH(fill(), says("out of memory") && says("`device = cpu`") && !says("\n"));
   const Buffer<float, Cuda> ones(gpu, 100, 1);
   REQUIRE(gpu.sum(ones.data(), 100) == 100);
 }

@@ -13,7 +13,7 @@ struct Machine {
 template <std::invocable Action>
 void require_one_line(const Action& action, const std::string& cause) {
   REQUIRE_THROWS_AS(action(), DeviceError);
-  REQUIRE_THROWS_WITH(action(), says(cause) && says("--device cpu") && !says("\n"));
+  REQUIRE_THROWS_WITH(action(), says(cause) && says("`device = cpu`") && !says("\n"));
 }
 
 TEST_CASE_METHOD(Machine, "No GPU is one error that suggests the CPU", "[emulator]") {

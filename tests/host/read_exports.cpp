@@ -87,8 +87,8 @@ TEST_CASE("What may be misread gets a warning", "[io]") {
 
 TEST_CASE("What is no log of events is refused by its cause", "[io]") {
   CHECK_THAT(refusal("user,item\n1,a\nitem,user\nb,2\n"), says("log:3: this is a second header"));
-  CHECK_THAT(refusal("user,rating\n1,5\n"), says("--item-column"));
-  CHECK_THAT(refusal("timestamp,item\n1,5\n"), says("--user-column"));
+  CHECK_THAT(refusal("user,rating\n1,5\n"), says("`item_column`"));
+  CHECK_THAT(refusal("timestamp,item\n1,5\n"), says("`user_column`"));
   CHECK_THAT(refusal("\n<!DOCTYPE html>\n<html lang=\"en\">\n<p>Not found</p>\n"), says("web page"));
   CHECK_THAT(refusal("version https://git-lfs.github.com/spec/v1\noid sha256:4d\nsize 12\n"),
              says("git lfs pull"));

@@ -75,8 +75,8 @@ TEST_CASE("Lists keep their order, and are told from tables", "[io]") {
   CHECK(Read("1\tFallout 4\n2\t7 Days\n").events() == "1>Fallout 4 2>7 Days ");
   CHECK(Read("1,a,b,c,d\n2,a,,,\n3,b,c,,\n").log.size() == 7);
   CHECK(Read("1 a b\n2 b c\n", {.prefer_lists = true}).events() == "1>a 1>b 2>b 2>c ");
-  CHECK_THAT(refusal("1 a b\n2 b c\n"), says("--format lists"));
-  CHECK_THAT(refusal("1 a 5\n1 b 4\n", {.prefer_lists = true}), says("--format table"));
+  CHECK_THAT(refusal("1 a b\n2 b c\n"), says("`format = lists`"));
+  CHECK_THAT(refusal("1 a 5\n1 b 4\n", {.prefer_lists = true}), says("`format = table`"));
   CHECK(Read("1 a 4,5\n1 b 3,5\n", {.format = Format::table, .min_rating = 4.2}).events() == "1>a ");
   CHECK_THAT(refusal("1 a\n2 b c\n3 d\n"), says("log:2: this row has 3 fields"));
   CHECK_THAT(refusal("1 a\n\n1 b c\n3 d\n"), says("log:3: this row has 3 fields"));
@@ -95,7 +95,7 @@ TEST_CASE("Columns are found by name, by position or by the caller", "[io]") {
             .events() == "1>a ");
   CHECK(Read("ann,pear\n1,2\n", {.header = false}).log.size() == 2);
   CHECK(Read("who,what\nann,pear\n", {.header = true, .user_column = "1"}).events() == "ann>pear ");
-  CHECK_THAT(refusal("who,what\n1,2\n"), says("1 \"who\", 2 \"what\"; choose with --user-column"));
+  CHECK_THAT(refusal("who,what\n1,2\n"), says("1 \"who\", 2 \"what\"; choose with `user_column`"));
   CHECK_THAT(refusal("user_id,customer_id,item\n1,2,3\n"), says("may both be the user"));
   CHECK_THAT(refusal("user,item\n1,2\n", {.item_column = "3"}), says("no column \"3\""));
   CHECK_THAT(refusal("1,2\n", {.user_column = "1", .item_column = "1"}), says("two roles"));
@@ -154,7 +154,8 @@ TEST_CASE("The order of day and month comes from the file or the caller, never f
   CHECK(Read(doubtful + "1,b,1/13/1970\n").events() == "1>a@86400 1>b@1036800 ");
   CHECK(Read(doubtful + "1,b,13/1/1970\n").events() == "1>a@2678400 1>b@1036800 ");
   CHECK(Read(doubtful, {.date_order = DateOrder::month_first}).events() == "1>a@86400 ");
-  CHECK_THAT(refusal(doubtful), says("log:2:") && says("--date-order"));
+  CHECK_THAT(refusal(doubtful),
+             says("log:2:") && says("`date_order = day_first` or `date_order = month_first`"));
   CHECK_THAT(refusal(doubtful + "1,b,13/1/1970\n1,c,1/13/1970\n"), says("log:4:") && says("line 3"));
   CHECK_THAT(refusal(doubtful + "1,b,\n"), says("log:3: the time is missing"));
 }
@@ -174,14 +175,31 @@ TEST_CASE("Filters say what they removed, and leave no ID behind", "[io]") {
   CHECK(std::vector{read.ids.users.size(), read.ids.items.size()} == std::vector{2, 2});
   CHECK_THAT(read.warnings(), says("skipped 2 rows with no user or no item, first on line 9") &&
                                   says("\"wish\"") && says("1 row with no rating"));
-  CHECK_THAT(refusal(log, {.min_rating = 6}), says("no event is left: --min-rating removed 10 rows"));
+  CHECK_THAT(refusal(log, {.min_rating = 6}), says("no event is left: `min_rating` removed 10 rows"));
   CHECK_THAT(refusal("1,a,good\n", {.rating_column = "3", .min_rating = 1}),
              says("log:1: the rating \"good\""));
   CHECK_THAT(Read("1;a;1,234\n1;b;7\n", {.min_rating = 5}).warnings(), says("not as thousands"));
   CHECK(Read("1;a;1.234\n1;b;7.5\n", {.min_rating = 5}).warnings().empty());
   CHECK_THAT(refusal(log, {.where = {{"event", {"Buy"}}}}), says("has values such as \"view\""));
-  CHECK_THAT(refusal("1,a,1700000000\n", {.since = parse_time("2024")}), says("2024-01-01"));
-  CHECK_THAT(refusal("1,a\n", {.since = 0}), says("--since needs times"));
+  CHECK_THAT(refusal("1,a,1700000000\n", {.since = parse_time("2024")}),
+             says("`since = 2024`") && says("2024-01-01"));
+  CHECK_THAT(refusal("1,a\n", {.since = 0}), says("`since` needs times"));
+}
+
+TEST_CASE("An error names the option to set, whatever backticks the file and its name contain", "[io]") {
+  TemporaryFolder folder;
+  const auto named_option = [&](const std::string& name, const std::string& bytes) {
+    try {
+      Ids ids;
+      read_log(folder.write(name, bytes), ids);
+    } catch (const Error& error) {
+      return std::string(error.option());
+    }
+    return std::string("no error");
+  };
+  CHECK(named_option("`shift`.csv", "`seed`,item,time\n1,2,3\n") == "user_column");
+  CHECK(named_option("log", "user,item_id,product_id\n1,2,3\n") == "item_column");
+  CHECK(named_option("`shift`.csv", "user,item,date\n1,a,2024-01-31\n1,b,`soon`\n") == "time_column");
 }
 
 TEST_CASE("A later file's new IDs come after the known ones, and a refused file adds none", "[io]") {
@@ -295,7 +313,7 @@ TEST_CASE("A table of any columns can be read row by row", "[io]") {
   TemporaryFolder folder;
   detail::Input input(folder.write("lists", "user\trank\titem\tscore\nann\t1\t\"a\tb\"\t0.5\n"));
   const detail::TableShape shape = detail::find_table(input);
-  CHECK(detail::Columns(input, shape.names, shape.sample).find("Rank", "--rank") == 1);
+  CHECK(detail::Columns(input, shape.names, shape.sample).find("Rank", "`rank`") == 1);
   detail::TextRows rows(input, shape.delimiter, shape.header);
   REQUIRE(rows.next());
   CHECK(rows.fields() == detail::Fields{"ann", "1", "a\tb", "0.5"});

@@ -156,7 +156,7 @@ inline std::vector<Part> split_parts(const Log& log, const SplitOptions& options
   }
   if (options.shift == Shift::timeline) {
     require(!log.times.empty(),
-            "the timeline shift needs times; choose a column with --time-column, or another --shift");
+            "the timeline shift needs times; choose a column with `time_column`, or another `shift`");
     return split_in_time(log, {std::vector<Index>(log.size()), 1}, 1, shares(0.1, 0.2));
   }
   if (options.shift == Shift::popularity || !options.by_user)

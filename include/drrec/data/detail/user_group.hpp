@@ -21,7 +21,7 @@ inline std::vector<bool> similar_users(const Log& log, Index first, Index count)
   double work = 0;
   for (const double degree : items_of.column_counts()) work += degree * degree;
   require(work <= most_shared_items, "the user-group shift would compare ", work,
-          " pairs of events, past the limit of ", most_shared_items, "; use fewer users, or another --shift");
+          " pairs of events, past the limit of ", most_shared_items, "; use fewer users, or another `shift`");
 
   // Sums only rise, so the best of each block of users is cheap to keep. A sum of -1 is out of the running.
   const Index users = log.user_count, block = static_cast<Index>(std::sqrt(users)) + 1;

@@ -44,7 +44,7 @@ inline void require_download(const Input& input) {
 inline LogFile read_log(const std::filesystem::path& path, Ids& ids, const ReadOptions& options = {}) {
   detail::require_count("min_count", options.min_count, 1);
   detail::require<OptionError>(std::isfinite(options.min_rating.value_or(0)),
-                               "min_rating must be a finite number");
+                               "`min_rating` must be a finite number");
   detail::Input input(path);
   detail::require_download(input);
   LogFile file;

@@ -269,7 +269,7 @@ inline Time parse_time(std::string_view text, std::optional<DateOrder> order = {
                                " is not a time; write it as 2024-01-31 or 2024-01-31T09:30:00Z");
   detail::require<OptionError>(
       !day_first || !month_first || day_first == month_first, detail::shown(text),
-      " may be day-first or month-first; write it as 2024-01-31, or pass --date-order");
+      " may be day-first or month-first; write it as 2024-01-31, or pass `date_order`");
   return day_first.value_or(month_first.value_or(0));
 }
 

@@ -14,7 +14,7 @@
 
 namespace drrec::detail::cuda {
 
-inline constexpr const char* or_use_the_cpu = "or run on the CPU with --device cpu";
+inline constexpr const char* or_use_the_cpu = "or run on the CPU with `device = cpu`";
 
 [[noreturn]] inline void fail_out_of_memory(const char* call) {
   fail<DeviceError>("the GPU is out of memory in ", call, "; free some, make the job smaller, ",

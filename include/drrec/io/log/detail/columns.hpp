@@ -32,33 +32,34 @@ class Columns {
                       " columns; keep only those that are needed");
   }
 
-  /// The column with this name, or with this number from 1. `flag` is for the message if there is none.
-  [[nodiscard]] Index find(const std::string& wanted, const std::string& flag) const {
+  /// The column with this name, or with this number from 1. If there is none, the error names `option`.
+  [[nodiscard]] Index find(const std::string& wanted, const std::string& option) const {
     if (const auto number = parse_whole(wanted); number && *number >= 1 && *number <= count())
       return static_cast<Index>(*number - 1);
     std::vector<Index> found = matching([&](Index c) { return !wanted.empty() && names_[c] == wanted; });
     const std::string plain = plain_name(wanted);
     if (found.empty() && !plain.empty())
       found = matching([&](Index c) { return plain_name(names_[c]) == plain; });
-    if (found.empty()) refuse("there is no column " + shown(wanted), flag);
-    if (found.size() > 1) refuse("several columns are named " + shown(wanted), flag + " and a number");
+    if (found.empty()) refuse("there is no column " + shown(wanted), option);
+    if (found.size() > 1) refuse("several columns are named " + shown(wanted), option + " and a number");
     return found[0];
   }
 
   void choose(const ReadOptions& options, ReadReport& report) const {
-    const auto given = [&](const std::string& wanted, const char* flag) {
-      return wanted.empty() ? no_index : find(wanted, flag);
+    const auto given = [&](const std::string& wanted, const char* option) {
+      return wanted.empty() ? no_index : find(wanted, option);
     };
     Index &user = report.user_column, &item = report.item_column, &time = report.time_column,
           &rating = report.rating_column;
-    user = given(options.user_column, "--user-column");
-    item = given(options.item_column, "--item-column");
-    if (options.time_column != "none") time = given(options.time_column, "--time-column");
-    if (options.rating_column != "none") rating = given(options.rating_column, "--rating-column");
+    user = given(options.user_column, "`user_column`");
+    item = given(options.item_column, "`item_column`");
+    if (options.time_column != "none") time = given(options.time_column, "`time_column`");
+    if (options.rating_column != "none") rating = given(options.rating_column, "`rating_column`");
     for (const Index column : {user, item, time}) {
       if (column != no_index &&
           (column == user) + (column == item) + (column == time) + (column == rating) > 1) {
-        refuse("column " + label(column) + " is given two roles", "each flag");
+        refuse("column " + label(column) + " is given two roles",
+               "`user_column`, `item_column`, `time_column` and `rating_column`");
       }
     }
 
@@ -72,14 +73,14 @@ class Columns {
     }
     if (user == no_index && item == no_index) {
       refuse("no column is known to be the user or the item",
-             "--user-column and --item-column, or pass --no-header if these are not names");
+             "`user_column` and `item_column`, or pass `header = false` if these are not names");
     }
-    if (user == no_index) refuse("no column is known to be the user", "--user-column");
-    if (item == no_index) refuse("no column is known to be the item", "--item-column");
+    if (user == no_index) refuse("no column is known to be the user", "`user_column`");
+    if (item == no_index) refuse("no column is known to be the item", "`item_column`");
     if (!named_ && ((options.user_column.empty() && holds_dates(user)) ||
                     (options.item_column.empty() && holds_dates(item)))) {
       refuse("there is no header, and dates stand where the user or the item would",
-             "--user-column and --item-column");
+             "`user_column` and `item_column`");
     }
 
     if (options.time_column.empty())
@@ -87,8 +88,8 @@ class Columns {
     if (options.rating_column.empty())
       rating = named_ ? by_name(Role::rating, options.min_rating ? "rating" : "", report)
                       : rating_by_position(report);
-    if (options.since && time == no_index) refuse("--since needs times", "--time-column");
-    if (options.min_rating && rating == no_index) refuse("--min-rating needs ratings", "--rating-column");
+    if (options.since && time == no_index) refuse("`since` needs times", "`time_column`");
+    if (options.min_rating && rating == no_index) refuse("`min_rating` needs ratings", "`rating_column`");
     if (time != no_index) report.time_of_day_column = time_of_day(report);
     if (options.time_column.empty() && time == no_index) warn_of_unread_times(options, report);
     report.columns = names_;
@@ -162,7 +163,7 @@ class Columns {
     const std::vector<Index> found = matching([&](Index c) { return best > 0 && ranks[c] == best; });
     if (found.size() > 1 && !noun.empty()) {
       refuse("columns " + label(found[0]) + " and " + label(found[1]) + " may both be the " + noun,
-             "--" + noun + "-column");
+             "`" + noun + "_column`");
     }
     return found.size() == 1 ? found[0] : no_index;
   }
@@ -214,13 +215,13 @@ class Columns {
            (!plain_name(names_[c]).ends_with("id") && holds(c, is_recent_epoch, 0.99)))) {
         report.warnings.push_back(
             "column " + label(c) +
-            " holds dates, which are not read; pass --time-column with it, or with none");
+            " holds dates, which are not read; choose it with `time_column`, or pass `time_column = none`");
         return;
       }
       if (is_guess(c) && holds(c, is_recent_epoch, 0.99)) {
         report.warnings.push_back(
             "column " + label(c) +
-            " is read as IDs, and looks like times; pass --user-column and --item-column");
+            " is read as IDs, and looks like times; pass `user_column` and `item_column`");
         return;
       }
     }
@@ -236,7 +237,7 @@ class Columns {
            ", " + of("rating", report.rating_column);
   }
 
-  [[noreturn]] void refuse(const std::string& cause, const std::string& flag) const {
+  [[noreturn]] void refuse(const std::string& cause, const std::string& option) const {
     constexpr Index most_listed = 50;
     std::string list;
     for (Index c = 0; c < std::min(count(), most_listed); ++c) {
@@ -245,7 +246,7 @@ class Columns {
           (c > 0 ? ", " : "") + label(c) + (example ? " (such as " + shown(sample_[0].fields[c]) + ")" : "");
     }
     input_.fail_file(cause, "; the columns are ", list, count() > most_listed ? " and more" : "",
-                     "; choose with ", flag);
+                     "; choose with ", option);
   }
 
   const Input& input_;

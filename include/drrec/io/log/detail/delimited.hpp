@@ -57,15 +57,15 @@ inline Format table_or_lists(const Input& input, const TableShape& shape, const 
   if (usual.width == 2 || asks_for_columns(options)) return Format::table;
   if (!repeats && widths.size() > 1) return Format::lists;
   input.fail_file("rows have ", usual.width,
-                  " fields and no header; pass --format table if they are user, item, rating and time, or "
-                  "--format lists if they are a user and that user's items");
+                  " fields and no header; pass `format = table` if they are user, item, rating and time, or "
+                  "`format = lists` if they are a user and that user's items");
 }
 
 inline void read_lists(const Reading& reading, TextRows& rows) {
   if (asks_for_columns(reading.options)) {
     reading.input.fail_file(
-        "lists of a user a line have no columns, times or ratings; leave out the flags for those, or pass "
-        "--format table");
+        "lists of a user a line have no columns, times or ratings; leave out the options for those, or pass "
+        "`format = table`");
   }
   while (rows.next()) {
     const Fields& fields = rows.fields();
@@ -112,7 +112,7 @@ inline void read_table(const Reading& reading, const TableShape& shape, TextRows
       reading.input.fail_line(rows.line(), "this row has ", filled_width(fields), " fields, and ",
                               has_header ? "the header has " : "most have ", shape.names.size(),
                               "; correct it, put quotes around a value with ", shape.delimiter.name,
-                              " in it, or pass --format lists if a row is a user and that user's items");
+                              " in it, or pass `format = lists` if a row is a user and that user's items");
     }
     const Size skipped = reading.report.skipped_rows;
     events.add(fields, rows.line());

@@ -40,15 +40,16 @@ inline void warn_of_doubtful_shape(const TableShape& shape, const ReadOptions& o
   if (by_position && shape.naming_title_line > 0) {
     warn("line ", shape.naming_title_line,
          " names columns and does not fit the rows, which are read by position; correct it, or pass "
-         "--user-column and --item-column");
+         "`user_column` and `item_column`");
   }
   if (by_position && shape.names.size() > 20) {
     warn("the first two of ", shape.names.size(),
          " columns are read as user and item; if this is a matrix, write a row for each event, or else pass "
-         "--user-column and --item-column");
+         "`user_column` and `item_column`");
   }
   if (!options.header && may_be_header(rows))
-    warn("line ", rows[0].line, " is read as an event, and may be a header; pass --header or --no-header");
+    warn("line ", rows[0].line,
+         " is read as an event, and may be a header; pass `header = true` or `header = false`");
 }
 
 }  // namespace drrec::detail

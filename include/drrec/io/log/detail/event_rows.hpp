@@ -65,19 +65,19 @@ class EventRows {
 
   void finish() {
     reading_.log.set_times(std::move(times_).finish(report_));
-    mention(report_.warnings, unrated_, "row", "with no rating fell to --min-rating");
+    mention(report_.warnings, unrated_, "row", "with no rating did not pass `min_rating`");
     if (!sure_decimals_) {
       mention(report_.warnings, doubtful_, "rating",
               "like 1,234 or 1.234 had the mark read as decimal, not as thousands");
     }
     for (const Filter& filter : filters_) {
       if (!filter.other.empty() && std::ranges::count(filter.seen, true) == 0) {
-        reading_.input.fail_file("--where matches no row; column ", filter.column + 1, " has values such as ",
+        reading_.input.fail_file("`where` matches no row; column ", filter.column + 1, " has values such as ",
                                  filter.other, "; write them exactly");
       }
       for (Index value = 0; value < filter.values.size(); ++value) {
         if (filter.seen[value]) continue;
-        report_.warnings.push_back(sentence("--where: no row has ", shown(filter.values.id(value)),
+        report_.warnings.push_back(sentence("`where`: no row has ", shown(filter.values.id(value)),
                                             " in column ", filter.column + 1));
       }
     }
@@ -96,7 +96,7 @@ class EventRows {
     numbered_users_ = writer == Writer::unknown && is_numbered(columns, report_.user_column);
     numbered_items_ = writer == Writer::unknown && is_numbered(columns, report_.item_column);
     for (const Where& where : reading.options.where) {
-      Filter& filter = filters_.emplace_back(Filter{columns.find(where.column, "--where")});
+      Filter& filter = filters_.emplace_back(Filter{columns.find(where.column, "`where`")});
       for (const std::string& value : where.values) filter.values.add(value);
       filter.seen.resize(filter.values.size());
     }
@@ -134,7 +134,7 @@ class EventRows {
     const std::optional<double> rating = parse_number(text);
     if (!rating)
       reading_.input.fail_line(line, "the rating ", shown(text),
-                               " is not a number; correct it, or check --rating-column");
+                               " is not a number; correct it, or check `rating_column`");
     const bool doubtful = may_mark_thousands(text, ',') || may_mark_thousands(text, '.');
     if (doubtful && (*rating >= least) != (*rating * 1000 >= least)) doubtful_.add(line);
     sure_decimals_ = sure_decimals_ || (!doubtful && text.find_first_of(".,") != std::string_view::npos);

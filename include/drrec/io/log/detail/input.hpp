@@ -106,12 +106,12 @@ class Input {
 
   template <Printable... Parts>
   [[noreturn]] void fail_file(const Parts&... parts) const {
-    fail(name_, ": ", parts...);
+    fail(name_in_message(), ": ", parts...);
   }
 
   template <Printable... Parts>
   [[noreturn]] void fail_line(Size number, const Parts&... parts) const {
-    fail(name_, ":", number, ": ", parts...);
+    fail(name_in_message(), ":", number, ": ", parts...);
   }
 
  private:
@@ -120,6 +120,13 @@ class Input {
   struct Close {
     void operator()(gzFile file) const { gzclose(file); }
   };
+
+  /// A backtick becomes \x60, as in `shown`, because in a message it marks the name of an option.
+  [[nodiscard]] std::string name_in_message() const {
+    std::string text;
+    for (const char& c : name_) text += c == '`' ? "\\x60" : std::string_view(&c, 1);
+    return text;
+  }
 
   void require_short(std::size_t bytes) const {
     if (bytes <= most_line_bytes) return;

@@ -81,19 +81,20 @@ class LogBuilder {
   void require_no_bare_year(Time since) const {
     const Time year = since / one_second;
     if (year >= 1900 && year < 2100 && std::ranges::max(log_.times) >= least_likely_time)
-      input_.fail_file("--since ", year, " would be seconds since 1970; write the year as ", year, "-01-01");
+      input_.fail_file("`since = ", year, "` would be seconds since 1970; write the year as ", year,
+                       "-01-01");
   }
 
   void report_losses() {
     std::string removed;
-    const auto add_filter = [&](const std::string& flag, bool used, Size rows) {
-      if (used) removed += sentence(removed.empty() ? "" : ", ", flag, " removed ", counted(rows, "row"));
+    const auto add_filter = [&](const std::string& option, bool used, Size rows) {
+      if (used) removed += sentence(removed.empty() ? "" : ", ", option, " removed ", counted(rows, "row"));
     };
-    add_filter("--where", !options_.where.empty(), report_.removed_by_where);
-    add_filter("--min-rating", options_.min_rating.has_value(), report_.removed_by_min_rating);
-    add_filter("--since " + format_time(options_.since.value_or(0)), options_.since.has_value(),
+    add_filter("`where`", !options_.where.empty(), report_.removed_by_where);
+    add_filter("`min_rating`", options_.min_rating.has_value(), report_.removed_by_min_rating);
+    add_filter("`since = " + format_time(options_.since.value_or(0)) + "`", options_.since.has_value(),
                report_.removed_by_since);
-    add_filter("--min-count", options_.min_count > 1, report_.removed_by_min_count);
+    add_filter("`min_count`", options_.min_count > 1, report_.removed_by_min_count);
     if (log_.size() == 0) {
       const Size filtered = report_.removed_by_where + report_.removed_by_min_rating +
                             report_.removed_by_since + report_.removed_by_min_count;

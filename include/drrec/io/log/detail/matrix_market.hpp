@@ -17,7 +17,7 @@ inline std::size_t read_matrix_banner(const Input& input, TextRows& rows) {
   if (!rows.next() || !is_matrix_market(rows.fields()[0]) || rows.fields().size() != 5) {
     input.fail_file(
         "a MatrixMarket file starts with a line such as %%MatrixMarket matrix coordinate real general; add "
-        "it, or check --format");
+        "it, or check `format`");
   }
   const std::string values = lower_case(rows.fields()[3]);
   if (lower_case(rows.fields()[2]) != "coordinate" || lower_case(rows.fields()[4]) != "general" ||

@@ -39,7 +39,7 @@ class TimeColumn {
       input_.fail_line(line, shown(text), " is not a ", order_name(), " date",
                        settled_on_ > 0
                            ? sentence(", as that of line ", settled_on_, " is; write all dates alike")
-                           : "; check --date-order");
+                           : "; check `date_order`");
     }
     order_mattered_ = true;
     add_reading(time, text, line);
@@ -49,7 +49,7 @@ class TimeColumn {
     if (!if_month_first_.empty()) {
       input_.fail_line(first_doubt_.first, first_doubt_.second,
                        " may be day-first or month-first, and no date in the file tells which; pass "
-                       "--date-order dmy or --date-order mdy");
+                       "`date_order = day_first` or `date_order = month_first`");
     }
     std::string forms;
     for (std::size_t unit = 0; unit < units_.size(); ++unit) {
@@ -97,7 +97,7 @@ class TimeColumn {
           line,
           text.empty() ? "the time is missing; fill it in"
                        : shown(text) + " is not a time; write it as 2024-01-31 09:30:00 or as epoch seconds",
-          ", or pass --time-column none to go by the order of the rows");
+          ", or pass `time_column = none` to go by the order of the rows");
     }
     dates_ = true;
     keep(*time, line);

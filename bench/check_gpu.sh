@@ -28,8 +28,8 @@ Options:
   --sanitizer PATH  compute-sanitizer (from PATH, or else the toolkit's)
   --filter SPEC     which tests to run, as Catch2 reads it (all)
   --threads N       CPU threads (4)
-  --rounds N        of each comparison with PyTorch (3)
-  --epochs N        of the accuracy check (400)
+  --rounds N        rounds of each comparison with PyTorch (3)
+  --epochs N        epochs of the accuracy check (400)
 
 A part that lacks its data is skipped, or fails if it was asked for by name. The status is 1 if any part failed.
 END
@@ -124,7 +124,7 @@ accuracy() {
   }'
 }
 
-# files MODEL DIR EPOCHS. Rounding may swap a few items of a list, so the two devices' figures can differ a little.
+# files MODEL DIR EPOCHS. Rounding may swap a few items of a list, so the two devices' metrics can differ a little.
 files() {
   local train=(train "$1" --train "$2/train.txt" --spmm own) work=$out/$1 half=$(($3 / 2)) devices trained loaded device
   rm -rf "$work" && mkdir "$work" || return 1

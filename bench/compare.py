@@ -49,7 +49,7 @@ def graph_jobs(folder: Path, epochs: int) -> list[Job]:
 
 
 def sequence_jobs(folder: Path, steps: int) -> list[Job]:
-    """drrec counts in epochs, so it takes one. What is compared is the median step."""
+    """drrec trains in whole epochs, so it runs one. The median step times are compared."""
     return [
         Job(
             f"DESMIL, {recipe}",
@@ -129,16 +129,16 @@ def kernel_rows(args: argparse.Namespace) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--drrec", type=Path, default=HERE.parent / "build/bin/drrec", help="the program")
-    parser.add_argument("--python", default=sys.executable, help="runs the PyTorch scripts")
+    parser.add_argument("--python", default=sys.executable, help="the Python that runs the PyTorch scripts")
     parser.add_argument("--graph", type=Path, help="a folder with train.txt and test.txt of `user item` pairs")
     parser.add_argument("--sequences", type=Path, help="a folder with train.txt, valid.txt and test.txt of lists")
-    parser.add_argument("--kernels", action="store_true", help="also single CPU kernels beside MKL, Eigen and implicit")
+    parser.add_argument("--kernels", action="store_true", help="also compare kernels with MKL, Eigen and implicit")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--spmm", choices=["cusparse", "own"], help="drrec's sparse product on a GPU")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--epochs", type=int, default=16, help="of DR-GNN")
-    parser.add_argument("--steps", type=int, default=300, help="of DESMIL in PyTorch")
+    parser.add_argument("--epochs", type=int, default=16, help="the number of DR-GNN epochs")
+    parser.add_argument("--steps", type=int, default=300, help="the number of DESMIL steps in PyTorch")
     args = parser.parse_args()
     if not args.graph and not args.sequences:
         parser.error("give --graph, --sequences or both")

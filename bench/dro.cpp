@@ -27,7 +27,7 @@ bytes, L = 3 layers and C = 1,000 candidates, a call counts
   edge_addition   (U + C) r + 40 (E + U); most of its time goes to U x C scores
   copy            the bytes read and the bytes written
 
-A `step` is the mean over steps of which every fifth adds edges.
+`step` is the mean time of a training step, where every fifth step also adds edges.
 )";
 
 constexpr Index layers = 3, candidates = 1000, softmax_negatives = 64, ranked_users = 4096;
@@ -149,7 +149,7 @@ void softmax_loss(State& state, Problem& p) {
   p.time(state, [&] { loss.forward_backward(p.graph, negatives, p.table, p.out); });
 }
 
-/// The best 20 unseen items of the first users, with the lists' way to the host.
+/// The best 20 unseen items of the first users, including the copy of the lists to the host.
 void top_k(State& state, Problem& p) {
   Csr seen(p.graph.items());
   while (seen.rows() < std::min(p.graph.users(), ranked_users)) seen.push_row(p.pairs.row(seen.rows()));
@@ -210,7 +210,7 @@ constexpr Operation operations[] = {
 
 enum class Scope { headline, everything };
 
-/// The operations that are not headlines run at the first width alone.
+/// Operations that are not marked `headline` run only at the first width.
 void add_graph(const Session& session, const std::string& name, Source graph,
                const std::vector<Index>& widths, Scope scope) {
   const auto source = std::make_shared<Source>(std::move(graph));

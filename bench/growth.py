@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--drrec", type=Path, default=HERE.parent / "build/bin/drrec", help="the program")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 30], help="of events, in the first logs")
+    parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 30], help="log sizes, in millions of events")
     args = parser.parse_args()
     lines = [table_row("Training", "Events", "Users", "Items", "Step", "Peak memory"), "|---|--:|--:|--:|--:|--:|"]
 
@@ -54,8 +54,8 @@ def main() -> None:
                 flags = ["--train", log, "--threads", args.threads, "--json", "--quiet"]
                 done = run([args.drrec.absolute(), "train", *job.split(), *flags])
                 counts = (f"{n:,}" for n in (events + (users + items if hubs else 0), users, items))
-                figures = f"{1000 * done.report['step_seconds']:.2f} ms", f"{done.peak_megabytes:.0f} MB"
-                lines.append(table_row(f"`{job}`" + (", with hubs" if hubs else ""), *counts, *figures))
+                measured = f"{1000 * done.report['step_seconds']:.2f} ms", f"{done.peak_megabytes:.0f} MB"
+                lines.append(table_row(f"`{job}`" + (", with hubs" if hubs else ""), *counts, *measured))
 
     graph = ["drgnn --epochs 13"]  # Most of these steps have added edges. Adding them is not in the time.
     for events in (millions * MILLION for millions in args.millions):

@@ -62,7 +62,7 @@ inline void add(const std::string& name, const std::function<void(State&)>& body
   benchmark::RegisterBenchmark(name.c_str(), body)->UseRealTime()->Unit(benchmark::kMicrosecond);
 }
 
-/// Times `work` to its end, after one call that is not timed and that does the allocations.
+/// Times `work` to completion, after one untimed warm-up call that does the allocations.
 inline void measure(State& state, Timed& backend, const std::invocable auto& work) {
   work();
   backend.synchronize();
@@ -73,12 +73,12 @@ inline void measure(State& state, Timed& backend, const std::invocable auto& wor
   }
 }
 
-/// Shows `amount`, which is what one call does, per second.
+/// Reports a rate per second, given the `amount` of work in one call.
 inline void report_rate(State& state, const char* name, double amount) {
   state.counters[name] = benchmark::Counter(amount, benchmark::Counter::kIsIterationInvariantRate);
 }
 
-/// A baseline that computes something else is no baseline.
+/// Checks that a baseline computes the same result as the library.
 inline void require_same(const char* what, Span<const float> ours, Span<const float> theirs,
                          double tolerance) {
   double error = 0, size = 0;

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times two kernels as a user might pick them instead, and prints the median seconds as JSON.
+"""Times other libraries' versions of two kernels, and prints the median seconds as JSON.
 
 The work is that of bench_dro at width 32: three layers of propagation, here on PyTorch's sparse product, which is
 MKL's on x86; and the best 20 unseen items of the first 4,096 users, here by the `implicit` package.

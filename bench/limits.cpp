@@ -1,4 +1,4 @@
-// Each hot kernel of the CPU beside a bare loop that stands for the machine's limit.
+// Compares each hot CPU kernel with a minimal reference loop that approximates the machine's limit.
 
 #include <chrono>
 #include <memory>
@@ -16,11 +16,12 @@ namespace drrec::bench {
 namespace {
 
 constexpr const char* description =
-    R"(Times a kernel and its limit in turn. `share` is the limit's time over the kernel's.
+    R"(Times each kernel alternately with its limit, a loop that does only the unavoidable work.
+`share` is the limit's time divided by the kernel's.
 
   sparse kernels   The limit reads the same rows in the same order, and only adds them up.
   dense kernels    The limit is as many operations at the rate of the best large product: drrec's or Eigen's.
-  hsic             The limit takes exp of each kernel entry. The series, which narrow vectors get, needs none.
+  hsic             The limit takes exp of each kernel entry. The series, used for small values, needs no exp.
 )";
 
 using Pack = detail::cpu::Pack<float>;

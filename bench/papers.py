@@ -89,9 +89,9 @@ def print_table(data: DataSet, runs: dict[str, list[Future[float]]]) -> None:
     published = PUBLISHED.get(name, PUBLISHED.get(name.split("-")[0], {}))
     print(f"\n| `{name}` | Test {data.metric} | Range | Published |\n|---|--:|--:|--:|")
     for label, futures in runs.items():
-        figures = [future.result() for future in futures]
+        metrics = [future.result() for future in futures]
         paper = f"{published[label]:.4f}" if label in published else ""
-        print(f"| {label} | {statistics.mean(figures):.4f} | {min(figures):.4f} to {max(figures):.4f} | {paper} |")
+        print(f"| {label} | {statistics.mean(metrics):.4f} | {min(metrics):.4f} to {max(metrics):.4f} | {paper} |")
 
 
 def main() -> None:

@@ -11,11 +11,11 @@ namespace drrec::bench {
 namespace {
 
 constexpr const char* description =
-    "Times one top-20 query by ID on one thread, beside a bare matrix-vector product of the same size.\n";
+    "Times one top-20 query by ID on one thread, and a plain matrix-vector product of the same size.\n";
 
 constexpr Index users = 2000;
 
-/// The scores alone: no choice of the best, no seen items and no IDs.
+/// Computes only the scores, with no top-k selection, no filtering of seen items and no ID look-up.
 template <int Order>
 void add_bare_product(const std::string& name, const TrainedModel& model) {
   add(name, [items = model.items(), dim = model.dim()](State& state) {

@@ -8,7 +8,7 @@ namespace drrec::test::primitives {
 TEMPLATE_TEST_CASE("sum adds in double", "[backend]", float, double) {
   const Index count = GENERATE(0, 1, 33, 257, 2049, 300001);
   Table values = random_table(1, count, 1);
-  if (count > 1) values(0, 0) = 0x1p30;  // In float, it would swallow the others.
+  if (count > 1) values(0, 0) = 0x1p30;  // In float, the others would be lost in rounding.
   Placed<TestType> placed(values, {count, 0, 1});
   // Every partial sum is exact in double, so the order does not matter.
   REQUIRE(backend().sum(placed.data(), count) ==

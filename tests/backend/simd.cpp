@@ -28,7 +28,7 @@ TEST_CASE("The SIMD exp is within 2.1 ulp, and right at its limits", "[backend]"
 }
 
 #ifdef EIGEN_VECTORIZE_SSE2
-TEST_CASE("Kernels flush denormals, and give the caller's mode back", "[backend]") {
+TEST_CASE("Kernels flush denormals, and restore the caller's mode", "[backend]") {
   const volatile float least = detail::smallest<float>;
   std::vector<float> inside(1 << 16, 1);
   const unsigned modes = 0xffc0, before = _mm_getcsr() & modes;

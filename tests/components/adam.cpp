@@ -28,7 +28,7 @@ TEMPLATE_TEST_CASE("Adam matches a plain loop, on a table and on a flat array", 
   }
 }
 
-TEMPLATE_TEST_CASE("Adam on a row gradient equals Adam on its dense sum, if lazy in the named rows alone",
+TEMPLATE_TEST_CASE("Adam on a row gradient equals Adam on its dense sum; lazy Adam updates only its rows",
                    "[optim]", float, double) {
   using T = TestType;
   const bool lazy = GENERATE(false, true);

@@ -81,7 +81,8 @@ TEST_CASE("A shuffled epoch has every sample once, and keeps its short last batc
   }
 }
 
-TEST_CASE("A batch by user has distinct users, and histories of the least length", "[history_batch]") {
+TEST_CASE("A batch by user has distinct users, and histories of at least the minimum length",
+          "[history_batch]") {
   const Index batch = GENERATE(1, 33, 257);
   const HistoryBatchOptions options{
       .batch = batch, .history_length = 6, .min_history = 4, .order = SampleOrder::by_user};

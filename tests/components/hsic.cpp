@@ -82,7 +82,7 @@ TEST_CASE("Hsic's gradients match central differences", "[hsic]") {
       actual.d_y, y, [&](const Dense& moved) { return plain_hsic(x, moved, 1.5, 0.7); }, 1e-8);
 }
 
-TEST_CASE("Hsic keeps its digits far from the origin, and beside an outlier", "[hsic]") {
+TEST_CASE("Hsic stays accurate far from the origin, and beside an outlier", "[hsic]") {
   Dense x = draws(33, 3, 1, 1, 1000);
   const Dense y = related_to(x, 2, 1000);
   const Index outlier = GENERATE(-1, 0, 16, 32);
@@ -161,7 +161,7 @@ TEST_CASE("Hsic refuses one matrix for both gradients", "[hsic]") {
   REQUIRE_THROWS_WITH(Hsic(backend()).forward_backward(x, x, d_x, d_x), says("memory of its own"));
 }
 
-TEST_CASE("Hsic is finite at the least bandwidth that it takes", "[hsic]") {
+TEST_CASE("Hsic is finite at the smallest bandwidth that it accepts", "[hsic]") {
   const Dense x = draws(5, 2, 1);
   Strided<float> rows(x);
   REQUIRE(std::isfinite(Hsic(backend(), {.sigma_x = 1e-15}).forward(rows.view(), rows.view()).value()));

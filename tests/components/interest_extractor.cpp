@@ -206,7 +206,8 @@ TEST_CASE("InterestExtractor names what is wrong with its input", "[interest_ext
 #endif
 }
 
-TEST_CASE("InterestExtractor refuses another's context, and a gradient in place", "[interest_extractor]") {
+TEST_CASE("InterestExtractor rejects another extractor's context, and an in-place gradient",
+          "[interest_extractor]") {
   const InterestExtractorOptions options{.dim = 3, .hidden = 4, .interests = 1, .history_length = 2};
   InterestExtractor extractor(backend(), options);
   InterestExtractor<Tested>::Context context;
@@ -219,7 +220,7 @@ TEST_CASE("InterestExtractor refuses another's context, and a gradient in place"
     REQUIRE_THROWS_WITH(extractor.backward(context, parameters, interests, interests, d_table, parameters),
                         says("memory of its own"));
   }
-  SECTION("another's context") {
+  SECTION("another extractor's context") {
     InterestExtractorOptions other = options;
     other.positions = Positions::oldest_in_values;
     Buffer<float, Tested> d_parameters(backend(), parameters.size());

@@ -55,13 +55,13 @@ TEST_CASE("InterestHsic matches the matrix formula and its central differences",
   require_plain_dependence(draws(samples * per_sample, width, 1), per_sample, per_sample == 2 ? 1 : 0.7);
 }
 
-TEST_CASE("InterestHsic keeps its digits for unit, widely spread and distant interests", "[interest_hsic]") {
+TEST_CASE("InterestHsic stays accurate for unit, widely spread and distant interests", "[interest_hsic]") {
   const auto [deviation, mean] = GENERATE(table<double, double>({{0.125, 0}, {30, 0}, {1, 1000}}));
   CAPTURE(deviation, mean);
   require_plain_dependence(draws(4, 64, 1, deviation, mean), 2, 1);
 }
 
-TEST_CASE("InterestHsic is as right where the CPU takes a series, and where it gives that up",
+TEST_CASE("InterestHsic is accurate on both sides of the CPU's switch from the series to kernel entries",
           "[interest_hsic]") {
   const auto [per_sample, width] = GENERATE(table<Index, Index>({{2, 64}, {3, 70}}));
   const double deviation = GENERATE(0.03, 0.1, 0.3, 0.45, 0.6, 0.9), mean = GENERATE(0, -3);
@@ -71,7 +71,7 @@ TEST_CASE("InterestHsic is as right where the CPU takes a series, and where it g
                            series ? 1e-5 : 5e-3);
 }
 
-TEST_CASE("InterestHsic is 0, with no gradient, where nothing can depend on anything", "[interest_hsic]") {
+TEST_CASE("InterestHsic is 0, with no gradient, for degenerate input", "[interest_hsic]") {
   const Index width = GENERATE(9, 64);
   Dense interests = draws(6, width, 1, 0.1), weights = filled(1, 3, 0.75);
   SECTION("one interest") {

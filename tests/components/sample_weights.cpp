@@ -53,7 +53,7 @@ TEST_CASE("SampleWeights stay between 0 and 1 however long the step", "[sample_w
   REQUIRE(download(weights.values()) == std::vector<float>{0, 1});
 }
 
-TEST_CASE("The histogram of SampleWeights counts 1 in its last part", "[sample_weights]") {
+TEST_CASE("The histogram of SampleWeights counts 1 in its last bin", "[sample_weights]") {
   SampleWeights<Tested> weights(backend(), 6);
   REQUIRE(weights.histogram(2) == Indices{0, 6});
   store<float>({weights.values().data(), 1, 6}, shaped({0, 0.2, 0.25, 0.8, 0.99, 1}, 6));

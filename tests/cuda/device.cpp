@@ -7,7 +7,8 @@
 
 namespace drrec::test::device {
 
-TEST_CASE("A full device is one error that suggests the CPU, and can be used on", "[cuda]") {
+TEST_CASE("Running out of GPU memory gives an error that suggests the CPU, and the GPU stays usable",
+          "[cuda]") {
   Cuda gpu;
   const auto fill = [&] { const Buffer<float, Cuda> huge(gpu, Size{1} << 40); };
   REQUIRE_THROWS_AS(fill(), DeviceError);

@@ -1,4 +1,4 @@
-// What only the emulator can show: machines that are not there, and counts of allocations and waits.
+// What only the emulator can show: missing GPUs and old drivers, and counts of allocations and waits.
 
 #include "backend/operands.hpp"
 
@@ -16,14 +16,14 @@ void require_one_line(const Action& action, const std::string& cause) {
   REQUIRE_THROWS_WITH(action(), says(cause) && says("`device = cpu`") && !says("\n"));
 }
 
-TEST_CASE_METHOD(Machine, "No GPU is one error that suggests the CPU", "[emulator]") {
+TEST_CASE_METHOD(Machine, "A missing GPU gives a one-line error that suggests the CPU", "[emulator]") {
   require_one_line([] { const Cuda gpu({.device = 3}); }, "there is no GPU 3");
   REQUIRE_THROWS_AS(Cuda({.device = -1}), OptionError);
   emulator::settings.devices = 0;
   require_one_line([] { const Cuda gpu; }, "no CUDA GPU");
 }
 
-TEST_CASE_METHOD(Machine, "An old driver is one error that suggests the CPU", "[emulator]") {
+TEST_CASE_METHOD(Machine, "An old driver gives a one-line error that suggests the CPU", "[emulator]") {
   emulator::settings.old_driver = true;
   require_one_line([] { const Cuda gpu; }, "too old for CUDA 13.0");
 }

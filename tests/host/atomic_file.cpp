@@ -23,7 +23,7 @@ inline Size files_in(const TemporaryFolder& folder) {
   return std::distance(fs::directory_iterator(folder.path()), fs::directory_iterator());
 }
 
-TEST_CASE("A write that finds no room leaves the old file whole, and nothing beside it", "[io]") {
+TEST_CASE("A write that runs out of space leaves the old file intact, and no temporary file", "[io]") {
   TemporaryFolder folder;
   const std::string path = folder.write("model", "old");
   const std::size_t size = GENERATE(200, 200'000);  // It fails on the last flush, or before.
@@ -58,7 +58,7 @@ TEST_CASE("A replaced file keeps its links and its mode, and a killed writer's f
   REQUIRE(files_in(folder) == 2);
 }
 
-TEST_CASE("A link to a file that is not there yet stays a link, and a ring of links is refused", "[io]") {
+TEST_CASE("A link to a file that is not there yet stays a link, and a cycle of links is refused", "[io]") {
   const TemporaryFolder folder;
   fs::create_symlink("next", folder.path() / "latest");
   fs::create_symlink("model", folder.path() / "next");

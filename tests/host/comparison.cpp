@@ -5,7 +5,7 @@
 
 namespace drrec::test::comparing {
 
-TEST_CASE("The paired interval is the normal one, however much the users differ", "[eval]") {
+TEST_CASE("The paired interval matches the normal approximation, however much the users differ", "[eval]") {
   constexpr Index users = 4000;
   std::vector<double> ours(users), theirs(users);
   for (Index user = 0; user < users; ++user) {

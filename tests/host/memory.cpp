@@ -9,7 +9,7 @@
 #include "drrec/models/dr_gnn.hpp"
 #include "support/graphs.hpp"
 
-// Counting allocations and reserving address space both lean on the C library.
+// Counting allocations and reserving address space both depend on the C library.
 #ifdef __GLIBC__
 #include <malloc.h>
 #include <sys/mman.h>

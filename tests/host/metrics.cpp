@@ -35,7 +35,7 @@ TEST_CASE("Recall is split into thirds of the training events, by popularity", "
   require_close(score_lists(csr_of(8, {{6}}), head, 2).head_recall.value_or(-1), 1, 0);
 }
 
-TEST_CASE("score_lists refuses lists that would give a false figure", "[eval]") {
+TEST_CASE("score_lists refuses lists that would give wrong metrics", "[eval]") {
   const Holdout holdout(csr_of(3, {{2}}), csr_of(3, {{0}}));
   REQUIRE_THROWS_WITH(score_lists(csr_of(3, {{0, 0}}), holdout, 2), says("item 0 twice"));
   REQUIRE_THROWS_WITH(score_lists(Csr(3), holdout, 2), says("must be 1 x 3"));

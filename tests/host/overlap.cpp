@@ -7,7 +7,7 @@
 
 namespace drrec::test {
 
-TEST_CASE("Two views overlap just when they share a value", "[core]") {
+TEST_CASE("Two views overlap if and only if they share a value", "[core]") {
   std::vector<float> memory(32);
   std::vector<MatrixView<float>> views;
   std::vector<std::uint32_t> covered;

@@ -4,7 +4,7 @@
 
 namespace drrec::test::graphs {
 
-TEST_CASE("Random numbers are SplitMix64, and each part of their address changes them", "[core]") {
+TEST_CASE("Random numbers are SplitMix64, and depend on the seed, purpose, step and index", "[core]") {
   using detail::Purpose;
   using detail::Random;
   const Random random(1, Purpose::negatives, 3);

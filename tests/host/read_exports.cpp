@@ -1,4 +1,4 @@
-// The habits of published data sets, and of the programs that people export from.
+// The quirks of published data sets, and of the programs that people export from.
 
 #include "support/catch.hpp"
 #include "support/reading.hpp"
@@ -33,7 +33,7 @@ TEST_CASE("Exports with times read as the clean file", "[io]") {
   CHECK(read.warnings().empty());
 }
 
-TEST_CASE("A stray quote in TSV swallows no row, and a true one still holds a line end", "[io]") {
+TEST_CASE("A stray quote in TSV does not merge rows, and a quoted field can still hold a line end", "[io]") {
   const std::string header = "user\titem\ttitle\tnote\n";
   for (const char* rows :
        {"1\ta\tx\t\"Heroes\n2\tb\tx\ty\n3\tc\tx\t12\"\n", "1\ta\t\"x\ty\"\n2\tb\tx\ty\n3\tc\tx\t\"y",
@@ -55,13 +55,13 @@ TEST_CASE("Lists may have commas between their items", "[io]") {
     CHECK(Read(saved).events() == "1>7 1>8 1>9 2>7 3>7 4>7 4>8 5>9 5>8 5>7 ");
 }
 
-TEST_CASE("Among numbers, a word for no value is no ID", "[io]") {
+TEST_CASE("In a numeric column, a word such as NULL is a missing value", "[io]") {
   const Read read("user,item\n1,a\nNULL,b\n\\N,c\n2,NA\n");
   CHECK(read.events() == "1>a 2>NA ");
   CHECK_THAT(read.warnings(), says("skipped 2 rows") && says("line 3") && says("\"NA\" is read as one item"));
 }
 
-TEST_CASE("What may be misread gets a warning", "[io]") {
+TEST_CASE("Input that may be misread gets a warning", "[io]") {
   const auto [saved, warning] = GENERATE(table<std::string, std::string>({
       {plain_rows() + "Total,30\n", "\"Total\" is a word among numbers"},
       {plain_rows() + "1.0,11\n", "also occurs without \".0\""},
@@ -85,7 +85,7 @@ TEST_CASE("What may be misread gets a warning", "[io]") {
              says("line 1 names columns"));
 }
 
-TEST_CASE("What is no log of events is refused by its cause", "[io]") {
+TEST_CASE("A file that is not an event log is rejected, with the reason", "[io]") {
   CHECK_THAT(refusal("user,item\n1,a\nitem,user\nb,2\n"), says("log:3: this is a second header"));
   CHECK_THAT(refusal("user,rating\n1,5\n"), says("`item_column`"));
   CHECK_THAT(refusal("timestamp,item\n1,5\n"), says("`user_column`"));

@@ -15,7 +15,7 @@ inline std::string gzipped(const std::string& bytes) {
   return folder.read("gz");
 }
 
-TEST_CASE("Pairs as people save them read as the clean file", "[io]") {
+TEST_CASE("Pairs saved in many different ways give the same events", "[io]") {
   const std::string bom(detail::byte_order_mark);
   for (const std::string& saved :
        std::vector<std::string>{"1 a\n2 b\n1 c\n",
@@ -65,7 +65,7 @@ TEST_CASE("IDs are text, and repeats are kept", "[io]") {
              says("\"NULL\" is read as one user") && says("rounded"));
 }
 
-TEST_CASE("Lists keep their order, and are told from tables", "[io]") {
+TEST_CASE("Lists keep their order, and are distinguished from tables", "[io]") {
   for (const char* saved : {"0\n1 c a b\n2 \n3 b a\n", "user items\n1 c a b\n3 b a\n"}) {
     CHECK(Read(saved, {.format = Format::lists}).events() == "1>c 1>a 1>b 3>b 3>a ");
     CHECK(Read(saved).events() == "1>c 1>a 1>b 3>b 3>a ");
@@ -210,7 +210,7 @@ TEST_CASE("A later file's new IDs come after the known ones, and a refused file 
   CHECK(read_log(folder.write("test", "3 b\n1 c\n"), ids).log == Log{3, 3, {2, 0}, {1, 2}});
 }
 
-TEST_CASE("A MatrixMarket file is held to its own sizes", "[io]") {
+TEST_CASE("A MatrixMarket file is checked against its declared sizes", "[io]") {
   const std::string banner = "%%MatrixMarket matrix coordinate real general\n% users x items\n";
   CHECK(Read(banner + "4000000000 3 3\n1 3 5\n02 1 4e0\n2 2 1\n", {.min_rating = 4}).events() == "1>3 2>1 ");
   CHECK(
@@ -221,7 +221,7 @@ TEST_CASE("A MatrixMarket file is held to its own sizes", "[io]") {
   CHECK_THAT(refusal("%%MatrixMarket matrix coordinate real symmetric\n"), says("general"));
 }
 
-TEST_CASE("A file that cannot be read for certain gets its line and the cause", "[io]") {
+TEST_CASE("A malformed or ambiguous file gives a message with the line and the cause", "[io]") {
   CHECK_THAT(refusal("user,item\r\n1,\"a\nb\"\r\n2,Tea, green\r\n"), says("log:4: this row has 3 fields"));
   CHECK_THAT(refusal("1,a\n1,\"b\n2,\"c\"\n"), says("log:2: a quote is not closed"));
   CHECK_THAT(refusal(std::string("\xFF\xFEu\0,\0i\0", 8)), says("UTF-16"));

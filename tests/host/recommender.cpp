@@ -13,7 +13,8 @@ inline Names names_in(const Recommendations& answer) {
   return names;
 }
 
-TEST_CASE("One user gets the bits that a batch gives, without seen or validation items", "[serve]") {
+TEST_CASE("A single query gives exactly the results of a batch, without seen or validation items",
+          "[serve]") {
   const Recommender recommender(small_model(GENERATE("drgnn", "softmax", "desmil", "popularity")));
   Names users;
   for (Index user = 0; user < 24; ++user) users.push_back(std::to_string(user));

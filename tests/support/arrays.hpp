@@ -8,7 +8,7 @@
 #include "drrec/core/detail/random.hpp"
 #include "support/backend.hpp"
 
-/// Test data on the host, and its way to and from the back end under test.
+/// Test data on the host, and transfers to and from the back end under test.
 namespace drrec::test {
 
 template <std::floating_point T>

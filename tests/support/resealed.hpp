@@ -7,7 +7,7 @@
 
 namespace drrec::test {
 
-/// A changed model file with its checksum made right again, so that the checks behind that one are reached.
+/// A changed model file with its checksum recomputed, so that loading reaches the later checks.
 inline std::string resealed(std::string bytes) {
   if (bytes.size() < 4) return bytes;
   detail::Crc32 crc;

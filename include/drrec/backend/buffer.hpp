@@ -72,7 +72,7 @@ class Buffer {
     backend.synchronize();
   }
 
-  /// Allocates only to grow, and the contents are then lost.
+  /// Reallocates only when it must grow, in which case the contents are lost.
   void resize(Size size) {
     constexpr Size most = Size{1} << 56;
     detail::require(size >= 0 && size < most, "Buffer: cannot hold ", size, " values");
@@ -113,7 +113,7 @@ class Matrix {
   Matrix(B& backend, Index rows, Index cols)
       : values_(backend, count(rows, cols)), rows_(rows), cols_(cols) {}
 
-  /// Allocates only to grow, and the contents are then lost.
+  /// Reallocates only when it must grow, in which case the contents are lost.
   void resize(Index rows, Index cols) {
     values_.resize(count(rows, cols));
     rows_ = rows;

@@ -10,7 +10,7 @@
 namespace drrec {
 namespace detail {
 
-/// What `for_each_row` is to run. The CPU cuts the rows into tasks of equal cost with it.
+/// Describes the work of a `for_each_row` call. The CPU uses it to split the rows into tasks of equal cost.
 template <std::floating_point T>
 struct Work {
   Index rows = 0;
@@ -23,11 +23,12 @@ struct Work {
 struct Picks {
   const Index* ids;
   Index count;
-  Size readable;  ///< How far `ids` may be read, at least `count`. The CPU prefetches for the next row with
-                  ///< it.
+  /// How far `ids` may be read, at least `count`. The CPU uses the extra entries to prefetch for the next
+  /// row.
+  Size readable;
 
-  /// For ids in rising order: of the numbers from 0 that are not among them, the one with this rank. Below
-  /// ids[k] lie ids[k] - k of those.
+  /// The non-negative integer with this rank among those missing from `ids`, which must be in ascending
+  /// order. It relies on ids[k] - k integers being missing below ids[k].
   [[nodiscard]] DRREC_HOST_DEVICE Index absent(Index rank) const {
     return rank + count_at_most(count, rank, [this](Index k) { return ids[k] - k; });
   }
@@ -47,7 +48,7 @@ struct Pattern {
     return {columns + offsets[row], length(row), entries - offsets[row]};
   }
 
-  /// Needs rows in rising order.
+  /// Each row's columns must be in ascending order.
   [[nodiscard]] DRREC_HOST_DEVICE bool contains(Index row, Index column) const {
     const Index* ids = columns + offsets[row];
     const Index place = count_at_most(length(row), column, [ids](Index k) { return ids[k]; });
@@ -106,11 +107,11 @@ struct ScoredTopK {
   Rows<const T> queries;
   Index vectors_per_query;  ///< An item's score is its largest over this many adjacent rows of `queries`.
   Rows<const T> items;
-  const Index* item_ids;  ///< What `ids` and `excluded` call each row of `items`. Null: its number.
-  Pattern excluded;       ///< A row for each query, in rising order.
+  const Index* item_ids;  ///< Each row's ID in `ids` and `excluded`. If null, the row's index.
+  Pattern excluded;       ///< A row for each query, in ascending order.
   Rows<Index> ids;
   Rows<T> scores;
-  const T* packed_items = nullptr;  ///< What the back end's `pack` made of `items`, if it has one.
+  const T* packed_items = nullptr;  ///< `items` as the back end's `pack` arranged them, or null.
 
   [[nodiscard]] DRREC_HOST_DEVICE Index id(Index row) const {
     return item_ids != nullptr ? item_ids[row] : row;
@@ -178,7 +179,7 @@ concept Backend = requires(B& backend, void* memory, std::size_t bytes, Index co
   backend.group_by_key(keys, count, indices, indices);  // Offsets by key and a stable order; `no_index` last.
   backend.sort_by_key(keys, count, indices);            // That order alone, with no pass over unused keys.
 
-  plan.reset();  // After the pattern that it served has changed.
+  plan.reset();  // Call this after the plan's pattern has changed.
   backend.spmm(std::declval<detail::Spmm<float>>(), plan);
   backend.sddmm(detail::Pattern{}, detail::Rows<const float>{}, detail::Rows<const float>{}, values, plan);
   backend.scatter_add(std::declval<detail::ScatterAdd<float>>());

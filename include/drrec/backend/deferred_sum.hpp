@@ -4,9 +4,8 @@
 
 namespace drrec {
 
-/// A loss or other total whose terms are still in the back end's memory. They are added up, and a GPU is
-/// waited for, only if `value()` is called. It is valid until the next call of the component that returned
-/// it.
+/// A loss or other total whose terms are still in the back end's memory. Only `value()` adds them up and
+/// waits for the GPU. It is valid until the next call of the component that returned it.
 template <Backend B, std::floating_point T = float>
 class DeferredSum {
  public:

@@ -117,7 +117,7 @@ class Csr {
     return distinct;
   }
 
-  /// Each row in rising order, without repeats.
+  /// Each row in ascending order, without repeats.
   [[nodiscard]] Csr as_sets() const {
     Csr sets(cols_);
     std::vector<Index>& all = sets.columns_;

@@ -6,15 +6,15 @@
 
 namespace drrec {
 
-/// The people to rank items for. Each member has a row for each of them.
+/// A batch of users to rank items for. Each member has one row per query.
 struct Queries {
-  std::vector<Index> users;  ///< The user's number in training, or `no_index` for someone new.
+  std::vector<Index> users;  ///< The user's index in training, or `no_index` for a new user.
   Csr histories;             ///< Their items, oldest first.
   Csr excluded;              ///< The items to leave out of their list.
 
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
 
-  /// Whether a model knows nothing of this person, and so gives them popular items.
+  /// Whether this is a new user with no history. Such a user gets the most popular items.
   [[nodiscard]] bool is_cold(Index query) const {
     return users[query] == no_index && histories.row(query).empty();
   }
@@ -25,12 +25,12 @@ struct Queries {
     return count;
   }
 
-  /// Adds someone whose list is to leave out their history.
+  /// Adds a query that excludes the items of its own history from the results.
   void add(Index user, Span<const Index> history) { add(user, history, history); }
 
   void add(Index user, Span<const Index> history, Span<const Index> left_out) {
     detail::require_indices("Queries: left_out", left_out, 0, excluded.cols());
-    // Growing `histories` would move a row of its own.
+    // The argument may point into `histories`, and growing that would invalidate it.
     std::vector<Index> copy;
     if (detail::overlap(left_out, histories.columns())) {
       copy.assign(left_out.begin(), left_out.end());
@@ -41,7 +41,7 @@ struct Queries {
     users.push_back(user);
   }
 
-  /// No one yet, for a catalogue of `items` items.
+  /// An empty batch, for a catalogue of `items` items.
   static Queries over(Index items) { return {{}, Csr(items), Csr(items)}; }
 };
 

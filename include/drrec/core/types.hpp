@@ -20,17 +20,17 @@ namespace drrec {
 /// A user, item, row or edge. 32 bits, as Eigen and cuSPARSE expect.
 using Index = std::int32_t;
 
-/// A count of scalars or steps. Rows times width is always formed in this type.
+/// A count of scalars or steps. The product rows x width is always computed in this type.
 using Size = std::int64_t;
 
-/// Stands where there is no user or item: a user with nothing left to sample, an unused slot.
+/// Marks a missing user or item, such as an unused slot or the negative of a user who has seen every item.
 inline constexpr Index no_index = -1;
 
 /// Memory spaces. A view's type names one, so that a host pointer cannot reach a kernel.
 struct Host {};
 struct Device {};
 
-/// How a user's vector and an item's vector make a score.
+/// How a score is computed from a user's vector and an item's vector.
 enum class Scoring { dot, cosine };
 
 }  // namespace drrec

@@ -29,7 +29,7 @@ template <class Source, class S>
 concept LivesIn = std::same_as<typename std::remove_cvref_t<Source>::Space, S> ||
     (std::same_as<S, Anywhere>&& requires { typename std::remove_cvref_t<Source>::Space; });
 
-/// Someone else's container, and so in host memory.
+/// A container from outside the library, which is assumed to be in host memory.
 template <class Source>
 concept Foreign = !requires {
   typename std::remove_cvref_t<Source>::Space;
@@ -54,7 +54,7 @@ concept EigenMatrixOf = Holds<Source, T> && requires(Source& source) {
 
 }  // namespace detail
 
-/// Contiguous values that someone else owns. Made without a copy from a `Buffer`, a pointer and a size, or,
+/// A non-owning view of contiguous values. Made without a copy from a `Buffer`, a pointer and a size, or,
 /// on the host, a `std::vector`, `std::span` or Eigen vector.
 template <detail::Element T, detail::Space S = Host>
 class Span {
@@ -100,7 +100,7 @@ class Span {
   Size size_ = 0;
 };
 
-/// A row-major matrix that someone else owns. Made without a copy from a `Matrix`, a pointer and a stride, a
+/// A non-owning view of a row-major matrix. Made without a copy from a `Matrix`, a pointer and a stride, a
 /// span and a width, or, on the host, a row-major Eigen matrix, map or block.
 template <detail::Element T, detail::Space S = Host>
 class MatrixView {
@@ -195,7 +195,8 @@ void require_size(const char* name, Span<T, S> values, Size size) {
   require(values.size() == size, name, " must hold ", size, " values, not ", values.size());
 }
 
-/// Checks that each index is in [least, bound). Those on a device are trusted: reading them would be a wait.
+/// Checks that each index is in [least, bound). Indices on a device are not checked, because reading them
+/// would wait for the GPU.
 template <Space S>
 void require_indices([[maybe_unused]] const char* name, [[maybe_unused]] Span<const Index, S> indices,
                      [[maybe_unused]] Index least, [[maybe_unused]] Index bound) {

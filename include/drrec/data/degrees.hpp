@@ -9,7 +9,7 @@
 
 namespace drrec {
 
-/// How events are spread over users, or over items. Those with no event do not count.
+/// The distribution of degrees (events per user, or per item). Users or items with no events are ignored.
 class Degrees {
  public:
   /// `owners` has the user, or the item, of each event.
@@ -22,15 +22,15 @@ class Degrees {
     std::ranges::sort(sorted_);
   }
 
-  /// The least degree that `share` of them do not exceed.
+  /// The smallest degree that a fraction `share` of the users or items do not exceed.
   [[nodiscard]] Index quantile(double share) const { return sorted_[count_of(share) - 1]; }
 
-  /// The share of the events that the busiest `share` of them have.
+  /// The fraction of all events that belong to the top `share` of users or items by degree.
   [[nodiscard]] double top_share(double share) const {
     return std::accumulate(sorted_.end() - count_of(share), sorted_.end(), 0.0) / total_;
   }
 
-  /// 0 if all are equally busy, and near 1 if one has nearly all the events.
+  /// The Gini coefficient: 0 if all degrees are equal, and near 1 if one has nearly all the events.
   [[nodiscard]] double gini() const {
     const auto count = static_cast<double>(sorted_.size());
     double sum = 0, rank = 0;

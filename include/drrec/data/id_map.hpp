@@ -19,7 +19,7 @@ class IdQueue;
 /// Numbers IDs from 0 in the order that they first appear. An ID is opaque bytes: "007" and "7" differ.
 class IdMap {
  public:
-  /// The ID's number, which is new if the ID is.
+  /// Returns the ID's number, and assigns the next one if the ID is new.
   Index add(std::string_view id) { return add(id, hash_of(id)); }
 
   /// `no_index` for an unknown ID.
@@ -93,8 +93,8 @@ class IdMap {
   std::vector<Slot> slots_;  // Open addressing: a power of two, at most half full.
 };
 
-/// The IDs of a data set. Read the training file into it first: what later files add is then unknown to the
-/// model.
+/// The IDs of a data set. Read the training file into it first, so that the IDs that the model knows come
+/// before those that later files add.
 struct Ids {
   IdMap users, items;
 };

@@ -10,14 +10,14 @@
 
 namespace drrec {
 
-/// Microseconds since 1970 began, in UTC.
+/// Microseconds since the Unix epoch, in UTC.
 using Time = std::int64_t;
 
-/// Events, in the order of their file: event e is `users[e]` picking `items[e]`.
+/// Events, in the order of their file: event e is an interaction between `users[e]` and `items[e]`.
 struct Log {
-  Index user_count = 0, item_count = 0;  ///< All numbers are below these.
+  Index user_count = 0, item_count = 0;  ///< All user and item indices are below these.
   std::vector<Index> users = {}, items = {};
-  std::vector<Time> times = {};  ///< Empty if the order is all that is known.
+  std::vector<Time> times = {};  ///< Empty if the log has no timestamps.
 
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
   bool operator==(const Log&) const = default;
@@ -49,7 +49,7 @@ void keep_events(Log& log, const Keeps& keeps) {
   if (!log.times.empty()) log.times.resize(kept);
 }
 
-/// The events' numbers, grouped by user or item and otherwise in rising order.
+/// The events' numbers, grouped by user or item and otherwise in ascending order.
 class EventGroups {
  public:
   EventGroups(const std::vector<Index>& keys, Index groups)
@@ -67,7 +67,7 @@ class EventGroups {
   std::vector<Index> offsets_, events_;
 };
 
-/// Sorts events' numbers. Among equal times, the file's order decides.
+/// Sorts events' numbers. Events with equal times keep the file's order.
 inline void sort_by_time(const Log& log, Span<Index> events) {
   if (log.times.empty()) return;
   std::sort(events.begin(), events.end(), [&](Index a, Index b) {
@@ -91,7 +91,7 @@ inline std::vector<Index> first_of_pair(const Log& log) {
 
 }  // namespace detail
 
-/// Each user's items, oldest first, with repeats. Among equal times, the file's order decides.
+/// Each user's items, oldest first, with repeats. Events with equal times keep the file's order.
 inline Csr histories(const Log& log) {
   detail::require_log(log);
   if (log.times.empty()) return Csr::from_pairs(log.user_count, log.item_count, log.users, log.items);

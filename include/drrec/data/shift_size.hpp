@@ -11,8 +11,8 @@ namespace drrec {
 /// How far the test events' distribution over items, q, is from the training events', p.
 struct ShiftSize {
   double total_variation = 0;  ///< The sum of |p - q|, halved.
-  double kl_divergence =
-      0;  ///< The sum of q log(q / p), once each item has half an event more on both sides.
+  /// The sum of q log(q / p), after adding half an event to each item in both distributions.
+  double kl_divergence = 0;
 };
 
 inline ShiftSize shift_size(const Log& log, const std::vector<Part>& parts) {
@@ -39,8 +39,8 @@ inline ShiftSize shift_size(const Log& log, const std::vector<Part>& parts) {
   return size;
 }
 
-/// What sampling alone gives: the figures of a random split into as many events as `parts` has, or as many
-/// users where `options` splits users.
+/// The shift due to sampling noise alone. It is measured on a random split whose parts have as many events as
+/// those of `parts`, or as many users if `options` splits by user.
 inline ShiftSize chance_shift_size(const Log& log, const std::vector<Part>& parts,
                                    const SplitOptions& options) {
   detail::require_log(log);

@@ -16,7 +16,7 @@ namespace drrec {
 
 /// How held-out events are to differ from training events. Shares are training : validation : test.
 enum class Shift {
-  random,      ///< Not at all. Pairs 7:1:2, or users 8:1:1.
+  random,      ///< No shift. Pairs 7:1:2, or users 8:1:1.
   popularity,  ///< Pairs 7:1:2, drawn with weight 1 / item degree. Each user and item keeps a training event.
   temporal,    ///< Each user's events 6:2:2, oldest first.
   timeline,    ///< All events 7:1:2, oldest first.
@@ -41,7 +41,8 @@ struct Shares {
   double valid, test;
 };
 
-/// Divides `count` things in a row. Training keeps at least one, and so does the last part if there are two.
+/// Divides a sequence of `count` elements into parts. Training keeps at least one element, and so does the
+/// last part if `count` is at least 2.
 class Cuts {
  public:
   Cuts(Size count, Shares shares) {
@@ -85,7 +86,8 @@ inline std::vector<Part> parts_of_events(const std::vector<Part>& parts, const s
   return of_events;
 }
 
-/// Draws distinct pairs without replacement, by Efraimidis and Spirakis's keys. A pair's repeats go with it.
+/// Draws distinct pairs without replacement, by Efraimidis and Spirakis's keys. All repeats of a pair go to
+/// the same part.
 inline std::vector<Part> split_pairs(const Log& log, Shares shares, const SplitOptions& options) {
   const bool weighted = options.shift == Shift::popularity;
   const std::vector<Index> first = first_of_pair(log);

@@ -23,8 +23,8 @@ struct SyntheticLog {
 };
 
 /// Generates a log with a popularity shift. Each user likes two topics of about 100 items. In training they
-/// mostly pick the popular items of those topics, and otherwise the hits of any topic. Afterwards they pick
-/// unseen items of their own topics, whatever the popularity.
+/// mostly pick the popular items of those topics, and otherwise the most popular items of any topic.
+/// Afterwards they pick unseen items of their own topics, whatever the popularity.
 inline SyntheticLog synthetic_log(SyntheticOptions options = {}) {
   detail::require_count("users", options.users, 1);
   detail::require_count("items", options.items, 1);

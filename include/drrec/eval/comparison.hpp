@@ -15,8 +15,9 @@ struct Gain {
   double mean = 0, low = 0, high = 0;
 };
 
-/// `ours` minus `theirs`, which have a figure for each of the same users. The interval is the percentile
-/// bootstrap's, from 1,000 draws of the users. It does not cover the luck of a training seed.
+/// The mean of `ours` minus `theirs`, which hold a metric for the same users in the same order. The interval
+/// is a percentile bootstrap over 1,000 resamples of the users. It does not include the variance between
+/// training seeds.
 inline Gain paired_gain(Span<const double> ours, Span<const double> theirs, std::uint64_t seed = 1) {
   constexpr Index draws = 1000, tail = draws / 40;
   detail::require_size("paired_gain: theirs", theirs, ours.size());

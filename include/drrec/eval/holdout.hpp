@@ -13,7 +13,7 @@ namespace drrec {
 
 struct HoldoutOptions {
   bool keep_seen = false;           ///< Rank the history and the validation events too.
-  const Csr* validation = nullptr;  ///< For a test set: more to leave out for users in training.
+  const Csr* validation = nullptr;  ///< For a test set: validation events to exclude from the lists.
   Index most_users = std::numeric_limits<Index>::max();  ///< If there are more, a seeded sample is ranked.
   std::uint64_t seed = 1;
   bool cut_new_users =
@@ -22,7 +22,7 @@ struct HoldoutOptions {
 
 namespace detail {
 
-/// Whether two sets of held-out events are the same, as far as `train` knows their users and items.
+/// Whether two sets of held-out events are the same, comparing only the users and items that are in `train`.
 inline bool same_held_out(const Csr& train, const Csr& first, const Csr& second) {
   const auto known = [&](const Csr& events, Index user) {
     std::vector<Index> items;
@@ -41,12 +41,12 @@ inline bool same_held_out(const Csr& train, const Csr& first, const Csr& second)
 
 }  // namespace detail
 
-/// Held-out events, ready for scoring. One rule serves all models:
+/// Held-out events, ready for scoring. The same rule applies to all models:
 ///
-/// - A user with training events has those as history, and the held-out events as truth.
-/// - Of anyone else's events the first 80%, rounded down, are the history and the rest the truth.
+/// - A user with training events has those as history, and the held-out events as ground truth.
+/// - For any other user, the first 80% of the events, rounded down, are the history and the rest the truth.
 /// - An item outside the catalogue then drops out of the history, and is a miss in the truth.
-/// - Validation events are left out of the lists with the history, unless they are the very events to score.
+/// - Validation events are left out of the lists with the history, unless they are being scored.
 /// - Only users with a truth item are ranked.
 class Holdout {
  public:
@@ -93,10 +93,10 @@ class Holdout {
   /// Each query's row in the held-out events.
   [[nodiscard]] Span<const Index> users() const { return users_; }
 
-  /// Whether the events are the validation events again, and so no independent test.
+  /// Whether the events are the same as the validation events, and so are not an independent test.
   [[nodiscard]] bool repeats_validation() const { return repeats_validation_; }
 
-  /// Each query's truth items that are in the catalogue, in rising order, and how many it has in all.
+  /// Each query's truth items that are in the catalogue, in ascending order, and how many it has in all.
   [[nodiscard]] const Csr& truth() const { return truth_; }
   [[nodiscard]] Index truth_size(Index query) const { return truth_sizes_[query]; }
 

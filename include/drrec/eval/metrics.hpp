@@ -21,7 +21,7 @@ struct Metrics {
   double hit = 0;        ///< 1 for a list with a hit.
   double coverage = 0;   ///< The share of the catalogue that is in some list.
 
-  /// Recall within the most, the middling and the least popular items, each group holding a third of the
+  /// Recall within the most, the moderately and the least popular items, each group holding a third of the
   /// training events. It is a mean over the users with a truth item in the group, and empty if there are
   /// none.
   std::optional<double> head_recall, middle_recall, tail_recall;
@@ -48,7 +48,8 @@ inline std::vector<Index> by_popularity(Span<const Index> counts) {
   return order;
 }
 
-/// 0, 1 or 2 for each item: the third of all events in which its own start, the most popular coming first.
+/// Each item's group: 0 (head), 1 (middle) or 2 (tail). With all events sorted by falling item popularity, it
+/// is the third in which the item's first event lies.
 inline std::vector<std::uint8_t> popularity_groups(Span<const Index> counts) {
   const Size total = std::accumulate(counts.begin(), counts.end(), Size{0});
   std::vector<std::uint8_t> groups(counts.size());
@@ -60,7 +61,7 @@ inline std::vector<std::uint8_t> popularity_groups(Span<const Index> counts) {
   return groups;
 }
 
-/// A mean that is the same bits in whatever order its terms come, so that renumbering users changes nothing.
+/// A mean that is bitwise independent of the order of its terms, so that renumbering users changes nothing.
 class Mean {
  public:
   void add(double term) {
@@ -82,7 +83,7 @@ class Mean {
 }  // namespace detail
 
 /// Scores the first k items of each list. `lists` has a row for each of the holdout's queries, without
-/// repeats. `each_user`, if given, gets the figures of each.
+/// repeats. `each_user`, if given, receives each user's metrics.
 inline Metrics score_lists(const Csr& lists, const Holdout& holdout, Index k,
                            std::vector<UserMetrics>* each_user = nullptr) {
   const Csr& truth = holdout.truth();

@@ -12,8 +12,8 @@ struct TopKOptions {
   Index vectors_per_query = 1;  ///< An item's score is its best over this many adjacent rows of the queries.
 };
 
-/// The exact best k items of the whole catalogue for each query, with ties to the lower item. The queries x
-/// items matrix of scores never exists. An item whose score is NaN is left out.
+/// The exact best k items of the whole catalogue for each query, with ties to the lower item. The full
+/// queries x items matrix of scores is never stored. An item whose score is NaN is left out.
 template <Backend B, std::floating_point T = float>
 class TopK {
  public:

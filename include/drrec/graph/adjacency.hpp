@@ -11,7 +11,7 @@
 namespace drrec {
 namespace detail {
 
-/// A graph as the components read it.
+/// The internal representation of a graph, which the components read.
 template <Backend B, std::floating_point T>
 struct GraphData {
   struct Layout {
@@ -22,7 +22,7 @@ struct GraphData {
 
   Layout plain;
   Layout grown;           ///< With a slot for each user, from the first added edges on.
-  StoredPattern<B> seen;  ///< Each user's items in rising order.
+  StoredPattern<B> seen;  ///< Each user's items in ascending order.
   Buffer<Index, B> user_of_edge;
   Buffer<Index, B> added_item;
   std::vector<Index> item_degrees;
@@ -35,7 +35,8 @@ struct GraphData {
 ///
 /// Edge e is entry e of the `Csr` that it was built from, not counting repeats of a pair. Once edges have
 /// been added, edge `edges() + u` is user u's added edge. So an array of `edges()` weights describes the
-/// plain graph, and one of `edges() + users()` the grown graph.
+/// original, or "plain", graph, and one of `edges() + users()` the "grown" graph, which includes the added
+/// edges.
 template <Backend B, std::floating_point T = float>
 class NormalizedAdjacency {
   using Data = detail::GraphData<B, T>;
@@ -78,11 +79,11 @@ class NormalizedAdjacency {
   /// Each user's added item, or `no_index`. Empty until `set_added_edges`.
   [[nodiscard]] SpanOn<const Index, B> added_items() const { return data_.added_item; }
 
-  /// How many weights describe the graph as it stands.
+  /// The number of edge weights that the graph now needs, including those of any added edges.
   [[nodiscard]] Index weight_count() const { return edges_ + static_cast<Index>(data_.added_item.size()); }
 
-  /// Gives each user an edge to `item_of_user[u]`, or none for `no_index`, in place of the last call's. The
-  /// grown graph is normalised with its own degrees. Only the first call allocates.
+  /// Gives each user an edge to `item_of_user[u]`, or none for `no_index`, replacing the edges that the
+  /// previous call added. The grown graph is normalised with its own degrees. Only the first call allocates.
   void set_added_edges(SpanOn<const Index, B> item_of_user) {
     detail::require_size("set_added_edges: item_of_user", item_of_user, users_);
     detail::require_indices("set_added_edges: item_of_user", item_of_user, no_index, items_);
@@ -100,7 +101,7 @@ class NormalizedAdjacency {
     normalize(data_.grown, data_.added_item.data(), added_offsets_.data());
   }
 
-  /// For the components, and not public API.
+  /// For use by the components. This is not public API.
   [[nodiscard]] const Data& data() const { return data_; }
 
  private:

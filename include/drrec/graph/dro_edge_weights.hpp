@@ -5,17 +5,17 @@
 
 namespace drrec {
 
-/// Over whose edges the weights average 1.
+/// The sets of edges over which the weights are normalised to average 1.
 enum class Normalization {
   per_user,  ///< Each user's, with one weight for both directions.
   every_row  ///< Each user's and each item's, as the paper prints it. The directions differ.
 };
 
-/// As `alpha`, turns the robust weighting off.
+/// Set `alpha` to this to turn the robust weighting off.
 inline constexpr double no_dro = detail::infinity<double>;
 
 struct DroOptions {
-  double alpha = 0.04;  ///< The smaller, the further the weights move from 1.
+  double alpha = 0.04;  ///< The smaller it is, the further the weights move from 1.
   double gamma = 0.1;   ///< The added edges' share, in [0, 1). Unused on the plain graph.
   Normalization normalization = Normalization::per_user;
 };

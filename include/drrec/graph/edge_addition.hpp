@@ -69,7 +69,8 @@ class EdgeAddition {
                                  graph.data().plain.inverse_roots.data() + graph.users(), scaled_});
     chosen_.resize(graph.users(), 1);
     scores_.resize(graph.users(), 1);
-    // A user's length does not change which candidate wins, so the users' rows are used as they are.
+    // The norm of a user's vector does not change which candidate wins, so the users' rows are not
+    // normalised.
     backend_->top_k(detail::ScoredTopK<T>{rows.users, 1, scaled_, candidates.data(), graph.data().seen.view(),
                                           chosen_, scores_});
     graph.set_added_edges(chosen_.values());

@@ -181,8 +181,8 @@ class Propagation {
     detail::require_apart("Propagation: the output", out, table);
     if (layers_ == 0) return copy(table, out);
     // Users read only items and items only users, so the layers form two separate chains, and each needs one
-    // matrix a side. The first borrows the other's part of the output, so only the smaller side needs a
-    // spare.
+    // matrix per side. The first chain uses the second's part of the output as work space, so only the
+    // smaller side needs an extra matrix.
     const bool fewer_users = graph.users() <= graph.items();
     spare_.resize(fewer_users ? graph.users() : graph.items(), width);
     follow_chain(a, table, out, fewer_users);

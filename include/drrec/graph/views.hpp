@@ -9,7 +9,7 @@
 namespace drrec {
 namespace detail {
 
-/// The users' and the items' part of something.
+/// A pair of values, one for the users and one for the items.
 template <std::copyable Part>
 struct Both {
   Part users;
@@ -82,7 +82,7 @@ struct EdgeView {
   View to_items;  ///< Scales what an item gathers from a user.
 };
 
-/// Opens a `NodeView` for the components.
+/// Gives the components access to the parts of a `NodeView`.
 struct detail::NodeParts {
   template <Element T, Backend B>
   static Both<MatrixOn<T, B>> of(const char* name, NodeView<T, B> nodes, Index users, Index items,

@@ -108,7 +108,7 @@ class BprLoss {
         plain.by_user.work(4 * Size{out.cols()}),
         detail::BprOfUser<T>{prepare(rows.items, graph.edges(), graph.users()), plain.by_user.pattern.view(),
                              negatives.data(), rows.users, d_rows.users});
-    // A pair's two coefficients are opposite, so `pull_` is free to take the other's in the items' order.
+    // A pair's two coefficients are opposite, so `pull_` can be reused for `push_` in the items' order.
     plain.by_item.arrange(*backend_, push_.data(), pull_);
     plain.by_item.multiply(*backend_, pull_.data(), rows.users, d_rows.items, {}, -1);
     backend_->scatter_add(detail::ScatterAdd<T>{graph.edges(), negatives.data(), push_.data(), rows.users,

@@ -57,8 +57,8 @@ struct SoftmaxOfUser {
 }  // namespace detail
 
 /// The mean over edges (u, i) of  log mean_j exp(cos(u, j) / tau) - cos(u, i) / tau,  where all edges of a
-/// user share that user's negatives j. A negative of `no_index` adds 0 to the mean, and a user with no other
-/// adds no loss.
+/// user share that user's negatives j. A negative of `no_index` adds 0 to the mean, and a user whose
+/// negatives are all `no_index` adds no loss.
 template <Backend B, std::floating_point T = float>
 class CosineSoftmaxLoss {
  public:
@@ -67,7 +67,7 @@ class CosineSoftmaxLoss {
     detail::require_positive("tau", tau_);
   }
 
-  /// `negatives` holds equally many items for each user in turn. Overwrites `d_out`.
+  /// `negatives` holds the same number of items for each user, user by user. Overwrites `d_out`.
   DeferredSum<B, T> forward_backward(const NormalizedAdjacency<B, T>& graph, SpanOn<const Index, B> negatives,
                                      NodeView<const T, B> out, NodeView<T, B> d_out) {
     const Index width = out.cols(), per_user = detail::negatives_per_user(negatives.size(), graph.users());

@@ -35,8 +35,8 @@ struct CountedL2 {
 
 }  // namespace detail
 
-/// strength x the sum of |E_n|^2 / (2 edges), a node counted each time that it is an edge's user, an edge's
-/// item or a negative.
+/// The L2 penalty: strength x the sum of |E_n|^2 / (2 edges). A node is counted each time that it is an
+/// edge's user, an edge's item or a negative.
 template <Backend B, std::floating_point T = float>
 class L2Penalty {
  public:

@@ -13,8 +13,7 @@ struct NegativeSamplerOptions {
 
 namespace detail {
 
-/// Draws a rank among the unseen items and finds the item that has it, so nothing is rejected and drawn
-/// again.
+/// Draws a rank among the unseen items and finds the item that has it, which avoids rejection sampling.
 struct DrawUnseen {
   Pattern seen;
   Index per_user;  ///< 0: one for each edge.
@@ -74,7 +73,7 @@ class NegativeSampler {
         detail::DrawUnseen{graph.data().seen.view(), count, random(step), negatives.data()});
   }
 
-  /// Any of `items` items, for a whole batch to share.
+  /// Draws from all `items` items, seen or not, for a whole batch to share.
   void shared(Index items, Size step, SpanOn<Index, B> negatives) const {
     detail::require(items > 0 || negatives.empty(), "NegativeSampler: there is no item to draw");
     backend_->for_each(negatives.size(), detail::DrawUniform{random(step), items, negatives.data()});

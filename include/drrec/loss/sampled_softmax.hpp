@@ -9,10 +9,10 @@ namespace drrec {
 
 struct SampledSoftmaxOptions {
   Scoring scoring = Scoring::cosine;
-  double tau = 0.1;  ///< Scores are divided by it.
+  double tau = 0.1;  ///< The temperature, by which scores are divided.
 };
 
-/// What each query of a batch is to tell apart.
+/// The positive and negative items of a batch.
 template <Backend B, std::floating_point T = float>
 struct SoftmaxTargets {
   SpanOn<const Index, B> targets;    ///< An item for each query.

@@ -14,8 +14,8 @@ struct AdamOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
-  /// A step on a `RowGradient` changes only the rows that it names, and their moments. Its time then hardly
-  /// grows with the table.
+  /// A step on a `RowGradient` changes only the rows that are in the gradient, and their moments. Its time
+  /// then hardly grows with the table.
   bool lazy = false;
 };
 
@@ -80,7 +80,8 @@ struct GroupedAdam {
   }
 };
 
-/// A row here is a place in the gradient's sorted order. The first place of each table row does its update.
+/// Runs once for each entry of the gradient, in sorted order. The first entry for each table row updates that
+/// row.
 template <std::floating_point T>
 struct LazyAdam {
   AdamUpdate<T> update;
@@ -108,8 +109,8 @@ struct LazyAdam {
 
 }  // namespace detail
 
-/// Adam (Kingma and Ba, 2015), as PyTorch computes it. One object serves one table or array, whose shape the
-/// first step fixes.
+/// Adam (Kingma and Ba, 2015), as PyTorch computes it. Use one object per table or array; the first step
+/// fixes its shape.
 template <Backend B, std::floating_point T = float>
 class Adam {
  public:
@@ -126,8 +127,8 @@ class Adam {
                            detail::DenseAdam<T>{advance(table, size_of(table)), d_table, size_of(table)});
   }
 
-  /// Rows that the gradient does not name have a gradient of 0, and their momentum still moves them, unless
-  /// the options say `lazy`.
+  /// Rows that are not in the gradient have a gradient of 0, and their momentum still moves them, unless
+  /// `lazy` is set.
   void step(MatrixOn<T, B> table, const RowGradient<B, T>& d_table) {
     const SpanOn<const Index, B> rows = d_table.rows();
     if (!rows.empty()) detail::require_shape("Adam: d_table", d_table.values(), rows.size(), table.cols());
@@ -157,8 +158,8 @@ class Adam {
         detail::DenseAdam<T>{advance(table, values.size()), {d_values.data(), rows, width}, values.size()});
   }
 
-  /// Shows the moments and the step count, under names that start with `name`. `values` is how many
-  /// parameters it serves.
+  /// Passes the moments and the step count to the visitor, under names that start with `name`. `values` is
+  /// the number of parameters.
   template <StateVisitor<B> Visitor>
   void visit_state(Visitor& visit, const std::string& name, Size values) {
     prepare(values);

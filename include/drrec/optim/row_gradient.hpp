@@ -23,7 +23,8 @@ class RowGradient {
 
   void clear() { count_ = 0; }
 
-  /// Adds `count` entries. If it has to grow, it makes room for `most`, so that a larger batch need not.
+  /// Adds `count` entries. If it has to grow, it makes room for `most`, so that a larger batch later does not
+  /// allocate.
   Block append(Index count, Index width, Size most = 0) {
     detail::require(count >= 0 && width >= 0, "RowGradient: cannot append ", count, " x ", width);
     detail::require(count_ == 0 || width == values_.cols(), "RowGradient: holds rows of ", values_.cols(),

@@ -19,7 +19,8 @@ struct Histories {
   [[nodiscard]] Index size() const { return offsets.empty() ? 0 : static_cast<Index>(offsets.size() - 1); }
 };
 
-/// Training samples: histories, the item that followed each, and each sample's number, no two being the same.
+/// Training samples: histories, the item that followed each, and each sample's index. The indices are
+/// distinct.
 template <Backend B>
 struct HistoryBatch {
   Histories<B> histories;
@@ -28,7 +29,7 @@ struct HistoryBatch {
 };
 
 enum class SampleOrder {
-  shuffled,  ///< Every sample once an epoch. The epoch's last batch may be short.
+  shuffled,  ///< Every sample once per epoch. The epoch's last batch may be short.
   by_user    ///< Distinct random users, then a random position of each. A batch has at most all users.
 };
 
@@ -46,8 +47,8 @@ namespace detail {
 struct SampleDraw {
   Random order;
   Random position;
-  Index first;  ///< Of the batch in the permutation.
-  Index count;  ///< Of the things permuted: samples, or users.
+  Index first;  ///< Where the batch starts in the permutation.
+  Index count;  ///< The number of samples, or users, that are permuted.
 
   /// `user_offsets` is where each user's samples start, or null to permute the samples themselves.
   [[nodiscard]] DRREC_HOST_DEVICE Index operator()(Index k, const Index* user_offsets) const {

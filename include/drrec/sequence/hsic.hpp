@@ -18,15 +18,16 @@ enum class Bandwidth {
 struct HsicOptions {
   double sigma_x = 1;
   double sigma_y = 1;
-  Bandwidth bandwidth = Bandwidth::fixed;  ///< Gradients hold a median constant. Taking it waits for a GPU.
+  /// Gradients treat a median bandwidth as a constant. On a GPU, computing the median waits for the device.
+  Bandwidth bandwidth = Bandwidth::fixed;
 };
 
-/// The Hilbert-Schmidt independence criterion (Gretton et al., 2005) of n paired observations, one a row:
+/// The Hilbert-Schmidt independence criterion (Gretton et al., 2005) of n paired observations, one per row:
 ///
 ///   HSIC(x, y) = tr(K P L P) / (n - 1)^2,    K[a,b] = exp(-|x_a - x_b|^2 / sigma_x^2),    L likewise from y
 ///
-/// P centres. It tends to 0 just when x and y are independent, and is 0 for fewer than two observations. The
-/// kernels exist one tile at a time, so memory is linear in n.
+/// P is the centring matrix. HSIC tends to 0 if and only if x and y are independent, and is 0 for fewer than
+/// two observations. The kernel matrices are computed one tile at a time, so memory is linear in n.
 template <Backend B, std::floating_point T = float>
 class Hsic {
  public:
@@ -131,7 +132,7 @@ class Hsic {
         .write = row == 0 ? detail::Write::overwrite : detail::Write::add});
   }
 
-  /// 1 if all the observations looked at are equal.
+  /// Returns 1 if all the sampled observations are equal.
   double median_distance(MatrixOn<const T, B> observations) {
     const Size count = std::min(observations.rows(), 256), width = observations.cols();
     sample_.resize(count * width);

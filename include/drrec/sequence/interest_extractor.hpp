@@ -158,7 +158,8 @@ class InterestExtractor {
                 MatrixOn<const T, B> d_interests, RowGradient<B, T>& d_table, SpanOn<T, B> d_parameters) {
     const Context& c = context;
     if (!c.histories_) detail::fail("InterestExtractor: call forward with this context first");
-    detail::require(c.options_ == options_, "InterestExtractor: this context is from one with other options");
+    detail::require(c.options_ == options_,
+                    "InterestExtractor: this context is from an extractor with other options");
     const Parts<const T> parts = split(parameters);
     const Parts<T> d_parts = split(d_parameters);
     const Index dim = options_.dim, tokens = c.placed_.rows(), most = most_tokens(*c.histories_);

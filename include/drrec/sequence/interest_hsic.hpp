@@ -23,8 +23,8 @@ class InterestHsic {
     detail::require_bandwidth("sigma", sigma_);
   }
 
-  /// `interests` has equally many adjacent rows, at most 16, for each weight. Overwrites `values` with C and
-  /// `d_weights` with dC/dw.
+  /// `interests` has the same number of adjacent rows, at most 16, for each weight. Overwrites `values` with
+  /// C and `d_weights` with dC/dw.
   void forward_backward(MatrixOn<const T, B> interests, SpanOn<const T, B> weights, SpanOn<T, B> values,
                         SpanOn<T, B> d_weights) const {
     const Index samples = detail::to_index("InterestHsic: weights", weights.size());

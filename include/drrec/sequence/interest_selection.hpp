@@ -65,7 +65,8 @@ class InterestSelection {
 
   explicit InterestSelection(B& backend) : backend_(&backend) {}
 
-  /// `interests` has equally many adjacent rows for each target. Overwrites `selected`, which has one.
+  /// `interests` has the same number of adjacent rows for each target. Overwrites `selected`, which has one
+  /// row per target.
   void forward(Context& context, MatrixOn<const T, B> interests, MatrixOn<const T, B> table,
                SpanOn<const Index, B> targets, MatrixOn<T, B> selected) const {
     const Index count = detail::to_index("InterestSelection: targets", targets.size());

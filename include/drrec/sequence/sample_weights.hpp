@@ -31,8 +31,8 @@ struct StepWeights {
 
 }  // namespace detail
 
-/// DESMIL's weight for each training sample. It starts at 1, lasts through training, and moves so as to
-/// lessen the dependence between the sample's interests:  w <- clamp(w - lambda dC/dw, 0, 1),  with C from
+/// DESMIL's weight for each training sample. It starts at 1, persists throughout training, and is updated to
+/// reduce the dependence between the sample's interests:  w <- clamp(w - lambda dC/dw, 0, 1),  with C from
 /// `InterestHsic`.
 template <Backend B, std::floating_point T = float>
 class SampleWeights {
@@ -66,7 +66,7 @@ class SampleWeights {
   [[nodiscard]] SpanOn<T, B> values() { return all_; }
   [[nodiscard]] SpanOn<const T, B> values() const { return all_; }
 
-  /// How many weights lie in each of `bins` equal parts of [0, 1]. The last part includes 1.
+  /// How many weights lie in each of `bins` equal bins over [0, 1]. The last bin includes 1.
   [[nodiscard]] std::vector<Index> histogram(Index bins = 10) const {
     detail::require_count("bins", bins, 1, 1 << 20);
     std::vector<Index> counts(bins);

@@ -12,7 +12,7 @@
 
 namespace drrec {
 
-/// Who computes the sparse products, SpMM and SDDMM.
+/// The implementation of the sparse products, SpMM and SDDMM.
 enum class SpmmKernel {
   cusparse,  ///< Its last bits may differ between runs.
   own,       ///< The same bits in every run.
@@ -26,8 +26,8 @@ struct CudaOptions {
 };
 
 /// The CUDA back end. Calls queue work on one stream and return; a failure is a `DeviceError`, at that call
-/// or at a later one. It must outlive the components made with it, and it and they serve one calling thread
-/// at a time. The constructor makes its device current in the calling thread, and it must be current whenever
+/// or at a later one. It must outlive the components made with it, and only one thread at a time may use it
+/// or them. The constructor makes its device current in the calling thread, and it must be current whenever
 /// they are used.
 class Cuda : public detail::cuda::DeviceMemory {
  public:
@@ -37,7 +37,7 @@ class Cuda : public detail::cuda::DeviceMemory {
   Cuda(const Cuda&) = delete;
   Cuda& operator=(const Cuda&) = delete;
 
-  /// For the caller's own work, in order with the components'.
+  /// The stream that the components use. Queue your own work on it to keep it in order with theirs.
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
   /// Waits for all queued work.
@@ -125,7 +125,7 @@ class Cuda : public detail::cuda::DeviceMemory {
   }
 
  private:
-  /// The own kernels take whatever cuSPARSE cannot.
+  /// The library's own kernels handle the cases that cuSPARSE cannot.
   template <std::floating_point T>
   [[nodiscard]] bool uses_cusparse(detail::Pattern pattern, const T* values, detail::Rows<const T> by_row,
                                    detail::Rows<const T> by_column) const {

@@ -14,11 +14,11 @@ concept Memory = requires(void* memory) {
   M::deallocate(memory);
 };
 
-/// Work space that a back end lends to one primitive at a time.
+/// Temporary memory that the back end's primitives use, one at a time.
 template <Memory M>
 class Scratch {
  public:
-  /// Room for `count` values, with unspecified contents. It ends the previous loan.
+  /// Room for `count` values, with unspecified contents. It invalidates the previous result.
   template <Element T>
   T* get(Size count) {
     const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(T);

@@ -33,7 +33,7 @@ inline bool overlap(Footprint a, Footprint b) {
   if (b.start < a.start) std::swap(a, b);
   const Size end = (a.rows - 1) * a.stride + a.width;
   if (std::cmp_greater_equal(b.start - a.start, end)) return false;
-  // With equal strides every row of b lies as its first does.
+  // With equal strides, all rows of b have the same offset within a row of a, so checking one is enough.
   const Size rows = a.stride == b.stride ? 1 : b.rows;
   auto first = static_cast<Size>(b.start - a.start);
   for (Size row = 0; row < rows && first < end; ++row, first += b.stride) {

@@ -7,7 +7,8 @@
 
 namespace drrec::detail {
 
-/// Keeps the streams of one seed apart. Results depend on these numbers: add to them, never renumber.
+/// Selects an independent random stream for each use of a seed. Results depend on these numbers: add to them,
+/// never renumber.
 enum class Purpose : std::uint64_t {
   initial_values = 1,
   negatives = 2,

@@ -16,7 +16,7 @@ namespace drrec::detail {
 /// takes each of the three steps for all its IDs at once, so that their waits overlap.
 class IdQueue {
  public:
-  /// The number of each ID goes on the end of `numbers`, at the latest by `flush`.
+  /// The number of each ID is appended to `numbers`, at the latest when `flush` is called.
   IdQueue(IdMap& map, std::vector<Index>& numbers) : map_(map), numbers_(numbers) {}
 
   void push(std::string_view id) {

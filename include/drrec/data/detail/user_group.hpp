@@ -8,7 +8,7 @@
 
 namespace drrec::detail {
 
-/// The work is the sum of the items' squared degrees. This much takes minutes.
+/// The work is the sum of the items' squared degrees. At this limit it takes minutes.
 inline constexpr double most_shared_items = 1e11;
 
 /// From the user `first`, keeps adding the user whose summed Jaccard similarity to the chosen ones is
@@ -23,7 +23,8 @@ inline std::vector<bool> similar_users(const Log& log, Index first, Index count)
   require(work <= most_shared_items, "the user-group shift would compare ", work,
           " pairs of events, past the limit of ", most_shared_items, "; use fewer users, or another `shift`");
 
-  // Sums only rise, so the best of each block of users is cheap to keep. A sum of -1 is out of the running.
+  // Sums only rise, so the best of each block of users is cheap to keep. A sum of -1 marks a user who cannot
+  // be chosen.
   const Index users = log.user_count, block = static_cast<Index>(std::sqrt(users)) + 1;
   std::vector<double> sums(users), best((users - 1) / block + 1);
   const auto best_in = [&](Size b) {

@@ -2,7 +2,7 @@
 
 #include "drrec/backend/concept.hpp"
 
-/// What builds the index arrays of a `NormalizedAdjacency`, in the back end's own memory.
+/// The functors that build the index arrays of a `NormalizedAdjacency`, in the back end's own memory.
 namespace drrec::detail {
 
 struct RowOfEntry {

@@ -18,7 +18,7 @@ struct NodeScales {
   }
 };
 
-/// What the forward and the backward pass know of a user's edges.
+/// The data about a user's edges that the forward and backward passes share.
 template <std::floating_point T>
 struct UserEdges {
   Pattern pattern;

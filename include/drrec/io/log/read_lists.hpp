@@ -80,7 +80,8 @@ inline Csr read_lists(const std::filesystem::path& path, Ids& ids) {
       input.fail_line(rows.line(), "this row has no ", detail::shown(shape.names[column]), "; fill it in");
     };
     const auto number = detail::parse_number(field(at.order));
-    if (!number) input.fail_line(rows.line(), detail::shown(field(at.order)), " is no rank or finite score");
+    if (!number)
+      input.fail_line(rows.line(), detail::shown(field(at.order)), " is not a rank or a finite score");
     entries.push_back({grown.users.add(field(at.user)), grown.items.add(field(at.item)),
                        at.by_score ? -*number : *number, rows.line()});
   }

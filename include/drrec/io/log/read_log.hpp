@@ -26,7 +26,7 @@ inline Format format_by_first_lines(std::string_view text) {
   return objects > 0 && 3 * objects >= lines ? Format::jsonl : Format::table;
 }
 
-/// What a failed download leaves would pass for lists of words.
+/// Rejects the typical results of a failed download, which would otherwise be read as lists of words.
 inline void require_download(const Input& input) {
   const std::size_t begin = std::min(input.text().find_first_not_of(" \t\r\n"), input.text().size());
   const std::string start = lower_case(input.text().substr(begin, 32));

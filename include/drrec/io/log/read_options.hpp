@@ -10,10 +10,10 @@
 namespace drrec {
 
 enum class Format {
-  table,  ///< Delimited text, an event a row.
+  table,  ///< Delimited text, one event per row.
   lists,  ///< A user, then that user's items, oldest first. A later line of the same user continues the list.
   mtx,    ///< MatrixMarket coordinates: a row is a user and a column an item.
-  jsonl   ///< A JSON object a line. Its keys are the columns.
+  jsonl   ///< One JSON object per line. Its keys are the columns.
 };
 
 /// Keeps the rows that have one of `values` in `column`.
@@ -22,7 +22,7 @@ struct Where {
   std::vector<std::string> values;
 };
 
-/// What is left empty is found from the file.
+/// The format, header, columns and date order are detected from the file if they are left empty.
 struct ReadOptions {
   std::optional<Format> format = {};
   std::optional<bool> header = {};
@@ -34,15 +34,15 @@ struct ReadOptions {
   std::vector<Where> where = {};  ///< A row must pass all.
   std::optional<double> min_rating = {};
   std::optional<Time> since = {};  ///< Keeps this time and later ones.
-  Index min_count =
-      1;  ///< Last of all, keeps the core in which each user and item has this many distinct partners.
+  /// Applied last. Keeps the k-core, in which each user and item has at least this many distinct neighbours.
+  Index min_count = 1;
 
-  /// For sequence models, to which a table that repeats no user would be useless: lines of equal length with
-  /// spaces between their fields are then lists, if no user has two.
+  /// Read space-separated lines of equal length as lists if no user has two lines. Set this for sequence
+  /// models, which cannot learn from a table with one event per user.
   bool prefer_lists = false;
 };
 
-/// What a file held, and what became of it.
+/// How a file was read, and how many rows were skipped or filtered out.
 struct ReadReport {
   std::string file;
   Format format = Format::table;
@@ -54,8 +54,8 @@ struct ReadReport {
   Size skipped_rows = 0, first_skipped_line = 0;  ///< Rows with no user or no item.
   Size removed_by_where = 0, removed_by_min_rating = 0, removed_by_since = 0, removed_by_min_count = 0;
 
-  std::vector<std::string> notes;     ///< What was assumed and what the filters removed, a line each.
-  std::vector<std::string> warnings;  ///< What was skipped or looks wrong, a line each.
+  std::vector<std::string> notes;     ///< What was assumed and what the filters removed, one line each.
+  std::vector<std::string> warnings;  ///< What was skipped or looks wrong, one line each.
 };
 
 struct LogFile {

@@ -28,7 +28,7 @@ inline constexpr Size most_epoch_seconds = 100'000'000'000;
 /// Times before this, in 1973, are more likely to be counters than dates.
 inline constexpr Time least_likely_time = 100'000'000 * one_second;
 
-/// Reads a text from left to right. What is not there is not passed.
+/// Parses text from left to right. A call consumes only the characters that it matches.
 class TimeText {
  public:
   explicit TimeText(std::string_view text) : rest_(text) {}
@@ -36,7 +36,7 @@ class TimeText {
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
-  /// Passes `word`, given in lower case, in any case.
+  /// Consumes `word` if it comes next, ignoring case. `word` must be in lower case.
   bool take(std::string_view word) {
     if (rest_.size() < word.size()) return false;
     for (std::size_t k = 0; k < word.size(); ++k) {
@@ -76,7 +76,8 @@ class TimeText {
     return value;
   }
 
-  /// From 1, for one of `names` or its first three or four letters, and otherwise 0.
+  /// Consumes one of `names`, or its first three or four letters. Returns its position from 1, or 0 if none
+  /// matches.
   int name_among(std::span<const std::string_view> names) {
     if (done() || is_digit(rest_[0])) return 0;
     for (int k = 0; k < std::ssize(names); ++k) {
@@ -102,7 +103,7 @@ class TimeText {
   std::string_view rest_;
 };
 
-/// What a text means with the day first and with the month first. They are equal where the order is no
+/// What a text means with the day first and with the month first. They are equal if the order does not
 /// matter.
 struct TimeReadings {
   std::optional<Time> day_first, month_first;
@@ -120,7 +121,8 @@ struct EpochTime {
 inline constexpr std::array<std::string_view, 4> epoch_units{"seconds", "milliseconds", "microseconds",
                                                              "nanoseconds"};
 
-/// 1,706,704,200 as a spreadsheet shows it, with commas, points or spaces. It takes two marks to be sure.
+/// 1,706,704,200 as a spreadsheet shows it, with commas, points or spaces. At least two separators are needed
+/// to rule out a decimal mark.
 inline std::optional<Size> parse_grouped(std::string_view whole_text) {
   TimeText text(whole_text);
   Size value = text.number(1, 3);
@@ -132,7 +134,7 @@ inline std::optional<Size> parse_grouped(std::string_view whole_text) {
   return value > 0 && marks >= 2 && text.done() ? std::optional(value) : std::nullopt;
 }
 
-/// A count since 1970. Its size tells its unit, for any time from 1973 to 5138.
+/// A count since 1970. The unit is inferred from the magnitude, for any time from 1973 to 5138.
 inline std::optional<EpochTime> parse_epoch(std::string_view text) {
   TimeText rest(text);
   const int sign = rest.take("-") ? -1 : 1;

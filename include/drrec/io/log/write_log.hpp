@@ -23,7 +23,7 @@ inline std::string time_field(Time time) {
 }  // namespace detail
 
 /// Writes TSV with the columns user, item and, if there are times, timestamp. `read_log` reads it back
-/// exactly. Whatever goes wrong, a file that was at `path` stays whole.
+/// exactly. If writing fails, any existing file at `path` is left intact.
 inline void write_log(const std::filesystem::path& path, const Log& log, const Ids& ids) {
   detail::require_log(log);
   AtomicFile file(path);

@@ -10,7 +10,7 @@
 /// each interest and token are interests x tokens, so that the softmax of a history reads adjacent values.
 namespace drrec::detail {
 
-/// Looks up a token's vector, drops some of its values, and adds its position's vector.
+/// Looks up a token's vector, applies dropout, and adds its position's vector.
 template <std::floating_point T>
 struct EmbedTokens {
   Pattern histories;

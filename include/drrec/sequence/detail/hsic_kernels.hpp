@@ -4,8 +4,8 @@
 
 #include "drrec/backend/concept.hpp"
 
-/// The row functors of the general `Hsic`. They work on K - 1, which centring makes equal to K and which is
-/// exactly 0 for constant input.
+/// The row functors of the general `Hsic`. They work on K - 1, which gives the same result as K after
+/// centring, and is exactly 0 for constant input.
 namespace drrec::detail {
 
 /// One set of observations as the functors see it.
@@ -29,9 +29,9 @@ struct KernelSide {
   }
 };
 
-/// Distances from dot products lose digits far from the origin, so the origin moves into the data: to the
-/// median of three observations, which one outlier does not decide. Squared lengths are lowered by about
-/// their rounding error, so that equal observations have distance 0 however small the bandwidth.
+/// Distances from dot products lose precision far from the origin, so the data is centred on the median of
+/// three observations, which is robust to one outlier. Squared lengths are lowered by about their rounding
+/// error, so that equal observations have distance 0 however small the bandwidth.
 template <std::floating_point T>
 struct ShiftObservations {
   static constexpr T lowered = 1 - 8 * std::numeric_limits<T>::epsilon();

@@ -54,8 +54,8 @@ EIGEN_ALWAYS_INLINE void with_width(Index width, const Body& body) {
 /// How many rows ahead a gather prefetches: enough to cover the latency of the last-level cache.
 inline constexpr Index prefetch_distance = 16;
 
-/// Row k of those picked. Adding turns `no_index` into 0: g++ would take a max through the vector unit, where
-/// the address would wait behind the arithmetic.
+/// The k-th picked row. `no_index` is mapped to 0 with an addition rather than a max, because g++ would
+/// compute the max in the vector unit, which would delay the address behind the arithmetic.
 template <std::floating_point T>
 EIGEN_ALWAYS_INLINE const T* picked(Rows<const T> table, Picks picks, Size k) {
   return table.row(picks.ids[k] + (picks.ids[k] < 0 ? 1 : 0));
@@ -76,7 +76,7 @@ EIGEN_ALWAYS_INLINE void walk(Rows<const T> table, Picks picks, Index column, In
   }
 }
 
-/// finish(at, sum) for `Packs` packs of columns, with the sums held in registers over the whole walk.
+/// Calls finish(at, sum) for `Packs` packs of columns. The sums stay in registers for the whole loop.
 template <Index Packs, std::floating_point T, std::invocable<Whole<T>, Pack<T>> Finish>
 EIGEN_ALWAYS_INLINE void combine_block(const T* weights, Rows<const T> table, Picks picks, Index column,
                                        const Finish& finish) {
@@ -124,7 +124,7 @@ EIGEN_ALWAYS_INLINE T dot(Index count, const T* a, const T* b) {
   return sum.sum();
 }
 
-/// Four rows at a time, because adding up the lanes of four packs costs little more than of two.
+/// Four rows at a time, because adding up the lanes of four packs costs little more than for two.
 template <std::floating_point T>
 void dots(const T* query, Rows<const T> table, Picks picks, T* out) {
   with_width<T>(table.cols(), [=](auto width) {

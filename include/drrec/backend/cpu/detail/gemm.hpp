@@ -62,7 +62,7 @@ void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, Rows<const T>
   }
 }
 
-/// Each value of c is rounded alike at either height, so one query gets the scores that it would in a batch.
+/// Both tile heights round identically, so a query gets the same scores alone as in a batch.
 template <std::floating_point T>
 void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, Rows<const T> panel, Rows<T> c,
                    Write write) {
@@ -74,7 +74,7 @@ void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, Rows<const T>
 template <std::floating_point T>
 class Panels {
  public:
-  /// Reads b where it lies if it can, and otherwise copies it to `scratch`, transposed or padded with zeros.
+  /// Reads b in place if it can, and otherwise copies it to `scratch`, transposed or padded with zeros.
   Panels(const Team& team, Scratch& scratch, Rows<const T> b, bool transpose)
       : depth_(transpose ? b.cols() : b.rows()), cols_(transpose ? b.rows() : b.cols()) {
     if (!transpose && cols_ % width == 0) {
@@ -86,7 +86,7 @@ class Panels {
     pack(team, b, transpose, packed);
   }
 
-  /// The transpose of b, which `pack` has put, or is to put, in `packed`.
+  /// The transpose of b, stored in `packed`. `pack` fills it, before or after this call.
   Panels(Rows<const T> b, const T* packed) : depth_(b.cols()), cols_(b.rows()) { use(packed); }
 
   [[nodiscard]] Size packed_size() const { return Size{count()} * depth_ * width; }

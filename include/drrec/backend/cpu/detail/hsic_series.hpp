@@ -44,15 +44,15 @@ class HsicSeries {
       middles_[j] = (top.largest() - bottom.largest()) / 2;
       widest = detail::max(widest, (top.largest() + bottom.largest()) / 2);
     }
-    // c_p f_p(x)^2 is a Poisson probability with mean 2 x^2. It is compared with that of p = 1, which leads
-    // once f_0 is centred. The derivative needs one term more than the value.
+    // c_p f_p(x)^2 is a Poisson probability with mean 2 x^2. It is compared with that of p = 1, which is the
+    // leading term once f_0 is centred. The derivative needs one term more than the value.
     const T mean = 2 * (scale_ * widest) * (scale_ * widest);
     for (T rest = 1; !(rest < std::numeric_limits<T>::epsilon()) && terms_ <= most_terms; ++terms_) {
       rest *= mean / static_cast<T>(terms_);
     }
   }
 
-  /// Whether it converges in fewer instructions than the kernel entries take, roughly.
+  /// Estimates whether the series is cheaper than computing the kernel entries.
   [[nodiscard]] bool pays() const {
     const Size packs = ceil_div(n_, P::size), products = Size{task_.interests - 1} * terms_ * terms_ / 2;
     return terms_ <= most_terms && products * (packs + 8) < 16 * packs * n_;

@@ -12,8 +12,8 @@
 
 namespace drrec::detail::cpu {
 
-/// Asks for 2 MiB pages wherever a whole one fits. With 4 KiB pages, nearly each row gathered from a large
-/// table misses the TLB. It is a hint: if the system declines, the memory is as good as before.
+/// Asks for 2 MiB pages wherever a whole one fits. With 4 KiB pages, nearly every row gathered from a large
+/// table misses the TLB. This is only a hint, and the memory remains usable if the system ignores it.
 inline void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t huge_page = std::size_t{1} << 21;

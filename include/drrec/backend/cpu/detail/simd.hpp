@@ -5,7 +5,8 @@
 
 #include "drrec/core/detail/math.hpp"
 
-// g++ 12 reports its own AVX-512 intrinsics, which leave unused lanes undefined on purpose (GCC bug 105593).
+// g++ 12 warns about its own AVX-512 intrinsics, which leave unused lanes undefined on purpose (GCC bug
+// 105593).
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
@@ -204,7 +205,8 @@ void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] Index count) {
 #endif
 }
 
-/// Treats denormal numbers as zero while it lives: each one would cost an x86 core about a hundred cycles.
+/// Treats denormal numbers as zero while it is in scope: each one would cost an x86 core about a hundred
+/// cycles.
 class FlushDenormals {
  public:
 #if defined(EIGEN_VECTORIZE_SSE2)

@@ -12,7 +12,7 @@ namespace drrec::detail::cuda {
 inline void check_cusparse(cusparseStatus_t status, const char* call) {
   if (status == CUSPARSE_STATUS_SUCCESS) return;
   if (status == CUSPARSE_STATUS_ALLOC_FAILED) fail_out_of_memory(call);
-  fail<DeviceError>(call, " failed: ", cusparseGetErrorString(status), "; use the own SpMM, ",
+  fail<DeviceError>(call, " failed: ", cusparseGetErrorString(status), "; use `spmm = own`, ",
                     or_use_the_cpu);
 }
 
@@ -23,7 +23,7 @@ inline constexpr cudaDataType data_type = std::same_as<T, float> ? CUDA_R_32F : 
 struct Described {
   enum class Product { spmm, sddmm };
 
-  /// What a descriptor cannot be told later. Only the pointers to values can change.
+  /// The properties that are fixed when a descriptor is created. Only the pointers to values can change.
   struct Kind {
     Product product;
     cudaDataType type;
@@ -44,7 +44,8 @@ struct Described {
 /// What has been prepared for one pattern.
 class SparsePlan {
  public:
-  /// Has the descriptors made again. The buffers stay, so a changed pattern allocates no device memory.
+  /// Makes the next product recreate the descriptors. The buffers are kept, so a changed pattern allocates no
+  /// device memory.
   void reset() {
     for (Described& described : products_) described.work = nullptr;
   }
@@ -106,8 +107,8 @@ class SparsePlan {
   std::vector<Described> products_;
 };
 
-/// cuSPARSE refuses a matrix with more entries than places, and faults on operands that are not 16-byte
-/// aligned.
+/// cuSPARSE refuses a matrix with more entries than rows x columns, and faults on operands that are not
+/// 16-byte aligned.
 template <std::floating_point T>
 bool suits_cusparse(Pattern pattern, const T* values, const T* by_row, const T* by_column) {
   return pattern.entries > 0 && pattern.entries <= Size{pattern.rows} * pattern.cols &&

@@ -7,7 +7,8 @@ namespace drrec::detail::cuda {
 
 inline constexpr Index block_threads = 256, block_warps = block_threads / warp_size;
 
-/// A kernel with a warp a row has small blocks, because a block holds its place until its longest row ends.
+/// Kernels with one warp per row use small blocks, because a block stays resident until its longest row is
+/// done.
 inline constexpr Index row_warps = 4, row_threads = row_warps * warp_size;
 
 // These two have no launch bounds: given any, ptxas spills some functors' registers to gain occupancy.

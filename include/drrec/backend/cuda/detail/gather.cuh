@@ -96,7 +96,7 @@ __device__ __forceinline__ void dots(const T* query, Rows<const T> table, Picks 
     T sums[in_flight] = {};
     DRREC_DEVICE_UNROLL
     for (Index u = 0; u < in_flight; ++u) {
-      // Spare places repeat the last pick, which is in the cache, and are dropped.
+      // Positions past the end reread the last pick, which is in the cache, and their results are discarded.
       ids[u] = max(picks.ids[min(first + u * groups + group, picks.count - 1)], 0);
     }
     DRREC_DEVICE_NO_UNROLL

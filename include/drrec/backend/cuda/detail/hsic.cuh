@@ -3,7 +3,8 @@
 #include "drrec/backend/cuda/detail/for_each.cuh"
 #include "drrec/backend/detail/hsic_sums.hpp"
 
-/// The within-sample HSIC: a block a sample and a thread a column of its kernel matrices, which never exist.
+/// The within-sample HSIC. Each block handles one sample, and each thread one column of its kernel matrices,
+/// which are never stored.
 namespace drrec::detail::cuda {
 
 /// What one warp adds up over its columns.

@@ -21,7 +21,7 @@ inline void count_keys(const Stream& stream, Span<const Index, Anywhere> keys, I
   for_each(stream, keys.size(), CountKey{keys.data(), counts});
 }
 
-/// Keys in rising order. They are unsigned, which puts `no_index` last.
+/// Keys in ascending order. They are unsigned, which puts `no_index` last.
 struct SortedKeys {
   const unsigned* keys;
   Index count;

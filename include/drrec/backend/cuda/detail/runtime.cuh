@@ -73,13 +73,13 @@ struct Grid {
   std::size_t shared_bytes = 0;
 };
 
-/// Shared memory that a block gets without asking.
+/// The shared memory that a block can use without opting in to more.
 inline constexpr std::size_t default_shared_bytes = 48 << 10;
 
 /// The one queue that all of a back end's work goes through.
 class Stream {
  public:
-  /// Makes `device` current, and creates a stream on it unless the caller lends one.
+  /// Makes `device` current, and creates a stream on it unless the caller provides one.
   Stream(int device, std::optional<cudaStream_t> lent) {
     require_count("device", device, 0);
     int devices = 0;
@@ -109,7 +109,7 @@ class Stream {
     if (count > 0) check(cudaMemsetAsync(target, 0, count * sizeof(T), stream_), "cudaMemsetAsync");
   }
 
-  /// An empty grid is no launch.
+  /// Does nothing if the grid is empty.
   template <std::copy_constructible... Parameters>
   void launch(void (*kernel)(Parameters...), Grid grid, std::type_identity_t<Parameters>... arguments) const {
     if (grid.blocks == 0) return;

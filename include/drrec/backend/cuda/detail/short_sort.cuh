@@ -18,7 +18,7 @@ constexpr std::size_t short_sort_bytes(Index count) {
 }
 static_assert(short_sort_bytes(short_sort_count) <= default_shared_bytes);
 
-/// Blocks enough for each to own about 16 entries.
+/// The number of blocks that gives each about 16 entries.
 constexpr Index short_sort_blocks(Index count) {
   return count / 16 + 1;
 }
@@ -40,8 +40,8 @@ struct OwnedEntries {
   }
 };
 
-/// For the whole block. One thread calls claim(key) for each of the keys; it returns the key to sort by, or
-/// `no_index` for an entry that the block does not own.
+/// All threads of the block must call this. One thread calls claim(key) for each of the keys; it returns the
+/// key to sort by, or `no_index` for an entry that the block does not own.
 template <std::copy_constructible Claim>
 __device__ __forceinline__ OwnedEntries sort_owned(const Index* all_keys, Index total, Claim claim) {
   Index* counters = shared_memory<Index>();

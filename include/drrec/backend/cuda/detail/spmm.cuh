@@ -12,16 +12,16 @@ namespace drrec::detail::cuda {
 
 inline constexpr Index segment_length = 256;
 
-/// Where the warps of a long row meet.
+/// The memory through which the warps of a long row combine their results.
 template <std::floating_point T>
 struct Segments {
   Index count;
-  T* partial_sums;  ///< Two rows a segment: the head of a row that is first cut there, then the segment's
-                    ///< own.
-  Index* arrivals;  ///< One a segment. Zero between launches.
+  /// Two rows per segment: the sum of the head of a row that is first cut there, then the segment's own sum.
+  T* partial_sums;
+  Index* arrivals;  ///< One counter per segment. Zero between launches.
 };
 
-/// The row that holds `entry`, by a search that looks at 32 offsets a round.
+/// The row that holds `entry`, by a search that looks at 32 offsets per iteration.
 __device__ inline Index row_of_entry(Pattern pattern, Index entry) {
   Index first = 0;
   for (Index count = pattern.rows; count > 1;) {

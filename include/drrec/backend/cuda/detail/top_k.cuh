@@ -23,10 +23,10 @@ struct Shortlist {
   Index* ids;
   Index size;
 
-  /// The score to beat. Items come in rising order, so an equal score loses.
+  /// The score to beat. Items come in ascending order, so an equal score loses.
   [[nodiscard]] __device__ T threshold() const { return scores[size - 1]; }
 
-  /// Each entry below `score` takes its upper neighbour's place or, if that one stays, the new item.
+  /// Shifts the entries that score below `score` down by one, and puts the new item in the gap.
   __device__ void insert(T score, Index id) const {
     for (Index i = size - 1 - lane_in_warp(); i + lane_in_warp() >= 0; i -= warp_size) {
       const bool moves = i >= 0 && scores[i] < score;
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(block_threads, Several || sizeof(T) > 4 ? 1 : 
           load_tile<tile_queries>(query_tile, task.queries, Size{block_first} * vectors + v, vectors, column);
         }
         load_tile<tile_items>(item_tile, task.items, first_item, 1, column);
-        __syncthreads();  // The tiles are whole.
+        __syncthreads();  // The tiles are fully loaded.
         if (owned > 0) multiply_tiles(query_tile, item_tile, sums);
       }
       DRREC_DEVICE_UNROLL

@@ -16,7 +16,7 @@
 #define DRREC_DEVICE_NO_UNROLL
 #endif
 
-/// Where a thread is, and what the lanes of a warp do together. Grids and blocks have one dimension, and
+/// Thread indices and warp-wide operations. Grids and blocks have one dimension, and
 /// every warp-wide call is made by all 32 lanes.
 namespace drrec::detail::cuda {
 
@@ -63,7 +63,7 @@ struct alignas(N * sizeof(T)) Chunk {
 
   __device__ static Chunk load(const T* from) { return *reinterpret_cast<const Chunk*>(from); }
 
-  /// By selects, because a run-time index would move the chunk out of registers.
+  /// Uses selects, because a run-time index would move the chunk out of registers.
   [[nodiscard]] __device__ T pick(Index which) const {
     T value = values[0];
     DRREC_DEVICE_UNROLL

@@ -86,7 +86,7 @@ inline int whole_name_rank(std::string_view name, Role role) {
   }
 }
 
-/// How surely a column of this name has the role: 3 is surest, and 0 is not at all. The last part of a name
+/// How strongly this name suggests the role, from 0 (not at all) to 3. The last part of a name
 /// such as properties.product_id counts for 1.
 inline int name_rank(std::string_view name, Role role) {
   if (name.size() > longest_usual_name) return 0;

@@ -146,13 +146,14 @@ class Columns {
         column, [](const std::string& text) { return !parse_number(text) && parse_date(text).any(); }, 0.9);
   }
 
-  /// Equally good columns are refused under the name `noun`, or left out if that is empty.
+  /// If several columns match equally well, throws an error about the `noun` column, or returns `no_index` if
+  /// `noun` is empty.
   [[nodiscard]] Index by_name(Role role, const std::string& noun, const ReadReport& report) const {
     std::vector<int> ranks(count());
     for (Index c = 0; c < count(); ++c) {
       ranks[c] = is_free(c, report) ? name_rank(names_[c], role) : 0;
       if (role != Role::time || ranks[c] == 0) continue;
-      // A "play time" is no time of an event, and a "time" that is only the hour yields to a "date".
+      // A "play time" is not a timestamp, and a "date" is preferred to a "time" that holds only the hour.
       const bool has_values = holds(c, [](const std::string&) { return true; });
       const bool loosely_named = ranks[c] == 1 && !plain_name(names_[c]).ends_with("date");
       ranks[c] = holds_times(c)

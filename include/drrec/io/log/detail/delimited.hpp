@@ -7,10 +7,10 @@
 #include "drrec/io/log/detail/doubtful_shape.hpp"
 #include "drrec/io/log/detail/event_rows.hpp"
 
-/// Tables, and lists of a user a line.
+/// Reads tables, and lists with one user per line.
 namespace drrec::detail {
 
-/// Whether a user has two rows in the text that is at hand. In lists, as a rule, none has.
+/// Whether any user has two rows in the buffered text. That is rare in lists.
 inline bool repeats_a_user(const Input& input, Delimiter delimiter) {
   IdMap users;
   FieldSplitter splitter(delimiter);
@@ -30,7 +30,7 @@ inline bool asks_for_columns(const ReadOptions& o) {
          names_one(o.rating_column) || !o.where.empty() || o.min_rating || o.since;
 }
 
-/// A table with a few bad rows must not pass for lists, where nothing would be wrong with them.
+/// A table with a few bad rows must not be mistaken for lists, because the bad rows would then go unnoticed.
 inline Format table_or_lists(const Input& input, const TableShape& shape, const ReadOptions& options) {
   if (shape.delimiter == blanks_and_commas) return Format::lists;
   std::set<std::size_t> widths;
@@ -64,7 +64,8 @@ inline Format table_or_lists(const Input& input, const TableShape& shape, const 
 inline void read_lists(const Reading& reading, TextRows& rows) {
   if (asks_for_columns(reading.options)) {
     reading.input.fail_file(
-        "lists of a user a line have no columns, times or ratings; leave out the options for those, or pass "
+        "lists with one user per line have no columns, times or ratings; leave out the options for those, or "
+        "pass "
         "`format = table`");
   }
   while (rows.next()) {
@@ -119,7 +120,7 @@ inline void read_table(const Reading& reading, const TableShape& shape, TextRows
     if (fields.size() < full_width && skipped == reading.report.skipped_rows) short_rows.add(rows.line());
   }
   events.finish();
-  mention(reading.report.notes, headers, "line", "passed over as repeated header");
+  mention(reading.report.notes, headers, "line", "skipped as a repeated header");
   mention(reading.report.warnings, short_rows, "row",
           "had too few fields, and the last ones were taken to be empty");
 }
@@ -140,7 +141,7 @@ inline void read_delimited(const Reading& reading) {
       report.format == Format::lists ? "lists of a user and that user's items" : "a table", ", separated by ",
       shape.delimiter.name,
       shape.header_line > 0 ? sentence(", with a header on line ", shape.header_line) : ", with no header"));
-  mention(report.notes, shape.titles, "line", "above the data passed over as title or comment");
+  mention(report.notes, shape.titles, "line", "above the data skipped as a title or comment");
   warn_of_doubtful_shape(shape, reading.options, report);
   const bool careless = report.format == Format::table && shape.writer == Writer::unknown;
   TextRows rows(reading.input, shape.delimiter, shape.header, careless ? shape.names.size() : 0);
@@ -149,10 +150,11 @@ inline void read_delimited(const Reading& reading) {
   } else {
     read_table(reading, shape, rows);
   }
-  mention(report.notes, rows.passed_over(), "line", "passed over as comment, rule or repeated header");
+  mention(report.notes, rows.passed_over(), "line",
+          "skipped as a comment, separator line or repeated header");
   mention(report.notes, rows.several_lines(), "row", "had a line end inside quotes");
   mention(report.notes, rows.stray_quotes(), "row", "had a quote that was read as text");
-  mention(report.warnings, rows.full_comments(), "line", "passed over as comment had the fields of a row");
+  mention(report.warnings, rows.full_comments(), "line", "skipped as a comment had the fields of a row");
   mention(report.warnings, rows.joined_rows(), "row",
           "had quotes around lines that look like rows of their own");
 }

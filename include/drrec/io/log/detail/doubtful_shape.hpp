@@ -9,8 +9,8 @@
 
 namespace drrec::detail {
 
-/// Whether the first row is the numbers of the columns, as pandas writes them, or is words of which the first
-/// never returns, where nearly all others do.
+/// Whether the first row is the numbers of the columns, as pandas writes them, or is made of words and starts
+/// with a value that never recurs, while nearly all other first fields do.
 inline bool may_be_header(const Sample& rows) {
   const std::vector<std::string>& first = rows[0].fields;
   std::size_t numbered = 0;
@@ -23,7 +23,7 @@ inline bool may_be_header(const Sample& rows) {
   return counts[first[0]] == 1 && 10 * singles <= std::ssize(rows);
 }
 
-/// Without a header, these would be read as events and look sound.
+/// Warns about files with no header that can be read without error but are probably being misread.
 inline void warn_of_doubtful_shape(const TableShape& shape, const ReadOptions& options, ReadReport& report) {
   const Sample& rows = shape.sample;
   if (shape.header_line > 0 || rows.empty()) return;

@@ -102,7 +102,7 @@ class EventRows {
     }
   }
 
-  /// Among numbers, a word such as NULL is no ID. Among words it may be one.
+  /// In a numeric column, a word such as NULL means a missing value. In a column of words, it may be an ID.
   static bool is_numbered(const Columns& columns, Index column) {
     const auto is_number = [](const std::string& text) { return parse_number(text).has_value(); };
     const auto is_other = [&](const std::string& text) {
@@ -148,7 +148,7 @@ class EventRows {
   std::string joined_;
   std::vector<Filter> filters_;
   Tally unrated_;
-  Tally doubtful_;              // Ratings whose fate hangs on what their mark means.
+  Tally doubtful_;              // Ratings that pass or fail depending on what their mark means.
   bool sure_decimals_ = false;  // Another rating has shown that it marks decimals.
 };
 

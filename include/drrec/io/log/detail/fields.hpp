@@ -23,7 +23,7 @@ inline constexpr Delimiter tabs{"\t", "tabs"}, commas{",", "commas"}, blanks{"",
 /// For lists such as "7 12,31,5".
 inline constexpr Delimiter blanks_and_commas{"", "spaces and commas", " \t,"};
 
-/// Those with a mark, the least likely to be part of a value first.
+/// The delimiters other than blanks, starting with the least likely to occur inside a value.
 inline constexpr std::array<Delimiter, 5> marked_delimiters{
     {tabs, {"::", "::"}, {";", "semicolons"}, commas, {"|", "bars"}}};
 
@@ -79,7 +79,7 @@ class FieldSplitter {
     return true;
   }
 
-  /// Valid until the next `split`, while the text is.
+  /// Valid until the next `split`, and only as long as the text is.
   [[nodiscard]] const Row& row() const { return row_; }
 
  private:

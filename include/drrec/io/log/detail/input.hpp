@@ -43,7 +43,7 @@ class Input {
       fail_file("this is a folder; name a file in it");
     file_.reset(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"));
     if (!file_) fail_file("cannot read it: ", std::generic_category().message(errno), "; check the path");
-    // Enough to tell the format by: a block, and more while that is only a few long lines.
+    // Read enough to detect the format: one block, and more if that holds only a few long lines.
     while (!at_end_ && buffer_.size() < block) read_more();
     require_text();
     while (!at_end_ && buffer_.size() <= most_line_bytes &&
@@ -55,7 +55,7 @@ class Input {
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  /// What has been read and not yet passed. It starts a line, and is valid until `read_more`.
+  /// What has been read and not yet consumed. It starts a line, and is valid until `read_more`.
   [[nodiscard]] std::string_view text() const { return std::string_view(buffer_).substr(begin_); }
 
   /// Whether `text` reaches the end of the file.
@@ -95,7 +95,7 @@ class Input {
     past_first_block_ = past_first_block_ || buffer_.size() >= block;
   }
 
-  /// Passes a line and returns it, without its end or a byte-order mark.
+  /// Consumes a line and returns it, without its end or a byte-order mark.
   std::optional<std::string_view> next_line() {
     while (!at_end_ && line_end(text()) + 1 >= text().size()) read_more();
     if (text().empty()) return std::nullopt;
@@ -144,8 +144,8 @@ class Input {
     const bool archive = start.starts_with("PK\3\4") || start.find(std::string_view("\0ustar", 6)) == 256;
     if (archive || 32 * std::ranges::count_if(start, is_control) > std::ssize(start) + 32) {
       fail_file(
-          "this is binary, as a workbook, an archive, Parquet or UTF-16 is; unpack it, or save it as \"CSV "
-          "UTF-8\"");
+          "this is binary, such as a workbook, an archive, Parquet or UTF-16; unpack it, or save it as "
+          "\"CSV UTF-8\"");
     }
   }
 

@@ -16,7 +16,7 @@ namespace drrec::detail {
 
 inline constexpr std::size_t most_id_bytes = 1 << 16;
 
-/// Collects a file's events under numbers of its own, so that what the filters remove leaves no ID behind.
+/// Collects a file's events with its own ID maps, so that filtered-out events add no IDs to the caller's.
 class LogBuilder {
  public:
   LogBuilder(const Input& input, const ReadOptions& options, ReadReport& report)
@@ -77,7 +77,7 @@ class LogBuilder {
     return known.size();
   }
 
-  /// "2024" is a count of seconds, which only a log whose times are counters can mean.
+  /// "2024" parses as a count of seconds, which makes sense only if the log's times are small counters.
   void require_no_bare_year(Time since) const {
     const Time year = since / one_second;
     if (year >= 1900 && year < 2100 && std::ranges::max(log_.times) >= least_likely_time)

@@ -44,7 +44,7 @@ inline std::optional<std::string_view> word_among_numbers(const IdMap& ids) {
   return first_id(ids, is_word);
 }
 
-/// IDs are opaque, so these are read as they are. They are still more often damage than names.
+/// Warns about IDs that are probably mistakes. IDs are opaque, so they are still read as written.
 inline void warn_of_odd_ids(const IdMap& ids, const std::string& noun, std::vector<std::string>& warnings) {
   const std::size_t before = warnings.size();
   for (const std::string_view missing : words_for_none) {

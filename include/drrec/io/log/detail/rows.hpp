@@ -28,11 +28,12 @@ inline bool is_rule(std::string_view line) {
          (line.find("--") != std::string_view::npos || line.find("==") != std::string_view::npos);
 }
 
-/// The rows of delimited text, from where `input` stands. It passes over rows with nothing in their fields,
+/// The rows of delimited text, from where `input` stands. It skips rows with nothing in their fields,
 /// comments, and copies of the header, which joined files have.
 ///
-/// Given the table's `width`, it also passes over rules such as "---+---", and allows for TSV whose writer
-/// quoted nothing: there a quote is text if, taken as a quote, it would join fields or lines that are whole.
+/// Given the table's `width`, it also skips separator lines such as "---+---", and allows for TSV whose
+/// writer quoted nothing: there a quote is text if, taken as a quote, it would join fields or lines that are
+/// whole.
 class TextRows {
  public:
   TextRows(Input& input, Delimiter delimiter, std::string header = {}, std::size_t width = 0)

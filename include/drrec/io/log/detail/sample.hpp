@@ -11,7 +11,7 @@
 #include "drrec/io/log/detail/rows.hpp"
 #include "drrec/io/log/read_options.hpp"
 
-/// The first rows of a file, by which its shape is told.
+/// The first rows of a file, from which its layout is detected.
 namespace drrec::detail {
 
 inline constexpr std::size_t most_columns = 10'000, sampled_rows = 1000, most_title_rows = 50;
@@ -27,8 +27,8 @@ struct SampleRow {
 using Sample = std::vector<SampleRow>;
 using SampleRows = std::span<const SampleRow>;
 
-/// `write_log` quotes whatever needs it, and may write any ID, so its files get none of the allowances that
-/// careless writers need.
+/// `write_log` quotes whatever needs it, and may write any ID, so its files are read strictly, without the
+/// heuristics for malformed exports.
 enum class Writer { unknown, drrec };
 
 inline Writer writer_of(std::string_view text) {
@@ -36,7 +36,7 @@ inline Writer writer_of(std::string_view text) {
   return own ? Writer::drrec : Writer::unknown;
 }
 
-/// Without a space after it, the mark may as well be the start of an ID or of a column's name.
+/// Without a space after it, the mark could also be the start of an ID or of a column's name.
 inline bool is_sure_comment(std::string_view text) {
   const std::size_t mark = comment_mark(text);
   return mark > 0 && (mark == text.size() || text[mark] == ' ');

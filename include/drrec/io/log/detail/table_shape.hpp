@@ -47,7 +47,7 @@ struct TableShape {
 };
 
 /// The column that a header with too few names leaves out: R's quoted row names, or a time of day that a
-/// space parts from its date.
+/// space separates from its date.
 inline std::optional<std::size_t> unnamed_column(const SampleRow& header, SampleRows data) {
   const auto in_all = [&](const auto& test) { return !data.empty() && std::ranges::all_of(data, test); };
   const std::size_t names = header.fields.size();
@@ -122,7 +122,7 @@ inline std::pair<std::size_t, bool> find_first_row(const Sample& all, Delimiter 
   if (commented && *commented < first) return {*commented + 1, true};
   if (first == all.size()) return {first, false};
   const auto has_digit = [](const std::string& field) { return std::ranges::any_of(field, is_digit); };
-  // Where the data is words too, a header shows by a known name, or by being the only row.
+  // Where the data is words too, a header is recognised by a known name, or by being the only row.
   const bool named = fits(all[first]) && (roles_named(all[first], options) > 0 || rows.size() == 1) &&
                      std::ranges::none_of(all[first].fields, has_digit);
   return named || options.header == true ? std::pair(first + 1, true) : std::pair(first, false);

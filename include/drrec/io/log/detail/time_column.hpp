@@ -12,7 +12,7 @@
 
 namespace drrec::detail {
 
-/// Collects the times of a file. Whether its dates are day-first may show only far down.
+/// Collects the times of a file. Whether its dates are day-first may become clear only late in the file.
 class TimeColumn {
  public:
   /// `compact` says that numbers such as 20240131 are dates.
@@ -61,7 +61,7 @@ class TimeColumn {
     if (forms.empty()) return {};
     const bool mixed = std::ranges::count(units_, true) > 1;
     (mixed ? report.warnings : report.notes)
-        .push_back("times are " + forms + (mixed ? ", each told by its size" : ""));
+        .push_back("times are " + forms + (mixed ? ", inferred from the size of each" : ""));
     remark_on_range(report);
     return std::move(times_);
   }

@@ -51,9 +51,13 @@ void beside(State& state, const std::invocable auto& kernel, const std::invocabl
 
 /// The seconds of body(first, last) on equal parts of [0, count).
 double in_parallel(const Cpu& cpu, Size count, const std::invocable<Size, Size> auto& body) {
-  const detail::cpu::Team team(cpu.threads());
-  return seconds_of(
-      [&] { team.run_ranges(count, width, [&](Size first, Size last, int) { body(first, last); }); });
+  // The back end's own helpers do the work, because a second team would compete with them for the cores.
+  const Index parts = detail::cpu::Team(cpu.threads()).tasks_for(count * width);
+  return seconds_of([&] {
+    cpu.for_each_row(
+        detail::Work<float>{parts, detail::ceil_div(count * width, parts)},
+        [&](auto /*lanes*/, Index part) { body(count * part / parts, count * (part + 1) / parts); });
+  });
 }
 
 double bare_gather(const Cpu& cpu, Table table, Span<const Index> rows) {

@@ -9,11 +9,6 @@
 
 #include "support/graphs.hpp"
 
-// LLVM's OpenMP runtime loses a block of its own when a team grows, as it does here from 2 threads to 7.
-extern "C" const char* __lsan_default_suppressions() {
-  return "leak:libomp.so\n";
-}
-
 namespace drrec::test::graphs {
 
 namespace repeatable {
@@ -96,20 +91,15 @@ TEST_CASE("With one thread, the CPU back end starts none", "[repeatable]") {
     return count;
   };
   const Csr log = repeatable::log();
-  int before = 0, after = 0;
   std::vector<std::thread::id> workers(100000);
-  std::thread::id caller;
-  // A new thread has no OpenMP team of its own that a stray parallel region could reuse.
-  std::thread([&] {
-    caller = std::this_thread::get_id();
-    before = threads_alive();
-    Cpu cpu({.threads = 1});
-    DrGnn graph_model(cpu, log, {.add_edges_every = 1});
-    for (Index step = 0; step < 2; ++step) graph_model.step();
-    Desmil(cpu, log).step();
-    cpu.for_each(std::ssize(workers), [&](Size i) { workers[i] = std::this_thread::get_id(); });
-    after = threads_alive();
-  }).join();
+  const std::thread::id caller = std::this_thread::get_id();
+  const int before = threads_alive();
+  Cpu cpu({.threads = 1});
+  DrGnn graph_model(cpu, log, {.add_edges_every = 1});
+  for (Index step = 0; step < 2; ++step) graph_model.step();
+  Desmil(cpu, log).step();
+  cpu.for_each(std::ssize(workers), [&](Size i) { workers[i] = std::this_thread::get_id(); });
+  const int after = threads_alive();
   REQUIRE(after > 0);
   REQUIRE(after <= before);
   REQUIRE(std::count(workers.begin(), workers.end(), caller) == std::ssize(workers));

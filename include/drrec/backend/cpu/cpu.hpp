@@ -11,23 +11,26 @@
 #include "drrec/backend/cpu/detail/sparse.hpp"
 #include "drrec/backend/cpu/detail/team.hpp"
 #include "drrec/backend/cpu/detail/top_k.hpp"
+#include "drrec/backend/cpu/executor.hpp"
 
 namespace drrec {
 
 struct CpuOptions {
-  /// 0: as many as OpenMP offers. With 1, or without OpenMP, no thread is started.
+  /// The calling thread counts as one, so with 1 no thread is started. With 0, the count is OMP_NUM_THREADS
+  /// if that is set, and otherwise what the affinity mask and the cgroup's quota allow. If the macro
+  /// DRREC_ONE_THREAD is defined, it is always 1.
   int threads = 0;
+  /// Supplies the helper threads. Without one, the back end starts its own when a kernel first needs them.
+  CpuExecutor executor = {};
 };
 
 /// The CPU back end. Results are the same bits at any thread count. It must outlive the components made with
-/// it, and it and they serve one calling thread at a time.
+/// it, and it and they serve one calling thread at a time. A forked child may go on using it.
 class Cpu : public detail::cpu::AlignedMemory {
  public:
   using Space = Host;
 
-  explicit Cpu(CpuOptions options = {}) : team_(options.threads) {
-    detail::require_count("threads", options.threads, 0, 1024);
-  }
+  explicit Cpu(CpuOptions options = {}) : team_(options.threads, options.executor) {}
   Cpu(const Cpu&) = delete;
   Cpu& operator=(const Cpu&) = delete;
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
+#include <utility>
 
 #include "drrec/eval/top_k.hpp"
 #include "drrec/loss/negatives.hpp"
@@ -13,6 +15,12 @@
 #include "drrec/sequence/sample_weights.hpp"
 
 namespace drrec {
+
+/// A visitor of both kinds of gradient: a dense one, and the rows of a table that a batch touched.
+template <class V, class B, class T>
+concept GradientVisitor = std::invocable<V&, const char*, MatrixOn<T, B>> && std::invocable < V&,
+        const char*, RowGradient<B, T>
+& > ;
 
 /// DESMIL (Liu et al., 2023): multi-interest attention whose training samples are weighted so as to lessen
 /// the dependence between interests.
@@ -43,38 +51,71 @@ class Desmil {
     extractor_.initialize(attention_);
   }
 
-  /// One Adam step and one step of the sample weights, on the next batch. Once warm it allocates nothing, and
-  /// it never waits for a GPU.
+  /// One Adam step and one step of the sample weights, on the next batch: `gradient` and then `update`. Once
+  /// warm it allocates nothing, and it never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
-    sampler_.shared(table_.rows(), steps_, negatives_);
-    return step_on(batcher_.batch(steps_), negatives_, finished);
+    gradient(finished);
+    return update(finished);
   }
 
   /// The same on the caller's batch and negatives.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step_on(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives,
                            Observer&& finished = {}) {
+    gradient_on(batch, negatives);
+    return update(finished);
+  }
+
+  /// The first half of a step. It computes the next batch's loss and gradients without changing a parameter.
+  /// No phase ends in it; it takes an observer so that all models can be driven alike.
+  template <std::invocable<Phase> Observer = detail::IgnorePhases>
+  StepResult<B, T> gradient(Observer&& /*finished*/ = {}) {
+    sampler_.shared(table_.rows(), steps_, negatives_);
+    return gradient_on(batcher_.batch(steps_), negatives_);
+  }
+
+  /// The same on the caller's batch and negatives. `batch.samples` must stay valid until `update`.
+  StepResult<B, T> gradient_on(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives) {
+    pending_.reset();
     const Index size = batch.histories.size();
     detail::require_size("Desmil: samples", batch.samples, size);
     for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
     for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
-    const bool weighted = options_.lambda > 0;
-    const auto weights = weighted ? weights_.gather(batch.samples) : SpanOn<const T, B>();
+    samples_ = batch.samples;
+    const auto weights = weighted() ? weights_.gather(samples_) : SpanOn<const T, B>();
 
     d_table_.clear();
     extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);
     selection_.forward(choice_, interests_, table_, batch.targets, selected_);
-    StepResult<B, T> result{loss_.forward_backward({batch.targets, negatives, weights}, selected_, table_,
-                                                   d_selected_, d_table_)};
+    const DeferredSum<B, T> ranking =
+        loss_.forward_backward({batch.targets, negatives, weights}, selected_, table_, d_selected_, d_table_);
     selection_.backward(choice_, d_selected_, d_interests_);
     extractor_.backward(extraction_, attention_, interests_, d_interests_, d_table_, d_attention_);
+    return pending_.emplace(StepResult<B, T>{ranking});
+  }
+
+  /// Between the halves, calls visit("table", row_gradient) and visit("attention", matrix). The visitor may
+  /// change them. The sample weights belong to the batch's own samples, and move in `update`.
+  template <GradientVisitor<B, T> Visitor>
+  void visit_gradients(Visitor&& visit) {
+    require_gradient();
+    visit("table", d_table_);
+    visit("attention", MatrixOn<T, B>(d_attention_.data(), 1, static_cast<Index>(d_attention_.size())));
+  }
+
+  /// The second half of a step, which applies the gradients and then moves the batch's sample weights. It
+  /// returns what `gradient` did, with the HSIC added.
+  template <std::invocable<Phase> Observer = detail::IgnorePhases>
+  StepResult<B, T> update(Observer&& finished = {}) {
+    require_gradient();
+    StepResult<B, T> result = *std::exchange(pending_, std::nullopt);
     table_adam_.step(table_, d_table_);
     attention_adam_.step_flat(attention_, d_attention_);
     ++steps_;
     finished(Phase::optimization);
-    if (weighted) {
-      result.hsic = weights_.update(batch.samples, interests_);
+    if (weighted()) {
+      result.hsic = weights_.update(samples_, interests_);
       finished(Phase::weight_update);
     }
     return result;
@@ -123,6 +164,12 @@ class Desmil {
   [[nodiscard]] B& backend() const { return *backend_; }
 
  private:
+  [[nodiscard]] bool weighted() const { return options_.lambda > 0; }
+
+  void require_gradient() const {
+    detail::require(pending_.has_value(), "Desmil: there is no gradient; call gradient() first");
+  }
+
   [[nodiscard]] Index rows_of(Index histories) const {
     return detail::to_index("histories x interests", Size{histories} * options_.interests);
   }
@@ -144,6 +191,8 @@ class Desmil {
   Buffer<T, B> attention_, d_attention_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
+  SpanOn<const Index, B> samples_;           ///< Those of the latest batch.
+  std::optional<StepResult<B, T>> pending_;  ///< Set while gradients wait for `update`.
 };
 
 }  // namespace drrec

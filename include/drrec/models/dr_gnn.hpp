@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -90,49 +91,56 @@ class DrGnn {
     fill_normal(backend, table_.view(), 0.1, {options_.seed});
   }
 
-  /// One Adam step. Once edges have been added it allocates nothing, and it never waits for a GPU.
+  /// One Adam step: `gradient` and then `update`. Once edges have been added it allocates nothing, and it
+  /// never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
-    if (options_.gamma > 0 && options_.layers > 0 && steps_ > 0 && steps_ % options_.add_edges_every == 0) {
+    gradient(finished);
+    return update(finished);
+  }
+
+  /// The first half of a step. It adds edges if they are due, and computes the loss and its gradient without
+  /// changing the table.
+  template <std::invocable<Phase> Observer = detail::IgnorePhases>
+  StepResult<B, T> gradient(Observer&& finished = {}) {
+    pending_.reset();
+    if (edges_are_due()) {
       addition_.add_edges(graph_, table_, steps_);
       finished(Phase::edge_addition);
     }
-    auto& sampler = detail::plugged(own_sampler_, sampler_);
-    if (uses_bpr()) {
-      sampler.per_edge(graph_, steps_, negatives_.view());
-    } else {
-      sampler.per_user(graph_, steps_, negatives_.view());
-    }
-
-    const bool weighted = options_.layers > 0 && (!std::same_as<Rule, BuiltIn> || options_.alpha != no_dro ||
-                                                  graph_.weight_count() > graph_.edges());
-    if (weighted) {
-      const EdgeView<T, B> weights = weight_arrays();
-      detail::plugged(own_rule_, dro_).forward(graph_, table(), weights);
-      propagation_.forward(context_, graph_, {weights.to_users, weights.to_items}, table_, out_);
-    } else {
-      propagation_.forward(graph_, table_, out_);
-    }
+    sample_negatives();
+    propagate_with_worst_case_weights();
     const DeferredSum<B, T> ranking = ranking_loss();
-    Matrix<T, B>& d_table = out_;  // The output has served, and its memory is warm.
-    if (weighted) {
-      propagation_.backward(context_, d_out_, d_table);
-    } else {
-      propagation_.forward(graph_, d_out_, d_table);
-    }
-    const auto counted = negatives_.view().subspan(0, uses_bpr() ? negatives_.size() : 0);
-    const DeferredSum<B, T> penalty = l2_.forward_backward(graph_, counted, table_, d_table);
-    adam_.step(table_, d_table);
+    propagate_backward();
+    const DeferredSum<B, T> penalty = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
+    return pending_.emplace(StepResult<B, T>{ranking, penalty});
+  }
+
+  /// Between the halves, calls visit(name, matrix) with the gradient of each parameter. The visitor may
+  /// change it.
+  template <std::invocable<const char*, MatrixOn<T, B>> Visitor>
+  void visit_gradients(Visitor&& visit) {
+    require_gradient();
+    visit("table", d_table());
+  }
+
+  /// The second half of a step, which applies the gradient. It returns what `gradient` did.
+  template <std::invocable<Phase> Observer = detail::IgnorePhases>
+  StepResult<B, T> update(Observer&& finished = {}) {
+    require_gradient();
+    const StepResult<B, T> result = *std::exchange(pending_, std::nullopt);
+    adam_.step(table_, d_table());
     ++steps_;
     finished(Phase::optimization);
-    return {ranking, penalty};
+    return result;
   }
 
   [[nodiscard]] Index steps_per_epoch() const { return 1; }
 
   /// The served vectors, users above items: the table propagated over the plain graph. They are valid until
-  /// the next step.
+  /// the next step. They share the gradient's memory, so a call between the halves of a step discards it.
   MatrixOn<const T, B> embeddings() {
+    pending_.reset();
     propagation_.forward(graph_, table_, out_);
     return out_;
   }
@@ -181,6 +189,53 @@ class DrGnn {
  private:
   [[nodiscard]] bool uses_bpr() const { return options_.loss == GraphLossKind::bpr; }
 
+  [[nodiscard]] bool edges_are_due() const {
+    return options_.gamma > 0 && options_.layers > 0 && steps_ > 0 && steps_ % options_.add_edges_every == 0;
+  }
+
+  /// False if every edge weight would be 1, as in LightGCN.
+  [[nodiscard]] bool weighted() const {
+    return options_.layers > 0 && (!std::same_as<Rule, BuiltIn> || options_.alpha != no_dro ||
+                                   graph_.weight_count() > graph_.edges());
+  }
+
+  /// Once the loss is known the output is no longer needed, so the table's gradient reuses its memory.
+  MatrixOn<T, B> d_table() { return out_; }
+
+  void require_gradient() const {
+    detail::require(pending_.has_value(),
+                    "DrGnn: there is no gradient; call gradient() first, and rank only after update()");
+  }
+
+  void sample_negatives() {
+    auto& sampler = detail::plugged(own_sampler_, sampler_);
+    if (uses_bpr()) {
+      sampler.per_edge(graph_, steps_, negatives_.view());
+    } else {
+      sampler.per_user(graph_, steps_, negatives_.view());
+    }
+  }
+
+  /// The L2 penalty counts BPR's negatives, and not those of the softmax loss.
+  SpanOn<const Index, B> penalized_negatives() {
+    return negatives_.view().subspan(0, uses_bpr() ? negatives_.size() : 0);
+  }
+
+  /// Overwrites `out_` with the mean of the layers.
+  void propagate_with_worst_case_weights() {
+    if (!weighted()) return propagation_.forward(graph_, table_, out_);
+    const EdgeView<T, B> weights = weight_arrays();
+    detail::plugged(own_rule_, dro_).forward(graph_, table(), weights);
+    propagation_.forward(context_, graph_, {weights.to_users, weights.to_items}, table_, out_);
+  }
+
+  /// Overwrites `d_table()`, holding the weights constant. The plain graph is symmetric, so its backward pass
+  /// is its forward pass.
+  void propagate_backward() {
+    if (!weighted()) return propagation_.forward(graph_, d_out_, d_table());
+    propagation_.backward(context_, d_out_, d_table());
+  }
+
   EdgeView<T, B> weight_arrays() {
     to_users_.resize(graph_.weight_count());
     if (options_.normalization == Normalization::per_user) return to_users_;
@@ -216,6 +271,7 @@ class DrGnn {
   Buffer<T, B> to_users_, to_items_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
+  std::optional<StepResult<B, T>> pending_;  ///< Set while a gradient waits for `update`.
 };
 
 }  // namespace drrec

@@ -5,7 +5,12 @@
 
 #include "demo.hpp"
 
-int main() try { std::cout << drrec::cli::run_demo({}).text; } catch (const std::exception& error) {
-  std::cerr << "drrec: " << error.what() << '\n';
-  return 1;
+int main() {
+  try {
+    const drrec::cli::CommonArguments defaults;
+    std::cout << drrec::cli::run_demo(defaults).text;
+  } catch (const std::exception& error) {
+    std::cerr << "drrec: " << error.what() << '\n';
+    return 1;
+  }
 }

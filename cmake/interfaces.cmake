@@ -17,6 +17,15 @@ function(drrec_io_interface target)
   target_link_libraries(${target} INTERFACE drrec::drrec nlohmann_json::nlohmann_json ZLIB::ZLIB)
 endfunction()
 
+# It is built only if something links it.
+function(drrec_add_serve_library source)
+  add_library(drrec_serve STATIC EXCLUDE_FROM_ALL "${source}")
+  add_library(drrec::serve ALIAS drrec_serve)
+  set_target_properties(drrec_serve PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(drrec_serve PUBLIC drrec::io)
+  target_compile_definitions(drrec_serve PUBLIC DRREC_COMPILED_SERVING)
+endfunction()
+
 function(drrec_cuda_interface target)
   target_link_libraries(${target} INTERFACE drrec::drrec CUDA::cudart_static CUDA::cublas CUDA::cusparse)
   # Without it, Eigen turns its SIMD off under nvcc, and the CPU back end would differ between source files.

@@ -23,7 +23,7 @@ drrec_own_target(each_header_alone)
 target_compile_options(each_header_alone PRIVATE -O0)
 set_target_properties(each_header_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# A column-major Eigen argument must be a compile error that names the cure.
+# A column-major Eigen argument must be a compile error that names the fix.
 foreach(kind DENSE SPARSE)
   string(TOLOWER column_major_${kind} name)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL column_major.cpp)

@@ -245,7 +245,8 @@ TEST_CASE("The affinity mask limits the default count", "[threads]") {
 #endif
 
 TEST_CASE("The tightest quota of a cgroup and its ancestors counts", "[threads]") {
-  const TemporaryFolder folder;
+  const TemporaryFolder temporary;
+  const std::filesystem::path& folder = temporary.path();
   const auto write = [&](const char* name, const char* text) {
     std::filesystem::create_directories((folder / name).parent_path());
     std::ofstream(folder / name) << text;

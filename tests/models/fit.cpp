@@ -114,13 +114,13 @@ TEST_CASE("Early stopping counts evaluations in a row with no gain, and restores
   fitting::Scripted model{.places = {0, 0, 3, 0, 4, 0, 1, 0, 1, 0, 2, 0, 0}};
   fitting::Recorder recorder;
   FitOptions options{.epochs = 12, .validation = &holdout, .eval_every = 2, .patience = 2};
-  const auto require_end = [&](StopReason stop, Index epochs, Index best, double figure) {
+  const auto require_end = [&](StopReason stop, Index epochs, Index best, double metric) {
     const FitResult result = fit(model, options, recorder);
     REQUIRE(result.stop == stop);
     REQUIRE(Indices{result.epochs(), result.best_epoch} == Indices{epochs, best});
     REQUIRE(model.state() == best);
-    require_close(result.best_validation.value_or(-1), figure, 1e-15);
-    require_close(result.history[best - 1].validation.value_or(-1), figure, 1e-15);
+    require_close(result.best_validation.value_or(-1), metric, 1e-15);
+    require_close(result.history[best - 1].validation.value_or(-1), metric, 1e-15);
   };
   SECTION("by patience") {
     require_end(StopReason::patience, 10, 6, 1 / std::log2(3));
@@ -144,7 +144,7 @@ TEST_CASE("Early stopping counts evaluations in a row with no gain, and restores
   }
 }
 
-TEST_CASE("With no validation figure, a fit that diverges ends with the finite model of least loss",
+TEST_CASE("With no validation metric, a fit that diverges ends with the finite model of least loss",
           "[fit]") {
   fitting::Recorder recorder;
   const auto require_end = [&](fitting::Scripted model, FitOptions options, Index epochs, Index best) {
@@ -163,7 +163,7 @@ TEST_CASE("With no validation figure, a fit that diverges ends with the finite m
   require_end({.losses = {5, 4}, .overflows_at = 2}, {}, 2, 1);
 }
 
-TEST_CASE("DrGnn learns a planted answer, and ends scoring exactly its best logged figure", "[fit]") {
+TEST_CASE("DrGnn learns a planted answer, and ends scoring exactly its best logged metric", "[fit]") {
   const fitting::Groups data;
   const Holdout holdout(data.train, data.valid);
   const DrGnnOptions options{

@@ -15,7 +15,7 @@ tar -xzf packed/drrec-*.tar.gz -C "unpacked here" --strip-components=1
 prefix="$work/unpacked here"
 "$prefix/bin/drrec" demo --quiet
 
-cp -r "$source"/{CMakeLists.txt,cmake,include} repository
+cp -r "$source"/{CMakeLists.txt,cmake,include,src} repository
 git -C repository init --quiet --initial-branch=main
 git -C repository add .
 git -C repository -c user.name=drrec -c user.email=drrec@localhost commit --quiet --message=drrec
@@ -48,6 +48,8 @@ consume packaging optional -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CUDA_ARCHITECTU
 wait $!
 ./plain
 
-echo "-- drrec::io serves a stored model, and drrec::cuda links"
-test "$(optional/serve "$source/tests/stored/format1/popularity.safetensors" 007)" = tea
+echo "-- drrec::io and drrec::serve serve a stored model, and drrec::cuda links"
+for program in serve serve_compiled; do
+  test "$(optional/$program "$source/tests/stored/format1/popularity.safetensors" 007 | head -n 1)" = tea
+done
 test -x optional/on_gpu

@@ -15,12 +15,12 @@ TEST_CASE_METHOD(SmallFiles,
   REQUIRE(std::ranges::count(folder.read("a/trials.tsv"), '\n') == std::ssize(result["trials"]) + 1);
   REQUIRE_THAT(folder.read("a/report.html"), says("<h1>" + result["verdict"].get<std::string>()));
 
-  const std::string figure = family[0] == "--shift" ? "ndcg@20" : "recall@50";
-  const double lead = result["test"][figure].get<double>() - result["baseline"]["test"][figure].get<double>();
+  const std::string metric = family[0] == "--shift" ? "ndcg@20" : "recall@50";
+  const double lead = result["test"][metric].get<double>() - result["baseline"]["test"][metric].get<double>();
   REQUIRE(std::abs(result["gain"]["mean"].get<double>() - lead) < 1e-12);
 
   const Outcome again = run("drrec", {"train", "--config", folder.path() / "a/config.json", "--test",
-                                      test_file, "--k", figure.substr(figure.find('@') + 1), "--out",
+                                      test_file, "--k", metric.substr(metric.find('@') + 1), "--out",
                                       folder.path() / "again", "--json", "--quiet", "--threads", "1"});
   REQUIRE(again.err.empty());
   REQUIRE(Json::parse(again.out)["test"] == result["test"]);

@@ -34,13 +34,24 @@ TEST_CASE_METHOD(SmallFiles,
   REQUIRE(result["test"]["ndcg@20"] > run_json(command("popularity", {}))["test"]["ndcg@20"]);
 }
 
+TEST_CASE_METHOD(SmallFiles, "each option that models lists is a flag of train, and errors name the flag") {
+  const Json models = run_json({"models"})["models"];
+  REQUIRE(models.size() >= 3);
+  const std::string help = run("drrec", {"train", "--help"}).out;
+  for (const Json& model : models) {
+    for (const Json& option : model["options"]) REQUIRE_THAT(help, says(option["flag"].get<std::string>()));
+  }
+  require_failure(command("drgnn", {"--add-edges-every", "0"}), 2, "--add-edges-every");
+  require_failure({"models", "drgn"}, 2, "drgnn");
+}
+
 TEST_CASE_METHOD(SmallFiles, "baselines are the models with parts left out") {
-  const auto figures = [&](const std::string& model, const Words& flags) {
+  const auto metrics_of = [&](const std::string& model, const Words& flags) {
     return run_json(command(model, flags + Words{"--epochs", "7"}))["test"];
   };
-  REQUIRE(figures("lightgcn", {}) == figures("drgnn", {"--no-dro", "--gamma", "0"}));
-  REQUIRE(figures("mf", {}) == figures("lightgcn", {"--layers", "0"}));
-  REQUIRE(figures("comirec", {}) == figures("desmil", {"--lambda", "0"}));
+  REQUIRE(metrics_of("lightgcn", {}) == metrics_of("drgnn", {"--no-dro", "--gamma", "0"}));
+  REQUIRE(metrics_of("mf", {}) == metrics_of("lightgcn", {"--layers", "0"}));
+  REQUIRE(metrics_of("comirec", {}) == metrics_of("desmil", {"--lambda", "0"}));
 }
 
 TEST_CASE_METHOD(SmallFiles, "each flag of a model changes it") {
@@ -65,7 +76,7 @@ TEST_CASE_METHOD(SmallFiles, "each flag of a model changes it") {
        "--history-length=3", "--dropout=0", "--lazy-adam", "--recipe=paper", "--seed=2"});
 }
 
-TEST_CASE_METHOD(SmallFiles, "with --valid the kept model scores exactly the best figure that was logged") {
+TEST_CASE_METHOD(SmallFiles, "with --valid the kept model scores exactly the best metric that was logged") {
   const bool graph = GENERATE(true, false);
   const Json result =
       run_json(command(graph ? "drgnn" : "desmil", {"--valid", valid, "--patience", "2", "--k", "20,50"}));

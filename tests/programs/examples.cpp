@@ -12,7 +12,7 @@ inline double figure_after(const std::string& text, const std::string& label) {
   return std::stod(text.substr(text.rfind(label) + label.size()));
 }
 
-TEST_CASE("train_drgnn reaches the loss and the figure of the ready-made model", "[examples]") {
+TEST_CASE("train_drgnn reaches the loss and the metric of the ready-made model", "[examples]") {
   TemporaryFolder folder;
   const SyntheticLog log = synthetic_log({.users = 300, .items = 400});
   const Json model = run_json({"train", "drgnn", "--train", folder.write("train.txt", as_text(log.train)),
@@ -23,7 +23,7 @@ TEST_CASE("train_drgnn reaches the loss and the figure of the ready-made model",
   REQUIRE(std::abs(figure_after(by_hand, "ndcg@20") - model["test"]["ndcg@20"].get<double>()) < 1e-6);
 }
 
-TEST_CASE("train_desmil reaches the loss and the figure of the ready-made model", "[examples]") {
+TEST_CASE("train_desmil reaches the loss and the metric of the ready-made model", "[examples]") {
   TemporaryFolder folder;
   const SyntheticLog log = synthetic_log({.users = 60, .items = 400});  // An epoch of at most 8 steps.
   const Json model =

@@ -21,7 +21,7 @@ struct SavedFiles : SmallFiles {
   }
 };
 
-TEST_CASE_METHOD(SavedFiles, "evaluate gives exactly the figures that train printed, for every model") {
+TEST_CASE_METHOD(SavedFiles, "evaluate gives exactly the metrics that train printed, for every model") {
   const Words words = GENERATE(Words{"drgnn"}, Words{"lightgcn", "--popularity-penalty", "0.3"}, Words{"mf"},
                                Words{"drgnn", "--loss", "softmax", "--keep-seen"}, Words{"desmil"},
                                Words{"comirec", "--recipe", "paper"}, Words{"popularity"});
@@ -48,8 +48,8 @@ TEST_CASE_METHOD(SavedFiles, "the lists of recommend --all score what the model 
   const Words command{"evaluate", "--lists", lists, "--test", test_file, "--k", "5,20"};
   REQUIRE(run_json(command + Words{"--train", train, "--valid", valid})["test"] == own);
   const Json bare = run_json(command + Words{"--per-user", folder.path() / "each.tsv"})["test"];
-  for (const char* figure : {"ndcg@5", "recall@20", "precision@20", "hit@5", "users"})
-    REQUIRE(bare[figure] == own[figure]);
+  for (const char* metric : {"ndcg@5", "recall@20", "precision@20", "hit@5", "users"})
+    REQUIRE(bare[metric] == own[metric]);
   REQUIRE(bare["coverage@20"].is_null());
 
   std::istringstream each(folder.read("each.tsv"));

@@ -1,12 +1,20 @@
-# ThreadSanitizer does not see into OpenMP's runtime, so this target takes the headers without drrec::drrec.
-add_executable(concurrent_queries queries.cpp)
-set_target_properties(concurrent_queries PROPERTIES COMPILE_WARNING_AS_ERROR ${DRREC_WERROR})
-target_include_directories(concurrent_queries PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_compile_features(concurrent_queries PRIVATE cxx_std_20)
-target_compile_options(concurrent_queries PRIVATE -O1 -Wall -Wextra -fsanitize=thread)
-target_link_options(concurrent_queries PRIVATE -fsanitize=thread)
-target_link_libraries(concurrent_queries PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json ZLIB::ZLIB)
+# ThreadSanitizer does not see into OpenMP's runtime, so these take the headers without drrec::drrec.
+function(drrec_thread_check target)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${DRREC_WERROR})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE -O1 -Wall -Wextra -fsanitize=thread)
+  target_link_options(${target} PRIVATE -fsanitize=thread)
+  target_link_libraries(${target} PRIVATE Eigen3::Eigen Threads::Threads nlohmann_json::nlohmann_json ZLIB::ZLIB)
+endfunction()
 
-# Older ThreadSanitizers fail under the wide address randomisation of newer kernels.
+drrec_thread_check(concurrent_queries queries.cpp)
+drrec_thread_check(concurrent_helpers ../host/threads.cpp)
+target_link_libraries(concurrent_helpers PRIVATE drrec_test_main)
+
+# Older ThreadSanitizers fail under the wide address randomisation of newer kernels, and none lets a forked child
+# start threads.
 file(GLOB models ../stored/*/*.safetensors)
 add_test(NAME concurrent_queries COMMAND setarch --addr-no-randomize $<TARGET_FILE:concurrent_queries> ${models})
+add_test(NAME concurrent_helpers COMMAND setarch --addr-no-randomize $<TARGET_FILE:concurrent_helpers> ~[fork])

@@ -18,9 +18,10 @@ namespace drrec {
 
 /// A visitor of both kinds of gradient: a dense one, and the rows of a table that a batch touched.
 template <class V, class B, class T>
-concept GradientVisitor = std::invocable<V&, const char*, MatrixOn<T, B>> && std::invocable < V&,
-        const char*, RowGradient<B, T>
-& > ;
+concept GradientVisitor = requires(V& visit, MatrixOn<T, B> dense, RowGradient<B, T>& rows) {
+  visit("", dense);
+  visit("", rows);
+};
 
 /// DESMIL (Liu et al., 2023): multi-interest attention whose training samples are weighted so as to lessen
 /// the dependence between interests.

@@ -6,8 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/serve/detail/shared_scorer.hpp"
+
+#ifndef DRREC_COMPILED_SERVING
 #include "drrec/backend/cpu/cpu.hpp"
-#include "drrec/serve/scorer.hpp"
+#endif
 
 namespace drrec {
 
@@ -36,10 +39,20 @@ struct Recommendations {
 /// caller's thread unless `options` asks for more.
 class Recommender {
  public:
-  /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
-  DRREC_COLD explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1},
-                                  const Encoders<Cpu>& encoders = built_in_encoders<Cpu>())
-      : model_(std::move(model)), options_(options), scorer_(scorer_for(model_, options, encoders)) {}
+  DRREC_COLD explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1})
+      : model_(std::move(model)) {
+#ifdef DRREC_COMPILED_SERVING
+    scorer_ = detail::compiled_scorer(model_, options);
+#else
+    scorer_ = std::make_unique<detail::SharedScorerOn<Cpu>>(model_, options);
+#endif
+  }
+
+  /// For a model of your own whose form is an encoder, pass the `encoders()` of your `Registry<Cpu>`.
+  template <Backend B>
+  Recommender(TrainedModel model, const CpuOptions& options, const Encoders<B>& encoders)
+      : model_(std::move(model)),
+        scorer_(std::make_unique<detail::SharedScorerOn<B>>(model_, options, encoders)) {}
 
   /// Throws for a user who was not in training.
   [[nodiscard]] Recommendations for_user(std::string_view user, const Request& request = {}) const {
@@ -78,25 +91,19 @@ class Recommender {
   [[nodiscard]] std::vector<ScoredItem> similar_to(std::string_view item, const Request& request = {}) const {
     const Index number = model_.ids.items.find(item);
     if (number == no_index) detail::fail("the model has no item ", strings::shown(item));
-    Cpu cpu(options_);
-    return named(scorer_.similar(cpu, {&number, 1}, request.k, filter_of(request)), 0);
+    return named(scorer_->similar({&number, 1}, request.k, filter_of(request)), 0);
   }
 
   /// By numbers, as `evaluate` asks.
   [[nodiscard]] Rankings recommend(const Queries& queries, Index k, const ItemFilter& filter = {}) const {
-    Cpu cpu(options_);
-    return scorer_.recommend(cpu, queries, k, filter);
+    return scorer_->recommend(queries, k, filter);
   }
 
-  [[nodiscard]] const TrainedModel& model() const { return model_; }
+  [[nodiscard]] const TrainedModel& model() const {
+    return model_;
+  }
 
  private:
-  static Scorer<Cpu> scorer_for(const TrainedModel& model, const CpuOptions& options,
-                                const Encoders<Cpu>& encoders) {
-    Cpu cpu(options);
-    return {cpu, model, encoders};
-  }
-
   [[nodiscard]] bool keeps_seen(const Request& request) const {
     return request.keep_seen.value_or(model_.keep_seen);
   }
@@ -138,8 +145,7 @@ class Recommender {
   }
 
   TrainedModel model_;
-  CpuOptions options_;
-  Scorer<Cpu> scorer_;
+  std::unique_ptr<const detail::SharedScorer> scorer_;
 };
 
 }  // namespace drrec

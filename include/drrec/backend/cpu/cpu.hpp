@@ -11,18 +11,9 @@
 #include "drrec/backend/cpu/detail/sparse.hpp"
 #include "drrec/backend/cpu/detail/team.hpp"
 #include "drrec/backend/cpu/detail/top_k.hpp"
-#include "drrec/backend/cpu/executor.hpp"
+#include "drrec/backend/cpu/options.hpp"
 
 namespace drrec {
-
-struct CpuOptions {
-  /// The calling thread counts as one, so with 1 no thread is started. With 0, the count is OMP_NUM_THREADS
-  /// if that is set, and otherwise what the affinity mask and the cgroup's quota allow. If the macro
-  /// DRREC_ONE_THREAD is defined, it is always 1.
-  int threads = 0;
-  /// Supplies the helper threads. Without one, the back end starts its own when a kernel first needs them.
-  CpuExecutor executor = {};
-};
 
 /// The CPU back end. Results are the same bits at any thread count. It must outlive the components made with
 /// it, and it and they serve one calling thread at a time. A forked child may go on using it.

@@ -80,11 +80,18 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   return model;
 }
 
+/// Defined in the library `drrec::serve`.
+TrainedModel compiled_load_model(const std::filesystem::path& path);
+
 }  // namespace detail
 
 /// Refuses a file that is cut short, altered or of a later format, before it allocates anything large.
 inline TrainedModel load_model(const std::filesystem::path& path) {
+#ifdef DRREC_COMPILED_SERVING
+  return detail::compiled_load_model(path);
+#else
   return detail::with_tensors(path.c_str(), "model", detail::read_model);
+#endif
 }
 
 }  // namespace drrec

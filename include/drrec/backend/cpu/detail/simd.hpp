@@ -205,28 +205,6 @@ void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] Index count) {
 #endif
 }
 
-/// Treats denormal numbers as zero while it is in scope: each one would cost an x86 core about a hundred
-/// cycles.
-class FlushDenormals {
- public:
-#if defined(EIGEN_VECTORIZE_SSE2)
-  FlushDenormals() : saved_(_mm_getcsr()) {
-    _mm_setcsr(saved_ | flush_to_zero | denormals_are_zero);
-  }
-  ~FlushDenormals() {
-    _mm_setcsr(saved_);
-  }
-#else
-  FlushDenormals() = default;
-#endif
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-
- private:
-  static constexpr unsigned flush_to_zero = 0x8000, denormals_are_zero = 0x40;
-  [[maybe_unused]] unsigned saved_ = 0;
-};
-
 }  // namespace drrec::detail::cpu
 
 #if defined(__GNUC__) && !defined(__clang__)

@@ -2,8 +2,9 @@
 
 #include <atomic>
 
-#include "drrec/backend/cpu/detail/simd.hpp"
+#include "drrec/backend/cpu/detail/flush_denormals.hpp"
 #include "drrec/backend/cpu/detail/sleeper.hpp"
+#include "drrec/core/detail/math.hpp"
 
 namespace drrec::detail::cpu {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "compiled_reader.hpp"
 #include "drrec/data/synthetic.hpp"
-#include "drrec/io.hpp"
 #include "drrec/models/dr_gnn.hpp"
 #include "harness.hpp"
 
@@ -239,7 +239,7 @@ void add_benchmarks(const Session& session) {
   const auto widths = session.quick ? std::vector<Index>{32} : std::vector<Index>{32, 50, 64, 128};
   if (!session.graph.empty()) {
     Ids ids;
-    add_graph(session, "file", Source(histories(read_log(session.graph, ids).log)), widths,
+    add_graph(session, "file", Source(histories(compiled::read(session.graph, ids).log)), widths,
               Scope::everything);
   } else if (session.quick) {
     add_graph(session, "tiny", Source(SyntheticOptions{300, 200, 10}), widths, Scope::everything);

@@ -3,10 +3,10 @@
 #include <chrono>
 #include <memory>
 
+#include "compiled_reader.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/graph/dro_edge_weights.hpp"
 #include "drrec/graph/propagation.hpp"
-#include "drrec/io/log/read_log.hpp"
 #include "drrec/loss/bpr.hpp"
 #include "drrec/loss/cosine_softmax.hpp"
 #include "drrec/sequence/interest_hsic.hpp"
@@ -195,8 +195,8 @@ void add_benchmarks(const Session& session) {
   const SyntheticOptions generated =
       session.quick ? SyntheticOptions{300, 200, 10} : SyntheticOptions{30000, 40000, 28};
   const auto graph = std::make_shared<Graph>(
-      session.backend(),
-      session.graph.empty() ? synthetic_log(generated).train : histories(read_log(session.graph, ids).log));
+      session.backend(), session.graph.empty() ? synthetic_log(generated).train
+                                               : histories(compiled::read(session.graph, ids).log));
   for (const auto& entry : {std::pair{"propagation", &propagation},
                             {"edge_weights", &edge_weights},
                             {"bpr_loss", &bpr_loss},

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "commands.hpp"
+#include "compiled_reader.hpp"
 #include "drrec/io/log/parse_where.hpp"
-#include "drrec/io/log/read_log.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -77,7 +77,7 @@ LogFile Reader::held_out(const std::string& path, Ids& ids) {
 LogFile Reader::read(const std::string& path, Ids& ids, const ReadOptions& options) {
   require<OptionError>(path != "-" || !std::exchange(input_read_, true),
                        "standard input can be read only once; name a file for the others");
-  LogFile file = read_log(path, ids, options);
+  LogFile file = compiled::read(path, ids, options);
   for (auto* lines : {&file.report.notes, &file.report.warnings}) {
     for (std::string& line : *lines) line = with_flags(line);
   }

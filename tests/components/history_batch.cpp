@@ -136,7 +136,7 @@ TEST_CASE("HistoryBatcher names what is wrong with its input", "[history_batch]"
   const auto make = [&](HistoryBatchOptions options) {
     return HistoryBatcher(backend(), sequences, options);
   };
-  REQUIRE_THROWS_WITH(make({.batch = 0}), says("batch must be at least 1"));
+  REQUIRE_THROWS_WITH(make({.batch = 0}), says("`batch` must be at least 1"));
   REQUIRE_THROWS_WITH(make({.history_length = 0}), says("history_length"));
   REQUIRE_THROWS_WITH(make({.min_history = 0}), says("min_history"));
   REQUIRE_THROWS_WITH(make({.min_history = 6}), says("no user has the 7 items"));

@@ -165,7 +165,7 @@ TEST_CASE("Hsic is finite at the smallest bandwidth that it accepts", "[hsic]") 
   const Dense x = draws(5, 2, 1);
   Strided<float> rows(x);
   REQUIRE(std::isfinite(Hsic(backend(), {.sigma_x = 1e-15}).forward(rows.view(), rows.view()).value()));
-  REQUIRE_THROWS_WITH(Hsic(backend(), {.sigma_x = 1e-25}), says("sigma_x must be between"));
+  REQUIRE_THROWS_WITH(Hsic(backend(), {.sigma_x = 1e-25}), says("`sigma_x` must be between"));
 }
 
 }  // namespace drrec::test::sequence_tests

@@ -181,7 +181,7 @@ TEST_CASE("InterestExtractor starts each of its matrices Glorot-uniform", "[inte
 
 TEST_CASE("InterestExtractor names what is wrong with its input", "[interest_extractor]") {
   using Extractor = InterestExtractor<Tested>;
-  REQUIRE_THROWS_WITH(Extractor(backend(), {.interests = 17}), says("interests must be at most 16"));
+  REQUIRE_THROWS_WITH(Extractor(backend(), {.interests = 17}), says("`interests` must be at most 16"));
   REQUIRE_THROWS_WITH(Extractor(backend(), {.dropout = 1}), says("dropout"));
   REQUIRE_THROWS_WITH(Extractor(backend(), {.dim = 0}), says("dim"));
   Extraction e(2, {.dim = 5, .hidden = 3, .history_length = 2});

@@ -119,7 +119,7 @@ TEST_CASE("SampledSoftmaxLoss names what is wrong with its input", "[sampled_sof
   const char* message = "";
   SECTION("tau") {
     b.options.tau = 0;
-    message = "tau must be positive";
+    message = "`tau` must be positive";
   }
   SECTION("weights") {
     b.weights = filled(1, 3);

@@ -86,7 +86,7 @@ TEST_CASE("A list is short when too few items are left, and a NaN score is left 
 
 TEST_CASE("TopK names what is wrong with its arguments", "[eval]") {
   const Table two = filled(2, 3), three = filled(3, 3);
-  REQUIRE_THROWS_WITH(ranking::run<float>({0}, two, three), says("k must be at least 1"));
+  REQUIRE_THROWS_WITH(ranking::run<float>({0}, two, three), says("`k` must be at least 1"));
   REQUIRE_THROWS_WITH(ranking::run<float>({}, filled(2, 4), three), says("queries must be 2 x 3"));
   REQUIRE_THROWS_WITH(ranking::run<float>({.vectors_per_query = 2}, three, three), says("queries"));
   REQUIRE_THROWS_WITH(ranking::run<float>({}, two, three, csr_of(3, {{0}})), says("excluded must be 2 x 3"));

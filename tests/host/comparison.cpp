@@ -1,6 +1,6 @@
 #include "drrec/eval/comparison.hpp"
 
-#include "drrec/report/detail/verdict.hpp"
+#include "drrec/report/verdict.hpp"
 #include "support/checks.hpp"
 
 namespace drrec::test::comparing {
@@ -29,8 +29,7 @@ inline Contender hitting(const std::string& name, int first, int last) {
 
 TEST_CASE("The verdict claims a gain or a loss only where the interval shows one", "[eval]") {
   const auto headline = [](int first, int last) {
-    return detail::verdict_of({"", nullptr, {hitting("Ours", first, last), hitting("Theirs", 0, 50)}})
-        .headline;
+    return verdict_of({"", nullptr, {hitting("Ours", first, last), hitting("Theirs", 0, 50)}}, {}).headline;
   };
   REQUIRE(headline(0, 75) == "Ours beats Theirs by 50%");
   REQUIRE(headline(0, 40) == "Ours falls short of Theirs by 20%");
@@ -38,7 +37,7 @@ TEST_CASE("The verdict claims a gain or a loss only where the interval shows one
   REQUIRE(headline(0, 50) == "Ours shows no clear gain over Theirs");
   const Findings three{
       "", nullptr, {hitting("Ours", 0, 75), hitting("Theirs", 0, 50), hitting("Popularity", 0, 90)}};
-  REQUIRE(detail::verdict_of(three).headline == "Ours beats Theirs by 50%, but not Popularity");
+  REQUIRE(verdict_of(three, {}).headline == "Ours beats Theirs by 50%, but not Popularity");
 }
 
 }  // namespace drrec::test::comparing

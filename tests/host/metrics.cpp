@@ -39,7 +39,7 @@ TEST_CASE("score_lists refuses lists that would give wrong metrics", "[eval]") {
   const Holdout holdout(csr_of(3, {{2}}), csr_of(3, {{0}}));
   REQUIRE_THROWS_WITH(score_lists(csr_of(3, {{0, 0}}), holdout, 2), says("item 0 twice"));
   REQUIRE_THROWS_WITH(score_lists(Csr(3), holdout, 2), says("must be 1 x 3"));
-  REQUIRE_THROWS_WITH(score_lists(csr_of(3, {{0}}), holdout, 0), says("k must"));
+  REQUIRE_THROWS_WITH(score_lists(csr_of(3, {{0}}), holdout, 0), says("`k` must"));
 }
 
 }  // namespace drrec::test::graphs

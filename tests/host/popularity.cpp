@@ -16,7 +16,7 @@ TEST_CASE("Popularity lists the items with the most events, with ties to the low
   REQUIRE(rankings.scores == Values{3, 2, 1, 1, 1, 0});
   require_close(evaluate(model, Holdout(train, csr_of(5, {{4}, {2}})), 1).recall, 0.5, 0);
 
-  REQUIRE_THROWS_WITH(model.recommend(queries, 0), says("k must"));
+  REQUIRE_THROWS_WITH(model.recommend(queries, 0), says("`k` must"));
   REQUIRE_THROWS_WITH(model.recommend(Queries::over(4), 1), says("5 items"));
   REQUIRE_THROWS_WITH(queries.add(0, Indices{0}, Indices{5}), says("left_out holds 5"));
   REQUIRE(model.recommend(queries, 4).items == rankings.items);

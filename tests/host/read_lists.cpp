@@ -38,7 +38,7 @@ TEST_CASE("Lists that are ambiguous are refused with the line", "[io]") {
   REQUIRE_THROWS_WITH(as_read("user,rank,item\nann,1,x\nann,1,y\n"), says("this rank twice"));
   REQUIRE_THROWS_WITH(as_read("user,rank,item\nann,1,x\nbo,1,x\nann,2,\n"),
                       says(":4: this row has no \"item\""));
-  REQUIRE_THROWS_WITH(as_read("user,score,item\nann,1,x\nann,nan,y\n"), says(":3: \"nan\" is no rank"));
+  REQUIRE_THROWS_WITH(as_read("user,score,item\nann,1,x\nann,nan,y\n"), says(":3: \"nan\" is not a rank"));
 }
 
 TEST_CASE("A file of IDs has one on each line", "[io]") {

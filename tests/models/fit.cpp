@@ -210,7 +210,7 @@ TEST_CASE("fit names the option that is out of range", "[fit]") {
   REQUIRE_THROWS_WITH(fit(model, {.epochs = 0}, recorder), says("epochs"));
   REQUIRE_THROWS_WITH(fit(model, {.eval_every = 0}, recorder), says("eval_every"));
   REQUIRE_THROWS_WITH(fit(model, {.patience = 0}, recorder), says("patience"));
-  REQUIRE_THROWS_WITH(fit(model, {.k = 0}, recorder), says("k must"));
+  REQUIRE_THROWS_WITH(fit(model, {.k = 0}, recorder), says("`k` must"));
   REQUIRE_THROWS_WITH(fit(model, {.validation = &empty}, recorder), says("no events"));
   REQUIRE(model.steps == 0);
 }

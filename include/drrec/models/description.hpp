@@ -61,8 +61,9 @@ struct Description {
   /// fit several presets, the last names them.
   std::vector<Preset> presets = {};
 
-  /// Where the search starts, as changes to the defaults.
-  std::vector<Settings> starting_points = {Settings()};
+  /// Where the search starts, as changes to the defaults. It is initialised without braces, which would crash
+  /// g++ 12 wherever a template returns a description.
+  std::vector<Settings> starting_points = std::vector<Settings>(1);
 
   /// Throws `OptionError` for settings that are each in range but do not go together.
   void (*check)(const Settings&) = nullptr;

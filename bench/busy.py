@@ -14,9 +14,9 @@ from pathlib import Path
 
 
 def epoch_seconds(program: Path, log: Path, threads: int) -> float:
-    command = [program, "train", "desmil", "--train", log, "--epochs", 1, "--threads", threads, "--json", "--quiet"]
+    command = [program, "train", "desmil", "--train", log, "--epochs", 3, "--threads", threads, "--json", "--quiet"]
     output = subprocess.run([str(part) for part in command], check=True, stdout=subprocess.PIPE).stdout
-    return float(json.loads(output)["history"][0]["seconds"])
+    return float(json.loads(output)["total_seconds"]) / 3
 
 
 def main() -> None:

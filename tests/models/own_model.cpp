@@ -102,12 +102,12 @@ struct LastItem {
     Encoder(Tested& /*backend*/, const Settings& /*settings*/, const Form& form)
         : factor(form.tensors.get<float>("factor")[0]) {}
     Matrix<float, Tested> encode(Tested& on, const Csr& histories,
-                                 MatrixOn<const float, Tested> items) const {
+                                 MatrixOn<const float, Tested> table) const {
       std::vector<Index> last(histories.rows());
       for (Index q = 0; q < histories.rows(); ++q)
         last[q] = histories.columns()[histories.offsets()[q + 1] - 1];
-      Matrix<float, Tested> queries(on, histories.rows(), items.cols());
-      ops::gather_rows(on, items, Buffer<Index, Tested>(on, last), queries);
+      Matrix<float, Tested> queries(on, histories.rows(), table.cols());
+      ops::gather_rows(on, table, Buffer<Index, Tested>(on, last), queries);
       ops::add_scaled(on, factor - 1, queries, queries);
       on.synchronize();
       return queries;

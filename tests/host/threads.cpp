@@ -130,7 +130,7 @@ TEST_CASE("Helpers wake from sleep, and so does a caller that waits for them", "
   }
 }
 
-#ifdef EIGEN_VECTORIZE_SSE2
+#if defined(__SSE2__) || defined(__aarch64__)
 TEST_CASE("Every thread flushes denormals, and the caller gets its mode back", "[threads]") {
   const auto flushes = [] {
     const volatile float tiny = detail::smallest<float>;

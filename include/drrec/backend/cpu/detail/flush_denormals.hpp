@@ -7,15 +7,23 @@
 namespace drrec::detail::cpu {
 
 /// Treats denormal numbers as zero while it is in scope: each one would cost an x86 core about a hundred
-/// cycles.
+/// cycles, and the losses rely on it for exp(-infinity) to be 0.
 class FlushDenormals {
  public:
 #ifdef __SSE2__
   FlushDenormals() : saved_(_mm_getcsr()) {
-    _mm_setcsr(saved_ | flush_to_zero | denormals_are_zero);
+    _mm_setcsr(static_cast<unsigned>(saved_) | flush_to_zero | denormals_are_zero);
   }
   ~FlushDenormals() {
-    _mm_setcsr(saved_);
+    _mm_setcsr(static_cast<unsigned>(saved_));
+  }
+#elif defined(__aarch64__)
+  FlushDenormals() {
+    __asm__ volatile("mrs %0, fpcr" : "=r"(saved_));
+    __asm__ volatile("msr fpcr, %0" : : "r"(saved_ | arm_flush_to_zero) : "memory");
+  }
+  ~FlushDenormals() {
+    __asm__ volatile("msr fpcr, %0" : : "r"(saved_) : "memory");
   }
 #else
   FlushDenormals() = default;
@@ -24,8 +32,8 @@ class FlushDenormals {
   FlushDenormals& operator=(const FlushDenormals&) = delete;
 
  private:
-  static constexpr unsigned flush_to_zero = 0x8000, denormals_are_zero = 0x40;
-  [[maybe_unused]] unsigned saved_ = 0;
+  static constexpr unsigned flush_to_zero = 0x8000, denormals_are_zero = 0x40, arm_flush_to_zero = 1 << 24;
+  [[maybe_unused]] unsigned long saved_ = 0;
 };
 
 }  // namespace drrec::detail::cpu

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "drrec/core/csr.hpp"
+#include "drrec/core/weighted_csr.hpp"
 
 namespace drrec {
 
@@ -11,6 +11,10 @@ struct Queries {
   std::vector<Index> users;  ///< The user's index in training, or `no_index` for a new user.
   Csr histories;             ///< Their items, oldest first.
   Csr excluded;              ///< The items to leave out of their list.
+
+  /// Empty, or a positive weight for each entry of `histories`. A user who was in training has the weights
+  /// that the model keeps, and an encoder reads none.
+  std::vector<float> weights = {};
 
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
 
@@ -41,6 +45,17 @@ struct Queries {
     users.push_back(user);
   }
 
+  /// `count` of the queries, from `first`.
+  [[nodiscard]] Queries slice(Index first, Index count) const {
+    Queries part = over(histories.cols());
+    for (Index q = first; q < first + count; ++q) part.add(users[q], histories.row(q), excluded.row(q));
+    if (!weights.empty()) {
+      part.weights.assign(weights.begin() + histories.offsets()[first],
+                          weights.begin() + histories.offsets()[first + count]);
+    }
+    return part;
+  }
+
   /// An empty batch, for a catalogue of `items` items.
   static Queries over(Index items) { return {{}, Csr(items), Csr(items)}; }
 };
@@ -58,6 +73,7 @@ inline void require_queries(const Queries& queries, Index items) {
           "Queries: users, histories and excluded must have the same number of rows");
   require(queries.histories.cols() == items && queries.excluded.cols() == items,
           "Queries: histories and excluded must have a column for each of the model's ", items, " items");
+  require_weights("Queries: weights", queries.weights, queries.histories.entries());
 }
 
 }  // namespace detail

@@ -17,18 +17,44 @@ using Time = std::int64_t;
 struct Log {
   Index user_count = 0, item_count = 0;  ///< All user and item indices are below these.
   std::vector<Index> users = {}, items = {};
-  std::vector<Time> times = {};  ///< Empty if the log has no timestamps.
+  std::vector<Time> times = {};     ///< Empty if the log has no timestamps.
+  std::vector<float> weights = {};  ///< Empty if the log has none. They are not negative.
 
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
   bool operator==(const Log&) const = default;
 };
 
+/// Each user's events, oldest first, with repeats.
+struct TimedEvents {
+  Csr items = {};
+  std::vector<Time> times = {};     ///< For each entry of `items`, or empty.
+  std::vector<float> weights = {};  ///< The same.
+
+  bool operator==(const TimedEvents&) const = default;
+};
+
 namespace detail {
+
+inline void require_times_and_weights(Size events, const std::vector<Time>& times,
+                                      const std::vector<float>& weights) {
+  require(
+      (times.empty() || std::ssize(times) == events) && (weights.empty() || std::ssize(weights) == events),
+      "events and any times and weights must be equally long");
+  for (const float weight : weights) {
+    require(weight >= 0 && weight <= largest_option, "an event's weight must be from 0 to 1e30, not ",
+            weight);
+  }
+}
+
+inline void require_timed_events(const TimedEvents& events) {
+  require_times_and_weights(events.items.entries(), events.times, events.weights);
+}
 
 inline void require_log(const Log& log) {
   to_index("Log: events", std::ssize(log.users));
   require(log.items.size() == log.users.size() && (log.times.empty() || log.times.size() == log.users.size()),
           "Log: users, items and any times must be equally long");
+  require_times_and_weights(log.size(), log.times, log.weights);
   require_indices("Log: users", Span<const Index>(log.users), 0, log.user_count);
   require_indices("Log: items", Span<const Index>(log.items), 0, log.item_count);
 }
@@ -42,11 +68,13 @@ void keep_events(Log& log, const Keeps& keeps) {
     log.users[kept] = log.users[e];
     log.items[kept] = log.items[e];
     if (!log.times.empty()) log.times[kept] = log.times[e];
+    if (!log.weights.empty()) log.weights[kept] = log.weights[e];
     ++kept;
   }
   log.users.resize(kept);
   log.items.resize(kept);
   if (!log.times.empty()) log.times.resize(kept);
+  if (!log.weights.empty()) log.weights.resize(kept);
 }
 
 /// The events' numbers, grouped by user or item and otherwise in ascending order.
@@ -60,6 +88,10 @@ class EventGroups {
   }
 
   Span<Index> operator[](Index group) {
+    return {events_.data() + offsets_[group], offsets_[group + 1] - offsets_[group]};
+  }
+
+  Span<const Index> operator[](Index group) const {
     return {events_.data() + offsets_[group], offsets_[group + 1] - offsets_[group]};
   }
 
@@ -91,19 +123,31 @@ inline std::vector<Index> first_of_pair(const Log& log) {
 
 }  // namespace detail
 
+/// Events with equal times keep the file's order.
+inline TimedEvents timed_histories(const Log& log) {
+  detail::require_log(log);
+  detail::EventGroups of_user(log.users, log.user_count);
+  TimedEvents all{Csr(log.item_count)};
+  all.times.reserve(log.times.size());
+  all.weights.reserve(log.weights.size());
+  for (Index user = 0; user < log.user_count; ++user) {
+    const Span<Index> row = of_user[user];
+    detail::sort_by_time(log, row);
+    for (Index& entry : row) {
+      if (!log.times.empty()) all.times.push_back(log.times[entry]);
+      if (!log.weights.empty()) all.weights.push_back(log.weights[entry]);
+      entry = log.items[entry];
+    }
+    all.items.push_row(row);
+  }
+  return all;
+}
+
 /// Each user's items, oldest first, with repeats. Events with equal times keep the file's order.
 inline Csr histories(const Log& log) {
   detail::require_log(log);
   if (log.times.empty()) return Csr::from_pairs(log.user_count, log.item_count, log.users, log.items);
-  detail::EventGroups of_user(log.users, log.user_count);
-  Csr rows(log.item_count);
-  for (Index user = 0; user < log.user_count; ++user) {
-    const Span<Index> row = of_user[user];
-    detail::sort_by_time(log, row);
-    for (Index& entry : row) entry = log.items[entry];
-    rows.push_row(row);
-  }
-  return rows;
+  return timed_histories(log).items;
 }
 
 }  // namespace drrec

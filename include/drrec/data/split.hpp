@@ -187,6 +187,8 @@ inline Log events_of(Log log, const std::vector<Part>& parts, Part part) {
 struct ValidationSplit {
   Csr train, valid;
   std::vector<Index> users = {}, items = {};  ///< For each new number, the number in the log.
+  std::vector<Time> train_times = {};         ///< For each entry of `train`, if the log has times.
+  std::vector<float> train_weights = {};      ///< The same, if it has weights.
 };
 
 /// Holds out validation data and no test data: a tenth, or a fifth for `temporal`. For `user_group` the
@@ -209,10 +211,13 @@ inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}
     Log events = events_of(log, parts, part);
     events.user_count = renumber(events.users, user_numbers, split.users);
     events.item_count = renumber(events.items, item_numbers, split.items);
-    return histories(events);
+    return timed_histories(events);
   };
-  split.train = renumbered(Part::train);
-  split.valid = renumbered(Part::valid);
+  TimedEvents train = renumbered(Part::train);
+  split.train = std::move(train.items);
+  split.train_times = std::move(train.times);
+  split.train_weights = std::move(train.weights);
+  split.valid = renumbered(Part::valid).items;
   return split;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
+#include "drrec/core/weighted_csr.hpp"
 #include "drrec/graph/detail/adjacency_kernels.hpp"
 #include "drrec/graph/detail/side.hpp"
 #include "drrec/graph/views.hpp"
@@ -26,6 +27,12 @@ struct GraphData {
   Buffer<Index, B> user_of_edge;
   Buffer<Index, B> added_item;
   std::vector<Index> item_degrees;
+
+  /// Both are empty without event weights. The first has a mean of 1 over the edges, and then holds each
+  /// user's mean, for their added edge. The second has each item's total.
+  Buffer<T, B> event_weights;
+  std::vector<float> item_weights;
+
   Size rounds = 0;  ///< How often edges have been added.
 };
 
@@ -37,6 +44,9 @@ struct GraphData {
 /// been added, edge `edges() + u` is user u's added edge. So an array of `edges()` weights describes the
 /// original, or "plain", graph, and one of `edges() + users()` the "grown" graph, which includes the added
 /// edges.
+///
+/// With event weights, A holds those and D their sums. The weights of a repeated pair add up, and all are
+/// scaled to a mean of 1. The edge weights, the losses and folding in take them from the graph.
 template <Backend B, std::floating_point T = float>
 class NormalizedAdjacency {
   using Data = detail::GraphData<B, T>;
@@ -44,13 +54,17 @@ class NormalizedAdjacency {
 
  public:
   NormalizedAdjacency(B& backend, const Csr& interactions)
-      : backend_(&backend), users_(interactions.rows()), items_(interactions.cols()) {
-    const Csr distinct = interactions.without_repeats();
+      : NormalizedAdjacency(backend, WeightedCsr{interactions, {}}) {}
+
+  NormalizedAdjacency(B& backend, WeightedCsr interactions)
+      : backend_(&backend), users_(interactions.events.rows()), items_(interactions.events.cols()) {
+    const Csr distinct = interactions.events.without_repeats();
     edges_ = distinct.entries();
     detail::to_index("NormalizedAdjacency: users and items", Size{users_} + items_);
     detail::to_index("NormalizedAdjacency: edges and users", Size{edges_} + users_);
     data_.item_degrees = distinct.column_counts();
     data_.seen = {backend, distinct.as_sets()};
+    if (!interactions.weights.empty()) keep_weights(interactions, distinct);
 
     auto& by_user = data_.plain.by_user;
     auto& by_item = data_.plain.by_item;
@@ -75,6 +89,11 @@ class NormalizedAdjacency {
   /// The two ends of each edge of the plain graph.
   [[nodiscard]] SpanOn<const Index, B> edge_users() const { return data_.user_of_edge; }
   [[nodiscard]] SpanOn<const Index, B> edge_items() const { return data_.plain.by_user.pattern.columns; }
+
+  /// The event weight of each edge of the plain graph. Empty if the graph has none.
+  [[nodiscard]] SpanOn<const T, B> event_weights() const {
+    return data_.event_weights.view().subspan(0, data_.item_weights.empty() ? 0 : edges_);
+  }
 
   /// Each user's added item, or `no_index`. Empty until `set_added_edges`.
   [[nodiscard]] SpanOn<const Index, B> added_items() const { return data_.added_item; }
@@ -105,6 +124,40 @@ class NormalizedAdjacency {
   [[nodiscard]] const Data& data() const { return data_; }
 
  private:
+  DRREC_COLD void keep_weights(WeightedCsr given, const Csr& distinct) {
+    detail::require_weights("NormalizedAdjacency: weights", given.weights, given.events.entries());
+    const std::vector<float> weights =
+        detail::with_mean_one(detail::merged_repeats(given.events, given.weights, 1));
+    data_.item_weights = detail::column_weights({distinct, weights});
+    std::vector<T> all(weights.begin(), weights.end());
+    for (Index user = 0; user < users_; ++user) {
+      const auto first = weights.begin() + distinct.offsets()[user];
+      const Size count = distinct.row(user).size();
+      all.push_back(count > 0 ? static_cast<T>(std::accumulate(first, first + count, 0.0) / count) : T(1));
+    }
+    data_.event_weights = {*backend_, all};
+  }
+
+  /// Replaces the norms of the unweighted graph, which tell the entries that are in use, with weighted ones.
+  DRREC_COLD void weigh(Layout& layout) {
+    weighted_roots_.resize(nodes());
+    T *user_roots = weighted_roots_.data(), *item_roots = user_roots + users_;
+    const auto sum = [&](detail::Side<B, T>& side, T* roots) {
+      side.arrange(*backend_, data_.event_weights.data(), entry_weights_);
+      backend_->for_each_row(
+          side.work(2),
+          detail::WeightedRoots<T>{side.pattern.view(), entry_weights_.data(), side.norms.data(), roots});
+    };
+    const auto scale = [&](detail::Side<B, T>& side, const T* row_roots, const T* column_roots) {
+      backend_->for_each_row(side.work(2), detail::ScaleEntries<T>{side.pattern.view(), row_roots,
+                                                                   column_roots, side.norms.data()});
+    };
+    sum(layout.by_user, user_roots);
+    sum(layout.by_item, item_roots);
+    scale(layout.by_user, user_roots, item_roots);
+    scale(layout.by_item, item_roots, user_roots);
+  }
+
   static void shape(detail::Side<B, T>& side, Index rows, Index cols, Index entries) {
     side.pattern.cols = cols;
     side.pattern.offsets.resize(Size{rows} + 1);
@@ -139,6 +192,7 @@ class NormalizedAdjacency {
     };
     fill(layout.by_user, user_roots, item_roots);
     fill(layout.by_item, item_roots, user_roots);
+    if (data_.event_weights.size() > 0) weigh(layout);
   }
 
   B* backend_;
@@ -148,6 +202,7 @@ class NormalizedAdjacency {
   Data data_;
   Buffer<Index, B> added_offsets_;
   Buffer<Index, B> added_users_;
+  Buffer<T, B> weighted_roots_, entry_weights_;
 };
 
 namespace detail {

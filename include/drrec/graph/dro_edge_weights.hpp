@@ -27,6 +27,8 @@ struct DroOptions {
 ///   w(u,v) = d_u q f(u,v) / sum of q^2 f(u,v') (d_u if v' is added, else 1)   on the grown graph
 ///
 /// where q is gamma on the added edge and 1 - gamma on the others, and d are the plain graph's degrees.
+/// If the graph has event weights, they are the nominal distribution: in the sums, each f is multiplied by
+/// its edge's event weight over the user's mean.
 template <Backend B, std::floating_point T = float>
 class DroEdgeWeights {
   using Graph = NormalizedAdjacency<B, T>;
@@ -49,9 +51,10 @@ class DroEdgeWeights {
                                                   every_row() ? to_items : nullptr});
     if (every_row()) {
       by_item_.resize(graph.edges());
-      backend_->for_each_row(plain.by_item.work(8), detail::ItemWeights<T>{plain.by_item.pattern.view(),
-                                                                           plain.by_item.edge_of_entry.data(),
-                                                                           by_item_.data(), to_items});
+      backend_->for_each_row(
+          plain.by_item.work(8),
+          detail::ItemWeights<T>{plain.by_item.pattern.view(), plain.by_item.edge_of_entry.data(),
+                                 by_item_.data(), to_items, event_weights_by_item(graph)});
     } else if (!weights.symmetric()) {
       backend_->copy(to_items, weights.to_users.data(), weights.to_users.size() * sizeof(T));
     }
@@ -81,7 +84,7 @@ class DroEdgeWeights {
           plain.by_item.work(8),
           detail::ItemLogitGradient<T>{plain.by_item.pattern.view(), plain.by_item.edge_of_entry.data(),
                                        weights.to_items.data(), d_weights.to_items.data(), by_item_.data(),
-                                       d_dots_.data()});
+                                       d_dots_.data(), event_weights_by_item(graph)});
     }
     const T* more = every_row() || weights.symmetric() ? nullptr : d_weights.to_items.data();
     backend_->for_each_row(plain.by_user.work(8), detail::UserDotGradient<T>{edges, weights.to_users.data(),
@@ -126,12 +129,19 @@ class DroEdgeWeights {
             static_cast<T>(grown ? options_.gamma : 0),
             static_cast<T>(1 / options_.alpha),
             scales_.data(),
-            scales_.data() + graph.users()};
+            scales_.data() + graph.users(),
+            graph.data().event_weights.data()};
+  }
+
+  const T* event_weights_by_item(const Graph& graph) {
+    if (graph.event_weights().empty()) return nullptr;
+    graph.data().plain.by_item.arrange(*backend_, graph.event_weights().data(), nominal_);
+    return nominal_.data();
   }
 
   B* backend_;
   DroOptions options_;
-  Buffer<T, B> scales_, by_item_, d_dots_;
+  Buffer<T, B> scales_, by_item_, d_dots_, nominal_;
   Matrix<T, B> pull_;
 };
 

@@ -24,10 +24,11 @@ template <std::floating_point T>
 struct BprPairs {
   Rows<const T> items;
   T inverse_tau;
-  T scale;   ///< 1 / (tau pairs).
-  T* pull;   ///< The gradient of each positive score.
-  T* push;   ///< The gradient of each negative score.
-  T* terms;  ///< The loss of each row.
+  T scale;           ///< 1 / (tau pairs).
+  T* pull;           ///< The gradient of each positive score.
+  T* push;           ///< The gradient of each negative score.
+  T* terms;          ///< The loss of each row.
+  const T* weights;  ///< Of each pair, or null.
 
   DRREC_HOST_DEVICE void run(auto lanes, Index row, const T* user, Index first, Picks positives,
                              Picks negatives, T* d_user) const {
@@ -41,10 +42,14 @@ struct BprPairs {
     const T loss = lanes.sum(positives.count, [&](auto at) {
       // softplus(x) and its slope, with no positive exponent.
       const auto x = at(up), denominator = T(1) + exp(-abs(x));
-      const auto slope = scale * exp(min(x, T(0))) / denominator;
+      auto slope = scale * exp(min(x, T(0))) / denominator, term = max(x, T(0)) + log(denominator);
+      if (weights != nullptr) {
+        slope = slope * at(weights + first);
+        term = term * at(weights + first);
+      }
       at.store(up, slope);
       at.store(down, -slope);
-      return max(x, T(0)) + log(denominator);
+      return term;
     });
     lanes.set(terms + row, loss);
     lanes.combine(down, items, positives, d_user, Write::overwrite);
@@ -95,7 +100,8 @@ class BprLoss {
     detail::require_positive("tau", tau_);
   }
 
-  /// Over all edges of the plain graph, with one negative for each. Overwrites `d_out`.
+  /// Over all edges of the plain graph, with one negative for each, and weighted by any event weights.
+  /// Overwrites `d_out`.
   DeferredSum<B, T> forward_backward(const NormalizedAdjacency<B, T>& graph, SpanOn<const Index, B> negatives,
                                      NodeView<const T, B> out, NodeView<T, B> d_out) {
     const auto rows = detail::split(graph, "BprLoss: out", out, out.cols());
@@ -106,8 +112,9 @@ class BprLoss {
     const auto& plain = graph.data().plain;
     backend_->for_each_row(
         plain.by_user.work(4 * Size{out.cols()}),
-        detail::BprOfUser<T>{prepare(rows.items, graph.edges(), graph.users()), plain.by_user.pattern.view(),
-                             negatives.data(), rows.users, d_rows.users});
+        detail::BprOfUser<T>{
+            prepare(rows.items, graph.edges(), graph.users(), graph.data().event_weights.data()),
+            plain.by_user.pattern.view(), negatives.data(), rows.users, d_rows.users});
     // A pair's two coefficients are opposite, so `pull_` can be reused for `push_` in the items' order.
     plain.by_item.arrange(*backend_, push_.data(), pull_);
     plain.by_item.multiply(*backend_, pull_.data(), rows.users, d_rows.items, {}, -1);
@@ -150,7 +157,8 @@ class BprLoss {
  private:
   static double mean_factor(Index pairs) { return 1.0 / detail::max(pairs, 1); }
 
-  detail::BprPairs<T> prepare(detail::Rows<const T> items, Index pairs, Index rows) {
+  detail::BprPairs<T> prepare(detail::Rows<const T> items, Index pairs, Index rows,
+                              const T* weights = nullptr) {
     pull_.resize(pairs);
     push_.resize(pairs);
     terms_.resize(rows);
@@ -159,7 +167,8 @@ class BprLoss {
             static_cast<T>(mean_factor(pairs) / tau_),
             pull_.data(),
             push_.data(),
-            terms_.data()};
+            terms_.data(),
+            weights};
   }
 
   B* backend_;

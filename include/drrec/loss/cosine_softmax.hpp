@@ -28,6 +28,7 @@ struct SoftmaxOfUser {
   T* push;  ///< The gradient of each negative's cosine.
   T* terms;
   Rows<T> d_users;
+  const T* event_weights;  ///< Those of the edges and then each user's mean, or null.
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
     const Size first = Size{user} * per_user;
@@ -42,9 +43,17 @@ struct SoftmaxOfUser {
     const T peak = peak_of<T>(lanes, per_user, up);
     const bool has_rivals = peak != -infinity<T>;
     const T total = exponentiate(lanes, per_user, up, has_rivals ? peak : T(0));
-    const T slope = has_rivals ? inverse_tau * inverse_edges : T(0), degree = static_cast<T>(positives.count);
+    const T slope = has_rivals ? inverse_tau * inverse_edges : T(0);
+    const bool weighted = event_weights != nullptr;
+    const T degree =
+        static_cast<T>(positives.count) * (weighted ? event_weights[pattern.entries + user] : T(1));
     rescale(lanes, per_user, up, has_rivals ? slope * degree / total : T(0));
-    lanes.each(positives.count, [&](auto at) { at.store(down, -slope); });
+    if (weighted) {
+      lanes.each(positives.count,
+                 [&](auto at) { at.store(down, -slope * at(event_weights + pattern.offsets[user])); });
+    } else {
+      lanes.each(positives.count, [&](auto at) { at.store(down, -slope); });
+    }
 
     lanes.combine(down, items, positives, d_user, Write::overwrite);
     const T positive_part = lanes.dot(users.cols(), users.row(user), d_user);
@@ -58,7 +67,8 @@ struct SoftmaxOfUser {
 
 /// The mean over edges (u, i) of  log mean_j exp(cos(u, j) / tau) - cos(u, i) / tau,  where all edges of a
 /// user share that user's negatives j. A negative of `no_index` adds 0 to the mean, and a user whose
-/// negatives are all `no_index` adds no loss.
+/// negatives are all `no_index` adds no loss. The mean is weighted by the graph's event weights, if it has
+/// any.
 template <Backend B, std::floating_point T = float>
 class CosineSoftmaxLoss {
  public:
@@ -94,7 +104,8 @@ class CosineSoftmaxLoss {
         detail::Work<T>{graph.users(), 3 * Size{width} * per_user},
         detail::SoftmaxOfUser<T>{plain.by_user.pattern.view(), negatives.data(), per_user, unit.users,
                                  unit.items, static_cast<T>(1 / tau_), static_cast<T>(1.0 / graph.edges()),
-                                 pull_.data(), push_.data(), terms_.data(), d_rows.users});
+                                 pull_.data(), push_.data(), terms_.data(), d_rows.users,
+                                 graph.data().event_weights.data()});
     plain.by_item.arrange(*backend_, pull_.data(), by_item_);
     plain.by_item.multiply(*backend_, by_item_.data(), unit.users, d_rows.items);
     backend_->scatter_add(detail::ScatterAdd<T>{graph.users() * per_user, negatives.data(), push_.data(),

@@ -52,6 +52,17 @@ class Desmil {
     extractor_.initialize(attention_);
   }
 
+  /// With event weights. A sample counts as much as its target does.
+  Desmil(B& backend, WeightedCsr sequences, const DesmilOptions& options = {})
+      : Desmil(backend, sequences.events, options) {
+    if (sequences.weights.empty()) return;
+    detail::require_weights("Desmil: weights", sequences.weights, sequences.events.entries());
+    std::vector<float> of_samples;
+    for (const Index event : to_host(backend, batcher_.target_events()))
+      of_samples.push_back(sequences.weights[event]);
+    weights_.set_event_weights(of_samples);
+  }
+
   /// One Adam step and one step of the sample weights, on the next batch: `gradient` and then `update`. Once
   /// warm it allocates nothing, and it never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
@@ -84,7 +95,8 @@ class Desmil {
     for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
     for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
     samples_ = batch.samples;
-    const auto weights = weighted() ? weights_.gather(samples_) : SpanOn<const T, B>();
+    const auto weights =
+        weighted() || weights_.has_event_weights() ? weights_.gather(samples_) : SpanOn<const T, B>();
 
     d_table_.clear();
     extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);

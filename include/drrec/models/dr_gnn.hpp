@@ -69,6 +69,12 @@ class DrGnn {
  public:
   DrGnn(B& backend, const Csr& interactions, const DrGnnOptions& options = {}, Loss loss = {}, Rule rule = {},
         Sampler sampler = {})
+      : DrGnn(backend, WeightedCsr{interactions, {}}, options, std::move(loss), std::move(rule),
+              std::move(sampler)) {}
+
+  /// With event weights.
+  DrGnn(B& backend, WeightedCsr interactions, const DrGnnOptions& options = {}, Loss loss = {},
+        Rule rule = {}, Sampler sampler = {})
       : backend_(&backend),
         options_(detail::resolved(options)),
         dro_(backend, {options_.alpha, options_.gamma, options_.normalization}),

@@ -121,6 +121,10 @@ class HistoryBatcher {
   }
 
   [[nodiscard]] Index samples() const { return static_cast<Index>(host_lengths_.size()); }
+
+  /// For each sample, the entry of `sequences` that is its target.
+  [[nodiscard]] SpanOn<const Index, B> target_events() const { return target_events_; }
+
   [[nodiscard]] Index steps_per_epoch() const {
     return static_cast<Index>(detail::ceil_div(samples(), batch_));
   }

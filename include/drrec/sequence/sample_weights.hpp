@@ -5,6 +5,7 @@
 
 #include "drrec/backend/buffer.hpp"
 #include "drrec/backend/deferred_sum.hpp"
+#include "drrec/core/weighted_csr.hpp"
 #include "drrec/sequence/interest_hsic.hpp"
 
 namespace drrec {
@@ -29,6 +30,15 @@ struct StepWeights {
   }
 };
 
+template <std::floating_point T>
+struct GatherProducts {
+  const T* first;
+  const T* second;
+  const Index* picks;
+  T* products;
+  DRREC_HOST_DEVICE void operator()(Size s) const { products[s] = first[picks[s]] * second[picks[s]]; }
+};
+
 }  // namespace detail
 
 /// DESMIL's weight for each training sample. It starts at 1, persists throughout training, and is updated to
@@ -45,11 +55,22 @@ class SampleWeights {
     detail::require_between("lambda", lambda_, 0, detail::largest_option);
   }
 
-  /// The weights of a batch. They are valid until the next `gather` or `update`.
+  /// Gives each sample a fixed event weight, from the host. They are scaled to a mean of 1.
+  DRREC_COLD void set_event_weights(Span<const float> weights) {
+    detail::require_weights("SampleWeights: event weights", weights, static_cast<Index>(all_.size()));
+    const std::vector<float> scaled = detail::with_mean_one({weights.begin(), weights.end()});
+    fixed_ = {*backend_, std::vector<T>(scaled.begin(), scaled.end())};
+  }
+
+  [[nodiscard]] bool has_event_weights() const { return fixed_.size() > 0; }
+
+  /// The weights of a batch in the loss: the learned ones, times any event weights. They are valid until the
+  /// next `gather` or `update`.
   SpanOn<const T, B> gather(SpanOn<const Index, B> samples) {
-    detail::require_indices("SampleWeights: samples", samples, 0, static_cast<Index>(all_.size()));
-    batch_.resize(samples.size());
-    backend_->for_each(samples.size(), detail::GatherValues<T>{all_.data(), samples.data(), batch_.data()});
+    if (!has_event_weights()) return learned(samples);
+    prepare(samples);
+    backend_->for_each(samples.size(),
+                       detail::GatherProducts<T>{all_.data(), fixed_.data(), samples.data(), batch_.data()});
     return batch_;
   }
 
@@ -57,7 +78,7 @@ class SampleWeights {
   DeferredSum<B, T> update(SpanOn<const Index, B> samples, MatrixOn<const T, B> interests) {
     dependence_.resize(samples.size());
     d_weights_.resize(samples.size());
-    hsic_.forward_backward(interests, gather(samples), dependence_, d_weights_);
+    hsic_.forward_backward(interests, learned(samples), dependence_, d_weights_);
     backend_->for_each(samples.size(), detail::StepWeights<T>{samples.data(), d_weights_.data(),
                                                               static_cast<T>(lambda_), all_.data()});
     return {*backend_, dependence_, 1 / static_cast<double>(std::max<Size>(samples.size(), 1))};
@@ -77,10 +98,21 @@ class SampleWeights {
   }
 
  private:
+  void prepare(SpanOn<const Index, B> samples) {
+    detail::require_indices("SampleWeights: samples", samples, 0, static_cast<Index>(all_.size()));
+    batch_.resize(samples.size());
+  }
+
+  SpanOn<const T, B> learned(SpanOn<const Index, B> samples) {
+    prepare(samples);
+    backend_->for_each(samples.size(), detail::GatherValues<T>{all_.data(), samples.data(), batch_.data()});
+    return batch_;
+  }
+
   B* backend_;
   double lambda_;
   InterestHsic<B, T> hsic_;
-  Buffer<T, B> all_, batch_, dependence_, d_weights_;
+  Buffer<T, B> all_, fixed_, batch_, dependence_, d_weights_;
 };
 
 }  // namespace drrec

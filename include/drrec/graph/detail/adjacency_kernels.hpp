@@ -54,6 +54,38 @@ struct EntryNorms {
   }
 };
 
+/// Replaces each entry that is not 0 with its event weight, and stores 1 / sqrt(their sum) for the row.
+template <std::floating_point T>
+struct WeightedRoots {
+  Pattern pattern;
+  const T* weights;
+  T* entries;
+  T* roots;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    const Index first = pattern.offsets[row], length = pattern.length(row);
+    T* own = entries + first;
+    lanes.each_index(length, [&](Index k) { own[k] = own[k] != 0 ? weights[first + k] : T(0); });
+    const T total = lanes.sum(length, [&](auto at) { return at(own); });
+    lanes.set(roots + row, total > 0 ? 1 / sqrt(total) : T(1));
+  }
+};
+
+template <std::floating_point T>
+struct ScaleEntries {
+  Pattern pattern;
+  const T* row_roots;
+  const T* column_roots;
+  T* entries;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    const Index first = pattern.offsets[row];
+    lanes.each_index(pattern.length(row), [&](Index k) {
+      entries[first + k] *= row_roots[row] * column_roots[pattern.columns[first + k]];
+    });
+  }
+};
+
 /// Copies each row of a side, and appends its added edges: a user's slot, or the slots that name an item. The
 /// last item also takes the slots that are not in use, so the number of entries never changes.
 struct GrowRows {

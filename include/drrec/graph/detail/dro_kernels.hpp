@@ -27,6 +27,12 @@ struct UserEdges {
   T inverse_alpha;
   const T* user_scales;
   const T* item_scales;
+  const T* event_weights;  ///< Those of the edges and then each user's mean, or null.
+
+  /// An edge's probability under the nominal distribution, times its user's degree.
+  [[nodiscard]] DRREC_HOST_DEVICE T nominal(Index user, Index edge) const {
+    return event_weights != nullptr ? event_weights[edge] / event_weights[pattern.entries + user] : T(1);
+  }
 
   [[nodiscard]] DRREC_HOST_DEVICE T degree(Index user) const {
     return static_cast<T>(max(pattern.length(user), 1));
@@ -71,10 +77,11 @@ struct UserWeights {
     const T peak = max(peak_of<T>(lanes, picks.count, f), added_logit);
     const T added_f = added != no_index ? exp(added_logit - peak) : T(0);
     const T gamma = edges.gamma, rest = 1 - gamma, degree = edges.degree(user);
+    T sum = exponentiate(lanes, picks.count, f, peak);
+    if (const T* a = edges.event_weights; a != nullptr)
+      sum = lanes.dot(picks.count, a + first, f) / a[edges.pattern.entries + user];
     // The floor matters only if gamma^2 underflows, and keeps the quotients below finite.
-    const T total =
-        max(rest * rest * exponentiate(lanes, picks.count, f, peak) + gamma * gamma * degree * added_f,
-            degree * smallest<T>);
+    const T total = max(rest * rest * sum + gamma * gamma * degree * added_f, degree * smallest<T>);
     rescale(lanes, picks.count, f, degree * rest / total);
     if (edges.added_item != nullptr) {
       lanes.set(weights + edges.pattern.entries + user, degree * gamma * added_f / total);
@@ -89,6 +96,7 @@ struct ItemWeights {
   const Index* edge_of_entry;
   T* by_entry;
   T* weights;
+  const T* event_weights;  ///< In the items' order, or null.
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index item) const {
     const Index count = pattern.length(item);
@@ -96,6 +104,10 @@ struct ItemWeights {
     T* f = by_entry + pattern.offsets[item];
     lanes.each_index(count, [&](Index k) { f[k] = weights[edge[k]]; });
     softmax(lanes, count, f, static_cast<T>(count));
+    if (event_weights != nullptr && count > 0) {
+      const T* a = event_weights + pattern.offsets[item];
+      rescale(lanes, count, f, lanes.sum(count, [&](auto at) { return at(a); }) / lanes.dot(count, a, f));
+    }
     lanes.each_index(count, [&](Index k) { weights[edge[k]] = f[k]; });
   }
 };
@@ -109,14 +121,20 @@ struct ItemLogitGradient {
   const T* d_weights;
   T* by_entry;
   T* d_logits;
+  const T* event_weights;  ///< In the items' order, or null.
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index item) const {
     const Index count = pattern.length(item);
     const Index* edge = edge_of_entry + pattern.offsets[item];
     T* products = by_entry + pattern.offsets[item];
     lanes.each_index(count, [&](Index k) { products[k] = weights[edge[k]] * d_weights[edge[k]]; });
-    const T mean = lanes.sum(count, [&](auto at) { return at(products); }) / static_cast<T>(max(count, 1));
-    lanes.each_index(count, [&](Index k) { d_logits[edge[k]] = products[k] - weights[edge[k]] * mean; });
+    if (count == 0) return;
+    const T* a = event_weights != nullptr ? event_weights + pattern.offsets[item] : nullptr;
+    const T total = a != nullptr ? lanes.sum(count, [&](auto at) { return at(a); }) : static_cast<T>(count);
+    const T mean = lanes.sum(count, [&](auto at) { return at(products); }) / total;
+    lanes.each_index(count, [&](Index k) {
+      d_logits[edge[k]] = products[k] - weights[edge[k]] * (a != nullptr ? mean * a[k] : mean);
+    });
   }
 };
 
@@ -145,7 +163,8 @@ struct UserDotGradient {
     const T scale = edges.user_scales[user], shift = moment * (1 - edges.gamma) / edges.degree(user);
     lanes.each_index(picks.count, [&](Index k) {
       const Index e = first + k;
-      const T d_logit = weights[e] * (d_weight(e) - shift) + (add_to_logits ? d_dots[e] : 0);
+      const T d_logit =
+          weights[e] * (d_weight(e) - shift * edges.nominal(user, e)) + (add_to_logits ? d_dots[e] : 0);
       d_dots[e] = edges.logit(d_logit, scale, picks.ids[k]);
     });
     if (edges.added_item == nullptr) return;

@@ -40,6 +40,9 @@ struct ReadOptions {
   /// Read space-separated lines of equal length as lists if no user has two lines. Set this for sequence
   /// models, which cannot learn from a table with one event per user.
   bool prefer_lists = false;
+
+  /// The column with each event's weight, such as a quantity. It is never guessed, and may be the rating's.
+  std::string weight_column = {};
 };
 
 /// How a file was read, and how many rows were skipped or filtered out.
@@ -56,6 +59,8 @@ struct ReadReport {
 
   std::vector<std::string> notes;     ///< What was assumed and what the filters removed, one line each.
   std::vector<std::string> warnings;  ///< What was skipped or looks wrong, one line each.
+
+  Index weight_column = no_index;
 };
 
 struct LogFile {

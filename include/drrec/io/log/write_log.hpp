@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <filesystem>
 #include <string>
 
@@ -22,16 +24,22 @@ inline std::string time_field(Time time) {
 
 }  // namespace detail
 
-/// Writes TSV with the columns user, item and, if there are times, timestamp. `read_log` reads it back
-/// exactly. If writing fails, any existing file at `path` is left intact.
+/// Writes TSV with the columns user, item and, if the log has them, timestamp and weight. `read_log` reads it
+/// back exactly, the weights if it is given their column. If writing fails, any existing file at `path` is
+/// left intact.
 inline void write_log(const std::filesystem::path& path, const Log& log, const Ids& ids) {
   detail::require_log(log);
   AtomicFile file(path);
-  file.write(log.times.empty() ? "user\titem\n" : "user\titem\ttimestamp\n");
+  file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
+                               log.weights.empty() ? "\n" : "\tweight\n"));
   for (Index e = 0; e < log.size(); ++e) {
     std::string row = detail::tsv_field(ids.users.id(log.users[e])) + '\t';
     row += detail::tsv_field(ids.items.id(log.items[e]));
     if (!log.times.empty()) row += '\t' + detail::time_field(log.times[e]);
+    if (!log.weights.empty()) {
+      std::array<char, 32> digits{'\t'};
+      row.append(digits.data(), std::to_chars(&digits[1], &digits.back(), log.weights[e]).ptr);
+    }
     file.write(row += '\n');
   }
   file.commit();

@@ -55,6 +55,9 @@ class Columns {
     item = given(options.item_column, "`item_column`");
     if (options.time_column != "none") time = given(options.time_column, "`time_column`");
     if (options.rating_column != "none") rating = given(options.rating_column, "`rating_column`");
+    if (options.weight_column != "none")
+      report.weight_column = given(options.weight_column, "`weight_column`");
+    const Index weight = report.weight_column;
     for (const Index column : {user, item, time}) {
       if (column != no_index &&
           (column == user) + (column == item) + (column == time) + (column == rating) > 1) {
@@ -90,6 +93,8 @@ class Columns {
                       : rating_by_position(report);
     if (options.since && time == no_index) refuse("`since` needs times", "`time_column`");
     if (options.min_rating && rating == no_index) refuse("`min_rating` needs ratings", "`rating_column`");
+    if (weight != no_index && (weight == user || weight == item || weight == time))
+      refuse("column " + label(weight) + " is given two roles", "`weight_column`");
     if (time != no_index) report.time_of_day_column = time_of_day(report);
     if (options.time_column.empty() && time == no_index) warn_of_unread_times(options, report);
     report.columns = names_;
@@ -235,7 +240,8 @@ class Columns {
     return of("user", report.user_column) + ", " + of("item", report.item_column) + ", " +
            of("time", report.time_column) +
            (report.time_of_day_column == no_index ? "" : " and column " + label(report.time_of_day_column)) +
-           ", " + of("rating", report.rating_column);
+           ", " + of("rating", report.rating_column) +
+           (report.weight_column == no_index ? "" : ", " + of("weight", report.weight_column));
   }
 
   [[noreturn]] void refuse(const std::string& cause, const std::string& option) const {

@@ -51,6 +51,8 @@ class EventRows {
       if (report_.time_column != no_index)
         add_time(field(report_.time_column),
                  report_.time_of_day_column == no_index ? "" : field(report_.time_of_day_column), line);
+      if (report_.weight_column != no_index)
+        reading_.log.add_weight(weight_in(field(report_.weight_column), line));
       reading_.log.add(user, item, line);
     }
   }
@@ -58,7 +60,7 @@ class EventRows {
   /// Whether `add` reads this column.
   [[nodiscard]] bool uses(Index column) const {
     return column == report_.user_column || column == report_.item_column || column == report_.time_column ||
-           column == report_.time_of_day_column ||
+           column == report_.time_of_day_column || column == report_.weight_column ||
            (column == report_.rating_column && reading_.options.min_rating) ||
            std::ranges::any_of(filters_, [&](const Filter& filter) { return filter.column == column; });
   }
@@ -68,6 +70,10 @@ class EventRows {
     mention(report_.warnings, unrated_, "row", "with no rating did not pass `min_rating`");
     if (!sure_decimals_) {
       mention(report_.warnings, doubtful_, "rating",
+              "like 1,234 or 1.234 had the mark read as decimal, not as thousands");
+    }
+    if (!sure_weight_decimals_) {
+      mention(report_.warnings, doubtful_weights_, "weight",
               "like 1,234 or 1.234 had the mark read as decimal, not as thousands");
     }
     for (const Filter& filter : filters_) {
@@ -141,6 +147,21 @@ class EventRows {
     return *rating >= least;
   }
 
+  float weight_in(std::string_view text, Size line) {
+    const double weight = parse_number(text).value_or(-1);
+    if (!(weight >= 0 && weight <= largest_option)) {
+      reading_.input.fail_line(
+          line, "the weight ", shown(text),
+          " is not a number from 0 to 1e30; check "
+          "`weight_column`, or leave such rows out with `rating_column` and `min_rating`");
+    }
+    const bool doubtful = may_mark_thousands(text, ',') || may_mark_thousands(text, '.');
+    if (doubtful) doubtful_weights_.add(line);
+    sure_weight_decimals_ =
+        sure_weight_decimals_ || (!doubtful && text.find_first_of(".,") != std::string_view::npos);
+    return static_cast<float>(weight);
+  }
+
   Reading reading_;
   ReadReport& report_;
   TimeColumn times_;
@@ -150,6 +171,8 @@ class EventRows {
   Tally unrated_;
   Tally doubtful_;              // Ratings that pass or fail depending on what their mark means.
   bool sure_decimals_ = false;  // Another rating has shown that it marks decimals.
+  Tally doubtful_weights_;
+  bool sure_weight_decimals_ = false;
 };
 
 }  // namespace drrec::detail

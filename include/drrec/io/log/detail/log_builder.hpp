@@ -43,6 +43,8 @@ class LogBuilder {
     if (report_.skipped_rows++ == 0) report_.first_skipped_line = line;
   }
 
+  void add_weight(float weight) { log_.weights.push_back(weight); }
+
   void set_times(std::vector<Time> times) { log_.times = std::move(times); }
 
   /// Applies the filters that need the whole file, and numbers what is left by `ids`.

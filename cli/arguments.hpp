@@ -22,7 +22,7 @@ struct CommonArguments {
 
 /// How to read a log. What is empty is found from the file.
 struct ReadArguments {
-  std::string user_column, item_column, time_column, rating_column;
+  std::string user_column, item_column, time_column, rating_column, weight_column;
   std::optional<std::string> format, date_order, since;
   std::optional<bool> header;
   std::vector<std::string> where;
@@ -61,7 +61,7 @@ struct AutoArguments {
   std::optional<Family> family;
   std::vector<std::string> models;
   double budget_seconds = 600;
-  Index trials = 1000, eval_users = 20000;
+  Index trials = 1000, eval_users = 20000, max_dim = 256;
   std::optional<Index> dim;
   bool keep_seen = false;
   ReadArguments reading;

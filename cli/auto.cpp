@@ -75,20 +75,19 @@ class AutoRun {
   int run() {
     const AutoResult result = auto_fit(session_.trainer, log_, ids_, options());
     const bool stopped = interrupted();
-    report_ = {{"winner", label_of(result.model).name},
+    report_ = {{"winner", label_of(result, result.winner).name},
                {"config", config_of(common_, arguments_, family_, result)},
                {"on_whole_log", result.whole}};
     Findings findings = findings_of(result);
     if (arguments_.test) add_test(result, findings);
     findings.cautions = cautions(result, stopped);
     for (const std::string& caution : findings.cautions) warn(caution);
-    const Gain gain = gain_over(findings.contenders.at(0), findings.contenders.at(1), findings.watch);
     const Verdict verdict = verdict_of(findings, compiled::models());
     report_["verdict"] = verdict.headline;
-    report_["gain"] = {{"on", findings.on_test ? "test" : "valid"},
-                       {"mean", gain.mean},
-                       {"low", gain.low},
-                       {"high", gain.high}};
+    report_["robustness"] = verdict.robustness;
+    report_["gain"] = gain_json(findings, 1);
+    report_["gain_over_simple"] = gain_json(findings, findings.simple.value_or(0));
+    report_["contenders"] = finalists_json(result);
     report_["trials"] = to_json(result.trials);
     report_["read"] = reader_.to_json();
     try {
@@ -109,7 +108,17 @@ class AutoRun {
     return std::filesystem::path(arguments_.out.value_or("")) / name;
   }
 
-  static Label label_of(const TrainedModel& model) { return compiled::models().label(model.settings()); }
+  static Label label_of(const AutoResult& result, Index trial) {
+    return compiled::models().label(result.trials[trial].settings);
+  }
+
+  static Json gain_json(const Findings& findings, std::size_t rival) {
+    const Gain gain = gain_over(findings.contenders.at(0), findings.contenders.at(rival), findings.watch);
+    return {{"on", findings.on_test ? "test" : "valid"},
+            {"mean", gain.mean},
+            {"low", gain.low},
+            {"high", gain.high}};
+  }
 
   AutoOptions options() {
     AutoOptions options{.family = family_,
@@ -121,7 +130,9 @@ class AutoRun {
                         .with_baseline = arguments_.test.has_value(),
                         .seed = common_.seed,
                         .interrupted = interrupted,
-                        .models = arguments_.models};
+                        .models = arguments_.models,
+                        .max_dim = arguments_.max_dim,
+                        .most_bytes = bytes_allowed()};
     if (!arguments_.valid) options.shift = shift_for(arguments_.shift.value_or("random"), log_);
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
       const Label label = compiled::models().label(trial.settings);
@@ -134,9 +145,11 @@ class AutoRun {
     return options;
   }
 
-  /// Puts the metrics of the winner, the baseline and popularity into the JSON, under `part`.
+  /// Scores the winner, the baseline, the best simple model and popularity, in that order, and puts their
+  /// metrics into the JSON under `part`. One that is null is left out.
   std::vector<Contender> compare(const AutoResult& result, const TrainedModel& winner,
-                                 const TrainedModel* baseline, const Holdout& holdout, const char* part) {
+                                 const TrainedModel* baseline, const TrainedModel* simple,
+                                 const Holdout& holdout, const char* part) {
     std::vector<Contender> all;
     const auto add = [&](const Ranker auto& model, Index trial, std::string name, Json& place) {
       Evaluation scores = evaluate_at(model, holdout, ks_);
@@ -144,30 +157,44 @@ class AutoRun {
       if (all.empty()) table_.push_back({part, scores.summary});
       all.push_back(contender(std::move(name), std::move(scores), monitor_.k, result.trials[trial].history));
     };
-    const Label plain = label_of(result.validated_baseline);
-    std::string name = label_of(winner).title;
-    if (name == plain.title && result.winner != AutoResult::baseline) name.insert(0, "Tuned ");
-    add(session_.trainer.serve(winner), result.winner, name, report_);
-    report_["baseline"]["model"] = plain.name;
+    const auto title = [&](Index trial) {
+      const std::string own = label_of(result, trial).title;
+      const auto is_tuned = [&](Index plain) {
+        return trial != plain && own == label_of(result, plain).title;
+      };
+      return is_tuned(0) || is_tuned(AutoResult::baseline) ? "Tuned " + own : own;
+    };
+    add(session_.trainer.serve(winner), result.winner, title(result.winner), report_);
+    report_["baseline"]["model"] = label_of(result, AutoResult::baseline).name;
     if (baseline != nullptr) {
       add(session_.trainer.serve(*baseline), AutoResult::baseline,
-          plain.title + (is_cut(result.trials[AutoResult::baseline]) ? " (cut short)" : " at its defaults"),
+          title(AutoResult::baseline) +
+              (is_cut(result.trials[AutoResult::baseline]) ? " (cut short)" : " at its defaults"),
           report_["baseline"]);
     }
-    if (result.winner != 0) add(Popularity(winner.histories), 0, "Popularity", report_["popularity"]);
+    report_["simple"]["model"] = label_of(result, result.simple).name;
+    if (result.simple == result.winner) {
+      report_["simple"][part] = Json(report_[part]);
+    } else if (simple != nullptr) {
+      add(session_.trainer.serve(*simple), result.simple, title(result.simple), report_["simple"]);
+    }
+    add(Popularity(winner.histories), 0, "Popularity", report_["popularity"]);
+    if (result.simple == 0) all.pop_back();
     return all;
   }
 
   Findings findings_of(const AutoResult& result) {
     return {.data = arguments_.file,
             .model = &result.model,
-            .contenders =
-                compare(result, result.validated, &result.validated_baseline, result.validation, "valid"),
+            .contenders = compare(result, result.validated, &result.validated_baseline,
+                                  &result.validated_simple, result.validation, "valid"),
             .watch = monitor_.watch,
             .held_out = &result.validation,
             .held_out_items = &result.validated.ids.items,
             .trials = result.trials,
-            .sample_weights = result.trials[result.winner].sample_weights};
+            .sample_weights = result.trials[result.winner].sample_weights,
+            .simple = result.simple == result.winner ? 0 : 2,
+            .finalists = result.finalists};
   }
 
   void add_test(const AutoResult& result, Findings& findings) {
@@ -176,8 +203,9 @@ class AutoRun {
                        {result.model.keep_seen, &result.model.also_seen});
     describe(common_, arguments_.test.value_or(""), test);
     const TrainedModel* baseline = result.baseline_model ? &*result.baseline_model : nullptr;
-    std::vector<Contender> tested = compare(result, result.model, baseline, test, "test");
-    findings.on_test = baseline != nullptr && !test.repeats_validation();
+    const TrainedModel* simple = result.simple_model ? &*result.simple_model : nullptr;
+    std::vector<Contender> tested = compare(result, result.model, baseline, simple, test, "test");
+    findings.on_test = baseline != nullptr && simple != nullptr && !test.repeats_validation();
     if (findings.on_test) findings.contenders = std::move(tested);
   }
 
@@ -190,11 +218,21 @@ class AutoRun {
     add(is_cut(result.trials[AutoResult::baseline]),
         "The baseline did not finish, so a gain over it may be overstated; a larger --budget helps.");
     add(!result.whole, "The model was trained without the held-out events; train --config trains it on all.");
-    add(result.epochs < result.trials[result.winner].best_epoch,
-        "The budget cut the last training a little short.");
+    add(result.cut_short, "The budget cut the last training a little short.");
     add(arguments_.test && !result.baseline_model, "There was no time to train the baseline for the test.");
     add(result.model.items() < 2 * monitor_.k,
         "With so few items, the validation metric hardly tells models apart.");
+    add(!arguments_.models.empty(),
+        "Only the models in --models were tried, so another simple model may do better.");
+    const double repeats =
+        static_cast<double>(result.validation.seen_items()) / result.validation.truth().entries();
+    if (!arguments_.keep_seen && repeats >= 1.0 / 3) {
+      all.push_back(sentence(fixed(100 * repeats, 0),
+                             "% of the held-out pairs are repeats, which count as misses because lists leave "
+                             "out what a user has picked. "
+                             "With --keep-seen, lists could hold them and buy-again would be tried, so the "
+                             "metrics would rise and another model might win."));
+    }
     return all;
   }
 
@@ -212,9 +250,11 @@ class AutoRun {
       std::cout << report_.dump() << '\n';
       return;
     }
+    const Label winner = label_of(result, result.winner);
     std::cout << verdict.headline << ".\n"
-              << verdict.reasons << "\n\nBest of " << result.trials.size()
-              << " trials: " << report_["winner"].get<std::string>() << "  " << label_of(result.model).text()
+              << verdict.robustness << (verdict.robustness.empty() ? "" : "\n") << verdict.reasons << "\n\n";
+    print_finalists(std::cout, result);
+    std::cout << "\nBest of " << result.trials.size() << " trials: " << winner.name << "  " << winner.text()
               << '\n';
     print_table(std::cout, table_);
   }

@@ -1,5 +1,7 @@
 #include "auto_files.hpp"
 
+#include <iomanip>
+
 #include <filesystem>
 
 namespace drrec::cli {
@@ -21,6 +23,7 @@ void add_reading(Json& config, const ReadArguments& a) {
   text("item-column", a.item_column);
   text("time-column", a.time_column);
   text("rating-column", a.rating_column);
+  text("weight-column", a.weight_column);
   text("format", a.format.value_or(""));
   text("date-order", a.date_order.value_or(""));
   text("since", a.since.value_or(""));
@@ -65,6 +68,35 @@ Json to_json(const std::vector<Trial>& trials) {
     all.push_back(std::move(one));
   }
   return all;
+}
+
+Json finalists_json(const AutoResult& result) {
+  Json all = Json::array();
+  for (const Finalist& one : result.finalists) {
+    const Trial& trial = result.trials[one.trial];
+    all.push_back(json_of(NamedValues{{"model", compiled::models().label(trial.settings).name},
+                                      {"trial", one.trial},
+                                      {"valid", trial.figure.value_or(0)},
+                                      {"training_seconds", trial.training_seconds},
+                                      {"query_seconds", one.query_seconds},
+                                      {"file_bytes", one.bytes}}));
+  }
+  return all;
+}
+
+void print_finalists(std::ostream& out, const AutoResult& result) {
+  const auto line = [&](const std::string& name, std::initializer_list<std::string> cells) {
+    out << std::left << std::setw(11) << name << std::right;
+    for (const std::string& cell : cells) out << std::setw(12) << cell;
+    out << '\n';
+  };
+  line("", {"validation", "training s", "query ms", "file MB"});
+  for (const Finalist& one : result.finalists) {
+    const Trial& trial = result.trials[one.trial];
+    line(compiled::models().label(trial.settings).name,
+         {fixed(trial.figure.value_or(0), 4), fixed(trial.training_seconds, 1),
+          fixed(1e3 * one.query_seconds, 3), fixed(1e-6 * static_cast<double>(one.bytes), 1)});
+  }
 }
 
 std::string as_tsv(const Json& trials) {

@@ -18,4 +18,8 @@ Json to_json(const std::vector<Trial>& trials);
 /// `trials` is what `to_json` gave.
 std::string as_tsv(const Json& trials);
 
+/// Each model's best trial, with what it costs.
+Json finalists_json(const AutoResult& result);
+void print_finalists(std::ostream& out, const AutoResult& result);
+
 }  // namespace drrec::cli

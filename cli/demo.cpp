@@ -18,8 +18,12 @@ struct Entrant {
   bool shows_lists = false;
 };
 
-constexpr std::array<Entrant, 5> entrants{
-    {{"popularity", 1}, {"lightgcn", 400}, {"drgnn", 400, true}, {"comirec", 10}, {"desmil", 10, true}}};
+constexpr std::array<Entrant, 6> entrants{{{"popularity", 1},
+                                           {"walk", 1},
+                                           {"lightgcn", 400},
+                                           {"drgnn", 400, true},
+                                           {"comirec", 10},
+                                           {"desmil", 10, true}}};
 
 /// The first items that `model` gives the first users, with a star on those that the user went on to pick.
 void print_examples(std::ostream& out, const char* name, const Server& model, const Holdout& test) {

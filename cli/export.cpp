@@ -8,6 +8,12 @@ namespace drrec::cli {
 int export_model(const CommonArguments& common, const ExportArguments& arguments) {
   const TrainedModel model = load(arguments.model);
   const Index width = export_vectors(arguments.out, model, {common.machine.threads});
+  if (const Form form = model.form(); form.parts.size() > 1) {
+    const BlendPart& part = form.parts.at(form.vector_part());
+    warn("these are the vectors of ", printable(compiled::models().label(part.settings).title),
+         part.weight > 0 ? ", which is one part of a blend" : ", which the file keeps only for export",
+         "; alone they may rank worse than drrec recommend does");
+  }
   if (common.json) {
     std::cout << Json{{"users", model.users()}, {"items", model.items()}, {"width", width}}.dump() << '\n';
   } else {

@@ -12,6 +12,7 @@
 #include "flags/serving.hpp"
 #include "flags/split.hpp"
 #include "flags/train.hpp"
+#include "interrupt.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -68,7 +69,7 @@ int run_program(int argc, char** argv) {
   command("export", "Write a model's vectors for a nearest-neighbour index", add_export, export_model);
   command("models", "List the models of this build, and their options", add_models, list_models);
   CLI::App& demo_command =
-      *app.add_subcommand("demo", "Train both models and their baselines on a generated log");
+      *app.add_subcommand("demo", "Train both models, their baselines and the walk on a generated log");
   add_common(*demo_command.callback([&] { chosen = [&] { return demo(common); }; }), common);
   set_known_flags(flags_of(std::as_const(app)));
 
@@ -95,6 +96,8 @@ int main(int argc, char** argv) {
     return cli::run_program(argc, argv);
   } catch (const drrec::OptionError& error) {
     return cli::complain(error.what(), cli::bad_usage);
+  } catch (const drrec::Interrupted& error) {
+    return cli::complain(error.what(), cli::interrupted_status);
   } catch (const std::bad_alloc&) {
     return cli::complain(
         "out of memory; use less data, or for training a lower --dim, --negatives or --batch", cli::failed);

@@ -9,9 +9,7 @@
 #include "console.hpp"
 
 namespace drrec::cli {
-namespace {
 
-/// The least of the machine's memory, the process's limits and a container's.
 double bytes_allowed() {
   double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
@@ -23,6 +21,8 @@ double bytes_allowed() {
   }
   return least;
 }
+
+namespace {
 
 std::string in_gigabytes(double bytes) {
   return fixed(bytes / 1e9, bytes < 1e10 ? 2 : 0) + " GB";
@@ -37,7 +37,8 @@ void require_memory(const compiled::Machine& machine, const Settings& settings, 
   const double allowed = bytes_allowed();
   require(needed <= allowed, "training on ", events.rows(), " users and ", events.cols(),
           " items needs at least ", in_gigabytes(needed), " of memory, and there are ", in_gigabytes(allowed),
-          "; lower --dim, --negatives or --batch, or keep less data with --min-count or --since");
+          "; lower --dim, --negatives, --batch, --neighbours or --exact-items, or keep less data with "
+          "--min-count or --since");
 }
 
 }  // namespace drrec::cli

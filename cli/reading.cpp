@@ -22,7 +22,8 @@ ReadOptions read_options(const ReadArguments& a, bool sequence) {
                       .rating_column = a.rating_column,
                       .min_rating = a.min_rating,
                       .min_count = a.min_count,
-                      .prefer_lists = sequence};
+                      .prefer_lists = sequence,
+                      .weight_column = a.weight_column};
   if (a.format)
     options.format = static_cast<Format>(std::ranges::find(format_names, *a.format) - format_names.begin());
   if (a.date_order)
@@ -68,9 +69,10 @@ LogFile Reader::training(const std::string& path, Ids& ids) {
   return told(std::move(file));
 }
 
-LogFile Reader::held_out(const std::string& path, Ids& ids) {
+LogFile Reader::held_out(const std::string& path, Ids& ids, bool weighted) {
   ReadOptions options = options_;
   options.min_count = 1;
+  if (!weighted) options.weight_column.clear();
   return told(read(path, ids, options));
 }
 
@@ -110,6 +112,7 @@ Json to_json(const ReadReport& report) {
           {"time_column", number(report.time_column)},
           {"time_of_day_column", number(report.time_of_day_column)},
           {"rating_column", number(report.rating_column)},
+          {"weight_column", number(report.weight_column)},
           {"skipped_rows", report.skipped_rows},
           {"first_skipped_line", report.skipped_rows > 0 ? Json(report.first_skipped_line) : Json()},
           {"removed_by",

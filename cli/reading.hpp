@@ -18,8 +18,9 @@ class Reader {
 
   LogFile training(const std::string& path, Ids& ids);
 
-  /// Without --min-count, which would thin out the truth by the held-out file's own counts.
-  LogFile held_out(const std::string& path, Ids& ids);
+  /// Without --min-count, which would thin out the truth by the held-out file's own counts. Metrics take no
+  /// weights, so the file need not have their column unless it is `weighted`.
+  LogFile held_out(const std::string& path, Ids& ids, bool weighted = false);
 
   /// An entry for each file that has been read.
   [[nodiscard]] Json to_json() const;

@@ -35,13 +35,17 @@ Audience test_users(Reader& reader, const std::string& path, const TrainedModel&
 }
 
 /// `events` numbers items as `ids` does, which has the model's first.
-Audience new_users(const Csr& events, const Ids& ids, const TrainedModel& model) {
+Audience new_users(const Csr& events, const std::vector<float>& weights, const Ids& ids,
+                   const TrainedModel& model) {
   Audience audience{{}, Queries::over(model.items())};
   for (Index user = 0; user < events.rows(); ++user) {
     std::vector<Index> items(events.row(user).begin(), events.row(user).end());
     std::erase_if(items, [&](Index item) { return item >= model.items(); });
     audience.names.emplace_back(ids.users.id(user));
     add_history(audience.queries, items, model.keep_seen);
+  }
+  for (Size e = 0; e < std::ssize(weights); ++e) {
+    if (events.columns()[e] < model.items()) audience.queries.weights.push_back(weights[e]);
   }
   if (ids.items.size() > model.items()) {
     warn("left out ", counted(ids.items.size() - model.items(), "item"),
@@ -56,15 +60,19 @@ Audience audience_of(const CommonArguments& common, const RecommendArguments& ar
   Reader reader(common, arguments.reading, arguments.histories || is_sequence_model(model));
   if (arguments.test) return test_users(reader, *arguments.test, model);
   Ids ids{{}, model.ids.items};
-  if (arguments.histories)
-    return new_users(histories(reader.held_out(*arguments.histories, ids).log), ids, model);
+  if (arguments.histories) {
+    const TimedEvents events = timed_histories(reader.held_out(*arguments.histories, ids, true).log);
+    const double half_life =
+        events.times.empty() ? no_decay : model.settings().number_or("half_life", no_decay);
+    return new_users(events.items, event_weights(events, {half_life}), ids, model);
+  }
   ids.users.add("-");
   std::vector<Index> items;
   items.reserve(arguments.history.size());
   for (const std::string& id : arguments.history) items.push_back(ids.items.add(id));
   Csr events(ids.items.size());
   events.push_row(items);
-  return new_users(events, ids, model);
+  return new_users(events, {}, ids, model);
 }
 
 }  // namespace
@@ -80,10 +88,8 @@ int recommend(const CommonArguments& common, const RecommendArguments& arguments
   const Index count = all.size();
   Index cold = 0, first_cold = 0;
   for (Index first = 0; first < count && std::cout;) {
-    Queries queries = Queries::over(model.items());
-    for (Index n = first; n < count && queries.size() < lists_at_once(arguments.lists.k, model); ++n) {
-      queries.add(all.users[n], all.histories.row(n), all.excluded.row(n));
-    }
+    const Queries queries =
+        all.slice(first, std::min<Index>(count - first, lists_at_once(arguments.lists.k, model)));
     const Rankings lists = server.recommend(queries, arguments.lists.k, filter);
     for (Index q = 0; q < queries.size(); ++q, ++first) {
       if (queries.is_cold(q) && cold++ == 0) first_cold = first;

@@ -45,6 +45,8 @@ TrainedModel load(const ModelArguments& arguments) {
     if (settings.contains("popularity_penalty")) {
       settings.set("popularity_penalty", *arguments.popularity_penalty);
       model.set_settings(settings);
+    } else if (auto* part = std::get_if<DrGnnOptions>(&model.options)) {
+      part->popularity_penalty = *arguments.popularity_penalty;
     } else {
       warn("--popularity-penalty has no effect on ", printable(settings["model"].text()));
     }
@@ -53,7 +55,9 @@ TrainedModel load(const ModelArguments& arguments) {
 }
 
 bool is_sequence_model(const TrainedModel& model) {
-  const Description* description = compiled::models().find(model.settings()["model"].text());
+  const Settings settings = model.settings();
+  if (settings.contains("family")) return settings["family"] == "sequence";
+  const Description* description = compiled::models().find(settings["model"].text());
   return description != nullptr && description->family == Family::sequence;
 }
 

@@ -61,8 +61,8 @@ class TrainRun {
       : common_(common),
         arguments_(arguments),
         model_(compiled::models()[arguments.model]),
-        resolved_(compiled::models().resolve(arguments.model, arguments.settings)),
         family_(model_.family_for(arguments.family)),
+        resolved_(resolved()),
         session_(compiled::open(common.machine)) {
     warn_of_unused_flags();
     Reader reader(common, arguments.reading, family_ == Family::sequence);
@@ -93,6 +93,10 @@ class TrainRun {
     if (test) table_.push_back({"test", test->summary});
     for (const MetricsRow& row : table_) report_[row.name] = json_of(row.metrics);
     add_fit(report_, result);
+    if (const Settings settings = result.model.settings(); settings.contains("parts")) {
+      note(common_, "the parts are ", settings["parts"].text());
+      report_["parts"] = json_of(settings["parts"]);
+    }
     report_["evaluation_seconds"] = test ? test->seconds : 0;
 
     const bool useful = !result.fit || result.fit->best_epoch > 0;
@@ -111,8 +115,15 @@ class TrainRun {
   }
 
  private:
+  [[nodiscard]] Resolution resolved() const {
+    Settings given = arguments_.settings;
+    given.set("family", name_of(family_));
+    return compiled::models().resolve(arguments_.model, given);
+  }
+
   [[nodiscard]] bool holds_out() const {
-    return model_.has_epochs && !arguments_.valid && !arguments_.epochs;
+    return needs_validation(compiled::models(), resolved_.settings) && !arguments_.valid &&
+           !(arguments_.epochs && model_.has_epochs);
   }
   [[nodiscard]] std::string shift() const { return arguments_.shift.value_or("random"); }
 
@@ -141,7 +152,8 @@ class TrainRun {
       note(common_, "a graph has each repeated pair once, which leaves ", events.entries(), " edges");
     if (holds_out()) {
       note(common_, "neither --valid nor --epochs: holding out ", data_->part().also_seen.entries(),
-           " events by the ", shift(), " shift to choose the number of epochs");
+           " events by the ", shift(), " shift to choose ",
+           model_.has_epochs ? "the number of epochs" : "what the parts leave open");
     }
     if (arguments_.valid) describe(common_, *arguments_.valid, *data_->validation());
     if (arguments_.test)
@@ -178,7 +190,7 @@ class TrainRun {
     return train_model(
         session_.trainer, name, *data_,
         {.settings = settings,
-         .epochs = arguments_.epochs,
+         .epochs = model_.has_epochs ? arguments_.epochs : std::nullopt,
          .eval_every = arguments_.eval_every,
          .patience = arguments_.patience,
          .k = common_.k,
@@ -264,8 +276,8 @@ class TrainRun {
   const CommonArguments& common_;
   const TrainArguments& arguments_;
   const Description& model_;
-  Resolution resolved_;
   Family family_;
+  Resolution resolved_;
   compiled::Session session_;
   Ids ids_;
   std::optional<TrainingSet> data_;

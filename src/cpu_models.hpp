@@ -9,5 +9,7 @@ namespace drrec::detail {
 
 extern template void add_dr_gnn(Registry<Cpu>&);
 extern template void add_desmil(Registry<Cpu>&);
+extern template void add_walk(Registry<Cpu>&);
+extern template void add_ease(Registry<Cpu>&);
 
 }  // namespace drrec::detail

@@ -47,13 +47,14 @@ inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& 
   add_family(command, a.family, "The kind of models to search [sequence for user-group, else graph]");
   command
       .add_option("--models", a.models,
-                  "Search among these models only, such as drgnn,mf [all of the family]")
+                  "Search among these models only, such as walk,drgnn,blend [all of the family]")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember(compiled::models().names()));
-  command
-      .add_option("--dim", a.dim, "The width of the vectors, which is not searched [each model's default]")
-      ->transform(whole(1, 1 << 16));
+  command.add_option("--dim", a.dim, "The width of the vectors [searched]")->transform(whole(1, 1 << 16));
+  command.add_option("--max-dim", a.max_dim, "The largest width that is searched [256]")
+      ->transform(whole(1, 1 << 16))
+      ->excludes("--dim");
   command.add_option("--eval-users", a.eval_users, "The most users that validation ranks [20000]")
       ->transform(whole(1));
   command.add_flag("--keep-seen", a.keep_seen, "Keep seen items in the lists");

@@ -30,7 +30,7 @@ inline void add_model_option(CLI::App& command, const Option& option, Settings& 
   for (const Description* model : owners) {
     const Option& own = *model->option(option.name);
     if (std::exchange(last, own.help) != own.help) help += sentence(help.empty() ? "" : "\n", own.help);
-    if (own.value.type() != Value::Type::boolean)
+    if (own.value.type() != Value::Type::boolean && own.value != "")
       help += sentence(" [", owners.size() > 1 ? model->name + ": " : "", defaults_text(*model, own), ']');
   }
   const std::string name = option.name, flag = flag_of(name);
@@ -44,10 +44,11 @@ inline void add_model_option(CLI::App& command, const Option& option, Settings& 
         help);
   } else {
     const auto set = [&given, name](const std::string& text) { given.set(name, value_of(text)); };
-    std::string type = option.value.is_number() ? "NUMBER" : "";
+    std::string type = option.is_duration ? "TIME" : (option.value.is_number() ? "NUMBER" : "");
     for (const char* choice : option.choices)
       type += sentence(type.empty() ? "" : "|", flag_of(choice).substr(2));
-    added = command.add_option_function<std::string>(flag, set, help)->type_name(type);
+    added =
+        command.add_option_function<std::string>(flag, set, help)->type_name(type.empty() ? "TEXT" : type);
   }
   added->group(owners.size() > 1 ? "Options of several models" : "Options of " + owners.front()->name);
 }

@@ -16,6 +16,8 @@ inline void add_reading(CLI::App& command, ReadArguments& a) {
   option("--item-column", a.item_column, "COLUMN", "A name, or a number from 1");
   option("--time-column", a.time_column, "COLUMN", "Or none, to go by the order of the rows");
   option("--rating-column", a.rating_column, "COLUMN", "For --min-rating");
+  option("--weight-column", a.weight_column, "COLUMN",
+         "Each event's weight in training, such as a quantity [none]");
   option("--format", a.format, "TEXT", "lists has a user and their items on each line")
       ->check(CLI::IsMember({"table", "lists", "mtx", "jsonl"}));
   const auto set_header = [&a](std::int64_t count) { a.header = count > 0; };

@@ -37,7 +37,7 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
       drrec::auto_fit(cpu, log, ids, {.shift = drrec::Shift::popularity, .most_trials = 9, .dim = 8});
   drrec::save_model(model_path, result.model);
 
-  REQUIRE(result.trials.size() == 9);
+  REQUIRE(result.trials.size() <= 9);
   REQUIRE(std::holds_alternative<PopularityOptions>(result.trials[0].options));
   REQUIRE(detail::settings_of(result.trials[1].options) == detail::settings_of(light_gcn({.dim = 8})));
   const Trial& winner = result.trials[result.winner];
@@ -45,10 +45,15 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
   const Recommender validated(result.validated);
   REQUIRE(evaluate(validated, result.validation, 20).ndcg == winner.figure);
 
-  DrGnn again(cpu, histories(log), std::get<DrGnnOptions>(winner.options));
-  fit(again, {.epochs = winner.best_epoch});
+  const Settings settings = result.model.settings();
+  const TrainResult again =
+      train_model(Trainer(cpu, built_in_models<Cpu>()), settings["model"].text(), TrainingSet(log, &ids),
+                  {.settings = settings, .epochs = result.epochs});
   REQUIRE(result.whole);
-  REQUIRE(load_model(model_path).served == freeze(again, histories(log)).served);
+  REQUIRE(result.model.dim() == 8);
+  REQUIRE(load_model(model_path).served == again.model.served);
+  REQUIRE(result.trials[result.simple].figure > result.trials[0].figure);
+  REQUIRE(result.trials[result.simple].best_epoch == 0);
 }
 
 TEST_CASE("An interrupted search keeps its best trial, and one out of time has the two baselines", "[auto]") {
@@ -58,7 +63,8 @@ TEST_CASE("An interrupted search keeps its best trial, and one out of time has t
   const AutoResult stopped = auto_fit(cpu, data.log, data.ids,
                                       {.dim = 8,
                                        .on_trial = [&](const Trial& /*trial*/) { ++done; },
-                                       .interrupted = [&] { return done >= 4; }});
+                                       .interrupted = [&] { return done >= 4; },
+                                       .models = {"drgnn"}});
   REQUIRE(stopped.trials.size() == 4);
   REQUIRE_FALSE(stopped.whole);
   REQUIRE(stopped.model.table == stopped.validated.table);
@@ -76,9 +82,10 @@ TEST_CASE("A trial that fails costs only itself", "[auto]") {
   const NamedLog data(short_histories);
   Cpu cpu({.threads = 1});
   const AutoResult result =
-      auto_fit(cpu, data.log, data.ids, {.family = Family::sequence, .most_trials = 5, .dim = 4});
-  REQUIRE(result.trials.at(3).end == TrialEnd::unsuited);
-  REQUIRE(result.trials.at(4).figure.has_value());
+      auto_fit(cpu, data.log, data.ids,
+               {.family = Family::sequence, .most_trials = 6, .dim = 4, .models = {"desmil"}});
+  REQUIRE(result.trials.at(4).end == TrialEnd::unsuited);
+  REQUIRE(result.trials.at(5).figure.has_value());
   REQUIRE(result.whole);
 }
 

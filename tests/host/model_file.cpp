@@ -122,8 +122,8 @@ TEST_CASE_METHOD(SavedModel, "A file that is cut short or changed anywhere is re
 
 TEST_CASE_METHOD(SavedModel, "A file with a right checksum is still checked", "[io]") {
   const std::string bytes = bytes_of(small_model("drgnn"));
-  REQUIRE_THAT(refusal_with(bytes, "version\":\"1", "version\":\"2"),
-               says("format version 2, and this drrec"));
+  REQUIRE_THAT(refusal_with(bytes, "version\":\"1", "version\":\"3"),
+               says("format version 3, and this drrec"));
   REQUIRE_THAT(refusal_with(bytes, "\"drrec\"", "\"other\""), says("not a drrec model"));
   REQUIRE_THAT(refusal_with(bytes, "dim\\\":9", "dim\\\":8"), says("\"user_vectors\" is F32 [24,9]"));
   REQUIRE_THAT(refusal_with(bytes, "dim\\\":9", "dim\\\":0"), says("bad: "));

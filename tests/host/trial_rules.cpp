@@ -38,14 +38,18 @@ TEST_CASE("A neighbour differs in one setting, and ends of ranges have none", "[
   std::vector<std::string> found;
   const Registry models = built_in_models<Cpu>();
   const Settings centre = models.resolve("desmil", {{"lambda", 10}, {"lr", 3e-3}}).settings;
-  for (const auto& settings : detail::neighbours(models["desmil"], centre)) {
+  const AutoOptions options{.max_dim = 100};
+  for (const auto& settings : detail::SearchSpace(models, options, {}).neighbours(centre, true)) {
     found.push_back(settings ? models.label(*settings).name + ": " + models.label(*settings).text() : "none");
   }
-  REQUIRE(found.size() == 10);
-  REQUIRE(found[1] == "comirec: recipe tuned, interests 1, dropout 0.3, tau 0.1, lr 0.003");
-  REQUIRE(found[6] == "none");
-  REQUIRE(found[8] == "desmil: recipe tuned, interests 2, dropout 0.3, tau 0.1, lambda 10, lr 0.005");
-  REQUIRE(found[9] == "desmil: recipe tuned, interests 2, dropout 0.3, tau 0.1, lambda 10, lr 0.002");
+  REQUIRE(found.size() == 14);  // The log has no times, so the half-life is not among them.
+  REQUIRE_THAT(found[0], says("dim 100,"));
+  REQUIRE(found[3] ==
+          "comirec: recipe tuned, dim 64, interests 1, dropout 0.3, tau 0.1, lr 0.003, lazy_adam false");
+  REQUIRE(found[8] == "none");
+  REQUIRE_THAT(found[10], says("lambda 10, lr 0.005"));
+  REQUIRE_THAT(found[11], says("lambda 10, lr 0.002"));
+  REQUIRE_THAT(found[12], says("lazy_adam true"));
 }
 
 }  // namespace drrec::test::rules

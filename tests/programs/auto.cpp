@@ -18,13 +18,17 @@ TEST_CASE_METHOD(SmallFiles,
   const std::string metric = family[0] == "--shift" ? "ndcg@20" : "recall@50";
   const double lead = result["test"][metric].get<double>() - result["baseline"]["test"][metric].get<double>();
   REQUIRE(std::abs(result["gain"]["mean"].get<double>() - lead) < 1e-12);
+  const double over_simple =
+      result["test"][metric].get<double>() - result["simple"]["test"][metric].get<double>();
+  REQUIRE(std::abs(result["gain_over_simple"]["mean"].get<double>() - over_simple) < 1e-12);
 
   const Outcome again = run("drrec", {"train", "--config", folder.path() / "a/config.json", "--test",
                                       test_file, "--k", metric.substr(metric.find('@') + 1), "--out",
                                       folder.path() / "again", "--json", "--quiet", "--threads", "1"});
   REQUIRE(again.err.empty());
   REQUIRE(Json::parse(again.out)["test"] == result["test"]);
-  REQUIRE((folder.read("again") == folder.read("a/model.safetensors")));
+  REQUIRE(run_json({"recommend", folder.path() / "again", "--all"}) ==
+          run_json({"recommend", folder.path() / "a/model.safetensors", "--all"}));
 }
 
 TEST_CASE_METHOD(SmallFiles, "auto validates on --valid, and refuses what is wrong before it searches") {
@@ -35,13 +39,51 @@ TEST_CASE_METHOD(SmallFiles, "auto validates on --valid, and refuses what is wro
   REQUIRE(result["gain"]["on"] == "valid");
   const std::string config = folder.path() / "a/config.json";
   run_json({"train", "--config", config, "--out", folder.path() / "again"});
-  REQUIRE((folder.read("again") == folder.read("a/model.safetensors")));
+  REQUIRE(run_json({"recommend", folder.path() / "again", "--all"}) ==
+          run_json({"recommend", folder.path() / "a/model.safetensors", "--all"}));
   require_failure({"train", "--config", config, "--out", config}, 2, "also --config");
   require_failure({"auto", train, "--valid", folder.write("other", "u1 x\n")}, 1, "must name items alike");
   require_failure({"auto", train, "--budget", "ten"}, 2, "such as 90s, 10m");
   require_failure({"auto", train, "--out", train}, 1, "cannot make this folder");
   require_failure({"auto", train, "--test", folder.path() / "none"}, 1, "No such file");
   require_failure({"auto", folder.write("one", "1 2\n")}, 1, "too little data");
+}
+
+TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its file still has vectors") {
+  const std::string model = folder.path() / "a/model.safetensors";
+  const Json result = run_json(
+      {"auto", train, "--models", "walk", "--trials", "5", "--max-dim", "8", "--out", folder.path() / "a"});
+  REQUIRE(result["winner"] == "walk");
+  REQUIRE(result["verdict"] == "A simple model is all that you need: Walk");
+  REQUIRE_THAT(folder.read("a/report.html"), says("One query, ms"));
+  const Outcome exported = run("drrec", {"export", model, "--out", folder.path() / "vectors"});
+  REQUIRE_THAT(exported.out, says("width 8"));
+  REQUIRE_THAT(exported.err, says("only for export"));
+  const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
+  REQUIRE_THAT(robust["robustness"].get<std::string>(), says("all else equal"));
+}
+
+TEST_CASE("weights come from a column, a half-life needs times, and auto notices repeats") {
+  TemporaryFolder folder;
+  std::string rows = "user,item,time,quantity\n";
+  for (int n = 0; n < 900; ++n) {
+    rows += std::to_string(n % 30) + ",i" + std::to_string(n % 90) + ',' +
+            std::to_string(1'700'000'000 + 1000 * n) + (n == 7 ? ",\"9,5\"\n" : ",1\n");
+  }
+  const std::string log = folder.write("log.csv", rows), model = folder.path() / "model";
+  run_json({"train", "buy-again", "--train", log, "--weight-column", "quantity", "--out", model});
+  REQUIRE(run_json({"recommend", model, "--user", "7"})["lists"][0]["items"][0]["item"] == "i7");
+  require_failure({"train", "walk", "--train", folder.write("bad.csv", rows + "1,i1,1700000000,-2\n"),
+                   "--weight-column", "quantity"},
+                  1, ":902: the weight \"-2\"");
+  require_failure({"train", "walk", "--train", log, "--time-column", "none", "--half-life", "30d"}, 2,
+                  "--half-life needs a log with times");
+  const Words checkpointed{
+      "train", "mf", "--train", log, "--epochs", "2", "--checkpoint", folder.path() / "state", "--resume"};
+  run_json(checkpointed + Words{"--weight-column", "quantity"});
+  require_failure(checkpointed, 1, "the event weights was");
+  REQUIRE_THAT(run("drrec", {"auto", log, "--shift", "timeline", "--trials", "3"}).err,
+               says("100% of the held-out pairs are repeats"));
 }
 
 TEST_CASE_METHOD(SmallFiles, "--config gives flags that the command line overrides") {

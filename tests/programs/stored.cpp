@@ -26,6 +26,11 @@ TEST_CASE("models of format 1 give the lists that they gave when they were writt
   require_stored_lists(stem + ".safetensors", stem + ".json", 1e-5);
 }
 
+TEST_CASE("models of format 2 give the lists that they gave when they were written") {
+  const std::string stem = DRREC_STORED "/format2/" + std::string(GENERATE("blend", "popularity"));
+  require_stored_lists(stem + ".safetensors", stem + ".json", 1e-5);
+}
+
 TEST_CASE("checkpoints of format 1, from epoch 6, go on to the stored model of epoch 8") {
   const std::string name = GENERATE("drgnn", "desmil"), stored = DRREC_STORED "/format1/";
   const TemporaryFolder folder;

@@ -96,6 +96,7 @@ struct Gemm {
   bool transpose_a = false;
   bool transpose_b = false;
   Write write = Write::overwrite;
+  const T* packed_b = nullptr;  ///< With `transpose_b`: `b` as the back end's `pack` arranged it, or null.
 
   [[nodiscard]] Index depth() const { return transpose_a ? a.rows() : a.cols(); }
 };

@@ -7,22 +7,9 @@
 #include <vector>
 
 #include "drrec/models/form.hpp"
-#include "drrec/models/option.hpp"
+#include "drrec/models/training_data.hpp"
 
 namespace drrec {
-
-/// How a model reads a log. A graph model has each pair of a user and an item once, and is judged by NDCG@20.
-/// A sequence model keeps the repeats, and is judged by Recall@50.
-enum class Family { graph, sequence };
-
-inline const char* name_of(Family family) {
-  return family == Family::graph ? "graph" : "sequence";
-}
-
-/// What a model is made from. It outlives the model.
-struct TrainingData {
-  const Csr& events;  ///< Each user's items, oldest first.
-};
 
 /// Another name for a model, with some of its options fixed: LightGCN is DR-GNN without its robust parts.
 struct Preset {
@@ -73,6 +60,12 @@ struct Description {
 
   /// What the report should show of a trained model.
   std::vector<Histogram> (*histograms)(const Settings&, const Form&, const Csr& events) = nullptr;
+
+  /// Whether the model recommends what a user has already picked. Its lists then keep seen items by default,
+  /// and the search tries it only if they are kept.
+  bool keep_seen = false;
+
+  std::string robust_parts = "robust parts";  ///< What the first preset leaves out, in the plural.
 
   /// False if the model is fitted in one pass, by its constructor. The registry fills this in.
   bool has_epochs = true;

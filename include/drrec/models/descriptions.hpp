@@ -10,6 +10,11 @@
 namespace drrec {
 namespace detail {
 
+/// Whether this is a setting that training fills in, and that a model may lack.
+inline bool is_general(std::string_view name) {
+  return name == "model" || name == "seed" || name == "family";
+}
+
 inline bool applies(const Option& option, const Settings& settings) {
   return option.applies == nullptr || option.applies(settings);
 }
@@ -30,6 +35,7 @@ DRREC_COLD inline Settings simplified(const Description& model, Settings setting
 
 DRREC_COLD inline Resolution resolve(const Description& model, Settings fixed, const Settings& given) {
   Resolution result;
+  result.keep_seen = model.keep_seen;
   Settings &settings = result.settings, asked;
   settings.set("model", model.name);
   for (const Option& option : model.options) settings.set(option.name, option.value);
@@ -52,7 +58,7 @@ DRREC_COLD inline Resolution resolve(const Description& model, Settings fixed, c
   if (model.check != nullptr) model.check(settings);
   for (const auto& entry : given) {
     const Option* option = model.option(entry.name);
-    if (entry.name == "model" || entry.name == "seed") continue;
+    if (is_general(entry.name)) continue;
     if (option == nullptr || fixed.contains(entry.name) || !applies(*option, settings))
       result.unused.push_back(entry.name);
   }
@@ -66,7 +72,8 @@ DRREC_COLD inline Settings spelled_out(const Description& model, const Settings&
   for (const Option& option : model.options) {
     const Value* value = settings.find(option.name);
     if (value == nullptr || fixed.contains(option.name) || option.name == std::string_view("seed")) continue;
-    if (is_searched(option, settings) || *value != defaults[option.name]) given.set(option.name, *value);
+    const bool shown = is_searched(option, settings) && option.needs == Option::Needs::nothing;
+    if (shown || *value != defaults[option.name]) given.set(option.name, *value);
   }
   return given;
 }
@@ -122,7 +129,7 @@ class Descriptions {
   [[nodiscard]] DRREC_COLD Resolution resolve(std::string_view name, const Settings& given = {}) const {
     const Description& model = (*this)[name];
     for (const auto& [key, value] : given) {
-      if (key == "model" || key == "seed" || model.option(key) != nullptr) continue;
+      if (detail::is_general(key) || model.option(key) != nullptr) continue;
       const Option* other = option(key);
       if (other == nullptr) detail::fail<OptionError>(name, " has no option ", strings::shown(key));
       static_cast<void>(other->checked(value));

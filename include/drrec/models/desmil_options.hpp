@@ -63,7 +63,7 @@ inline constexpr const char* desmil_name = "desmil";
 
 /// DESMIL's option table. The names are part of the file format.
 DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
-  table.add(o.dim, {"dim", {}, "The width of the vectors", {1, 1 << 16}});
+  table.add(o.dim, dim_option());
   table.add(o.interests, {.name = "interests",
                           .help = "The number of vectors for each user",
                           .range = {1, most_interests},
@@ -89,8 +89,9 @@ DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
             {"history_length", {}, "The number of recent items that the model reads", {1, 1 << 16}});
   table.add(o.batch, {"batch", {}, "The number of samples in a step", {1}});
   table.add(o.negatives, {"negatives", {}, "The number of negatives that a batch shares", {1, 1 << 20}});
-  table.add(o.lazy_adam,
-            {"lazy_adam", {}, "Update only a batch's items, which is far faster on a large catalogue"});
+  table.add(o.lazy_adam, {.name = "lazy_adam",
+                          .help = "Update only a batch's items, which is far faster on a large catalogue",
+                          .search = {0, 1}});
   table.add(o.hidden, {"hidden", {}, "The width of the attention's hidden layer", {1, 1 << 16}});
   table.add(o.sigma, {.name = "sigma",
                       .help = "The bandwidth of HSIC",

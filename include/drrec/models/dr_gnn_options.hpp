@@ -70,8 +70,13 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
   const auto softmax = [](const Settings& s) { return s["loss"] == "softmax"; };
   const auto has_layers = [](const Settings& s) { return s["layers"] != 0; };
   const auto adds_edges = [](const Settings& s) { return s["layers"] != 0 && s["gamma"] != 0; };
-  table.add(o.dim, {"dim", {}, "The width of the vectors", {1, 1 << 16}});
+  table.add(o.dim, dim_option());
   table.add(o.loss, {.name = "loss", .help = "The ranking loss", .choices = {"bpr", "softmax"}});
+  table.add(o.negatives, {.name = "negatives",
+                          .help = "The number of negatives for each user, with the softmax loss",
+                          .range = {1, 1 << 20},
+                          .search = {64, 256, 1024},
+                          .applies = softmax});
   const DrGnnOptions usual = resolved({.loss = o.loss});
   table.add(o.tau, usual.tau.value_or(0),
             {.name = "tau",
@@ -101,10 +106,6 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
                    .help = "Adam's learning rate",
                    .range = Range::positive(),
                    .search = {0.01, 0.03, 0.1, 0.3}});
-  table.add(o.negatives, {.name = "negatives",
-                          .help = "The number of negatives for each user, with the softmax loss",
-                          .range = {1, 1 << 20},
-                          .applies = softmax});
   table.add(o.normalization, {.name = "normalization",
                               .help = "Over whose edges the weights average 1; every-row needs a gamma of 0",
                               .choices = {"per_user", "every_row"},

@@ -1,21 +1,36 @@
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
+#include "drrec/core/named_values.hpp"
 #include "drrec/core/tensors.hpp"
 
 namespace drrec {
 
 /// How a trained model scores items. Many models share each kind, so a new model seldom needs serving code.
 enum class FormKind {
-  prior,        ///< Each item has one score, for everyone.
-  vectors,      ///< The product of a user's vector and an item's. A new user is folded in from their items.
-  encoder,      ///< The same, with the user's vectors computed from their history by a registered encoder.
-  item_to_item  ///< The sum, over the items of the history, of their rows in a sparse matrix.
+  prior,         ///< Each item has one score, for everyone.
+  vectors,       ///< The product of a user's vector and an item's. A new user is folded in from their items.
+  encoder,       ///< The same, with the user's vectors computed from their history by a registered encoder.
+  item_to_item,  ///< The sum, over the items of the history, of their rows in a sparse matrix.
+  blend          ///< A weighted sum over other forms.
+};
+
+struct Form;
+
+/// One model of a blend. A part with vectors adds weight x score. Any other adds
+/// weight x log(max(score, 0) / the query's best score + floor). A part with a weight of 0 adds nothing, and
+/// if only one has a weight, the blend gives that part's own scores.
+struct BlendPart {
+  Settings settings;
+  std::shared_ptr<const Form> form;
+  double weight = 1;
+  double floor = 0.01;
 };
 
 /// A trained model as it is served and saved: on the host, and in `float`. The functions below make one. A
@@ -25,11 +40,26 @@ struct Form {
   Scoring scoring = Scoring::dot;
   Index vectors_per_query = 1;  ///< For an encoder. An item's score is its best over these.
   Tensors tensors = {};
+  std::vector<BlendPart> parts = {};  ///< For a blend.
+
+  [[nodiscard]] bool has_vectors() const { return kind == FormKind::vectors || kind == FormKind::encoder; }
+
+  /// The number of a blend's first part that has vectors, or `no_index`.
+  [[nodiscard]] Index vector_part() const {
+    for (Index n = 0; n < std::ssize(parts); ++n) {
+      if (parts[n].form->has_vectors()) return n;
+    }
+    return no_index;
+  }
+
+  /// This form, or for a blend the first part that has vectors.
+  [[nodiscard]] const Form& with_vectors() const {
+    return vector_part() == no_index ? *this : *parts[vector_part()].form;
+  }
 
   /// The width of the items' vectors, or 0 if there are none.
   [[nodiscard]] Index dim() const {
-    const bool has_vectors = kind == FormKind::vectors || kind == FormKind::encoder;
-    return has_vectors ? tensors.matrix("item_vectors").cols() : 0;
+    return with_vectors().has_vectors() ? with_vectors().tensors.matrix("item_vectors").cols() : 0;
   }
 
   /// Adds a copy of a matrix that is in the back end's memory.
@@ -71,7 +101,7 @@ Form encoder_form(B& backend, std::type_identity_t<MatrixOn<const float, B>> ite
 }
 
 /// `neighbours` is items x items, and `weights` has a value for each of its entries. An item of the history
-/// adds its row to the scores, once however often it occurs.
+/// adds its row to the scores. docs/simple-models.md has the settings that change by how much.
 inline Form item_to_item_form(const Csr& neighbours, std::vector<float> weights) {
   const auto copy = [](Span<const Index> values) { return std::vector<Index>(values.begin(), values.end()); };
   Form form{FormKind::item_to_item};
@@ -82,6 +112,8 @@ inline Form item_to_item_form(const Csr& neighbours, std::vector<float> weights)
 }
 
 namespace detail {
+
+inline constexpr Size most_blend_parts = 16;
 
 /// Weighted rows that lie in a form's tensors.
 struct SparseRows {
@@ -114,12 +146,27 @@ DRREC_COLD inline void check(const Form& form, Index users, Index items) {
     if (tensor.dtype == dtype_of<float>() && !all_finite(tensor.bytes))
       fail("the model's tensor ", shown(tensor.name), " is not finite");
   }
-  if (tensors.contains("item_scores")) static_cast<void>(tensors.get<float>("item_scores", {items}));
+  for (const char* name : {"item_scores", "item_weights"}) {
+    if (tensors.contains(name)) static_cast<void>(tensors.get<float>(name, {items}));
+  }
+  if (tensors.contains("user_histories.offsets")) SparseRows(tensors, "user_histories", users).check(items);
+  require((form.kind == FormKind::blend) != form.parts.empty() && std::ssize(form.parts) <= most_blend_parts,
+          "only a blend has parts, and it has from 1 to ", most_blend_parts);
+  double total = 0;
+  for (const BlendPart& part : form.parts) {
+    require(part.form != nullptr && part.form->kind != FormKind::blend && part.settings.contains("model"),
+            "a blend's part needs a form that is not a blend, and settings that name its model");
+    require_between("weight", part.weight, 0, 1e9);
+    require_between("floor", part.floor, 1e-9, 1e9);
+    check(*part.form, users, items);
+    total += part.weight;
+  }
+  require(form.parts.empty() || total > 0, "a blend needs a part with a weight above 0");
   if (form.kind == FormKind::item_to_item) SparseRows(tensors, "neighbours", items).check(items);
   require(
       form.vectors_per_query >= 1 && form.vectors_per_query <= (form.kind == FormKind::encoder ? 1024 : 1),
       "the model cannot have ", form.vectors_per_query, " vectors for a query");
-  if (form.kind != FormKind::vectors && form.kind != FormKind::encoder) return;
+  if (!form.has_vectors()) return;
   const Index dim = tensors.matrix("item_vectors", items).cols();
   require(dim > 0, "the model's vectors are empty");
   to_index("users and items", Size{users} + items);

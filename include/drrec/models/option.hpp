@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "drrec/core/named_values.hpp"
+#include "drrec/core/detail/value_text.hpp"
 
 namespace drrec {
 
@@ -25,7 +25,7 @@ struct Option {
   Value value = {};  ///< The default. Its type is the option's type.
   const char* help = "";
   Range range = {};                       ///< For a number.
-  std::vector<const char*> choices = {};  ///< For text.
+  std::vector<const char*> choices = {};  ///< For text. With none, any text is accepted.
 
   /// The values that the search may step through, in rising order. Empty: the option is not searched.
   std::vector<double> search = {};
@@ -39,12 +39,22 @@ struct Option {
   /// For a number that only serving reads: the search's first step in tuning it, which needs no training.
   double (*serving_step)(const Settings&) = nullptr;
 
+  /// What the log must have for the search to vary this option.
+  enum class Needs { nothing, times, repeats };
+  Needs needs = Needs::nothing;
+
+  bool is_duration = false;  ///< Whether it is a number of days, which may be given as text such as "12h".
+
   /// `given` as a value of this option. Throws `OptionError` if it is of another type or out of range. In
   /// text, a dash stands for an underscore.
   [[nodiscard]] DRREC_COLD Value checked(const Value& given) const {
     using Type = Value::Type;
     if (value.type() == Type::boolean && given.type() == Type::boolean) return given;
+    if (is_duration && given.type() == Type::text) {
+      if (const Value days = detail::days_in(given.text()); days.is_number()) return checked(days);
+    }
     if (value.type() == Type::text) {
+      if (choices.empty()) return given.text();
       std::string text = given.text();
       for (char& letter : text) letter = letter == '-' ? '_' : letter;
       for (const char* choice : choices) {
@@ -65,6 +75,8 @@ struct Option {
   /// What the option accepts, in words.
   [[nodiscard]] DRREC_COLD std::string accepted() const {
     if (value.type() == Value::Type::boolean) return "true or false";
+    if (is_duration) return "a time above 0, such as 30d, 12h or 2w";
+    if (value.type() == Value::Type::text && choices.empty()) return "text";
     if (value.type() == Value::Type::real) {
       return strings::sentence("a number from ", range.least, range.below_most ? " to below " : " to ",
                                range.most);
@@ -89,6 +101,15 @@ struct Option {
 /// The row of a model that draws random numbers. Training fills it in from its own seed.
 DRREC_COLD inline Option seed_option() {
   return {"seed", 1, "The seed of all random numbers", {0, 0x1p64}};
+}
+
+/// The row of a model with vectors. The search widens a model once it has tuned it.
+DRREC_COLD inline Option dim_option(Index usual = 32) {
+  return {.name = "dim",
+          .value = usual,
+          .help = "The width of the vectors",
+          .range = {1, 1 << 16},
+          .search = {16, 32, 64, 128, 256, 512, 1024}};
 }
 
 /// The row that lets a model with vectors take a multiple of each item's log popularity off its score.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "drrec/models/descriptions.hpp"
+#include "drrec/models/detail/blend_recipe.hpp"
 #include "drrec/models/detail/learner.hpp"
 #include "drrec/models/encoders.hpp"
 #include "drrec/models/popularity.hpp"
@@ -32,22 +33,37 @@ namespace detail {
 
 /// Every registry has this model, because every search and report compares with it.
 struct CountedPopularity {
-  static Description describe() {
-    return {popularity_name, "Popularity", "Gives everyone the items with the most events", std::nullopt};
+  DRREC_COLD static Description describe() {
+    return {.name = popularity_name,
+            .title = "Popularity",
+            .help = "Gives everyone the items with the most events",
+            .family = std::nullopt,
+            .options = {half_life_option()},
+            .starting_points = {{{"half_life", 14.0}}}};
   }
 
-  CountedPopularity(Backend auto& /*backend*/, const TrainingData& /*data*/, const Settings& /*settings*/) {}
-  static Form freeze() { return prior_form(); }
+  CountedPopularity(Backend auto& /*backend*/, const TrainingData& data, const Settings& settings) {
+    const std::vector<float> weights = data.weights(settings);
+    if (!weights.empty()) scores = column_weights({data.events, weights});
+  }
+
+  [[nodiscard]] Form freeze() const { return prior_form(scores); }
+
+  std::vector<float> scores;
 };
 
 }  // namespace detail
 
-/// The models that can be trained by name on back end B. A new one has popularity alone, and
+/// The models that can be trained by name on back end B. A new one has only popularity and the blend, and
 /// `built_in_models` gives one with all of the library's.
 template <Backend B>
 class Registry : public Descriptions {
  public:
-  Registry() { add<detail::CountedPopularity>(); }
+  Registry() {
+    add<detail::CountedPopularity>();
+    Descriptions::add(detail::describe_blend());
+    makers_.push_back(nullptr);  // Training makes a blend from its parts.
+  }
 
   /// Throws if the name is taken.
   template <RegisteredModel<B> M>

@@ -33,6 +33,10 @@ struct Findings {
   std::vector<Trial> trials = {};
   std::vector<Index> sample_weights = {};  ///< Their histogram.
   std::vector<std::string> cautions = {};  ///< Sentences to follow the verdict.
+
+  /// The contender that is the best simple model, which the verdict then turns on. 0 is the model itself.
+  std::optional<std::size_t> simple = {};
+  std::vector<Finalist> finalists = {};
 };
 
 /// Scores a model for `Findings`.

@@ -8,12 +8,14 @@
 #include "drrec/models/descriptions.hpp"
 #include "drrec/report/detail/plot.hpp"
 #include "drrec/report/findings.hpp"
+#include "drrec/search/detail/search_space.hpp"
 
 namespace drrec {
 
 /// The outcome in plain words.
 struct Verdict {
   std::string headline, reasons;
+  std::string robustness = {};  ///< What the robust parts add. Empty without trials.
 };
 
 namespace detail {
@@ -38,20 +40,48 @@ inline std::string standing(const Contender& ours, const Contender& theirs, cons
   return text.str();
 }
 
-/// A gain over a baseline's defaults may be that of tuning, and not of robustness.
-inline void add_best_plain_trial(std::ostream& text, const std::vector<Trial>& trials,
-                                 const Descriptions& models) {
-  if (std::ssize(trials) <= AutoResult::baseline) return;
-  const Label plain = label_of(trials[AutoResult::baseline], models);
-  double best = 0, best_plain = 0;
-  for (const Trial& trial : trials) {
-    best = std::max(best, trial.figure.value_or(0));
-    if (label_of(trial, models).name == plain.name)
-      best_plain = std::max(best_plain, trial.figure.value_or(0));
+/// Compares the best robust trial that has a plain twin with that twin. A gain over a baseline's defaults may
+/// be that of tuning, and this one is not.
+DRREC_COLD inline std::string robustness_of(const Findings& findings, const Descriptions& models) {
+  const Trial *robust = nullptr, *plain = nullptr;
+  for (const Trial& one : findings.trials) {
+    if (one.each_user.empty() || models.find(one.settings["model"].text()) == nullptr) continue;
+    const Description& model = models.of(one.settings);
+    const Settings without = models.plain(one.settings);
+    if (without == simplified(model, one.settings) || (robust != nullptr && one.figure <= robust->figure))
+      continue;
+    for (const Trial& other : findings.trials) {
+      if (other.each_user.empty() || other.end != one.end || !train_alike(model, without, other.settings))
+        continue;
+      if (robust == &one && other.figure <= plain->figure) continue;
+      robust = &one;
+      plain = &other;
+    }
   }
-  if (best_plain == best) return;
-  text << " On validation, the winner has " << best << " and the best " << plain.title << " that was tried "
-       << best_plain << '.';
+  if (robust == nullptr)
+    return findings.finalists.empty() ? "" : "No setting was tried both with and without the robust parts.";
+  const Gain gain = paired_gain(robust->each_user, plain->each_user);
+  const Description& model = models.of(robust->settings);
+  const double base = plain->figure.value_or(0);
+  auto text = plain_stream();
+  text << model.title << "'s " << model.robust_parts << std::fixed;
+  if (base == 0 || (gain.low <= 0 && gain.high >= 0)) {
+    text << " add nothing clear";
+  } else {
+    text << (gain.mean > 0 ? " add " : " lose ") << std::setprecision(1) << 100 * std::abs(gain.mean) / base
+         << '%';
+  }
+  text << std::setprecision(4) << ": a validation " << metric_name(findings) << " of "
+       << robust->figure.value_or(0) << " with them and " << base << " without, all else equal";
+  if (const Value* dim = robust->settings.find("dim")) text << ", at width " << dim->text();
+  return text.str() + '.';
+}
+
+inline std::string against_simple(const Findings& findings, std::size_t number) {
+  const Contender &ours = findings.contenders.at(0), &simple = findings.contenders.at(number);
+  if (number == 0) return "A simple model is all that you need: " + simple.name;
+  const Gain gain = gain_over(ours, simple, findings.watch);
+  return standing(ours, simple, gain, findings.watch) + (gain.low > 0 ? "" : ", which is all that you need");
 }
 
 }  // namespace detail
@@ -81,10 +111,10 @@ DRREC_COLD inline Verdict verdict_of(const Findings& findings, const Description
          << std::showpos << gain.mean << ", with a 95% interval from " << gain.low << " to " << gain.high
          << std::noshowpos << '.';
   }
-  if (judged) detail::add_best_plain_trial(text, findings.trials, models);
+  if (judged && findings.simple) headline = detail::against_simple(findings, *findings.simple);
   if (judged && !findings.on_test) text << " The same data chose the model, so its metric is a little high.";
   for (const std::string& caution : findings.cautions) text << ' ' << caution;
-  return {headline, text.str()};
+  return {headline, text.str(), judged ? detail::robustness_of(findings, models) : ""};
 }
 
 }  // namespace drrec

@@ -24,7 +24,7 @@ p { max-width: 56rem; margin: .4rem 0 }
 .note, .legend { color: var(--soft); font-size: .875rem }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); gap: 0 2rem }
 .plot { width: 100%; margin-top: .5rem } text { fill: var(--soft); font-size: 12px } .grid { stroke: var(--rule) }
-.s0 { color: #2277dd } .s1 { color: #e08214 } .s2 { color: #98a0ae }
+.s0 { color: #2277dd } .s1 { color: #e08214 } .s2 { color: #98a0ae } .s3 { color: #2a9d6f }
 rect, circle { fill: currentColor } polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round }
 .legend span { margin-right: .8rem; display: inline-block }
 .legend i { display: inline-block; width: .7rem; height: .7rem; margin-right: .35rem; background: currentColor }
@@ -40,8 +40,11 @@ class ReportWriter {
   std::string html() {
     const Verdict verdict = verdict_of(findings_, models_);
     out_ << report_head << "<title>" << html_text(verdict.headline) << "</title></head><body>\n<h1>"
-         << html_text(verdict.headline) << "</h1>\n<p>" << html_text(verdict.reasons) << "</p>\n";
+         << html_text(verdict.headline) << "</h1>\n";
+    if (!verdict.robustness.empty()) out_ << "<p><b>" << html_text(verdict.robustness) << "</b></p>\n";
+    out_ << "<p>" << html_text(verdict.reasons) << "</p>\n";
     about();
+    finalists();
     plots();
     contenders();
     popular_items();
@@ -112,6 +115,17 @@ class ReportWriter {
       out_ << "</tr>\n";
     }
     out_ << "</table></div>\n";
+  }
+
+  void finalists() {
+    std::vector<Row> rows{
+        {"Model", "Validation " + metric_name(findings_), "Training, s", "One query, ms", "File, MB"}};
+    for (const Finalist& one : findings_.finalists) {
+      const Trial& trial = findings_.trials.at(one.trial);
+      rows.push_back({label_of(trial, models_).title, fixed(trial.figure), fixed(trial.training_seconds, 1),
+                      fixed(1e3 * one.query_seconds, 3), fixed(1e-6 * static_cast<double>(one.bytes), 1)});
+    }
+    table("Each model at its best", rows);
   }
 
   void contenders() {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,15 @@ struct Trial {
   std::vector<EpochReport> history = {};   ///< From before the popularity penalty was tuned.
   std::vector<Index> sample_weights = {};  ///< Their histogram, if the model has any.
   Settings settings = {};
+  double training_seconds = 0;         ///< What its best model took to train, without validation and tuning.
+  std::vector<double> each_user = {};  ///< The terms of `figure`. Empty if the trial fell behind or failed.
+};
+
+/// The best trial of one model, and what it costs to serve.
+struct Finalist {
+  Index trial = 0;
+  double query_seconds = 0;  ///< The median for one user.
+  Size bytes = 0;            ///< The size of its file.
 };
 
 struct AutoOptions {
@@ -45,10 +55,11 @@ struct AutoOptions {
   const Csr* validation = nullptr;  ///< unless there is this. It is numbered as the log is.
   double budget_seconds = 600;      ///< For everything, the last training included.
   Index most_trials = 1000;         ///< With time to spare, this makes the search repeatable.
-  std::optional<Index> dim = {};    ///< It is not searched. By default, the family's.
+  std::optional<Index> dim = {};    ///< If given, the width is not searched.
   Index eval_users = 20000;
   bool keep_seen = false;
-  bool with_baseline = false;  ///< Train the baseline on the whole log too, to compare the two on a test.
+  bool with_baseline =
+      false;  ///< Train the baseline and the best simple model on the whole log too, for a test.
   std::uint64_t seed = 1;
   std::function<void(const Trial&)> on_trial = {};
   std::function<bool()> interrupted =
@@ -56,6 +67,9 @@ struct AutoOptions {
 
   /// The models and presets that may win. Empty: all of the family. Popularity and the baseline run anyway.
   std::vector<std::string> models = {};
+
+  Index max_dim = 256;                                          ///< The largest width that is searched.
+  double most_bytes = std::numeric_limits<double>::infinity();  ///< A trial may need half of this memory.
 };
 
 struct AutoResult {
@@ -70,11 +84,20 @@ struct AutoResult {
   TrainedModel validated, validated_baseline;
 
   /// The winner, trained on the whole log for `epochs`. If that was interrupted, ran out of time or diverged,
-  /// `whole` is false and it is `validated`.
+  /// `whole` is false and it is `validated`. If the winner has no vectors, both are blends in which the best
+  /// model with vectors has a weight of 0.
   TrainedModel model = {};
   Index epochs = 0;
   bool whole = false;
   std::optional<TrainedModel> baseline_model = {};  ///< Trained on the same events as `model`.
+
+  /// The best trial of a single model with no epochs, and its model in the baseline's two forms.
+  Index simple = 0;
+  TrainedModel validated_simple = {};
+  std::optional<TrainedModel> simple_model = {};
+
+  std::vector<Finalist> finalists = {};  ///< Best first.
+  bool cut_short = false;                ///< Whether the budget ended the last training a little early.
 };
 
 }  // namespace drrec

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "drrec/models/built_in_encoders.hpp"
-#include "drrec/serve/detail/sparse_ranker.hpp"
-#include "drrec/serve/detail/vector_ranker.hpp"
+#include "drrec/serve/detail/blend_ranker.hpp"
 #include "drrec/serve/trained_model.hpp"
 
 namespace drrec {
@@ -29,26 +28,33 @@ class Scorer {
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
     detail::require_queries(queries, items());
     if (folds_into_rows(filter, queries.size())) {
-      return recommend(backend, {queries.users, queries.histories, with_denied(queries.excluded, filter)}, k);
+      return recommend(
+          backend, {queries.users, queries.histories, with_denied(queries.excluded, filter), queries.weights},
+          k);
     }
     const auto only = chosen(filter);
     const std::vector<Index>* subset = only ? &*only : nullptr;
-    if (!vectors_ && !sparse_) return popularity_.complete(nullptr, queries, k, subset);
-    Rankings lists = vectors_ ? vectors_->recommend(backend, queries, popularity_.counts(), k, subset)
-                              : sparse_->rank(backend, queries.histories, queries.excluded, k, subset);
+    if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
+    Rankings lists =
+        ranking_.size() == 1 && ranking_[0]->vectors
+            ? ranking_[0]->vectors->recommend(backend, queries, popularity_.counts(), k, subset)
+            : detail::BlendRanker<B>(backend, ranking_, queries, popularity_.counts()).rank(k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
-  /// For each of `items`, the k others whose served vectors have the largest cosine with its own. For an
-  /// item-to-item model, they are the best k for a history of that item alone.
+  /// For each of `items`, the k others whose served vectors have the largest cosine with its own. If the
+  /// model ranks with item-to-item rows and no vectors, they are the best k for a history of that item alone.
   Rankings similar(B& backend, Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
-    Csr themselves(this->items());
-    for (const Index& item : items) themselves.push_row({&item, 1});
+    Queries alone = Queries::over(this->items());
+    for (const Index& item : items) alone.add(no_index, {&item, 1});
+    bool has_rows = false, has_vectors = false;
+    for (const Part* part : ranking_) {
+      has_vectors = has_vectors || part->vectors;
+      has_rows = has_rows || (part->sparse && part->sparse->has_neighbours());
+    }
+    if (has_rows && !has_vectors) return recommend(backend, alone, k, filter);
     const auto only = chosen(filter);
-    const std::vector<Index>* subset = only ? &*only : nullptr;
-    if (sparse_ && sparse_->has_neighbours())
-      return sparse_->rank(backend, themselves, themselves, k, subset);
-    return vectors().similar(backend, themselves, k, subset);
+    return vectors().similar(backend, alone.histories, k, only ? &*only : nullptr);
   }
 
   // The rest serves training and `export_vectors`, and is not public API.
@@ -57,10 +63,19 @@ class Scorer {
   DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, const Csr& histories,
                     const Encoders<B>& encoders)
       : name_(settings["model"].text()), popularity_(histories) {
-    if (form.dim() > 0) {
-      vectors_.emplace(backend, settings, form, popularity_, encoders);
-    } else if (!form.tensors.all().empty()) {
-      sparse_.emplace(form, items());
+    const auto add = [&](const Settings& own, const Form& part, double weight, double floor) {
+      Part& served = parts_.emplace_back(Part{{}, {}, static_cast<float>(weight), static_cast<float>(floor)});
+      if (part.has_vectors()) {
+        served.vectors = std::make_unique<detail::VectorRanker<B>>(backend, own, part, popularity_, encoders);
+      } else {
+        served.sparse =
+            std::make_unique<detail::SparseScorer>(own, part, histories.rows(), popularity_.counts());
+      }
+    };
+    for (const BlendPart& part : form.parts) add(part.settings, *part.form, part.weight, part.floor);
+    if (form.parts.empty() && !form.tensors.all().empty()) add(settings, form, 1, 1);
+    for (const Part& part : parts_) {
+      if (part.weight > 0) ranking_.push_back(&part);
     }
   }
 
@@ -75,16 +90,22 @@ class Scorer {
   }
 
  private:
+  using Part = detail::ServedPart<B>;
+
   [[nodiscard]] Index items() const { return static_cast<Index>(popularity_.counts().size()); }
 
   [[nodiscard]] const detail::VectorRanker<B>& vectors() const {
-    if (!vectors_) detail::fail("the model ", strings::shown(name_), " has no vectors");
-    return *vectors_;
+    for (const Part& part : parts_) {
+      if (part.vectors) return *part.vectors;
+    }
+    detail::fail("the model ", strings::shown(name_), " has no vectors");
   }
 
-  /// A short deny list is cheaper as exclusions than as a copy of all the other items.
+  /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a blend, exclusions
+  /// would change the scores.
   [[nodiscard]] bool folds_into_rows(const ItemFilter& filter, Index queries) const {
-    return !filter.allow && !filter.deny.empty() && std::ssize(filter.deny) * queries <= items();
+    return ranking_.size() <= 1 && !filter.allow && !filter.deny.empty() &&
+           std::ssize(filter.deny) * queries <= items();
   }
 
   static Csr with_denied(const Csr& excluded, const ItemFilter& filter) {
@@ -116,8 +137,8 @@ class Scorer {
 
   std::string name_;
   Popularity popularity_;
-  std::optional<detail::VectorRanker<B>> vectors_;
-  std::optional<detail::SparseRanker> sparse_;
+  std::vector<Part> parts_;           ///< Empty for plain popularity.
+  std::vector<const Part*> ranking_;  ///< Those that have a weight.
 };
 
 /// Adds a user of the model to `queries`, with their history.

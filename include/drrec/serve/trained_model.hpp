@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "drrec/data/id_map.hpp"
+#include "drrec/data/log.hpp"
 #include "drrec/models/model_options.hpp"
 #include "drrec/models/popularity.hpp"
 
@@ -16,7 +17,8 @@ namespace drrec {
 /// `train_model` or `load_model`.
 ///
 /// `settings()` and `form()` describe any model. DR-GNN, DESMIL and popularity keep theirs in `options` and
-/// the three arrays. For any other model `is_typed()` is false, and those four members are not used.
+/// the three arrays. For any other model `is_typed()` is false. Those four members then describe a blend's
+/// part with vectors, if that is DR-GNN or DESMIL, and are otherwise not used.
 struct TrainedModel {
   ModelOptions options;
   Ids ids;
@@ -31,54 +33,102 @@ struct TrainedModel {
   Settings other_settings = {};  ///< Not public API: use `settings()`.
   Form other_form = {};          ///< Not public API: use `form()`.
 
+  /// The training events with their repeats, times and weights. It has no rows if `histories` says it all.
+  TimedEvents events = {};
+
+  /// What it scored on validation data, such as "ndcg@20". Empty if it was not validated.
+  NamedValues validation = {};
+
   [[nodiscard]] Index users() const { return histories.rows(); }
   [[nodiscard]] Index items() const { return histories.cols(); }
-  [[nodiscard]] bool is_typed() const { return other_settings.empty(); }
+  [[nodiscard]] bool is_typed() const { return !other_settings.contains("model"); }
 
   /// The vectors' width, or 0 if the model has none.
   [[nodiscard]] Index dim() const {
-    return is_typed() ? static_cast<Index>(settings().number_or("dim", 0)) : other_form.dim();
+    const auto typed = static_cast<Index>(detail::settings_of(options).number_or("dim", 0));
+    return typed > 0 ? typed : other_form.dim();
   }
 
   [[nodiscard]] DRREC_COLD Settings settings() const {
-    return is_typed() ? detail::settings_of(options) : other_settings;
+    Settings all = is_typed() ? detail::settings_of(options) : Settings();
+    all.update(other_settings);
+    return all;
   }
 
   /// Replaces the settings. On a trained model, change only those that serving reads, such as
   /// `popularity_penalty`.
   DRREC_COLD void set_settings(const Settings& settings) {
     const std::optional<ModelOptions> typed = detail::typed_options(settings);
-    options = typed.value_or(PopularityOptions{});
-    other_settings = typed ? Settings() : settings;
+    if (typed) options = *typed;
+    const Settings in_options = typed ? detail::settings_of(*typed) : Settings();
+    other_settings = {};
+    for (const auto& [name, value] : settings) {
+      if (!in_options.contains(name)) other_settings.set(name, value);
+    }
   }
 
   /// It may refer to this model's arrays, and is valid while they are.
   [[nodiscard]] DRREC_COLD Form form() const {
-    if (!is_typed()) return other_form;
+    Form all = other_form;
+    if (is_typed()) return with_arrays(all);
+    if (const Index n = typed_part(all); n != no_index) {
+      all.parts[n].settings.update(detail::settings_of(options));
+      all.parts[n].form = std::make_shared<Form>(with_arrays(*all.parts[n].form));
+    }
+    return all;
+  }
+
+  /// Replaces the form. Set the settings and the histories first.
+  DRREC_COLD void set_form(const Form& form) {
+    const Index n = typed_part(form);
+    if (!is_typed())
+      options = (n != no_index ? detail::typed_options(form.parts[n].settings) : std::nullopt)
+                    .value_or(PopularityOptions{});
+    other_form = form;
+    Form rest = fill_arrays(n != no_index ? *form.parts[n].form : form);
+    if (n != no_index) {
+      other_form.parts[n].form = std::make_shared<Form>(std::move(rest));
+    } else {
+      other_form = std::move(rest);
+    }
+  }
+
+ private:
+  static Index typed_part(const Form& form) {
+    const Index n = form.vector_part();
+    return n != no_index && detail::typed_options(form.parts[n].settings) ? n : no_index;
+  }
+
+  /// The form that `options` describes, with the three arrays and the tensors of `rest`.
+  [[nodiscard]] DRREC_COLD Form with_arrays(const Form& rest) const {
     detail::TypedLayout layout = detail::layout_of(options, users(), items());
-    std::array<Span<const float>, 3> rest{served, table, attention};
+    std::array<Span<const float>, 3> unused{served, table, attention};
     for (const detail::TypedPart& part : layout.parts) {
-      Span<const float>& array = rest.at(static_cast<std::size_t>(part.array));
+      Span<const float>& array = unused.at(static_cast<std::size_t>(part.array));
       const Size count = part.rows * part.cols;
       detail::require(count <= array.size(), "the model's arrays are too short for its ", part.name);
       layout.form.tensors.refer(part.name, array.subspan(0, count), {part.rows, part.cols});
       array = array.subspan(count, array.size() - count);
     }
-    detail::require(rest[0].empty() && rest[1].empty() && rest[2].empty(),
+    detail::require(unused[0].empty() && unused[1].empty() && unused[2].empty(),
                     "the model's arrays are longer than its options say");
+    for (const detail::Tensor& tensor : rest.tensors.all()) layout.form.tensors.put(tensor);
     return std::move(layout.form);
   }
 
-  /// Replaces the form. Set the settings and the histories first.
-  DRREC_COLD void set_form(const Form& form) {
-    const std::array arrays{&served, &table, &attention};
-    for (std::vector<float>* array : arrays) array->clear();
-    other_form = is_typed() ? Form() : form;
+  /// Copies the tensors that `options` calls for into the three arrays, and returns the form without them.
+  DRREC_COLD Form fill_arrays(Form form) {
+    std::array<std::vector<float>, 3> arrays;
     for (const detail::TypedPart& part : detail::layout_of(options, users(), items()).parts) {
       const Span<const float> values = form.tensors.get<float>(part.name, {part.rows, part.cols});
-      std::vector<float>& array = *arrays.at(static_cast<std::size_t>(part.array));
+      std::vector<float>& array = arrays.at(static_cast<std::size_t>(part.array));
       array.insert(array.end(), values.begin(), values.end());
+      form.tensors.remove(part.name);
     }
+    served = std::move(arrays[0]);
+    table = std::move(arrays[1]);
+    attention = std::move(arrays[2]);
+    return form;
   }
 };
 
@@ -87,6 +137,7 @@ struct FreezeOptions {
   const Ids* ids = nullptr;         ///< It may hold later IDs too. Null: the IDs are the numbers, as text.
   const Csr* validation = nullptr;  ///< Events that count as seen.
   bool keep_seen = false;
+  const TimedEvents* timed = nullptr;  ///< The events with their repeats, times and weights.
 };
 
 namespace detail {
@@ -103,6 +154,10 @@ inline TrainedModel frozen_data(const ModelOptions& options, const Csr& events, 
   TrainedModel model{options, {}, events, Csr(events.cols()), with.keep_seen};
   model.ids.users = first_ids(with.ids != nullptr ? &with.ids->users : nullptr, events.rows());
   model.ids.items = first_ids(with.ids != nullptr ? &with.ids->items : nullptr, events.cols());
+  if (const TimedEvents* all = with.timed) {
+    if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries())
+      model.events = *all;
+  }
   std::vector<Index> seen;
   for (Index user = 0; user < events.rows(); ++user) {
     seen.clear();
@@ -122,6 +177,10 @@ DRREC_COLD inline Form checked_form(const TrainedModel& model) {
           "the model must have one distinct ID for each user and each item");
   require(model.also_seen.rows() == model.users() && model.also_seen.cols() == model.items(),
           "the model's also_seen must have the shape of its histories");
+  require_timed_events(model.events);
+  const Csr& events = model.events.items;
+  require(events.rows() == 0 || (events.rows() == model.users() && events.cols() == model.items()),
+          "the model's events must have the shape of its histories");
   Form form = model.form();
   check(form, model.users(), model.items());
   return form;
@@ -176,6 +235,10 @@ TrainedModel freeze(M& model, const Csr& events, const FreezeOptions& with = {})
   const Size size = Size{model.table().rows()} * model.table().cols();
   frozen.served = detail::floats_of(model.backend(), model.embeddings().data(), size);
   frozen.table = detail::floats_of(model.backend(), model.table().data(), size);
+  if constexpr (requires { model.graph().data().item_weights; }) {
+    if (const auto& weights = model.graph().data().item_weights; !weights.empty())
+      frozen.other_form.tensors.add("item_weights", weights);
+  }
   detail::checked_form(frozen);
   return frozen;
 }

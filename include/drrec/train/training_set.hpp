@@ -24,6 +24,9 @@ struct TrainingSetOptions {
   bool keep_seen = false;    ///< Whether lists keep seen items, in validation and in the trained model.
   Index eval_users = 20000;  ///< The most users that validation ranks.
   std::uint64_t seed = 1;    ///< For the split, the sample of users and the model.
+
+  /// Validate only on held-out users who also have training events, provided that they are most of them.
+  bool known_users = false;
 };
 
 /// A log, ready for any number of models of one family to train and validate on.
@@ -34,17 +37,21 @@ class TrainingSet {
     Csr events;
     const Ids* ids = nullptr;
     Csr also_seen = {};
+    TimedEvents timed = {};  ///< `events` with their repeats, times and weights.
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
   TrainingSet(const Log& log, const Ids* ids, const TrainingSetOptions& options = {})
-      : TrainingSet(histories(log), ids, options, true) {
+      : TrainingSet(timed_histories(log), ids, options, true) {
     if (options.validation != nullptr || !options.hold_out) return;
     ValidationSplit split =
         hold_out(log, {*options.hold_out, options.family == Family::sequence, options.seed});
+    if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
     if (ids != nullptr) part_ids_ = ids_of(split, *ids);
-    part_ = {for_family(std::move(split.train)), ids != nullptr ? &part_ids_ : nullptr,
-             std::move(split.valid)};
+    part_ = {for_family(split.train),
+             ids != nullptr ? &part_ids_ : nullptr,
+             std::move(split.valid),
+             {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)}};
     validate_on(*part_);
     detail::require(
         validation_->queries().size() > 0,
@@ -53,7 +60,7 @@ class TrainingSet {
 
   /// From each user's items, oldest first. Nothing can be held out of these.
   TrainingSet(Csr events, const Ids* ids, const TrainingSetOptions& options = {})
-      : TrainingSet(std::move(events), ids, options, false) {}
+      : TrainingSet(TimedEvents{std::move(events)}, ids, options, false) {}
 
   TrainingSet(const TrainingSet&) = delete;
   TrainingSet& operator=(const TrainingSet&) = delete;
@@ -63,6 +70,12 @@ class TrainingSet {
 
   /// All events.
   [[nodiscard]] const Stage& whole() const { return whole_; }
+
+  /// Makes a model that was trained on one of this set's stages ready to serve.
+  [[nodiscard]] TrainedModel freeze(const Stage& stage, const Settings& settings, const Form& form) const {
+    return drrec::freeze(settings, form, stage.events,
+                         {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed});
+  }
 
   /// Whether a part of the log is held out.
   [[nodiscard]] bool holds_out() const { return part_.has_value(); }
@@ -75,8 +88,8 @@ class TrainingSet {
   [[nodiscard]] const Holdout* validation() const { return validation_ ? &*validation_ : nullptr; }
 
  private:
-  TrainingSet(Csr events, const Ids* ids, const TrainingSetOptions& options, bool from_log)
-      : options_(options), whole_{for_family(std::move(events)), ids} {
+  TrainingSet(TimedEvents events, const Ids* ids, const TrainingSetOptions& options, bool from_log)
+      : options_(options), whole_{for_family(events.items), ids, {}, std::move(events)} {
     detail::require<OptionError>(from_log || !options.hold_out, "`hold_out` needs a Log, not a Csr");
     if (const Csr* validation = std::exchange(options_.validation, nullptr)) {
       options_.hold_out.reset();
@@ -85,8 +98,19 @@ class TrainingSet {
     }
   }
 
-  [[nodiscard]] Csr for_family(Csr events) const {
-    return options_.family == Family::sequence ? std::move(events) : events.without_repeats();
+  /// The known users are the first `known` rows, and every later row has events.
+  DRREC_COLD static Csr of_known_users(const Csr& events, Index known) {
+    Csr kept(events.cols());
+    Index with_events = 0;
+    for (Index user = 0; user < known; ++user) {
+      kept.push_row(events.row(user));
+      with_events += events.row(user).empty() ? 0 : 1;
+    }
+    return with_events > events.rows() - known ? kept : events;
+  }
+
+  [[nodiscard]] Csr for_family(const Csr& events) const {
+    return options_.family == Family::sequence ? events : events.without_repeats();
   }
 
   /// Held-out repeats stay for either family, so that a new user's events are cut at the same place.

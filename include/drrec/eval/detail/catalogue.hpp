@@ -111,6 +111,14 @@ class Catalogue {
     return without_filler(count, k, to_host(backend, ids.values()), to_host(backend, scores.values()));
   }
 
+  /// Overwrites `scores` with those of every item, for each row of `queries`.
+  void score(B& backend, Rows<const T> queries, Rows<T> scores) const {
+    Matrix<T, B> store;
+    backend.gemm(Gemm<T>{prepared(backend, queries, nullptr, store), items_, scores, false, true,
+                         Write::overwrite, packed_.data()});
+    backend.synchronize();
+  }
+
   /// The rows whose plain dot products are the scores, on the host. `queries` must have no gaps.
   std::vector<T> plain_items(B& backend) const { return rows_on_host(backend, items_); }
   std::vector<T> plain_queries(B& backend, Rows<const T> queries) const {

@@ -86,6 +86,7 @@ class Checkpoint : public detail::StateKeeper {
     resumed_at_ = detail::with_tensors(path_.c_str(), kind, [&](detail::TensorReader& file) {
       const std::string text = file.text("settings");
       NamedValues stored = fit.defaults;
+      stored.set(detail::event_weights_key, "none");
       stored.update(detail::JsonReader(text, "its settings are not a flat JSON object").flat_object());
       require_same(json_of<nlohmann::json>(stored));
       Tensors state = file.tensors();

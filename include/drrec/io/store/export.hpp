@@ -35,7 +35,7 @@ inline void write_ids(AtomicFile& file, const IdMap& ids) {
 
 /// Writes item_vectors.npy, user_vectors.npy, item_ids.txt and user_ids.txt into `folder`. The dot product of
 /// a user's row and an item's is the served score, so they suit an inner-product index. An encoder has
-/// a row for each of a user's vectors. Returns the rows' width.
+/// a row for each of a user's vectors. Of a blend, the part with vectors is written. Returns the rows' width.
 inline Index export_vectors(const std::filesystem::path& folder, const TrainedModel& model,
                             const CpuOptions& options = {},
                             const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
@@ -46,8 +46,8 @@ inline Index export_vectors(const std::filesystem::path& folder, const TrainedMo
   const std::vector<float> items = scorer.plain_item_vectors(cpu);
   const Size width = std::ssize(items) / std::max(model.items(), 1);
   detail::Shape user_shape{model.users(), width};
-  if (const Form form = model.form(); form.kind == FormKind::encoder) {
-    user_shape.insert(user_shape.begin() + 1, form.vectors_per_query);
+  if (const Form form = model.form(); form.with_vectors().kind == FormKind::encoder) {
+    user_shape.insert(user_shape.begin() + 1, form.with_vectors().vectors_per_query);
   }
 
   make_folder(folder);

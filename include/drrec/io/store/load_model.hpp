@@ -13,13 +13,14 @@ namespace drrec {
 namespace detail {
 
 /// In the order of `FormKind`.
-inline constexpr std::array<const char*, 4> form_names{"prior", "vectors", "encoder", "item_to_item"};
+inline constexpr std::array<const char*, 5> form_names{"prior", "vectors", "encoder", "item_to_item",
+                                                       "blend"};
 
 /// Whether a tensor is one of those that every model file has. All others belong to the form.
 inline bool is_data_tensor(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   return stem == "user_ids" || stem == "item_ids" || stem == "histories" || stem == "also_seen" ||
-         stem == "item_counts";
+         stem == "item_counts" || stem == "events";
 }
 
 DRREC_COLD inline IdMap read_id_map(const Tensors& tensors, const char* name) {
@@ -41,21 +42,66 @@ DRREC_COLD inline Csr read_rows(const Tensors& tensors, const char* name, const 
           tensors.get<Index>(sentence(name, ".items"))};
 }
 
-DRREC_COLD inline Form read_form(const std::string& text) {
-  JsonReader json(text, "its form is none that this drrec has; use a newer drrec");
-  const NamedValues stored = json.flat_object();
+/// What the names of a part's metadata and tensors start with.
+inline std::string part_prefix(Size number) {
+  return sentence("part", number, '.');
+}
+
+DRREC_COLD inline NamedValues read_object(TensorReader& file, const std::string& name) {
+  const std::string text = file.text(name.c_str()),
+                    complaint = sentence("its ", name, " are not a flat JSON object");
+  return JsonReader(text, complaint.c_str()).flat_object();
+}
+
+DRREC_COLD inline Form form_in(const NamedValues& stored) {
   std::size_t kind = 0;
   while (kind < form_names.size() && stored["kind"] != form_names.at(kind)) ++kind;
   const auto vectors = stored["vectors_per_query"].as<double>();
-  json.expect(kind < form_names.size() && vectors >= 1 && vectors < 1e9);
+  require(kind < form_names.size() && vectors >= 1 && vectors < 1e9,
+          "its form is none that this drrec has; use a newer drrec");
   return {static_cast<FormKind>(kind), stored["scoring"] == "cosine" ? Scoring::cosine : Scoring::dot,
           static_cast<Index>(vectors)};
 }
 
+DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, bool typed) {
+  Form form = typed ? Form() : form_in(read_object(file, "form"));
+  const auto take_tensors = [&](Form& into, const std::string& prefix) {
+    for (Tensor tensor : tensors.all()) {
+      if (is_data_tensor(tensor.name) || !tensor.name.starts_with(prefix)) continue;
+      tensor.name.erase(0, prefix.size());
+      into.tensors.put(tensor);
+    }
+  };
+  if (form.kind != FormKind::blend) take_tensors(form, "");
+  for (Size n = 0; form.kind == FormKind::blend && n <= most_blend_parts; ++n) {
+    const std::string prefix = part_prefix(n);
+    if (!file.has_text((prefix + "form").c_str())) break;
+    const NamedValues stored = read_object(file, prefix + "form");
+    const auto part = std::make_shared<Form>(form_in(stored));
+    take_tensors(*part, prefix);
+    form.parts.push_back({read_object(file, prefix + "options"), part, stored["weight"].as<double>(),
+                          stored["floor"].as<double>()});
+  }
+  return form;
+}
+
+DRREC_COLD inline TimedEvents read_events(const Tensors& tensors, const Ids& ids) {
+  TimedEvents events;
+  if (tensors.contains("events.offsets")) events.items = read_rows(tensors, "events", ids);
+  if (tensors.contains("events.times")) {
+    const Span<const Time> times = tensors.get<Time>("events.times");
+    events.times.assign(times.begin(), times.end());
+  }
+  if (tensors.contains("events.weights")) {
+    const Span<const float> weights = tensors.get<float>("events.weights");
+    events.weights.assign(weights.begin(), weights.end());
+  }
+  return events;
+}
+
 DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   TrainedModel model;
-  const std::string options = file.text("options");
-  const Settings settings = JsonReader(options, "its options are not a flat JSON object").flat_object();
+  const Settings settings = read_object(file, "options");
   require(settings.contains("model"), "its options name no model");
   model.set_settings(settings);
   require(model.is_typed() || file.has_text("form"),
@@ -71,11 +117,9 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   require(std::equal(counts.begin(), counts.end(), model.histories.column_counts().begin()),
           "its item_counts are not those of its histories");
 
-  Form form = model.is_typed() ? Form() : read_form(file.text("form"));
-  for (const Tensor& tensor : tensors.all()) {
-    if (!is_data_tensor(tensor.name)) form.tensors.put(tensor);
-  }
-  model.set_form(form);
+  model.events = read_events(tensors, model.ids);
+  if (file.has_text("validation_metrics")) model.validation = read_object(file, "validation_metrics");
+  model.set_form(read_form(file, tensors, model.is_typed()));
   checked_form(model);
   return model;
 }

@@ -29,30 +29,55 @@ inline void add_rows(Tensors& tensors, const std::string& name, const Csr& rows)
   tensors.refer(name + ".items", rows.columns());
 }
 
+inline std::string json_text_of(const NamedValues& values) {
+  return json_of<nlohmann::json>(values).dump();
+}
+
+inline NamedValues summary_of(const Form& form) {
+  return {{"kind", form_names.at(static_cast<std::size_t>(form.kind))},
+          {"scoring", form.scoring == Scoring::cosine ? "cosine" : "dot"},
+          {"vectors_per_query", form.vectors_per_query}};
+}
+
+DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, const Form& form) {
+  for (Tensor tensor : form.tensors.all()) {
+    require(!is_data_tensor(tensor.name), "a model's tensor cannot be named ", shown(tensor.name));
+    tensor.name.insert(0, prefix);
+    tensors.put(tensor);
+  }
+}
+
 }  // namespace detail
 
 /// Writes one safetensors file. Whatever goes wrong, a file that was at `path` stays whole.
 DRREC_COLD inline void save_model(const std::filesystem::path& path, const TrainedModel& model) {
+  using detail::json_text_of;
   const Form form = detail::checked_form(model);
-  const auto text_of = [](const NamedValues& values) { return json_of<nlohmann::json>(values).dump(); };
-  NamedValues metadata{{"options", text_of(model.settings())}, {"keep_seen", Value(model.keep_seen).text()}};
-  if (!model.is_typed()) {
-    metadata.set("form", text_of({{"kind", detail::form_names.at(static_cast<std::size_t>(form.kind))},
-                                  {"scoring", form.scoring == Scoring::cosine ? "cosine" : "dot"},
-                                  {"vectors_per_query", form.vectors_per_query}}));
-  }
+  NamedValues metadata{{"options", json_text_of(model.settings())},
+                       {"keep_seen", Value(model.keep_seen).text()}};
+  if (!model.is_typed()) metadata.set("form", json_text_of(detail::summary_of(form)));
+  if (!model.validation.empty()) metadata.set("validation_metrics", json_text_of(model.validation));
   Tensors tensors;
   detail::add_id_map(tensors, "user_ids", model.ids.users);
   detail::add_id_map(tensors, "item_ids", model.ids.items);
   detail::add_rows(tensors, "histories", model.histories);
   detail::add_rows(tensors, "also_seen", model.also_seen);
   tensors.add("item_counts", model.histories.column_counts());
-  for (const detail::Tensor& tensor : form.tensors.all()) {
-    detail::require(!detail::is_data_tensor(tensor.name), "a model's tensor cannot be named ",
-                    strings::shown(tensor.name));
-    tensors.put(tensor);
+  if (model.events.items.rows() > 0) detail::add_rows(tensors, "events", model.events.items);
+  if (!model.events.times.empty()) tensors.refer<Time>("events.times", model.events.times);
+  if (!model.events.weights.empty()) tensors.refer<float>("events.weights", model.events.weights);
+  detail::add_form(tensors, "", form);
+  for (Size n = 0; n < std::ssize(form.parts); ++n) {
+    const BlendPart& part = form.parts[n];
+    const std::string prefix = detail::part_prefix(n);
+    NamedValues summary = detail::summary_of(*part.form);
+    summary.update({{"weight", part.weight}, {"floor", part.floor}});
+    metadata.set(prefix + "form", json_text_of(summary));
+    metadata.set(prefix + "options", json_text_of(part.settings));
+    detail::add_form(tensors, prefix, *part.form);
   }
-  detail::write_tensors(path, "model", metadata, tensors);
+  const bool first_format = model.is_typed() && model.other_form.tensors.all().empty();
+  detail::write_tensors(path, "model", metadata, tensors, first_format ? 1 : 2);
 }
 
 }  // namespace drrec

@@ -21,20 +21,23 @@ inline double desmil_memory(const Settings& settings, const Csr& events) {
 }
 
 DRREC_COLD inline Description describe_desmil() {
+  std::vector<Option> options = table_of(DesmilOptions{}).rows();
+  options.insert(options.begin() + 1, half_life_option());
   return {
       .name = desmil_name,
       .title = "DESMIL",
       .help = "Multi-interest attention, with sample weights that lessen the dependence between interests",
       .family = Family::sequence,
-      .options = table_of(DesmilOptions{}).rows(),
+      .options = std::move(options),
       .shortcuts = {{.name = "recipe",
                      .value = "tuned",
                      .help = "The paper's recipe has other defaults, and keeps seen items in the lists",
                      .choices = {"tuned", "paper"}}},
       .implications = {{"recipe", "paper", changes(DesmilOptions{}, paper_recipe()), {}, true}},
       .presets = {{"comirec", "ComiRec-SA", "No sample weights", changes(DesmilOptions{}, comirec())}},
-      .starting_points = {{}, {{"recipe", "paper"}}},
-      .memory = desmil_memory};
+      .starting_points = {{}, {{"lazy_adam", true}}, {{"recipe", "paper"}}},
+      .memory = desmil_memory,
+      .robust_parts = "HSIC sample weights"};
 }
 
 template <Backend B>
@@ -44,7 +47,8 @@ struct DesmilModel : Desmil<B> {
   static Description describe() { return describe_desmil(); }
 
   DesmilModel(B& backend, const TrainingData& data, const Settings& settings)
-      : Desmil<B>(backend, data.events, options_of<DesmilOptions>(settings)) {}
+      : Desmil<B>(backend, WeightedCsr{data.events, data.weights(settings)},
+                  options_of<DesmilOptions>(settings)) {}
 
   Form freeze() {
     const DesmilOptions& options = this->options();

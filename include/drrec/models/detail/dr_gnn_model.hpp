@@ -45,10 +45,18 @@ inline std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const 
 
 DRREC_COLD inline Description describe_dr_gnn() {
   const DrGnnOptions softmax = resolved({.loss = GraphLossKind::softmax});
+  std::vector<Option> options = table_of(DrGnnOptions{}).rows();
+  options.insert(options.begin() + 1, {half_life_option(), repeats_option()});
+  options.push_back({.name = "trend",
+                     .value = 0.0,
+                     .help = "Each item's score is raised by this times the log of its events' mean weight",
+                     .range = {-1e6, 1e6},
+                     .applies = [](const Settings& s) { return s["half_life"] != no_decay; },
+                     .serving_step = [](const Settings& s) { return s["loss"] == "bpr" ? 0.8 : 0.1; }});
   return {.name = dr_gnn_name,
           .title = "DR-GNN",
           .help = "LightGCN, trained under worst-case edge weights on a graph with added edges",
-          .options = table_of(DrGnnOptions{}).rows(),
+          .options = std::move(options),
           .shortcuts = {{"no_dro", false, "Leave out the robust edge weights"}},
           .implications = {{"loss", "softmax", {{"tau", *softmax.tau}, {"l2", *softmax.l2}}},
                            {.option = "no_dro", .value = true, .fixed = {{"alpha", no_dro}}}},
@@ -56,13 +64,15 @@ DRREC_COLD inline Description describe_dr_gnn() {
                        changes(DrGnnOptions{}, light_gcn())},
                       {"mf", "Matrix factorisation", "No graph layers",
                        changes(DrGnnOptions{}, matrix_factorization())}},
-          .starting_points = {{{"loss", "softmax"}},
+          .starting_points = {{{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}},
+                              {{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}, {"half_life", 120.0}},
                               {},
                               {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}},
                               {{"l2", 1e-2}, {"alpha", 0.5}}},
           .check = [](const Settings& settings) { resolved(options_of<DrGnnOptions>(settings)); },
           .memory = dr_gnn_memory,
-          .histograms = dr_gnn_histograms};
+          .histograms = dr_gnn_histograms,
+          .robust_parts = "DRO weights and added edges"};
 }
 
 template <Backend B>
@@ -70,7 +80,11 @@ struct DrGnnModel : DrGnn<B> {
   static Description describe() { return describe_dr_gnn(); }
 
   DrGnnModel(B& backend, const TrainingData& data, const Settings& settings)
-      : DrGnn<B>(backend, data.events, options_of<DrGnnOptions>(settings)) {}
+      : DrGnn<B>(backend, WeightedCsr{data.events, data.weights(settings)},
+                 options_of<DrGnnOptions>(settings)),
+        ranks_through_form(settings.number_or("trend", 0) != 0) {}
+
+  bool ranks_through_form;  ///< `DrGnn` itself knows no trend.
 
   Form freeze() {
     const Index users = this->graph().users(), items = this->graph().items();
@@ -79,6 +93,8 @@ struct DrGnnModel : DrGnn<B> {
                              this->scoring());
     form.keep(this->backend(), "user_layer0", table.middle_rows(0, users));
     form.keep(this->backend(), "item_layer0", table.middle_rows(users, items));
+    if (const auto& weights = this->graph().data().item_weights; !weights.empty())
+      form.tensors.add("item_weights", weights);
     return form;
   }
 };

@@ -70,6 +70,9 @@ class LearnerOf final : public Learner<B> {
 
   std::optional<Rankings> recommend([[maybe_unused]] const Queries& queries,
                                     [[maybe_unused]] Index k) override {
+    if constexpr (requires { model_.ranks_through_form; }) {
+      if (model_.ranks_through_form) return std::nullopt;
+    }
     if constexpr (Ranker<M>) return model_.recommend(queries, k);
     return std::nullopt;
   }

@@ -55,7 +55,7 @@ Plot curves_plot(const Findings& findings, const std::string& label, const Measu
   Plot plot{"epoch", label};
   int colour = 0;
   for (const Contender& one : findings.contenders) {
-    Series series = curve_of(one.name, one.history, colour++ % 3, measure);
+    Series series = curve_of(one.name, one.history, colour++ % 4, measure);
     if (!series.points.empty()) plot.series.push_back(std::move(series));
   }
   return plot;
@@ -77,7 +77,7 @@ inline Plot recall_plot(const Findings& findings) {
     plot.series.push_back(
         {one.name,
          {{0, m.head_recall.value_or(0)}, {1, m.middle_recall.value_or(0)}, {2, m.tail_recall.value_or(0)}},
-         static_cast<int>(plot.series.size() % 3),
+         static_cast<int>(plot.series.size() % 4),
          Series::Style::bars});
   }
   return plot;

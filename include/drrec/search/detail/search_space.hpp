@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "drrec/models/descriptions.hpp"
+#include "drrec/models/detail/blend_recipe.hpp"
 #include "drrec/search/auto_options.hpp"
 
 /// The settings that the search starts from, and the steps that it takes from them. All of it comes from the
@@ -19,10 +19,16 @@ inline bool is_wanted(const AutoOptions& options, const std::string& model, cons
   return options.models.empty() || listed(model) || listed(preset);
 }
 
+inline bool may_blend(const AutoOptions& options) {
+  return is_wanted(options, blend_name, blend_name);
+}
+
 inline Settings start_of(const Descriptions& models, const AutoOptions& options, const std::string& name,
                          Settings changes = {}) {
   changes.set("seed", options.seed);
-  if (options.dim && models[name].option("dim") != nullptr) changes.set("dim", *options.dim);
+  changes.set("family", name_of(options.family));
+  if (const Option* dim = models[name].option("dim"))
+    changes.set("dim", options.dim.value_or(std::min(dim->value.as<Index>(), options.max_dim)));
   return models.resolve(name, changes).settings;
 }
 
@@ -38,42 +44,85 @@ DRREC_COLD inline Settings baseline_of(const Descriptions& models, const AutoOpt
   return start_of(models, options, first->name);
 }
 
-DRREC_COLD inline std::vector<Settings> starting_points(const Descriptions& models,
-                                                        const AutoOptions& options) {
-  std::vector<Settings> starts;
-  for (const std::string& name : options.models.empty() ? models.names() : options.models) {
-    const Description& model = models[name];
-    const bool suits = model.family.value_or(options.family) == options.family;
-    require<OptionError>(suits || options.models.empty(), "`models` names ", name,
-                         ", which is of the other `family`");
-    if (!suits || (options.models.empty() && name != model.name)) continue;
-    for (const Settings& changes : model.starting_points)
-      starts.push_back(start_of(models, options, name, changes));
-  }
-  return starts;
-}
+/// The models' search spaces, without what this log or the caller's options rule out.
+class SearchSpace {
+ public:
+  DRREC_COLD SearchSpace(const Descriptions& models, const AutoOptions& options, const TimedEvents& events)
+      : models_(models),
+        options_(options),
+        has_times_(std::adjacent_find(events.times.begin(), events.times.end(), std::not_equal_to()) !=
+                   events.times.end()),
+        has_repeats_(events.items.without_repeats().entries() < 0.99 * events.items.entries()) {}
 
-/// For each searched option in turn, the settings with its next value up and its next value down, where there
-/// is one.
-DRREC_COLD inline std::vector<std::optional<Settings>> neighbours(const Description& model,
-                                                                  const Settings& centre) {
-  std::vector<std::optional<Settings>> all;
-  for (const Option& option : model.options) {
-    if (!is_searched(option, centre)) continue;
-    const auto step_to = [&](auto value, auto end) {
-      all.emplace_back();
-      if (value == end) return;
-      Settings moved = centre;
-      moved.set(option.name, option.checked(*value));
-      all.back() = simplified(model, moved);
-    };
-    const std::vector<double>& values = option.search;
-    const auto now = centre[option.name].as<double>();
-    step_to(std::upper_bound(values.begin(), values.end(), now), values.end());
-    step_to(std::upper_bound(values.rbegin(), values.rend(), now, std::greater()), values.rend());
+  [[nodiscard]] DRREC_COLD std::vector<Settings> starting_points() const {
+    std::vector<Settings> starts;
+    for (const std::string& name : options_.models.empty() ? models_.names() : options_.models) {
+      const Description& model = models_[name];
+      const bool suits = model.family.value_or(options_.family) == options_.family;
+      require<OptionError>(suits || options_.models.empty(), "`models` names ", name,
+                           ", which is of the other `family`");
+      const bool of_use = options_.keep_seen || !model.keep_seen;
+      require<OptionError>(of_use || options_.models.empty(), "`models` names ", name,
+                           ", which needs `keep_seen`");
+      if (!suits || !of_use || (options_.models.empty() && name != model.name)) continue;
+      for (const Settings& changes : model.starting_points) {
+        Settings possible;
+        for (const auto& [option, value] : changes) {
+          if (has_what_it_needs(*model.option(option))) possible.set(option, value);
+        }
+        starts.push_back(start_of(models_, options_, name, possible));
+      }
+    }
+    require<OptionError>(!starts.empty(), "`models` needs a model other than the blend");
+    return starts;
   }
-  return all;
-}
+
+  /// The widths that a model may have, in rising order. There is at least one.
+  [[nodiscard]] DRREC_COLD std::vector<double> widths(const Settings& settings) const {
+    const Option* dim = models_.of(settings).option("dim");
+    if (dim == nullptr || dim->search.empty() || options_.dim) return {settings.number_or("dim", 1)};
+    std::vector<double> all = dim->search;
+    const double most = std::min<double>(options_.max_dim, all.back());
+    std::erase_if(all, [&](double width) { return width >= most; });
+    all.push_back(most);
+    return all;
+  }
+
+  /// For each searched option in turn, the settings with its next value up and its next value down, where
+  /// there is one.
+  [[nodiscard]] DRREC_COLD std::vector<std::optional<Settings>> neighbours(const Settings& centre,
+                                                                           bool with_width) const {
+    const Description& model = models_.of(centre);
+    std::vector<std::optional<Settings>> all;
+    for (const Option& option : model.options) {
+      const bool is_width = option.name == std::string_view("dim");
+      if (!is_searched(option, centre) || !has_what_it_needs(option)) continue;
+      const auto step_to = [&](auto value, auto end) {
+        all.emplace_back();
+        if (value == end || (is_width && !with_width)) return;
+        Settings moved = centre;
+        moved.set(option.name,
+                  option.value.type() == Value::Type::boolean ? Value(*value != 0) : option.checked(*value));
+        all.back() = simplified(model, moved);
+      };
+      const std::vector<double> values = is_width ? widths(centre) : option.search;
+      const auto now = centre[option.name].as<double>();
+      step_to(std::upper_bound(values.begin(), values.end(), now), values.end());
+      step_to(std::upper_bound(values.rbegin(), values.rend(), now, std::greater()), values.rend());
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] bool has_what_it_needs(const Option& option) const {
+    return (option.needs != Option::Needs::times || has_times_) &&
+           (option.needs != Option::Needs::repeats || has_repeats_);
+  }
+
+  const Descriptions& models_;
+  const AutoOptions& options_;
+  bool has_times_, has_repeats_;
+};
 
 /// Whether two complete settings train alike, and differ at most in what serving reads.
 inline bool train_alike(const Description& model, Settings first, const Settings& second) {

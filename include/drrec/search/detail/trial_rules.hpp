@@ -28,14 +28,14 @@ inline bool has_levelled(const std::vector<EpochReport>& history, const FitOptio
   return before > 0 && best_by(history, std::ssize(history)) < 1.003 * best_by(history, before);
 }
 
-/// Whether a trial, gaining at its latest pace for as long again, would still be 1% behind where `rival` was
-/// by then. Learning curves mostly bend down, so that is a generous guess.
+/// Whether a trial, gaining at its latest pace for as long again, would still be below `share` of where
+/// `rival` was by then. Learning curves mostly bend down, so that is a generous guess.
 inline bool is_behind(const std::vector<EpochReport>& history, const std::vector<EpochReport>& rival,
-                      const FitOptions& fit) {
+                      const FitOptions& fit, double share = 0.99) {
   const Size now = std::ssize(history), span = Size{2} * fit.eval_every;
   if (now < 2 * span) return false;
   const double best = best_by(history, now), pace = (best - best_by(history, now - span)) / span;
-  return best + pace * now < 0.99 * best_by(rival, 2 * now);
+  return best + pace * now < share * best_by(rival, 2 * now);
 }
 
 /// Climbs from `x`, whose metric is `best`, by steps that double while they gain and then halve. Each x is a

@@ -25,19 +25,32 @@ class VectorRanker {
     } else {
       users = form.tensors.matrix("user_vectors");
     }
+    if (form.tensors.contains("item_weights")) {
+      const Span<const float> weights = form.tensors.get<float>("item_weights");
+      item_weights_.assign(weights.begin(), weights.end());
+    }
     vectors_.resize(users.rows() + items.rows(), items.cols());
     items_ = vectors_.view().middle_rows(users.rows(), items.rows());
     const std::size_t row_bytes = items.cols() * sizeof(float);
     backend.copy(vectors_.data(), users.data(), users.rows() * row_bytes);
     backend.copy(items_.data(), items.data(), items.rows() * row_bytes);
-    const auto bias = popularity.penalties<float>(settings.number_or("popularity_penalty", 0));
+    std::vector<float> bias = popularity.penalties<float>(settings.number_or("popularity_penalty", 0));
+    if (const double trend = settings.number_or("trend", 0); trend != 0 && !item_weights_.empty()) {
+      require_between("trend", trend, -1e6, 1e6);
+      bias.resize(item_weights_.size());
+      for (std::size_t item = 0; item < bias.size(); ++item) {
+        const double mean_weight =
+            (std::max(item_weights_[item], 0.F) + 1.0) / (popularity.counts()[item] + 1.0);
+        bias[item] += static_cast<float>(trend * std::log(mean_weight));
+      }
+    }
     catalogue_.emplace(backend, items_, form.scoring, bias).pack(backend);
   }
 
   /// A row for each query, or for each of its interests.
   Matrix<float, B> query_vectors(B& backend, const Queries& queries, Span<const Index> item_counts) const {
     if (encoder_) return encoder_->encode(backend, queries.histories, items_);
-    return fold_in(backend, item_counts, vectors_.view(), queries);
+    return fold_in(backend, item_counts, item_weights_, vectors_.view(), queries);
   }
 
   Rankings recommend(B& backend, const Queries& queries, Span<const Index> item_counts, Index k,
@@ -55,8 +68,11 @@ class VectorRanker {
 
   [[nodiscard]] const Catalogue<B, float>& catalogue() const { return catalogue_.value(); }
 
+  [[nodiscard]] Index vectors_per_query() const { return vectors_per_query_; }
+
  private:
   Index vectors_per_query_;
+  std::vector<float> item_weights_;
   std::unique_ptr<const AnyEncoder<B>> encoder_;
   Matrix<float, B> vectors_;  ///< Any users' rows, then the items'.
   MatrixOn<float, B> items_;

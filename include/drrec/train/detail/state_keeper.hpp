@@ -20,6 +20,9 @@ struct FitState {
   std::function<Index(Tensors&)> load;  ///< Returns the number of epochs that are done.
 };
 
+/// The setting under which a checkpoint tells event weights apart. Without it, there were none.
+inline constexpr const char* event_weights_key = "the event weights";
+
 /// Keeps the state of one fit.
 struct StateKeeper {
   virtual ~StateKeeper() = default;

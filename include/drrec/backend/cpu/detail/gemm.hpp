@@ -127,7 +127,8 @@ class Panels {
 
 template <std::floating_point T>
 void gemm(const Team& team, Scratch& scratch, const Gemm<T>& g) {
-  const Panels<T> panels(team, scratch, g.b, g.transpose_b);
+  const Panels<T> panels =
+      g.packed_b != nullptr ? Panels<T>(g.b, g.packed_b) : Panels<T>(team, scratch, g.b, g.transpose_b);
   const Size row_step = g.transpose_a ? 1 : g.a.stride(), depth_step = g.transpose_a ? g.a.stride() : 1;
   const auto multiply = [&](Size tile, Index p) {
     const auto row = static_cast<Index>(tile * tile_rows);

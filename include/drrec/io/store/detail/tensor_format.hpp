@@ -15,8 +15,9 @@ namespace drrec::detail {
 
 static_assert(std::endian::native == std::endian::little, "safetensors and .npy files are little-endian");
 
-/// It rises when a release writes what an earlier one would misread. Every release reads every earlier one.
-inline constexpr Size format_version = 1;
+/// The newest version. A file has the oldest one whose readers would not misread it, and every release reads
+/// every earlier one.
+inline constexpr Size format_version = 2;
 
 inline constexpr Size checksum_bytes = 4, most_header_bytes = 1 << 18;
 

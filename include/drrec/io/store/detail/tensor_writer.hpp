@@ -16,8 +16,8 @@ namespace drrec::detail {
 
 /// Writes one safetensors file.
 DRREC_COLD inline void write_tensors(const std::filesystem::path& path, const char* kind,
-                                     NamedValues metadata, const Tensors& tensors) {
-  metadata.update({{"format", "drrec"}, {"format_version", sentence(format_version)}, {"kind", kind}});
+                                     NamedValues metadata, const Tensors& tensors, Size version = 1) {
+  metadata.update({{"format", "drrec"}, {"format_version", sentence(version)}, {"kind", kind}});
   // With the widest types first, each tensor is aligned, and a reader may map the file.
   std::vector<const Tensor*> order;
   for (const Size width : {8, 4, 1}) {

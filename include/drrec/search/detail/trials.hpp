@@ -1,0 +1,271 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "drrec/search/detail/search_space.hpp"
+#include "drrec/search/detail/trial_rules.hpp"
+#include "drrec/train/train_model.hpp"
+
+namespace drrec::detail {
+
+/// Runs and records the trials of one search, keeps each model's best, and keeps account of the time.
+class Trials {
+ public:
+  struct Best {
+    Index trial = 0;
+    TrainedModel model;
+  };
+
+  Trials(const Trainer& trainer, const TrainingSet& data, const AutoOptions& options, const Stopwatch& clock,
+         AutoResult& result)
+      : trainer_(trainer),
+        data_(data),
+        options_(options),
+        clock_(clock),
+        result_(result),
+        fit_(fit_options()) {
+    all_.resize(AutoResult::baseline + 1);
+  }
+
+  [[nodiscard]] const std::vector<Trial>& all() const { return all_; }
+  [[nodiscard]] const std::map<std::string, Best>& best() const { return best_; }
+  [[nodiscard]] const FitOptions& monitor() const { return fit_; }
+  [[nodiscard]] double seconds() const { return clock_.seconds(); }
+  [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
+
+  [[nodiscard]] bool may_win(const Settings& settings) const {
+    return is_wanted(options_, settings["model"].text(), models_.label(settings).name);
+  }
+
+  [[nodiscard]] bool was_tried(const Settings& settings) const {
+    const Description& model = models_.of(settings);
+    return std::ranges::any_of(all_, [&](const Trial& trial) {
+      return !trial.settings.empty() && train_alike(model, settings, trial.settings);
+    });
+  }
+
+  /// How much longer the last training will take than a trial, for having all events.
+  [[nodiscard]] double refit_factor() const {
+    return data_.holds_out() ? 1.0 * data_.whole().events.entries() / data_.part().events.entries() : 0;
+  }
+
+  /// What is left for trials, once the blend and the last training are provided for. `running` is the time so
+  /// far of a trial that may become the best of `model`.
+  [[nodiscard]] double seconds_left(const std::string& model = "", double running = 0) const {
+    double own = refit_factor() * running,
+           others = options_.with_baseline ? refit_seconds(AutoResult::baseline) : 0;
+    double rankings = 0;
+    for (const auto& [name, best] : best_) {
+      if (name == model) own = std::max(own, refit_seconds(best.trial));
+      if (name != model) others += refit_seconds(best.trial);
+    }
+    for (const auto& [name, seconds] : ranking_seconds_) rankings += seconds;
+    const double users = result_.validation.queries().size();
+    rankings *= 3 + (options_.with_baseline ? 1.0 * data_.whole().events.rows() / users : 0);
+    return 0.98 * options_.budget_seconds - clock_.seconds() - own - others - rankings;
+  }
+
+  /// Runs one of the two references, whose place among the trials is fixed. It stays at its defaults. Once
+  /// tuned it is another trial, which shares the training.
+  DRREC_COLD void run_reference(const Settings& settings, Index place) {
+    Trial trial{.options = {}, .settings = settings};
+    TrainedModel model = train(trial, place);
+    if (place == AutoResult::baseline) result_.validated_baseline = model;
+    record(trial, model, place);
+    trial.seconds = 0;
+    if (std::ssize(all_) < options_.most_trials && tune_serving(trial, model))
+      record(trial, std::move(model));
+  }
+
+  /// A trial with epochs is stopped if it cannot reach `share` of the metric of `rival`.
+  DRREC_COLD void run(const Settings& settings, Index rival = no_index, double share = 0.99) {
+    Trial trial{.options = {}, .settings = settings};
+    TrainedModel model;
+    try {
+      const Description& description = models_.of(settings);
+      require(description.memory == nullptr ||
+                  description.memory(settings, data_.whole().events) < options_.most_bytes / 2,
+              "there is too little memory");
+      model = train(trial, no_index, rival, share);
+    } catch (const DeviceError&) {
+      throw;
+    } catch (const Interrupted&) {
+      trial.end = interrupted() ? TrialEnd::interrupted : TrialEnd::out_of_time;
+    } catch (const Error&) {
+      trial.end = TrialEnd::unsuited;
+    }
+    tune_serving(trial, model);
+    record(std::move(trial), std::move(model));
+  }
+
+  /// Validates and records a model that was put together from other trials, in `seconds`.
+  DRREC_COLD void add(TrainedModel model, double seconds, double training_seconds) {
+    const Stopwatch own;
+    Trial trial{.options = {}, .settings = model.settings(), .training_seconds = training_seconds};
+    trial.figure = metric_of(model, trial.each_user);
+    trial.seconds = seconds + own.seconds();
+    record(std::move(trial), std::move(model));
+  }
+
+ private:
+  /// Graph models are evaluated as often as keeps ranking to about a third of the time.
+  [[nodiscard]] FitOptions fit_options() const {
+    FitOptions fit = sequence_fit(&result_.validation);
+    fit.patience = 4;
+    if (options_.family == Family::sequence) return fit;
+    const double scores_for_edge = 1.0 * result_.validation.queries().size() * data_.part().events.cols() /
+                                   data_.part().events.entries();
+    const auto every = static_cast<Index>(10 * std::clamp(std::round(scores_for_edge / 400), 1.0, 10.0));
+    return {.validation = &result_.validation, .eval_every = every, .patience = std::max(2, 60 / every)};
+  }
+
+  [[nodiscard]] double refit_seconds(Index number) const {
+    return refit_factor() * all_[number].training_seconds;
+  }
+
+  DRREC_COLD TrainedModel train(Trial& trial, Index place, Index rival = no_index, double share = 0) {
+    const Stopwatch own;
+    const std::string name = trial.settings["model"].text();
+    const bool has_epochs = models_[name].has_epochs;
+    const double most_seconds = options_.budget_seconds / (has_epochs && place == no_index ? 3 : 8);
+    const auto goes_on = [&](const EpochReport& report) {
+      trial.history.push_back(report);
+      if (interrupted()) {
+        trial.end = TrialEnd::interrupted;
+      } else if (report.seconds > most_seconds ||
+                 seconds_left(name, report.seconds) < report.seconds / report.epoch) {
+        trial.end = TrialEnd::out_of_time;
+      } else if (report.validation && rival != no_index &&
+                 is_behind(trial.history, all_[rival].history, fit_, share)) {
+        trial.end = TrialEnd::behind;
+      }
+      return trial.end == TrialEnd::finished && !(report.validation && has_levelled(trial.history, fit_));
+    };
+    // A model with no epochs is given up as soon as its pace shows that it will not be done in time.
+    const auto on_progress = [&](double done) {
+      trial.seconds = own.seconds();
+      const double expected = trial.seconds / (trial.seconds > most_seconds / 10 ? std::max(done, 0.05) : 1);
+      const bool in_time = expected < most_seconds && seconds_left(name, expected) > expected - trial.seconds;
+      require<Interrupted>(place != no_index || (in_time && !interrupted()), "the trial was given up");
+    };
+    TrainResult trained = train_model(trainer_, name, data_,
+                                      {.settings = trial.settings,
+                                       .epochs = fit_.epochs,
+                                       .eval_every = fit_.eval_every,
+                                       .patience = fit_.patience,
+                                       .k = {},
+                                       .stages = TrainOptions::Stages::part_only,
+                                       .hooks = {.on_epoch = goes_on},
+                                       .on_progress = on_progress});
+    trial.training_seconds = own.seconds();
+    if (trained.fit) {
+      if (trained.fit->stop == StopReason::diverged) trial.end = TrialEnd::diverged;
+      trial.figure = trained.fit->best_validation;
+      trial.best_epoch = trained.fit->best_epoch;
+      trial.history = std::move(trained.fit->history);
+      trial.training_seconds = training_seconds(trial);
+    }
+    if (!trained.fit || (trial.figure && trial.end != TrialEnd::behind))
+      trial.figure = metric_of(trained.model, trial.each_user);
+    trial.sample_weights = std::move(trained.sample_weights);
+    trial.seconds = own.seconds();
+    return std::move(trained.model);
+  }
+
+  /// The time up to the best epoch, without the validations where the epochs in between show what they cost.
+  static double training_seconds(const Trial& trial) {
+    double total = 0, plain = 0, plain_epochs = 0;
+    for (Index e = 0; e < trial.best_epoch; ++e) {
+      const double took = trial.history[e].seconds - std::exchange(total, trial.history[e].seconds);
+      if (trial.history[e].validation) continue;
+      plain += took;
+      ++plain_epochs;
+    }
+    return plain_epochs > 0 ? 1.1 * plain * trial.best_epoch / plain_epochs : total;
+  }
+
+  /// Tunes the options that only serving reads, which needs no training. False if it found nothing better.
+  DRREC_COLD bool tune_serving(Trial& trial, TrainedModel& model) {
+    if (!trial.figure || trial.end == TrialEnd::behind || !may_win(trial.settings)) return false;
+    const Stopwatch own;
+    const std::string name = trial.settings["model"].text();
+    const double before = *trial.figure;
+    double figure = before;
+    for (const Option& option : models_[name].options) {
+      if (option.serving_step == nullptr || !applies(option, trial.settings)) continue;
+      const double start = trial.settings[option.name].as<double>(),
+                   step = option.serving_step(trial.settings);
+      // A value that was inherited is nearly right already, so tuning it will not close a wide gap.
+      const bool inherited = option.value != start;
+      if (inherited && best_.contains(name) && figure < 0.93 * all_[best_[name].trial].figure.value_or(0))
+        break;
+      const auto serve_with = [&](double value) {
+        trial.settings.set(option.name, value);
+        model.set_settings(trial.settings);
+      };
+      const auto metric_at = [&](double value) -> std::optional<double> {
+        if (value < option.range.least || value > option.range.most || interrupted() ||
+            seconds_left(name, trial.training_seconds) < ranking_seconds_[name])
+          return std::nullopt;
+        serve_with(value);
+        std::vector<double> each_user;
+        const double metric = metric_of(model, each_user);
+        if (metric > figure) trial.each_user = std::move(each_user);
+        return metric;
+      };
+      serve_with(climb(start, figure, inherited ? step / 2 : step, metric_at));
+    }
+    trial.figure = figure;
+    trial.seconds += own.seconds();
+    return figure > before;
+  }
+
+  DRREC_COLD double metric_of(const TrainedModel& model, std::vector<double>& each_user) {
+    const Stopwatch own;
+    const Rankings lists = trainer_.serve(model).recommend(result_.validation.queries(), fit_.k);
+    ranking_seconds_[model.settings()["model"].text()] = own.seconds();
+    std::vector<UserMetrics> users;
+    const double metric = monitored(score_lists(lists.items, result_.validation, fit_.k, &users), fit_.watch);
+    each_user.clear();
+    for (const UserMetrics& user : users) each_user.push_back(monitored(user, fit_.watch));
+    return metric;
+  }
+
+  /// A trial that may win replaces one that may not, whatever their metrics. The caller hears of the trials
+  /// in the order of their numbers, so those that run before the baseline wait for it.
+  DRREC_COLD void record(Trial trial, TrainedModel model, Index place = no_index) {
+    trial.options =
+        trial.figure ? model.options : typed_options(trial.settings).value_or(PopularityOptions{});
+    const auto standing = [&](const Trial& one) {
+      return std::pair(one.figure && may_win(one.settings), one.figure);
+    };
+    const auto number = place != no_index ? place : static_cast<Index>(all_.size());
+    const std::string name = trial.settings["model"].text();
+    if (number == 0 || standing(trial) > standing(all_[result_.winner])) result_.winner = number;
+    if (trial.figure && (!best_.contains(name) || standing(trial) > standing(all_[best_[name].trial])))
+      best_[name] = {number, std::move(model)};
+    (place != no_index ? all_[place] : all_.emplace_back()) = std::move(trial);
+    for (; announced_ < all_.size() && !all_[announced_].settings.empty(); ++announced_) {
+      if (options_.on_trial) options_.on_trial(all_[announced_]);
+    }
+  }
+
+  const Trainer& trainer_;
+  const Descriptions& models_ = trainer_.models();
+  const TrainingSet& data_;
+  const AutoOptions& options_;
+  const Stopwatch& clock_;
+  AutoResult& result_;
+  std::vector<Trial>& all_ = result_.trials;
+  FitOptions fit_;
+  std::map<std::string, Best> best_;
+  std::map<std::string, double> ranking_seconds_;  ///< The latest, for each model.
+  std::size_t announced_ = 0;
+};
+
+}  // namespace drrec::detail

@@ -8,7 +8,7 @@ namespace {
 Json to_json(const Option& option) {
   Json row{{"name", option.name},          {"flag", flag_of(option.name)}, {"default", json_of(option.value)},
            {"accepts", option.accepted()}, {"help", option.help},          {"searched", Json::array()}};
-  for (const double value : option.search) row["searched"].push_back(json_of(option.checked(value)));
+  for (const double value : option.search) row["searched"].push_back(json_of(option.searched(value)));
   return row;
 }
 

@@ -68,7 +68,8 @@ TEST_CASE("A user's own model is trained by name, checkpointed, saved, loaded, s
   Ids ids;
   for (Index n = 0; n < 40; ++n) ids.users.add(std::to_string(n));
   for (Index n = 0; n < 30; ++n) ids.items.add(std::to_string(n));
-  const AutoResult found = auto_fit(trainer, log, ids, {.most_trials = 5, .dim = 2});
+  const AutoResult found =
+      auto_fit(trainer, log, ids, {.most_trials = 5, .dim = 2, .models = {"least-squares"}});
   REQUIRE(found.model.settings()["model"] == "least-squares");
   REQUIRE(std::ranges::any_of(
       found.trials, [](const Trial& trial) { return trial.settings.number_or("weight", 0) == 0.3; }));

@@ -72,6 +72,11 @@ struct Option {
                               strings::shown(given.text()));
   }
 
+  /// An entry of `search` as a value of this option. For a switch, 0 is false.
+  [[nodiscard]] Value searched(double entry) const {
+    return value.type() == Value::Type::boolean ? Value(entry != 0) : checked(entry);
+  }
+
   /// What the option accepts, in words.
   [[nodiscard]] DRREC_COLD std::string accepted() const {
     if (value.type() == Value::Type::boolean) return "true or false";

@@ -52,7 +52,7 @@ inline Neighbours first_step(Cpu& cpu, const WeightedEvents& data, const WalkOpt
   });
   double before = 0, after = 0;
   for (Index item = 0; item < items; ++item) {
-    before += data.degrees[item];
+    before += data.of_item[item].empty() ? 0 : data.degrees[item];
     after += totals[item];
   }
   const auto scale = static_cast<float>(after > 0 ? before / after : 0);

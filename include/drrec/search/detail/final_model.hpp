@@ -18,8 +18,8 @@ class FinalModel {
       : trainer_(trainer), data_(data), options_(options), trials_(trials), result_(result) {}
 
   DRREC_COLD void run() {
-    if (may_blend(options_) && std::ssize(trials_.all()) < options_.most_trials && !trials_.interrupted())
-      try_a_blend();
+    const bool has_time = trials_.seconds() < options_.budget_seconds && !trials_.interrupted();
+    if (may_blend(options_) && std::ssize(trials_.all()) < options_.most_trials && has_time) try_a_blend();
     describe_finalists();
     const Trial& winner = trials_.all()[result_.winner];
     if (winner.settings["model"] != blend_name)

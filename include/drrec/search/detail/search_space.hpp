@@ -101,8 +101,7 @@ class SearchSpace {
         all.emplace_back();
         if (value == end || (is_width && !with_width)) return;
         Settings moved = centre;
-        moved.set(option.name,
-                  option.value.type() == Value::Type::boolean ? Value(*value != 0) : option.checked(*value));
+        moved.set(option.name, option.searched(*value));
         all.back() = simplified(model, moved);
       };
       const std::vector<double> values = is_width ? widths(centre) : option.search;

@@ -150,7 +150,8 @@ DRREC_COLD inline Description describe_ease() {
        .value = 2048,
        .help = "The number of items that are solved together in a larger catalogue",
        .range = {3, 1 << 20},
-       .search = {2048, 4096}}};
+       .search = {2048, 4096},
+       .worth_searching = [](const Settings& s) { return s["exact_items"].as<Index>() < 20000; }}};
   add_serving_options(options, 0, 0);
   return {.name = "ease",
           .title = "EASE",

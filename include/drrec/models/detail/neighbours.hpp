@@ -223,7 +223,7 @@ DRREC_COLD inline void add_serving_options(std::vector<Option>& options, double 
                      .value = 0.0,
                      .help = "The nth item from the end of a sequence counts n to the power of minus this",
                      .range = {0, 8},
-                     .applies = is_sequence,
+                     .worth_searching = is_sequence,
                      .serving_step = [](const Settings&) { return 0.3; }});
 }
 

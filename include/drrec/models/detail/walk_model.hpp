@@ -108,6 +108,9 @@ DRREC_COLD inline Form fit_walk(Cpu& cpu, const TrainingData& training, const Se
 
 DRREC_COLD inline Description describe_walk() {
   const WalkOptions usual;
+  const auto has_order = [](const Settings& s) {
+    return is_sequence(s) || s["half_life"].as<double>() < no_decay;
+  };
   std::vector<Option> options{
       family_option(),
       half_life_option(),
@@ -134,8 +137,8 @@ DRREC_COLD inline Description describe_walk() {
        .value = usual.distance_decay,
        .help = "Two events that are n apart count n to the power of minus this",
        .range = {0, 8},
-       .search = {0, 0.25, 0.5, 1, 1.5},
-       .worth_searching = is_sequence},
+       .search = {0, 0.5, 1, 1.5},
+       .worth_searching = has_order},
       {.name = "backward",
        .value = usual.backward,
        .help = "The weight of an earlier event, where a later one has 1",

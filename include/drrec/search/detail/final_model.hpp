@@ -59,7 +59,7 @@ class FinalModel {
     if (candidates.size() < 2) return;
     BlendWeights weights(result_.validation, trials_.monitor());
     for (const Trials::Best* best : candidates)
-      weights.add(trainer_.serve(best->model), best->model.dim() > 0);
+      weights.add(trainer_.serve(best->model), best->model.dim() > 0, query_cost(best->model));
     const BlendWeights::Choice choice = weights.choose(most_parts, least_gain);
     double training_seconds = 0;
     for (std::size_t n = 0; n < candidates.size(); ++n) {
@@ -70,6 +70,19 @@ class FinalModel {
     if (parts_.size() < 2) return;
     trials_.add(assembled(data_.part(), [](const Part& part) { return &part.best->model; }), clock.seconds(),
                 training_seconds);
+  }
+
+  /// The work of a typical query, counted and not timed, so that a seed fixes the blend. The unit is one
+  /// item's score, which costs about as much as a sparse entry, or as 16 products of vectors' entries.
+  [[nodiscard]] DRREC_COLD double query_cost(const TrainedModel& model) const {
+    const Form form = model.form();
+    double cost = model.items() * (1 + 1.0 * model.dim() * form.vectors_per_query / 16);
+    if (form.kind != FormKind::item_to_item) return cost;
+    const Span<const Index> offsets = form.tensors.get<Index>("neighbours.offsets");
+    const Csr& histories = result_.validation.queries().histories;
+    for (const Index item : histories.columns())
+      cost += 1.0 * (offsets[item + 1] - offsets[item]) / histories.rows();
+    return cost;
   }
 
   /// The file always has vectors to export, even if they play no part in ranking.

@@ -198,6 +198,7 @@ class Trials {
     double figure = before;
     for (const Option& option : models_[name].options) {
       if (option.serving_step == nullptr || !applies(option, trial.settings)) continue;
+      if (option.worth_searching != nullptr && !option.worth_searching(trial.settings)) continue;
       const double start = trial.settings[option.name].as<double>(),
                    step = option.serving_step(trial.settings);
       // A value that was inherited is nearly right already, so tuning it will not close a wide gap.

@@ -26,9 +26,10 @@ class BlendWeights {
   BlendWeights(const Holdout& validation, const FitOptions& monitor)
       : validation_(validation), monitor_(monitor) {}
 
-  DRREC_COLD void add(const Server& part, bool has_vectors) {
+  /// `cost` is the part's work for a query, in any unit. A blend may cost at most twice its dearest part.
+  DRREC_COLD void add(const Server& part, bool has_vectors, double cost = 0) {
     const Rankings lists = part.recommend(validation_.queries(), 2 * monitor_.k + 160);
-    parts_.push_back({lists.items, {lists.scores.begin(), lists.scores.end()}, has_vectors});
+    parts_.push_back({lists.items, {lists.scores.begin(), lists.scores.end()}, has_vectors, cost});
   }
 
   /// Starts from the best part, and adds the one that helps most for as long as that gains `least_gain`, as a
@@ -40,7 +41,7 @@ class BlendWeights {
     for (Index used = 0; used < most_parts; ++used) {
       Choice next = best;
       for (std::size_t part = 0; part < count; ++part) {
-        if (best.weights[part] > 0) continue;
+        if (best.weights[part] > 0 || (used > 1 && !can_afford(best, part))) continue;
         Choice with = best;
         for (const double share : used == 0 ? std::vector{1.0} : std::vector{0.1, 0.3, 1.0, 3.0})
           offer(with, &Choice::weights, part, share / parts_[part].spread);
@@ -59,9 +60,21 @@ class BlendWeights {
     Csr lists;
     std::vector<float> listed_scores;
     bool has_vectors;
+    double cost;
     std::vector<float> scores = {};  ///< Of each candidate. Without vectors, as a share of the user's best.
     double spread = 0;               ///< How far its term typically falls from the first place to the kth.
   };
+
+  /// The margin below 2 is for the parts' tables, which push each other out of the cache.
+  [[nodiscard]] bool can_afford(const Choice& choice, std::size_t added) const {
+    double total = 0, dearest = 0;
+    for (std::size_t n = 0; n < parts_.size(); ++n) {
+      if (choice.weights[n] == 0 && n != added) continue;
+      total += parts_[n].cost;
+      dearest = std::max(dearest, parts_[n].cost);
+    }
+    return total <= 1.6 * dearest;
+  }
 
   /// Users with no hit among their candidates score 0 whatever the weights, and are left out.
   DRREC_COLD void gather_candidates() {

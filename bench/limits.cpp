@@ -196,7 +196,7 @@ void add_benchmarks(const Session& session) {
       session.quick ? SyntheticOptions{300, 200, 10} : SyntheticOptions{30000, 40000, 28};
   const auto graph = std::make_shared<Graph>(
       session.backend(), session.graph.empty() ? synthetic_log(generated).train
-                                               : histories(compiled::read(session.graph, ids).log));
+                                               : histories(compiled::read({session.graph}, ids).log));
   for (const auto& entry : {std::pair{"propagation", &propagation},
                             {"edge_weights", &edge_weights},
                             {"bpr_loss", &bpr_loss},

@@ -10,6 +10,9 @@
 
 namespace drrec::cli {
 
+/// The files and folders of a log. Empty if it was not given.
+using Paths = std::vector<std::string>;
+
 /// What several commands take.
 struct CommonArguments {
   compiled::Machine machine;
@@ -23,7 +26,9 @@ struct CommonArguments {
 /// How to read a log. What is empty is found from the file.
 struct ReadArguments {
   std::string user_column, item_column, time_column, rating_column, weight_column;
-  std::optional<std::string> format, date_order, since;
+  std::string time_of_day_column, history_column, list_separator, delimiter, time_format;
+  std::optional<std::string> format, date_order, since, until;
+  std::optional<Size> skip_lines;
   std::optional<bool> header;
   std::vector<std::string> where;
   std::optional<double> min_rating;
@@ -31,12 +36,14 @@ struct ReadArguments {
 };
 
 struct InspectArguments {
-  std::string file;
+  Paths log;
   ReadArguments reading;
 };
 
 struct SplitArguments {
-  std::string file, out, shift = "random";
+  Paths log;
+  std::string out;
+  std::optional<std::string> shift, at;
   std::optional<Family> family;
   ReadArguments reading;
 };
@@ -45,8 +52,8 @@ struct SplitArguments {
 struct TrainArguments {
   std::string model;
   Settings settings;  ///< The model's options.
-  std::string train;
-  std::optional<std::string> valid, test, shift, out, checkpoint, report;
+  Paths train, valid, test;
+  std::optional<std::string> shift, out, checkpoint, report;
   std::optional<Family> family;
   ReadArguments reading;
   std::optional<bool> keep_seen;
@@ -56,8 +63,8 @@ struct TrainArguments {
 };
 
 struct AutoArguments {
-  std::string file;
-  std::optional<std::string> out, valid, test, shift;
+  Paths log, valid, test;
+  std::optional<std::string> out, shift;
   std::optional<Family> family;
   std::vector<std::string> models;
   double budget_seconds = 600;
@@ -85,9 +92,9 @@ struct ListArguments {
 
 struct EvaluateArguments {
   ModelArguments model;
-  std::string test;
+  Paths test, train, valid;
   std::optional<Family> family;
-  std::optional<std::string> lists, train, valid, per_user;
+  std::optional<std::string> lists, per_user;
   Index eval_users = std::numeric_limits<Index>::max();
   ReadArguments reading;
 };
@@ -96,7 +103,7 @@ struct RecommendArguments {
   ModelArguments model;
   ListArguments lists;
   std::vector<std::string> users, history;
-  std::optional<std::string> histories, test;
+  Paths histories, test;
   bool all = false;
   ReadArguments reading;
 };

@@ -2,10 +2,11 @@
 
 #include "auto_files.hpp"
 #include "commands.hpp"
+#include "drrec/io/file_set.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/write_report.hpp"
 #include "drrec/search/search.hpp"
-#include "interrupt.hpp"
+#include "heartbeat.hpp"
 #include "memory.hpp"
 #include "metrics_table.hpp"
 #include "outputs.hpp"
@@ -19,6 +20,7 @@ namespace {
 Csr renumbered(Log log, const Ids& from, Ids& to) {
   for (Index& user : log.users) user = to.users.add(from.users.id(user));
   for (Index& item : log.items) item = to.items.add(from.items.id(item));
+  log.disliked = {};
   log.user_count = to.users.size();
   log.item_count = to.items.size();
   return histories(log);
@@ -48,38 +50,45 @@ class AutoRun {
       : common_(common),
         arguments_(arguments),
         family_(family_of(arguments)),
-        monitor_(fit_defaults(family_)),
         session_(compiled::open(common.machine)),
         reader_(common, arguments.reading, family_ == Family::sequence),
         ks_(common.k) {
+    outlive_pipes();
+    if (!arguments.valid.empty() && arguments.shift)
+      warn("--shift cuts no validation data, since there is --valid");
+    if (arguments.out) {
+      folder_.emplace(OutputFolder(
+          *arguments.out,
+          {{model_name, a_model},
+           {config_name, a_config},
+           {trials_name, a_table_of_trials},
+           {report_name, a_report}},
+          inputs_of(common,
+                    {{"the log", arguments.log}, {"--valid", arguments.valid}, {"--test", arguments.test}})));
+    }
+    log_ = reader_.training(arguments.log, ids_).log;
+    if (!arguments.valid.empty()) valid_ = histories(reader_.held_out(arguments.valid, ids_).log);
+    // The test file is read now, so that a bad one does not cost a search. Its new IDs stay out of the model.
+    if (has_test()) test_log_ = reader_.held_out(arguments.test, test_ids_ = ids_).log;
+    monitor_ = fit_defaults(family_, log_.item_count);
     if (std::ranges::count(ks_, monitor_.k) == 0) ks_.push_back(monitor_.k);
-    if (arguments.valid && arguments.shift) warn("--shift cuts no validation data, since there is --valid");
-    log_ = reader_.training(arguments.file, ids_).log;
-    if (arguments.valid) valid_ = histories(reader_.held_out(*arguments.valid, ids_).log);
-    // The test file is read now, so that a bad one does not cost a search. It has IDs of its own until the
-    // end.
-    if (arguments.test) test_log_ = reader_.held_out(*arguments.test, test_ids_).log;
+    if (!arguments.out) note(common, "there is no --out, so the model and the report will not be kept");
     catch_interrupts();
-    if (!arguments.out) {
-      note(common, "there is no --out, so the model and the report will not be kept");
-      return;
-    }
-    make_folder(*arguments.out);
-    for (const char* name : {model_name, config_name, trials_name, report_name}) {
-      require_outputs(
-          {{"--out", path_of(name)}},
-          {{"the log", arguments.file}, {"--valid", arguments.valid}, {"--test", arguments.test}});
-    }
   }
 
   int run() {
     const AutoResult result = auto_fit(session_.trainer, log_, ids_, options());
-    const bool stopped = interrupted();
+    bool stopped = interrupted();
     report_ = {{"winner", label_of(result, result.winner).name},
                {"config", config_of(common_, arguments_, family_, result)},
                {"on_whole_log", result.whole}};
     Findings findings = findings_of(result);
-    if (arguments_.test) add_test(result, findings);
+    if (!arguments_.valid.empty()) describe(common_, arguments_.valid, result.validation, family_);
+    try {
+      if (has_test()) add_test(result, findings);
+    } catch (const Interrupted&) {
+      stopped = true;  // The model is still worth writing.
+    }
     findings.cautions = cautions(result, stopped);
     for (const std::string& caution : findings.cautions) warn(caution);
     const Verdict verdict = verdict_of(findings, compiled::models());
@@ -104,6 +113,8 @@ class AutoRun {
   static constexpr const char *model_name = "model.safetensors", *config_name = "config.json",
                               *trials_name = "trials.tsv", *report_name = "report.html";
 
+  [[nodiscard]] bool has_test() const { return !arguments_.test.empty(); }
+
   [[nodiscard]] std::string path_of(const char* name) const {
     return std::filesystem::path(arguments_.out.value_or("")) / name;
   }
@@ -122,19 +133,21 @@ class AutoRun {
 
   AutoOptions options() {
     AutoOptions options{.family = family_,
-                        .validation = arguments_.valid ? &valid_ : nullptr,
+                        .validation = arguments_.valid.empty() ? nullptr : &valid_,
                         .most_trials = arguments_.trials,
                         .dim = arguments_.dim,
                         .eval_users = arguments_.eval_users,
                         .keep_seen = arguments_.keep_seen,
-                        .with_baseline = arguments_.test.has_value(),
+                        .with_baseline = has_test(),
                         .seed = common_.seed,
                         .interrupted = interrupted,
                         .models = arguments_.models,
                         .max_dim = arguments_.max_dim,
                         .most_bytes = bytes_allowed()};
-    if (!arguments_.valid) options.shift = shift_for(arguments_.shift.value_or("random"), log_);
+    options.on_progress = [this](const char* phase, double done) { heartbeat_.beat(phase, done); };
+    if (arguments_.valid.empty()) options.shift = shift_for(arguments_.shift.value_or("random"), log_);
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
+      heartbeat_.reset();
       const Label label = compiled::models().label(trial.settings);
       note(common_, padded(fixed(watch_.seconds(), 0), 4), " s  trial ", padded(sentence(number++), 2), "  ",
            fixed(trial.figure.value_or(0), 4), "  ", label.name, "  ", label.text(),
@@ -152,7 +165,9 @@ class AutoRun {
                                  const Holdout& holdout, const char* part) {
     std::vector<Contender> all;
     const auto add = [&](const Ranker auto& model, Index trial, std::string name, Json& place) {
-      Evaluation scores = evaluate_at(model, holdout, ks_);
+      Evaluation scores = evaluate_at(
+          model, holdout, ks_, 0,
+          &holdout == &result.validation ? nullptr : progress_of(common_, "ranking the test users"));
       place[part] = json_of(scores.summary);
       if (all.empty()) table_.push_back({part, scores.summary});
       all.push_back(contender(std::move(name), std::move(scores), monitor_.k, result.trials[trial].history));
@@ -184,7 +199,7 @@ class AutoRun {
   }
 
   Findings findings_of(const AutoResult& result) {
-    return {.data = arguments_.file,
+    return {.data = log_name(arguments_.log),
             .model = &result.model,
             .contenders = compare(result, result.validated, &result.validated_baseline,
                                   &result.validated_simple, result.validation, "valid"),
@@ -200,8 +215,10 @@ class AutoRun {
   void add_test(const AutoResult& result, Findings& findings) {
     Ids ids = result.model.ids;
     const Holdout test(result.model.histories, renumbered(test_log_, test_ids_, ids),
-                       {result.model.keep_seen, &result.model.also_seen});
-    describe(common_, arguments_.test.value_or(""), test);
+                       {.keep_seen = result.model.keep_seen,
+                        .validation = &result.model.also_seen,
+                        .disliked = &result.model.disliked});
+    describe(common_, arguments_.test, test, family_);
     const TrainedModel* baseline = result.baseline_model ? &*result.baseline_model : nullptr;
     const TrainedModel* simple = result.simple_model ? &*result.simple_model : nullptr;
     std::vector<Contender> tested = compare(result, result.model, baseline, simple, test, "test");
@@ -219,9 +236,13 @@ class AutoRun {
         "The baseline did not finish, so a gain over it may be overstated; a larger --budget helps.");
     add(!result.whole, "The model was trained without the held-out events; train --config trains it on all.");
     add(result.cut_short, "The budget cut the last training a little short.");
-    add(arguments_.test && !result.baseline_model, "There was no time to train the baseline for the test.");
-    add(result.model.items() < 2 * monitor_.k,
-        "With so few items, the validation metric hardly tells models apart.");
+    add(has_test() && !result.baseline_model, "There was no time to train the baseline for the test.");
+    const auto differs = [&](const Trial& trial) {
+      return trial.figure && trial.figure != result.trials[0].figure;
+    };
+    add(std::ranges::none_of(result.trials, differs),
+        "Every trial had the same validation metric, so the choice among them means nothing; give more "
+        "data.");
     add(!arguments_.models.empty(),
         "Only the models in --models were tried, so another simple model may do better.");
     const double repeats =
@@ -237,10 +258,13 @@ class AutoRun {
   }
 
   void write_files(const AutoResult& result, const Findings& findings) {
-    save_model(path_of(model_name), result.model);
-    write_file(path_of(config_name), report_["config"].dump(2) + '\n');
-    write_file(path_of(trials_name), as_tsv(report_["trials"]));
-    write_report(path_of(report_name), findings, compiled::models());
+    FileSet files(arguments_.out.value_or(""));
+    write_model(files.add(model_name), result.model);
+    files.add(config_name).write(report_["config"].dump(2) + '\n');
+    files.add(trials_name).write(as_tsv(report_["trials"]));
+    files.add(report_name).write(report_html(findings, compiled::models()));
+    files.commit();
+    if (folder_) folder_->tell_replaced(common_);
     note(common_, "wrote the model, its configuration, the trials and ", printable(path_of(report_name)));
   }
 
@@ -267,6 +291,8 @@ class AutoRun {
   compiled::Session session_;
   Reader reader_;
   std::vector<Index> ks_;
+  Heartbeat heartbeat_{common_};
+  std::optional<OutputFolder> folder_;
   Ids ids_, test_ids_;
   Log log_, test_log_;
   Csr valid_;

@@ -1,8 +1,10 @@
 #include "auto_files.hpp"
 
+#include <algorithm>
+#include <filesystem>
 #include <iomanip>
 
-#include <filesystem>
+#include "reading.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -15,22 +17,15 @@ Json flags_json(const Settings& settings) {
   return flags;
 }
 
-void add_reading(Json& config, const ReadArguments& a) {
-  const auto text = [&](const char* flag, const std::string& value) {
-    if (!value.empty()) config[flag] = json_text(value);
-  };
-  text("user-column", a.user_column);
-  text("item-column", a.item_column);
-  text("time-column", a.time_column);
-  text("rating-column", a.rating_column);
-  text("weight-column", a.weight_column);
-  text("format", a.format.value_or(""));
-  text("date-order", a.date_order.value_or(""));
-  text("since", a.since.value_or(""));
-  if (a.header) config["header"] = *a.header;
-  for (const std::string& where : a.where) config["where"].push_back(json_text(where));
-  if (a.min_rating) config["min-rating"] = *a.min_rating;
-  if (a.min_count > 1) config["min-count"] = a.min_count;
+/// One path stays text, and several are a list.
+Json absolute_paths(const Paths& log) {
+  Json all = Json::array();
+  for (const std::string& path : log) all.push_back(json_text(std::filesystem::absolute(path).string()));
+  return all.size() == 1 ? all[0] : all;
+}
+
+bool can_be_read_again(const Paths& log) {
+  return !log.empty() && std::ranges::count(log, "-") == 0;
 }
 
 }  // namespace
@@ -45,13 +40,13 @@ Json config_of(const CommonArguments& common, const AutoArguments& arguments, Fa
   if (!model.family) config["family"] = name_of(family);
   config["seed"] = common.seed;
   config["keep-seen"] = arguments.keep_seen;
-  if (arguments.file != "-") config["train"] = json_text(std::filesystem::absolute(arguments.file).string());
-  if (arguments.valid && arguments.valid != "-") {
+  if (can_be_read_again(arguments.log)) config["train"] = absolute_paths(arguments.log);
+  if (can_be_read_again(arguments.valid)) {
     // Its events count as seen. Only the last epoch is evaluated, so that is the one kept.
-    config["valid"] = json_text(std::filesystem::absolute(*arguments.valid).string());
+    config["valid"] = absolute_paths(arguments.valid);
     if (model.has_epochs) config["eval-every"] = result.epochs;
   }
-  add_reading(config, arguments.reading);
+  config.update(flags_of(arguments.reading));
   return config;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdio>
 #include <utility>
 
@@ -50,6 +51,20 @@ std::string with_flags(std::string_view message) {
     message.remove_prefix((flag.empty() ? open : close) + 1);
   }
   return text.append(message);
+}
+
+std::string log_name(const Paths& log) {
+  return printable(log.at(0)) + (log.size() > 1 ? sentence(" and ", log.size() - 1, " more") : "");
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_.,:/%-").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char& c : text) word += c == '\'' ? "'\\''" : std::string_view(&c, 1);
+  return word + '\'';
 }
 
 std::string fixed(double value, int digits) {

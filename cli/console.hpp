@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <iostream>
 #include <string>
 #include <string_view>
@@ -39,6 +41,19 @@ void note(const CommonArguments& common, const SentencePart auto&... parts) {
 template <std::derived_from<Error> E = Error>
 void require(bool condition, const SentencePart auto&... parts) {
   if (!condition) throw E(sentence(parts...));
+}
+
+/// A log's first file or folder, for a message.
+std::string log_name(const Paths& log);
+
+/// The text as one word of a shell's command line.
+std::string shell_word(std::string_view text);
+
+/// The fewest digits that read back as the same number.
+template <std::floating_point T>
+std::string shortest(T value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
 /// A number with this many digits after the point.

@@ -2,7 +2,10 @@
 
 #include "commands.hpp"
 #include "drrec/eval/evaluation.hpp"
+#include "drrec/io/atomic_file.hpp"
 #include "drrec/io/log/read_lists.hpp"
+#include "drrec/io/log/similar_ids.hpp"
+#include "heartbeat.hpp"
 #include "metrics_table.hpp"
 #include "outputs.hpp"
 #include "reading.hpp"
@@ -28,42 +31,49 @@ class EvaluateRun {
     Reader reader(common_, arguments_.reading, is_sequence_model(model) || sequence());
     ids_ = model.ids;
     const Holdout test(model.histories, histories(reader.held_out(arguments_.test, ids_).log),
-                       options(model.keep_seen, model.also_seen));
-    describe(common_, arguments_.test, test);
+                       options(model.keep_seen, model.also_seen, model.disliked));
+    describe(common_, arguments_.test, test, is_sequence_model(model) ? Family::sequence : family());
     const compiled::Session session = compiled::open(common_.machine);
     const Server server = session.trainer.serve(model);
-    add_scores(evaluate_at(server, test, common_.k), test);
+    add_scores(evaluate_at(server, test, common_.k, 0, progress_of(common_, "ranking")), test);
     print(reader);
   }
 
   /// With no training data, each test event is truth and the catalogue is not known.
   void of_lists(const std::string& path) {
     Reader reader(common_, arguments_.reading, sequence());
-    Csr train, valid;
-    if (arguments_.train) train = histories(reader.training(*arguments_.train, ids_).log);
-    if (!sequence()) train = train.without_repeats();
-    if (arguments_.valid) valid = histories(reader.held_out(*arguments_.valid, ids_).log);
+    const bool has_train = !arguments_.train.empty();
+    const Log log = has_train ? reader.training(arguments_.train, ids_).log : Log();
+    const Csr train = sequence() ? histories(log) : histories(log).without_repeats();
+    const Csr valid =
+        arguments_.valid.empty() ? Csr() : histories(reader.held_out(arguments_.valid, ids_).log);
     const Csr events = histories(reader.held_out(arguments_.test, ids_).log);
+    const Index users = ids_.users.size(), items = ids_.items.size();
     const Csr lists = read_lists(path, ids_);
-    HoldoutOptions rule = options(arguments_.model.keep_seen.value_or(false), valid);
-    rule.cut_new_users = arguments_.train.has_value();
-    const Holdout test(arguments_.train ? train : Csr(ids_.items.size()), events, rule);
-    if (arguments_.train) describe(common_, arguments_.test, test);
+    for (const auto& warning :
+         {similar_ids(ids_.users, users, "user"), similar_ids(ids_.items, items, "item")}) {
+      if (warning) warn(printable(path), ": ", *warning);
+    }
+    HoldoutOptions rule = options(arguments_.model.keep_seen.value_or(false), valid, log.disliked);
+    rule.cut_new_users = has_train;
+    const Holdout test(has_train ? train : Csr(ids_.items.size()), events, rule);
+    if (has_train) describe(common_, arguments_.test, test, family());
     Evaluation scores = evaluate_at(GivenLists{lists_for(test, lists, path)}, test, common_.k);
     for (const auto& metric : NamedValues(scores.summary)) {
       const auto is = [&](const char* name) { return metric.name.starts_with(name); };
       const bool known = is("ndcg") || is("recall") || is("precision") || is("hit") || is("users");
-      if (!known && !arguments_.train) scores.summary.set(metric.name, {});
+      if (!known && !has_train) scores.summary.set(metric.name, {});
     }
     add_scores(scores, test);
     print(reader);
   }
 
  private:
+  [[nodiscard]] Family family() const { return arguments_.family.value_or(Family::graph); }
   [[nodiscard]] bool sequence() const { return arguments_.family == Family::sequence; }
 
-  [[nodiscard]] HoldoutOptions options(bool keep_seen, const Csr& valid) const {
-    return {keep_seen, &valid, arguments_.eval_users, common_.seed};
+  [[nodiscard]] HoldoutOptions options(bool keep_seen, const Csr& valid, const Csr& disliked) const {
+    return {keep_seen, &valid, arguments_.eval_users, common_.seed, true, &disliked};
   }
 
   /// Each ranked user's list, without the items that a model of ours could not have put in it.
@@ -82,11 +92,11 @@ class EvaluateRun {
       ranked.push_row(list);
     }
     const std::string cause =
-        arguments_.train && missing_new > 0
+        !arguments_.train.empty() && missing_new > 0
             ? "; " + std::to_string(missing_new) +
                   " test users are not in training, and recommend --test makes their lists"
             : "";
-    require(missing < ranked.rows(), path, ": no user of ", arguments_.test,
+    require(missing < ranked.rows(), path, ": no user of ", log_name(arguments_.test),
             " has a list here; the two files must name users alike", cause);
     if (missing > 0) warn(missing, " of the ", ranked.rows(), " test users have no list, and score 0", cause);
     if (left_out > 0)
@@ -143,11 +153,10 @@ class EvaluateRun {
 
 int evaluate(const CommonArguments& common, const EvaluateArguments& a) {
   require<OptionError>(a.lists || !a.model.file.empty(), "evaluate needs a model file, or --lists");
-  require_outputs({{"--per-user", a.per_user}}, {{"the model", a.model.file},
-                                                 {"--lists", a.lists},
-                                                 {"--train", a.train},
-                                                 {"--valid", a.valid},
-                                                 {"--test", a.test}});
+  Inputs inputs = inputs_of(common, {{"--train", a.train}, {"--valid", a.valid}, {"--test", a.test}});
+  inputs.emplace_back(a.lists ? "--lists" : "the model", a.lists.value_or(a.model.file));
+  require_outputs({{"--per-user", a.per_user, a_table_of_users}}, inputs);
+  if (a.per_user) outlive_pipes();
   EvaluateRun evaluation(common, a);
   if (a.lists) {
     evaluation.of_lists(*a.lists);

@@ -1,13 +1,23 @@
 #include "drrec/io/store/export.hpp"
 
 #include "commands.hpp"
+#include "interrupt.hpp"
+#include "outputs.hpp"
 #include "saved_model.hpp"
 
 namespace drrec::cli {
 
 int export_model(const CommonArguments& common, const ExportArguments& arguments) {
   const TrainedModel model = load(arguments.model);
+  outlive_pipes();
+  const OutputFolder folder(arguments.out,
+                            {{export_names[0], an_array},
+                             {export_names[1], an_array},
+                             {export_names[2], a_list_of_ids},
+                             {export_names[3], a_list_of_ids}},
+                            inputs_of(common, {{"the model", {arguments.model.file}}}));
   const Index width = export_vectors(arguments.out, model, {common.machine.threads});
+  folder.tell_replaced(common);
   if (const Form form = model.form(); form.parts.size() > 1) {
     const BlendPart& part = form.parts.at(form.vector_part());
     warn("these are the vectors of ", printable(compiled::models().label(part.settings).title),

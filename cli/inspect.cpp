@@ -47,6 +47,7 @@ void print(std::ostream& out, const ReadReport& report, const Json& summary) {
       out << (c > 0 ? ", " : "") << c + 1 << ' ' << shown(report.columns[c]);
     out << '\n';
   }
+  line("schema") << schema_flags(report.schema) << '\n';
   line("counts") << describe_counts(summary) << ", " << counted(summary["pairs"].get<Size>(), "distinct pair")
                  << '\n';
   line("skipped rows") << report.skipped_rows;
@@ -75,10 +76,10 @@ void print(std::ostream& out, const ReadReport& report, const Json& summary) {
 }  // namespace
 
 int inspect(const CommonArguments& common, const InspectArguments& arguments) try {
-  CommonArguments without_notes = common;  // They are among the results.
-  without_notes.quiet = true;
   Ids ids;
-  const LogFile file = Reader(without_notes, arguments.reading).training(arguments.file, ids);
+  Reader reader(common, arguments.reading);
+  reader.keep_notes_back();  // They are among the results.
+  const LogFile file = reader.training(arguments.log, ids);
   Json summary = summary_of(file.log);
   if (common.json) {
     summary.update(to_json(file.report));
@@ -89,7 +90,7 @@ int inspect(const CommonArguments& common, const InspectArguments& arguments) tr
   return 0;
 } catch (const std::bad_alloc&) {
   throw Error(
-      sentence(arguments.file,
+      sentence(log_name(arguments.log),
                ": out of memory; this needs about 40 MB for a million events; keep fewer with --where or "
                "--min-rating"));
 }

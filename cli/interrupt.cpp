@@ -1,5 +1,6 @@
 #include "interrupt.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -22,17 +23,31 @@ void on_signal(int /*number*/) {
     if (now - first >= 1000) _exit(interrupted_status);
     return;
   }
-  constexpr std::string_view message = "\ndrrec: stopping after this epoch; Ctrl-C again quits at once\n";
+  constexpr std::string_view message =
+      "\ndrrec: stopping, and keeping the best model so far; Ctrl-C again quits at once\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
 }
 
 }  // namespace
+
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+void outlive_pipes() {
+  std::signal(SIGPIPE, SIG_IGN);
+}
 
 void catch_interrupts() {
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  struct sigaction before {};
+  sigaction(SIGHUP, &action, &before);
+  if (before.sa_handler == SIG_IGN) sigaction(SIGHUP, &before, nullptr);  // nohup stays in force.
 }
 
 bool interrupted() {

@@ -5,7 +5,15 @@ namespace drrec::cli {
 /// The status that shells give a program that Ctrl-C has ended.
 inline constexpr int interrupted_status = 130;
 
-/// From now on, Ctrl-C or SIGTERM only sets `interrupted`. Another, a second or more later, ends the program.
+/// A file that is opened while standard error is closed would take its number, and get the progress written
+/// into it. This opens /dev/null in the place of each closed stream, such that using it still fails.
+void fill_closed_streams();
+
+/// For a command that writes files: from now on, a reader that closes its pipe does not end the program.
+void outlive_pipes();
+
+/// From now on, Ctrl-C, SIGTERM or a closed terminal only sets `interrupted`. Another, a second or more
+/// later, ends the program.
 void catch_interrupts();
 
 bool interrupted();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -7,7 +9,6 @@
 
 #include "commands.hpp"
 #include "drrec/serve/trained_model.hpp"
-#include "outputs.hpp"
 
 namespace drrec::cli {
 
@@ -34,14 +35,14 @@ class ListPrinter {
       if (json_) {
         entries.push_back({{entry_, json_text(id)}, {"score", lists.scores[e]}});
       } else {
-        text += tsv_field(owner) + '\t' + std::to_string(e - first + 1) + '\t' + tsv_field(id) + '\t' +
+        text += field(owner) + '\t' + std::to_string(e - first + 1) + '\t' + field(id) + '\t' +
                 shortest(static_cast<float>(lists.scores[e])) + '\n';
       }
     }
     if (json_) {
       Json list{{owner_, json_text(owner)}, {"items", std::move(entries)}};
       list.update(more);
-      text += list.dump();
+      text += list.dump(-1, ' ', on_terminal_);
     }
     std::cout << text;
   }
@@ -49,6 +50,11 @@ class ListPrinter {
   void finish() const { std::cout << (started_ ? "" : opening()) << (json_ ? "]}\n" : ""); }
 
  private:
+  /// A terminal would act on an ID's control characters. A file or a pipe gets the ID as it is.
+  [[nodiscard]] std::string field(std::string_view id) const {
+    return tsv_field(on_terminal_ ? printable(id) : id);
+  }
+
   [[nodiscard]] std::string opening() const {
     return json_ ? "{\"lists\":[" : owner_ + "\trank\t" + entry_ + "\tscore\n";
   }
@@ -57,6 +63,7 @@ class ListPrinter {
   std::string owner_, entry_;
   bool json_;
   bool started_ = false;
+  bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
 };
 
 }  // namespace drrec::cli

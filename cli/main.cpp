@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "demo.hpp"
+#include "drrec/io/file_set.hpp"
 #include "flags/auto.hpp"
 #include "flags/config.hpp"
 #include "flags/inspect.hpp"
@@ -73,6 +74,8 @@ int run_program(int argc, char** argv) {
   add_common(*demo_command.callback([&] { chosen = [&] { return demo(common); }; }), common);
   set_known_flags(flags_of(std::as_const(app)));
 
+  if (argc < 3 || argv[1][0] == '-' || argv[2][0] == '-') limit_logs_to_one_word(app);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -82,6 +85,7 @@ int run_program(int argc, char** argv) {
   }
   if (!chosen) return complain("name a command, such as inspect, train or demo; see --help", bad_usage);
   if (app.count("--config") > 0) common.config = app["--config"]->results().back();
+  if (common.config) require_finished(*common.config);
   const int status = chosen();
   return std::cout.flush() ? status : complain("could not write the results to standard output", failed);
 }
@@ -91,6 +95,7 @@ int run_program(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace cli = drrec::cli;
+  cli::fill_closed_streams();
   std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit then gives an error that can be reported.
   try {
     return cli::run_program(argc, argv);

@@ -25,24 +25,47 @@ void print_table(std::ostream& out, const std::vector<MetricsRow>& rows) {
     for (const auto& first : row.metrics) {
       if (!first.name.starts_with("ndcg@")) continue;
       const std::string k = first.name.substr(5);
-      start_line(row.name, k);
-      for (const auto& column : columns) {
-        const Value& value = row.metrics[sentence(column[0], '@', k)];
-        out << std::setw(10) << (value.is_number() ? fixed(value.as<double>(), 4) : "-");
+      for (const std::string group : {"", "known", "new"}) {
+        const std::string prefix = group.empty() ? "" : group + '_';
+        if (!row.metrics.contains(prefix + first.name)) continue;
+        start_line(group.empty() ? row.name : "  " + group, k);
+        for (const auto& column : columns) {
+          const Value* value = row.metrics.find(sentence(prefix, column[0], '@', k));
+          out << std::setw(10)
+              << (value != nullptr && value->is_number() ? fixed(value->as<double>(), 4) : "-");
+        }
+        out << '\n';
       }
-      out << '\n';
     }
   }
 }
 
-void describe(const CommonArguments& common, const std::string& path, const Holdout& holdout) {
-  note(common, printable(path), ": ", holdout.queries().size(), " users to rank, ", holdout.new_users(),
+void warn_of_doubts(const std::string& name, const Holdout& holdout, Family family) {
+  const auto percent = [](Size part, Size all) { return fixed(100.0 * part / all, 0) + '%'; };
+  const Size users = holdout.queries().size(), unreachable = holdout.unreachable_pairs();
+  // Sequence models are usually tested on new users alone.
+  if (5 * holdout.new_users() > users && (holdout.new_users() < users || family == Family::graph)) {
+    warn(name, ": ", percent(holdout.new_users(), users),
+         " of the users are not in training, so 80% of their events here serve as history, which often "
+         "raises the "
+         "metrics; compare models on the known users, and check the filters and the IDs if you expected more "
+         "of those");
+  }
+  if (4 * unreachable > holdout.pairs()) {
+    warn(name, ": no list can hold ", percent(unreachable, holdout.pairs()), " of the pairs",
+         unreachable == holdout.pairs() ? ", so every metric is 0: they are " : ": most are ",
+         with_flags(holdout.why_unreachable()));
+  }
+}
+
+void describe(const CommonArguments& common, const Paths& log, const Holdout& holdout, Family family) {
+  const std::string path = log_name(log);
+  note(common, path, ": ", holdout.queries().size(), " users to rank, ", holdout.new_users(),
        " of them not in training; ", holdout.unknown_items(), " pairs with an unknown item, ",
        holdout.seen_items(), " pairs seen before");
-  if (holdout.truth().entries() == 0)
-    warn(printable(path), ": none of its items is in training, so every metric is 0; check its columns");
+  warn_of_doubts(path, holdout, family);
   if (holdout.repeats_validation())
-    warn(printable(path), ": these are the validation events, so the metrics are no independent test");
+    warn(path, ": these are the validation events, so the metrics are no independent test");
 }
 
 }  // namespace drrec::cli

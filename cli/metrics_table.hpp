@@ -14,10 +14,13 @@ struct MetricsRow {
   NamedValues metrics;
 };
 
-/// Prints a line for each row and list length.
+/// Prints a line for each row and list length, and below it those of known and new users if it has both.
 void print_table(std::ostream& out, const std::vector<MetricsRow>& rows);
 
 /// Says how many users are ranked, and what no model could find.
-void describe(const CommonArguments& common, const std::string& path, const Holdout& holdout);
+void describe(const CommonArguments& common, const Paths& log, const Holdout& holdout, Family family);
+
+/// The warnings of `describe` alone: many users are new, or much of the truth is out of reach.
+void warn_of_doubts(const std::string& name, const Holdout& holdout, Family family);
 
 }  // namespace drrec::cli

@@ -1,49 +1,59 @@
 #pragma once
 
-#include <array>
-#include <charconv>
-#include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "console.hpp"
-#include "drrec/io/atomic_file.hpp"
+#include "commands.hpp"
 
+/// Checks, before any work is done, that a command's outputs can be written and destroy nothing.
 namespace drrec::cli {
 
-/// The fewest digits that read back as the same number.
-template <std::floating_point T>
-std::string shortest(T value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
+/// A kind of file that drrec writes, and the bytes by which it knows one.
+struct FileKind {
+  const char* name;
+  std::string_view sign;
+  bool at_start = true;
+};
 
-/// A flag, and the path that it was given, if any.
-using NamedPath = std::pair<std::string, std::optional<std::string>>;
+inline constexpr FileKind a_model{"a model file", R"("kind":"model")", false},
+    a_checkpoint{"a checkpoint", R"("kind":"checkpoint")", false},
+    a_report{"a report", ":root { color-scheme: light dark; --ink", false},
+    a_config{"a configuration", "{\n  \"model\": "}, a_table_of_trials{"a table of trials", "trial\tvalid\t"},
+    a_table_of_users{"a table of users' metrics", "user\ttruth\t"},
+    a_split_part{"a part of a split", "user\titem"}, an_array{"an exported array", "\x93NUMPY"},
+    a_list_of_ids{"a list of IDs", ""};
 
-inline bool same_file(const std::string& first, const std::string& second) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  if (fs::equivalent(first, second == "-" ? "/dev/stdin" : second, error)) return true;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(first, error), error);
-  return !resolved.empty() && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
-}
+struct Output {
+  const char* flag;
+  std::optional<std::string> path;
+  FileKind kind;
+};
 
-/// Refuses, before any work is done, an output that cannot be written or that would replace another file of
-/// the command.
-inline void require_outputs(const std::vector<NamedPath>& outputs, std::vector<NamedPath> others) {
-  for (const auto& [flag, path] : outputs) {
-    if (!path) continue;
-    require<OptionError>(!path->empty() && path != "-", flag, " needs the name of a file");
-    for (const auto& [other_flag, other] : others) {
-      require<OptionError>(!other || !same_file(*path, *other), flag, " would overwrite ", *path,
-                           ", which is also ", other_flag, "; choose another name");
-    }
-    require_writable(*path);
-    others.emplace_back(flag, path);
-  }
-}
+/// The files that a command reads, each with the flag that names it.
+using Inputs = std::vector<std::pair<std::string, std::string>>;
+
+/// The configuration, and each file of these logs.
+Inputs inputs_of(const CommonArguments& common, const std::vector<std::pair<std::string, Paths>>& logs);
+
+/// An output may replace only an empty file or one of its own kind, and never another file of the command.
+void require_outputs(const std::vector<Output>& outputs, Inputs others);
+
+/// The folder of --out, with the files that a command will write into it.
+class OutputFolder {
+ public:
+  /// Makes the folder, and checks the files as `require_outputs` does.
+  OutputFolder(const std::string& folder, const std::vector<std::pair<const char*, FileKind>>& files,
+               const Inputs& inputs);
+
+  /// Call this once they are written. It names those that were there before.
+  void tell_replaced(const CommonArguments& common) const;
+
+ private:
+  std::string folder_;
+  std::vector<std::string> old_;
+};
 
 }  // namespace drrec::cli

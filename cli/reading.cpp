@@ -1,40 +1,57 @@
 #include "reading.hpp"
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 #include <utility>
 
 #include "commands.hpp"
 #include "compiled_reader.hpp"
 #include "drrec/io/log/parse_where.hpp"
+#include "heartbeat.hpp"
 
 namespace drrec::cli {
 namespace {
 
-/// In the order of `Format`.
-constexpr std::array<std::string_view, 4> format_names{"table", "lists", "mtx", "jsonl"};
+std::optional<DateOrder> date_order_of(const ReadArguments& a) {
+  if (!a.date_order) return std::nullopt;
+  return a.date_order == "dmy" ? DateOrder::day_first : DateOrder::month_first;
+}
 
-ReadOptions read_options(const ReadArguments& a, bool sequence) {
+/// The options that describe a file, without the filters.
+ReadOptions layout_options(const ReadArguments& a) {
   ReadOptions options{.header = a.header,
                       .user_column = a.user_column,
                       .item_column = a.item_column,
                       .time_column = a.time_column,
                       .rating_column = a.rating_column,
-                      .min_rating = a.min_rating,
-                      .min_count = a.min_count,
-                      .prefer_lists = sequence,
-                      .weight_column = a.weight_column};
+                      .date_order = date_order_of(a),
+                      .weight_column = a.weight_column,
+                      .delimiter = a.delimiter,
+                      .skip_lines = a.skip_lines,
+                      .time_format = a.time_format,
+                      .time_of_day_column = a.time_of_day_column,
+                      .history_column = a.history_column,
+                      .list_separator = a.list_separator};
   if (a.format)
     options.format = static_cast<Format>(std::ranges::find(format_names, *a.format) - format_names.begin());
-  if (a.date_order)
-    options.date_order = a.date_order == "dmy" ? DateOrder::day_first : DateOrder::month_first;
-  for (const std::string& where : a.where) options.where.push_back(parse_where(where));
-  try {
-    if (a.since) options.since = parse_time(*a.since, options.date_order);
-  } catch (const OptionError& error) {
-    throw OptionError(sentence("--since: ", error.what()));
-  }
   return options;
+}
+
+ReadOptions read_options(const ReadArguments& a, bool sequence) {
+  ReadOptions options = layout_options(a);
+  for (const std::string& where : a.where) options.where.push_back(parse_where(where));
+  options.min_rating = a.min_rating;
+  options.since = time_of("--since", a.since, a);
+  options.until = time_of("--until", a.until, a);
+  options.min_count = a.min_count;
+  options.prefer_lists = sequence;
+  return options;
+}
+
+Json schema_json(const ReadOptions& schema) {
+  Json flags = Json::object();
+  for (const auto& [option, value] : schema_values(schema)) flags[flag_of(option).substr(2)] = json_of(value);
+  return flags;
 }
 
 Size count_distinct(const std::vector<Index>& numbers, Index bound) {
@@ -63,23 +80,38 @@ void warn_of_nothing_to_learn(LogFile& file) {
 Reader::Reader(const CommonArguments& common, const ReadArguments& arguments, bool sequence)
     : common_(common), options_(read_options(arguments, sequence)) {}
 
-LogFile Reader::training(const std::string& path, Ids& ids) {
-  LogFile file = read(path, ids, options_);
+LogFile Reader::training(const Paths& log, Ids& ids) {
+  LogFile file = read(log, ids, options_);
   warn_of_nothing_to_learn(file);
   return told(std::move(file));
 }
 
-LogFile Reader::held_out(const std::string& path, Ids& ids, bool weighted) {
+LogFile Reader::held_out(const Paths& log, Ids& ids, bool weighted) {
   ReadOptions options = options_;
   options.min_count = 1;
+  if (!reports_.empty()) options.until.reset();
   if (!weighted) options.weight_column.clear();
-  return told(read(path, ids, options));
+  LogFile file = read(log, ids, options);
+  for (const std::string& name : file.report.files) {
+    const auto has_it = [&](const std::string& other) {
+      std::error_code error;
+      return std::filesystem::equivalent(name, other, error);
+    };
+    if (reports_.empty() || reports_.front().files.size() < 2 ||
+        std::ranges::none_of(reports_.front().files, has_it))
+      continue;
+    file.report.warnings.push_back(
+        sentence(name, " is also among the files of ", reports_.front().file, "; name each log's own files"));
+    break;
+  }
+  return told(std::move(file));
 }
 
-LogFile Reader::read(const std::string& path, Ids& ids, const ReadOptions& options) {
-  require<OptionError>(path != "-" || !std::exchange(input_read_, true),
+LogFile Reader::read(const Paths& log, Ids& ids, ReadOptions options) {
+  require<OptionError>(std::ranges::count(log, "-") == 0 || !std::exchange(input_read_, true),
                        "standard input can be read only once; name a file for the others");
-  LogFile file = compiled::read(path, ids, options);
+  options.on_progress = progress_of(common_, "reading " + log_name(log));
+  LogFile file = compiled::read(log, ids, options);
   for (auto* lines : {&file.report.notes, &file.report.warnings}) {
     for (std::string& line : *lines) line = with_flags(line);
   }
@@ -88,9 +120,11 @@ LogFile Reader::read(const std::string& path, Ids& ids, const ReadOptions& optio
 
 LogFile Reader::told(LogFile file) {
   const ReadReport& report = reports_.emplace_back(file.report);
-  for (const std::string& line : report.notes) note(common_, report.file, ": ", line);
+  for (const std::string& line : report.notes) {
+    if (prints_notes_) note(common_, report.file, ": ", line);
+  }
   for (const std::string& line : report.warnings) warn(report.file, ": ", line);
-  note(common_, report.file, ": ", describe_counts(counts_of(file.log)));
+  if (prints_notes_) note(common_, report.file, ": ", describe_counts(counts_of(file.log)));
   return file;
 }
 
@@ -100,28 +134,66 @@ Json Reader::to_json() const {
   return files;
 }
 
+std::optional<Time> time_of(const char* flag, const std::optional<std::string>& text,
+                            const ReadArguments& reading) try {
+  return text ? std::optional(parse_time(*text, date_order_of(reading))) : std::nullopt;
+} catch (const OptionError& error) {
+  throw OptionError(sentence(flag, ": ", error.what()));
+}
+
+Json flags_of(const ReadArguments& a) {
+  Json flags = schema_json(layout_options(a));
+  for (const auto& [flag, text] :
+       {std::pair("date-order", a.date_order), {"since", a.since}, {"until", a.until}}) {
+    if (text) flags[flag] = json_text(*text);
+  }
+  for (const std::string& where : a.where) flags["where"].push_back(json_text(where));
+  if (a.min_rating) flags["min-rating"] = *a.min_rating;
+  if (a.min_count > 1) flags["min-count"] = a.min_count;
+  return flags;
+}
+
+std::string schema_flags(const ReadOptions& schema) {
+  std::string text;
+  for (const auto& [option, value] : schema_values(schema)) {
+    text += text.empty() ? "" : " ";
+    if (option == "header") {
+      text += schema.header == true ? "--header" : "--no-header";
+    } else {
+      text += sentence(flag_of(option), value.text().starts_with('-') ? '=' : ' ',
+                       shell_word(printable(value.text())));
+    }
+  }
+  return text;
+}
+
 Json to_json(const ReadReport& report) {
   const auto number = [](Index column) { return column == no_index ? Json() : Json(column + 1); };
   Json names = Json::array();
   for (const std::string& name : report.columns) names.push_back(json_text(name));
-  return {{"file", report.file},
-          {"format", format_names.at(static_cast<std::size_t>(report.format))},
-          {"columns", names},
-          {"user_column", number(report.user_column)},
-          {"item_column", number(report.item_column)},
-          {"time_column", number(report.time_column)},
-          {"time_of_day_column", number(report.time_of_day_column)},
-          {"rating_column", number(report.rating_column)},
-          {"weight_column", number(report.weight_column)},
-          {"skipped_rows", report.skipped_rows},
-          {"first_skipped_line", report.skipped_rows > 0 ? Json(report.first_skipped_line) : Json()},
-          {"removed_by",
-           {{"where", report.removed_by_where},
-            {"min_rating", report.removed_by_min_rating},
-            {"since", report.removed_by_since},
-            {"min_count", report.removed_by_min_count}}},
-          {"notes", report.notes},
-          {"warnings", report.warnings}};
+  Json json{{"file", report.file},
+            {"format", format_names.at(static_cast<std::size_t>(report.format))},
+            {"columns", names},
+            {"user_column", number(report.user_column)},
+            {"item_column", number(report.item_column)},
+            {"time_column", number(report.time_column)},
+            {"time_of_day_column", number(report.time_of_day_column)},
+            {"rating_column", number(report.rating_column)},
+            {"weight_column", number(report.weight_column)},
+            {"history_column", number(report.history_column)},
+            {"files", report.files},
+            {"schema", schema_json(report.schema)},
+            {"skipped_rows", report.skipped_rows},
+            {"first_skipped_line", report.skipped_rows > 0 ? Json(report.first_skipped_line) : Json()},
+            {"removed_by",
+             {{"where", report.removed_by_where},
+              {"min_rating", report.removed_by_min_rating},
+              {"since", report.removed_by_since},
+              {"min_count", report.removed_by_min_count}}},
+            {"notes", report.notes},
+            {"warnings", report.warnings}};
+  if (report.removed_by_until > 0) json["removed_by"]["until"] = report.removed_by_until;
+  return json;
 }
 
 Json counts_of(const Log& log) {

@@ -16,17 +16,21 @@ class Reader {
   /// Throws `OptionError` for a flag's bad value. `sequence` says that the logs are for a sequence model.
   Reader(const CommonArguments& common, const ReadArguments& arguments, bool sequence = false);
 
-  LogFile training(const std::string& path, Ids& ids);
+  LogFile training(const Paths& log, Ids& ids);
 
-  /// Without --min-count, which would thin out the truth by the held-out file's own counts. Metrics take no
+  /// Without --min-count, which would thin out the truth by the held-out file's own counts, and after a
+  /// training log without --until, which is there to keep later events out of training. Metrics take no
   /// weights, so the file need not have their column unless it is `weighted`.
-  LogFile held_out(const std::string& path, Ids& ids, bool weighted = false);
+  LogFile held_out(const Paths& log, Ids& ids, bool weighted = false);
+
+  /// From now on, only warnings and progress are printed.
+  void keep_notes_back() { prints_notes_ = false; }
 
   /// An entry for each file that has been read.
   [[nodiscard]] Json to_json() const;
 
  private:
-  LogFile read(const std::string& path, Ids& ids, const ReadOptions& options);
+  LogFile read(const Paths& log, Ids& ids, ReadOptions options);
 
   /// Prints the file's report and keeps it.
   LogFile told(LogFile file);
@@ -34,8 +38,18 @@ class Reader {
   const CommonArguments& common_;
   ReadOptions options_;
   std::vector<ReadReport> reports_;
-  bool input_read_ = false;
+  bool input_read_ = false, prints_notes_ = true;
 };
+
+/// Throws `OptionError`, naming the flag, if its value is not a time.
+std::optional<Time> time_of(const char* flag, const std::optional<std::string>& text,
+                            const ReadArguments& reading);
+
+/// The flags that say how to read a log, as --config takes them.
+Json flags_of(const ReadArguments& arguments);
+
+/// A schema as flags for a command line.
+std::string schema_flags(const ReadOptions& schema);
 
 Json to_json(const ReadReport& report);
 

@@ -1,4 +1,6 @@
 #include "commands.hpp"
+#include "drrec/io/log/similar_ids.hpp"
+#include "heartbeat.hpp"
 #include "list_printer.hpp"
 #include "reading.hpp"
 #include "saved_model.hpp"
@@ -18,31 +20,39 @@ Audience known_users(const RecommendArguments& arguments, const TrainedModel& mo
     audience.names.emplace_back(model.ids.users.id(user));
   for (const std::string& name : audience.names) {
     const Index user = model.ids.users.find(name);
-    require(user != no_index, "the model has no user ", shown(name),
-            "; for someone who was not in training, pass their items with --history");
+    if (user == no_index) {
+      throw Error(sentence("the model has no user ", shown(name),
+                           "; for someone who was not in training, pass their items with --history",
+                           near_miss(model.ids.users, {name}, "user")));
+    }
     add_user(audience.queries, model, user, model.keep_seen);
   }
   return audience;
 }
 
-Audience test_users(Reader& reader, const std::string& path, const TrainedModel& model) {
+Audience test_users(Reader& reader, const Paths& path, const TrainedModel& model) {
   Ids ids = model.ids;
-  const Holdout test(model.histories, histories(reader.held_out(path, ids).log),
-                     {.keep_seen = model.keep_seen, .validation = &model.also_seen});
+  const Holdout test(
+      model.histories, histories(reader.held_out(path, ids).log),
+      {.keep_seen = model.keep_seen, .validation = &model.also_seen, .disliked = &model.disliked});
   Audience audience{{}, test.queries()};
   for (const Index user : test.users()) audience.names.emplace_back(ids.users.id(user));
   return audience;
 }
 
 /// `events` numbers items as `ids` does, which has the model's first.
-Audience new_users(const Csr& events, const std::vector<float>& weights, const Ids& ids,
+Audience new_users(const Csr& events, const std::vector<float>& weights, const Csr& disliked, const Ids& ids,
                    const TrainedModel& model) {
   Audience audience{{}, Queries::over(model.items())};
   for (Index user = 0; user < events.rows(); ++user) {
     std::vector<Index> items(events.row(user).begin(), events.row(user).end());
     std::erase_if(items, [&](Index item) { return item >= model.items(); });
     audience.names.emplace_back(ids.users.id(user));
-    add_history(audience.queries, items, model.keep_seen);
+    std::vector<Index> left_out = model.keep_seen ? std::vector<Index>() : items;
+    for (const Index item : user < disliked.rows() ? disliked.row(user) : Span<const Index>()) {
+      if (item < model.items()) left_out.push_back(item);
+    }
+    audience.queries.add(no_index, items, left_out);
   }
   for (Size e = 0; e < std::ssize(weights); ++e) {
     if (events.columns()[e] < model.items()) audience.queries.weights.push_back(weights[e]);
@@ -57,14 +67,15 @@ Audience new_users(const Csr& events, const std::vector<float>& weights, const I
 Audience audience_of(const CommonArguments& common, const RecommendArguments& arguments,
                      const TrainedModel& model) {
   if (arguments.all || !arguments.users.empty()) return known_users(arguments, model);
-  Reader reader(common, arguments.reading, arguments.histories || is_sequence_model(model));
-  if (arguments.test) return test_users(reader, *arguments.test, model);
+  Reader reader(common, arguments.reading, !arguments.histories.empty() || is_sequence_model(model));
+  if (!arguments.test.empty()) return test_users(reader, arguments.test, model);
   Ids ids{{}, model.ids.items};
-  if (arguments.histories) {
-    const TimedEvents events = timed_histories(reader.held_out(*arguments.histories, ids, true).log);
+  if (!arguments.histories.empty()) {
+    const Log log = reader.held_out(arguments.histories, ids, true).log;
+    const TimedEvents events = timed_histories(log);
     const double half_life =
         events.times.empty() ? no_decay : model.settings().number_or("half_life", no_decay);
-    return new_users(events.items, event_weights(events, {half_life}), ids, model);
+    return new_users(events.items, event_weights(events, {half_life}), log.disliked, ids, model);
   }
   ids.users.add("-");
   std::vector<Index> items;
@@ -72,7 +83,8 @@ Audience audience_of(const CommonArguments& common, const RecommendArguments& ar
   for (const std::string& id : arguments.history) items.push_back(ids.items.add(id));
   Csr events(ids.items.size());
   events.push_row(items);
-  return new_users(events, {}, ids, model);
+  if (const auto warning = similar_ids(ids.items, model.items(), "item")) warn(*warning);
+  return new_users(events, {}, Csr(), ids, model);
 }
 
 }  // namespace
@@ -87,7 +99,9 @@ int recommend(const CommonArguments& common, const RecommendArguments& arguments
   const Queries& all = audience.queries;
   const Index count = all.size();
   Index cold = 0, first_cold = 0;
+  const auto on_progress = progress_of(common, "ranking");
   for (Index first = 0; first < count && std::cout;) {
+    on_progress(1.0 * first / count);
     const Queries queries =
         all.slice(first, std::min<Index>(count - first, lists_at_once(arguments.lists.k, model)));
     const Rankings lists = server.recommend(queries, arguments.lists.k, filter);

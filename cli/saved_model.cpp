@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "drrec/io/log/read_lists.hpp"
+#include "drrec/io/log/similar_ids.hpp"
 #include "drrec/io/store/model_file.hpp"
 
 namespace drrec::cli {
@@ -30,12 +31,20 @@ std::vector<Index> read_items(const std::string& path, const TrainedModel& model
   }
   if (first_unknown != nullptr) {
     warn(printable(path), ": the model does not know ", ids.size() - items.size(), " of its ", ids.size(),
-         " IDs, such as ", shown(*first_unknown), "; the file should have one item on each line");
+         " IDs, such as ", shown(*first_unknown), "; the file should have one item on each line",
+         near_miss(model.ids.items, ids, "item"));
   }
   return items;
 }
 
 }  // namespace
+
+std::string near_miss(const IdMap& known, const std::vector<std::string>& unknown, const char* noun) {
+  IdMap all = known;
+  for (const std::string& id : unknown) all.add(id);
+  const std::optional<std::string> warning = similar_ids(all, known.size(), noun);
+  return warning ? "; " + *warning : "";
+}
 
 TrainedModel load(const ModelArguments& arguments) {
   TrainedModel model = load_model(arguments.file);

@@ -12,6 +12,10 @@ TrainedModel load(const ModelArguments& arguments);
 /// Whether the model reads logs as sequences.
 bool is_sequence_model(const TrainedModel& model);
 
+/// For a message about an unknown ID: says which known one is spelled nearly alike, if any. `noun` is "user"
+/// or "item".
+std::string near_miss(const IdMap& known, const std::vector<std::string>& unknown, const char* noun);
+
 /// Reads the files of --allow and --deny.
 ItemFilter filter_for(const ListArguments& arguments, const TrainedModel& model);
 

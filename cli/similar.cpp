@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "commands.hpp"
+#include "heartbeat.hpp"
 #include "list_printer.hpp"
 #include "saved_model.hpp"
 
@@ -13,14 +14,17 @@ int similar(const CommonArguments& common, const SimilarArguments& arguments) {
   std::iota(items.begin(), items.end(), 0);
   for (const std::string& id : arguments.items) {
     items.push_back(model.ids.items.find(id));
-    require(items.back() != no_index, "the model has no item ", shown(id),
-            "; it knows only those of its training data");
+    if (items.back() != no_index) continue;
+    throw Error(sentence("the model has no item ", shown(id), "; it knows only those of its training data",
+                         near_miss(model.ids.items, {id}, "item")));
   }
   const compiled::Session session = compiled::open(common.machine);
   const Server server = session.trainer.serve(model);
   ListPrinter printer(model.ids.items, "item", "similar", common.json);
   const Size at_once = lists_at_once(arguments.lists.k, model);
+  const auto on_progress = progress_of(common, "ranking");
   for (Size first = 0; first < std::ssize(items) && std::cout; first += at_once) {
+    on_progress(1.0 * first / std::ssize(items));
     const Span<const Index> some(items.data() + first, std::min(at_once, std::ssize(items) - first));
     const Rankings lists = server.similar(some, arguments.lists.k, filter);
     for (Index row = 0; row < some.size(); ++row) printer.print(model.ids.items.id(some[row]), lists, row);

@@ -5,7 +5,10 @@
 #include <new>
 
 #include "drrec/data/shift_size.hpp"
+#include "drrec/io/file_set.hpp"
 #include "drrec/io/log/write_log.hpp"
+#include "heartbeat.hpp"
+#include "outputs.hpp"
 #include "reading.hpp"
 #include "shifts.hpp"
 
@@ -17,16 +20,6 @@ constexpr std::array<std::pair<Part, const char*>, 3> named_parts{
 
 std::filesystem::path path_of(const SplitArguments& arguments, const std::string& part) {
   return std::filesystem::path(arguments.out) / (part + ".tsv");
-}
-
-void require_log_survives(const SplitArguments& arguments) {
-  for (const auto& [part, name] : named_parts) {
-    std::error_code missing;
-    const bool same = std::filesystem::equivalent(arguments.file == "-" ? "/dev/stdin" : arguments.file,
-                                                  path_of(arguments, name), missing);
-    require<OptionError>(!same, "the split would overwrite its input, ", path_of(arguments, name).string(),
-                         "; choose another --out");
-  }
 }
 
 Json to_json(const ShiftSize& size) {
@@ -52,26 +45,45 @@ void print(std::ostream& out, const SplitArguments& arguments, const Json& repor
 }  // namespace
 
 int split(const CommonArguments& common, const SplitArguments& arguments) try {
-  require_log_survives(arguments);
+  outlive_pipes();
+  const std::string shift = arguments.shift.value_or(arguments.at ? "timeline" : "random");
+  const std::optional<Time> at = time_of("--at", arguments.at, arguments.reading);
+  require<OptionError>(!at || shift == "timeline",
+                       "--at is the cut of --shift timeline, and has no meaning for ", shift);
   const bool sequence = arguments.family == Family::sequence;
   Reader reader(common, arguments.reading, sequence);
+  const OutputFolder folder(
+      arguments.out, {{"train.tsv", a_split_part}, {"valid.tsv", a_split_part}, {"test.tsv", a_split_part}},
+      inputs_of(common, {{"its input", arguments.log}}));
   Ids ids;
-  const Log log = reader.training(arguments.file, ids).log;
-  const SplitOptions options{shift_for(arguments.shift, log), sequence, common.seed};
+  const Log log = reader.training(arguments.log, ids).log;
+  const SplitOptions options{shift_for(shift, log), sequence, common.seed, at,
+                             progress_of(common, "splitting")};
   const std::vector<Part> parts = split_log(log, options);
   for (const auto& [part, name] : named_parts) {
-    require(std::ranges::find(parts, part) != parts.end(), arguments.file, ": the ", arguments.shift,
+    require(std::ranges::find(parts, part) != parts.end(), log_name(arguments.log), ": the ", shift,
             " shift leaves no event for ", name,
             ".tsv; use a log with more events for each user and item, or another --shift");
   }
+  if (log.disliked.entries() > 0) {
+    warn(
+        "the parts hold no rows below --min-rating, so a model of them may recommend what a user rated low; "
+        "train on "
+        "the log itself to leave that out");
+  }
 
-  make_folder(arguments.out);
-  Json report{{"shift", arguments.shift}, {"seed", common.seed}};
+  Json report{{"shift", shift}, {"seed", common.seed}};
+  FileSet files(arguments.out);
+  const auto writing = progress_of(common, "writing the parts");
+  double written = 0;
   for (const auto& [part, name] : named_parts) {
     const Log events = events_of(log, parts, part);
-    write_log(path_of(arguments, name), events, ids);
+    write_log(files.add(sentence(name, ".tsv")), events, ids);
     report[name] = counts_of(events);
+    writing((written += events.size()) / log.size());
   }
+  files.commit();
+  folder.tell_replaced(common);
   report.update(to_json(shift_size(log, parts)));
   report["random"] = to_json(chance_shift_size(log, parts, options));
   report["read"] = reader.to_json();
@@ -83,7 +95,7 @@ int split(const CommonArguments& common, const SplitArguments& arguments) try {
   return 0;
 } catch (const std::bad_alloc&) {
   throw Error(
-      sentence(arguments.file,
+      sentence(log_name(arguments.log),
                ": out of memory; a split needs about 60 MB for a million events; keep fewer with --where or "
                "--min-rating"));
 }

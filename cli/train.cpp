@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <exception>
 #include <filesystem>
 #include <numeric>
 
@@ -10,7 +11,7 @@
 #include "drrec/report/write_report.hpp"
 #include "drrec/train/progress.hpp"
 #include "drrec/train/train_model.hpp"
-#include "interrupt.hpp"
+#include "heartbeat.hpp"
 #include "memory.hpp"
 #include "metrics_table.hpp"
 #include "outputs.hpp"
@@ -88,7 +89,22 @@ class TrainRun {
       note(common_, "this run went on from epoch ", result.resumed_at, " of the checkpoint");
       report_["resumed_at"] = result.resumed_at;
     }
-    const std::optional<Evaluation> test = tested(result);
+    require(!result.fit || result.fit->best_epoch > 0,
+            "training diverged before it had any trained model; lower --lr");
+    warn_of_flat_validation(result);
+    // The model is saved before the test, which may be long. The metrics are printed even if the disk is
+    // full.
+    std::exception_ptr failure;
+    const auto attempt = [&](const auto& write) {
+      try {
+        write();
+      } catch (const Error&) {
+        if (!failure) failure = std::current_exception();
+      }
+    };
+    if (arguments_.out) attempt([&] { save(*arguments_.out, result.model); });
+    std::optional<Evaluation> test;
+    attempt([&] { test = tested(result); });
     if (result.validation) table_.push_back({"valid", result.validation->summary});
     if (test) table_.push_back({"test", test->summary});
     for (const MetricsRow& row : table_) report_[row.name] = json_of(row.metrics);
@@ -99,18 +115,9 @@ class TrainRun {
     }
     report_["evaluation_seconds"] = test ? test->seconds : 0;
 
-    const bool useful = !result.fit || result.fit->best_epoch > 0;
-    if (!useful && (arguments_.out || arguments_.report))
-      warn("there is no trained model, so no file is written");
-    try {
-      if (useful && arguments_.out) save(*arguments_.out, result.model);
-      if (useful && arguments_.report) write_findings(*arguments_.report, result, test);
-    } catch (const Error&) {
-      print(result);  // The metrics are printed even if the disk is full.
-      throw;
-    }
+    if (arguments_.report && !failure) attempt([&] { write_findings(*arguments_.report, result, test); });
     print(result);
-    if (!useful) return 1;
+    if (failure) std::rethrow_exception(failure);
     return !result.whole || (result.fit && result.fit->stop == StopReason::callback) ? interrupted_status : 0;
   }
 
@@ -122,7 +129,7 @@ class TrainRun {
   }
 
   [[nodiscard]] bool holds_out() const {
-    return needs_validation(compiled::models(), resolved_.settings) && !arguments_.valid &&
+    return needs_validation(compiled::models(), resolved_.settings) && arguments_.valid.empty() &&
            !(arguments_.epochs && model_.has_epochs);
   }
   [[nodiscard]] std::string shift() const { return arguments_.shift.value_or("random"); }
@@ -137,16 +144,28 @@ class TrainRun {
     }
   }
 
+  static void warn_of_flat_validation(const TrainResult& result) {
+    std::vector<double> metrics;
+    for (const EpochReport& epoch : result.validated_history) {
+      if (epoch.validation) metrics.push_back(*epoch.validation);
+    }
+    if (metrics.size() < 3 || std::ranges::min(metrics) < std::ranges::max(metrics)) return;
+    warn("every validation gave ", fixed(metrics.front(), 4),
+         ", so it could not choose the number of epochs; give more validation data, or --epochs alone");
+  }
+
   void read(Reader& reader) {
     const Log log = reader.training(arguments_.train, ids_).log;
-    const auto held_out = [&](const std::string& path) { return histories(reader.held_out(path, ids_).log); };
-    const Csr valid = arguments_.valid ? held_out(*arguments_.valid) : Csr();
-    const Csr test = arguments_.test ? held_out(*arguments_.test) : Csr();
+    const auto held_out = [&](const Paths& paths) {
+      return paths.empty() ? Csr() : histories(reader.held_out(paths, ids_).log);
+    };
+    const Csr valid = held_out(arguments_.valid), test = held_out(arguments_.test);
     const bool keep_seen = arguments_.keep_seen.value_or(resolved_.keep_seen);
-    data_.emplace(log, &ids_,
-                  TrainingSetOptions{family_, arguments_.valid ? &valid : nullptr,
-                                     holds_out() ? std::optional(shift_for(shift(), log)) : std::nullopt,
-                                     keep_seen, arguments_.eval_users, common_.seed});
+    data_.emplace(
+        log, &ids_,
+        TrainingSetOptions{family_, arguments_.valid.empty() ? nullptr : &valid,
+                           holds_out() ? std::optional(shift_for(shift(), log)) : std::nullopt, keep_seen,
+                           arguments_.eval_users, common_.seed, false, progress_of(common_, "splitting")});
     const Csr& events = data_->whole().events;
     if (events.entries() < log.size())
       note(common_, "a graph has each repeated pair once, which leaves ", events.entries(), " edges");
@@ -155,22 +174,28 @@ class TrainRun {
            " events by the ", shift(), " shift to choose ",
            model_.has_epochs ? "the number of epochs" : "what the parts leave open");
     }
-    if (arguments_.valid) describe(common_, *arguments_.valid, *data_->validation());
-    if (arguments_.test)
-      describe(common_, *arguments_.test, test_.emplace(events, test, HoldoutOptions{keep_seen, &valid}));
+    if (holds_out()) data_->require_telling_validation();
+    if (!arguments_.valid.empty()) describe(common_, arguments_.valid, *data_->validation(), family_);
+    if (holds_out() && 4 * data_->validation()->unreachable_pairs() > data_->validation()->pairs())
+      warn_of_doubts("the held-out events", *data_->validation(), Family::sequence);
+    if (arguments_.test.empty()) return;
+    test_.emplace(events, test,
+                  HoldoutOptions{.keep_seen = keep_seen, .validation = &valid, .disliked = &log.disliked});
+    describe(common_, arguments_.test, *test_, family_);
   }
 
   /// Progress is a bar on a terminal, and lines elsewhere.
-  [[nodiscard]] FitHooks hooks(Progress& progress) const {
+  [[nodiscard]] FitHooks hooks(Progress& progress, const std::function<void()>& on_epoch) const {
     const bool shown = !common_.quiet;
     return {[&progress](const FitOptions& options) { progress.on_start(options); },
-            [&progress, shown](const EpochReport& report) {
+            [&progress, shown, on_epoch](const EpochReport& report) {
+              on_epoch();
               if (shown) progress.on_epoch(report);
               return true;
             },
             [&progress, shown](const FitResult& fit) {
               if (shown) progress.on_finish(fit);
-              if (fit.stop != StopReason::diverged) return;
+              if (fit.stop != StopReason::diverged || fit.best_epoch == 0) return;
               warn("training diverged in epoch ", fit.epochs(), "; kept the model from epoch ",
                    fit.best_epoch, "; lower --lr");
             }};
@@ -187,6 +212,18 @@ class TrainRun {
       file.emplace(*checkpoint, CheckpointOptions{.resume = arguments_.resume});
     }
     Progress progress(std::cerr, isatty(STDERR_FILENO) != 0 ? ProgressStyle::bar : ProgressStyle::lines);
+    Heartbeat heartbeat(common_);
+    Stopwatch epoch;
+    const auto on_epoch = [&] {
+      heartbeat.reset();
+      epoch = {};
+    };
+    // An epoch that is about to end is finished, so that the checkpoint has it.
+    const auto on_progress = [&](double done) {
+      require<Interrupted>(!interrupted() || epoch.seconds() * (1 - done) < 3 * done,
+                           "interrupted before the model was fitted");
+      heartbeat.beat(model_.has_epochs ? "this epoch" : "fitting", done);
+    };
     return train_model(
         session_.trainer, name, *data_,
         {.settings = settings,
@@ -195,10 +232,11 @@ class TrainRun {
          .patience = arguments_.patience,
          .k = common_.k,
          .checkpoint = file ? &*file : nullptr,
-         .hooks = hooks(progress),
+         .hooks = hooks(progress, on_epoch),
          .on_refit =
              [&](Index epochs) { note(common_, "training again on everything for ", epochs, " epochs"); },
-         .interrupted = interrupted});
+         .interrupted = interrupted,
+         .on_progress = on_progress});
   }
 
   [[nodiscard]] std::optional<Evaluation> tested(const TrainResult& result) const {
@@ -206,8 +244,8 @@ class TrainRun {
     const Stopwatch watch;
     const Server server = session_.trainer.serve(result.model);
     const double preparing = watch.seconds();
-    Evaluation scores =
-        evaluate_at(server, *test_, common_.k, arguments_.report ? fit_defaults(family_).k : 0);
+    Evaluation scores = evaluate_at(server, *test_, common_.k, arguments_.report ? fit_defaults(*data_).k : 0,
+                                    progress_of(common_, "ranking the test users"));
     scores.seconds += preparing;
     return scores;
   }
@@ -222,9 +260,9 @@ class TrainRun {
   void write_findings(const std::string& path, const TrainResult& result,
                       const std::optional<Evaluation>& test) {
     const Descriptions& models = compiled::models();
-    const FitOptions monitor = fit_defaults(family_);
+    const FitOptions monitor = fit_defaults(*data_);
     Findings findings{
-        arguments_.train, &result.model, {}, monitor.watch, test && !test_->repeats_validation()};
+        log_name(arguments_.train), &result.model, {}, monitor.watch, test && !test_->repeats_validation()};
     const auto add = [&](const TrainResult& one, const std::optional<Evaluation>& on_test) {
       const std::string title = models.label(one.model.settings()).title;
       const auto& history =
@@ -289,9 +327,11 @@ class TrainRun {
 }  // namespace
 
 int train(const CommonArguments& common, const TrainArguments& a) {
-  require_outputs(
-      {{"--out", a.out}, {"--checkpoint", a.checkpoint}, {"--report", a.report}},
-      {{"--config", common.config}, {"--train", a.train}, {"--valid", a.valid}, {"--test", a.test}});
+  outlive_pipes();
+  require_outputs({{"--out", a.out, a_model},
+                   {"--checkpoint", a.checkpoint, a_checkpoint},
+                   {"--report", a.report, a_report}},
+                  inputs_of(common, {{"--train", a.train}, {"--valid", a.valid}, {"--test", a.test}}));
   return TrainRun(common, a).run();
 }
 

@@ -2,6 +2,7 @@
 
 #include "compiled_reader.hpp"
 
-drrec::LogFile drrec::compiled::read(const std::string& path, Ids& ids, const ReadOptions& options) {
-  return read_log(path, ids, options);
+drrec::LogFile drrec::compiled::read(const std::vector<std::string>& paths, Ids& ids,
+                                     const ReadOptions& options) {
+  return read_logs({paths.begin(), paths.end()}, ids, options);
 }

@@ -30,7 +30,7 @@ inline CLI::Validator a_duration() {
 }
 
 inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& a) {
-  command.add_option("file", a.file, "A log, or - for standard input")->required()->type_name("FILE");
+  add_log(command, "file", a.log, "A log: files, folders, or - for standard input")->required();
   command
       .add_option("--out", a.out, "The folder for the model, its configuration, the trials and the report")
       ->type_name("FOLDER");
@@ -38,8 +38,8 @@ inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& 
       .add_option("--shift", a.shift,
                   "The shift that you expect; validation data is held out by its rule [random]")
       ->check(a_shift());
-  command.add_option("--valid", a.valid, "Validation data, in place of holding some out")->type_name("FILE");
-  command.add_option("--test", a.test, "Test data, which is only scored at the end")->type_name("FILE");
+  add_log(command, "--valid", a.valid, "Validation data, in place of holding some out");
+  add_log(command, "--test", a.test, "Test data, which is only scored at the end");
   command.add_option("--budget", a.budget_seconds, "The time for the whole run [10m]")
       ->transform(a_duration())
       ->type_name("TIME");

@@ -6,7 +6,7 @@
 namespace drrec::cli {
 
 inline void add_inspect(CLI::App& command, CommonArguments& common, InspectArguments& a) {
-  command.add_option("file", a.file, "A log, or - for standard input")->required()->type_name("FILE");
+  add_log(command, "file", a.log, "A log: files, folders, or - for standard input")->required();
   add_threads(command, common);
   add_output(command, common);
   add_reading(command, a.reading);

@@ -40,14 +40,16 @@ inline void add_evaluate(CLI::App& command, CommonArguments& common, EvaluateArg
     return command.add_option(name, value, help)->type_name("FILE");
   };
   CLI::Option* model = add_model_file(command, a.model);
-  file("--test", a.test, "The events to score against")->required();
+  add_log(command, "--test", a.test, "The events to score against")->required();
   CLI::Option* lists =
       file("--lists", a.lists, "Score these lists, of user, rank and item, in place of a model");
   lists->excludes(model)->excludes(add_penalty(command, a.model));
-  CLI::Option* train = file("--train", a.train,
-                            "With --lists: the training data, which gives the catalogue and the seen items");
+  CLI::Option* train =
+      add_log(command, "--train", a.train,
+              "With --lists: the training data, which gives the catalogue and the seen items");
   train->needs(lists);
-  file("--valid", a.valid, "With --lists: the validation data, whose items count as seen too")->needs(train);
+  add_log(command, "--valid", a.valid, "With --lists: the validation data, whose items count as seen too")
+      ->needs(train);
   add_family(command, a.family, "For --lists, or a model of either family: how logs are read [graph]");
   file("--per-user", a.per_user, "Where to write each user's metrics, as TSV");
   command.add_option("--eval-users", a.eval_users, "Rank a seeded sample of at most this many [all]")
@@ -62,10 +64,8 @@ inline void add_recommend(CLI::App& command, CommonArguments& common, RecommendA
   CLI::App& who = *command.add_option_group("For whom")->require_option(1);
   add_ids(who, "--user", a.users, "Users of the training data");
   add_ids(who, "--history", a.history, "The items of any user, oldest first");
-  who.add_option("--histories", a.histories, "A log; each user in it is served from it alone")
-      ->type_name("FILE");
-  who.add_option("--test", a.test, "A test file; its users get the lists that evaluate scores")
-      ->type_name("FILE");
+  add_log(who, "--histories", a.histories, "A log; each user in it is served from it alone");
+  add_log(who, "--test", a.test, "A test file; its users get the lists that evaluate scores");
   who.add_flag("--all", a.all, "Every user of the training data");
   add_keep_seen(command, a.model);
   add_penalty(command, a.model);

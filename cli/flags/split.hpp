@@ -11,12 +11,15 @@ inline CLI::Validator a_shift() {
 }
 
 inline void add_split(CLI::App& command, CommonArguments& common, SplitArguments& a) {
-  command.add_option("file", a.file, "A log, or - for standard input")->required()->type_name("FILE");
+  add_log(command, "file", a.log, "A log: files, folders, or - for standard input")->required();
   command.add_option("--out", a.out, "The folder for train.tsv, valid.tsv and test.tsv")
       ->required()
       ->type_name("FOLDER");
   command.add_option("--shift", a.shift, "How the test data should differ from the training data [random]")
       ->check(a_shift());
+  command
+      .add_option("--at", a.at, "Cut by the timeline shift, with the events from this time on as the test")
+      ->type_name("TIME");
   add_family(command, a.family,
              "The random shift draws pairs for graph models, and users for sequence models [graph]");
   add_seed(command, common);

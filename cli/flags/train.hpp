@@ -16,10 +16,12 @@ inline void add_train(CLI::App& command, CommonArguments& common, TrainArguments
   command.add_option("model", a.model, "The model to train; drrec models lists them")
       ->required()
       ->check(CLI::IsMember(compiled::models().names()));
-  option("--train", a.train, "A log, or - for standard input")->required()->type_name("FILE");
-  option("--valid", a.valid, "Validation data, for stopping early and keeping the best model")
-      ->type_name("FILE");
-  option("--test", a.test, "Test data, which is only scored at the end")->type_name("FILE");
+  add_log(command, "--train", a.train, "A log: files, folders, or - for standard input")
+      ->required()
+      ->group(group);
+  add_log(command, "--valid", a.valid, "Validation data, for stopping early and keeping the best model")
+      ->group(group);
+  add_log(command, "--test", a.test, "Test data, which is only scored at the end")->group(group);
   option("--shift", a.shift, "How to hold out validation data, with neither --valid nor --epochs [random]")
       ->check(a_shift());
   add_family(command, a.family, "For a model of either family: how it reads logs and is judged [graph]")

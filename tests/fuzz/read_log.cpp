@@ -47,6 +47,21 @@ ReadOptions options_from(std::uint8_t bits) {
     case 10:
       options.prefer_lists = true;
       break;
+    case 11:
+      options.where = {{"3", {"2"}, static_cast<Where::Test>(bits / 16 % 6)}};
+      break;
+    case 12:
+      options.time_format = bits > 127 ? "%d %b %y" : "%H:%M %z %j %Y";
+      break;
+    case 13:
+      options.history_column = std::to_string(bits / 64 + 1);
+      break;
+    case 14:
+      options.list_separator = bits > 127 ? "|" : " ";
+      break;
+    case 15:
+      options.skip_lines = bits / 64;
+      break;
     default:
       break;
   }
@@ -77,6 +92,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   for (const std::string& line : file.report.notes) check_text(line);
   for (const std::string& line : file.report.warnings) check_text(line);
+  file.log.disliked = {};  // A written log has no ratings.
   write_log(folder.path() / "copy", file.log, ids);
   try {
     insist(read_log(folder.path() / "copy", ids).log == file.log);

@@ -64,7 +64,7 @@ TEST_CASE("In a numeric column, a word such as NULL is a missing value", "[io]")
 TEST_CASE("Input that may be misread gets a warning", "[io]") {
   const auto [saved, warning] = GENERATE(table<std::string, std::string>({
       {plain_rows() + "Total,30\n", "\"Total\" is a word among numbers"},
-      {plain_rows() + "1.0,11\n", "also occurs without \".0\""},
+      {plain_rows() + "1.0,11\n", "\"1.0\" does not match \"1\""},
       {"user,item\n1,a\n# 1 fan,b\n", "had the fields of a row, first on line 3"},
       {"0,1,2\n" + plain_rows(",5"), "line 1 is read as an event, and may be a header"},
       {"Kunde;Artikel\n" + repeated("Ann;Tee\nBob;Reis\n", 10), "may be a header"},

@@ -7,14 +7,6 @@
 
 namespace drrec::test::reading {
 
-inline std::string gzipped(const std::string& bytes) {
-  const TemporaryFolder folder;
-  gzFile file = gzopen((folder.path() / "gz").c_str(), "wb1");
-  gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
-  gzclose(file);
-  return folder.read("gz");
-}
-
 TEST_CASE("Pairs saved in many different ways give the same events", "[io]") {
   const std::string bom(detail::byte_order_mark);
   for (const std::string& saved :
@@ -199,7 +191,7 @@ TEST_CASE("An error names the option to set, whatever backticks the file and its
   };
   CHECK(named_option("`shift`.csv", "`seed`,item,time\n1,2,3\n") == "user_column");
   CHECK(named_option("log", "user,item_id,product_id\n1,2,3\n") == "item_column");
-  CHECK(named_option("`shift`.csv", "user,item,date\n1,a,2024-01-31\n1,b,`soon`\n") == "time_column");
+  CHECK(named_option("`shift`.csv", "user,item,date\n1,a,2024-01-31\n1,b,`soon`\n") == "time_format");
 }
 
 TEST_CASE("A later file's new IDs come after the known ones, and a refused file adds none", "[io]") {
@@ -228,7 +220,7 @@ TEST_CASE("A malformed or ambiguous file gives a message with the line and the c
   CHECK_THAT(refusal(gzipped("1,a\n2,b\n").substr(0, 22)), says("cut short"));
   CHECK_THAT(refusal("{\"user\":1,\"item\":2}\n{\"user\":1,"), says("log:2: this is not valid JSON"));
   CHECK_THAT(refusal("[\n{\"user\":1,\"item\":2}\n]"), says("one object on each line"));
-  CHECK_THAT(refusal("{\"user\":1,\"item\":[2,3]}"), says("several values"));
+  CHECK_THAT(refusal("{\"user\":1,\"item\":[[2,3]]}"), says("several values"));
   CHECK_THAT(refusal("```\n{\"user\":1,\"item\":2}\n```"), says("log:1: this is not a JSON object"));
   CHECK_THAT(Read("user,item,date\n1,a,45322\n").warnings(), says("day numbers"));
   CHECK_THAT(Read("user,item,when\n1,a,2024-01-31\n").warnings(), says("\"when\" holds dates"));
@@ -314,6 +306,7 @@ TEST_CASE("A table of any columns can be read row by row", "[io]") {
   detail::Input input(folder.write("lists", "user\trank\titem\tscore\nann\t1\t\"a\tb\"\t0.5\n"));
   const detail::TableShape shape = detail::find_table(input);
   CHECK(detail::Columns(input, shape.names, shape.sample).find("Rank", "`rank`") == 1);
+  input.pass(shape.bytes_above, shape.lines_above);
   detail::TextRows rows(input, shape.delimiter, shape.header);
   REQUIRE(rows.next());
   CHECK(rows.fields() == detail::Fields{"ann", "1", "a\tb", "0.5"});

@@ -104,11 +104,43 @@ TEST_CASE("The group of similar users is the one that a plain loop grows", "[dat
     }
     user = next;
   }
-  REQUIRE(detail::similar_users(log, log.users[0], 30) == chosen);
+  REQUIRE(detail::UserGroup(log).grow(log.users[0], 30, {}) == chosen);
+}
 
+TEST_CASE("With hubs, each user who joins the group still has the largest sum", "[data]") {
+  constexpr Index users = 2000, steps = 60;
+  Log log{users, 3000};
+  const detail::Random random(1, detail::Purpose::synthetic);
+  for (Index user = 0, draw = 0; user < users; ++user) {
+    for (Index n = 0; n < 3 + user % 3; ++n) {
+      log.users.push_back(user);
+      log.items.push_back(random.below(draw++, n < 2 ? 3 : log.item_count));
+    }
+  }
+  const Csr sets = histories(log).as_sets();
+  std::vector<bool> before(users);
+  std::vector<double> sums(users);
+  for (Index count = 1; count <= steps; ++count) {
+    const std::vector<bool> chosen = detail::UserGroup(log).grow(0, count, {});
+    const auto user = static_cast<Index>(std::ranges::mismatch(chosen, before).in1 - chosen.begin());
+    REQUIRE(sums[user] >= std::ranges::max(sums) - 1e-9);
+    for (Index other = 0; other < users; ++other) {
+      std::vector<Index> both;
+      std::ranges::set_intersection(sets.row(user), sets.row(other), std::back_inserter(both));
+      const double shared = static_cast<double>(both.size());
+      sums[other] = chosen[other]
+                        ? 0
+                        : sums[other] + shared / (sets.row(user).size() + sets.row(other).size() - shared);
+    }
+    before = chosen;
+  }
+}
+
+TEST_CASE("A split of a crowd that shares an item is within the limit, and can be stopped", "[data]") {
   Log crowd{400'000, 1, std::vector<Index>(400'000), std::vector<Index>(400'000)};
   std::iota(crowd.users.begin(), crowd.users.end(), 0);
-  REQUIRE_THROWS_WITH(detail::similar_users(crowd, 0, 1), says("past the limit"));
+  const auto stop = [](double done) { detail::require<Interrupted>(done < 0.01, "stopped"); };
+  REQUIRE_THROWS_AS(split_log(crowd, {.shift = Shift::user_group, .on_progress = stop}), Interrupted);
 }
 
 TEST_CASE("Holding out validation data loses no event, and the catalogue is the training items", "[data]") {

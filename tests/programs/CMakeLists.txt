@@ -3,13 +3,19 @@ if(NOT TARGET drrec_cli)
   return()
 endif()
 
-drrec_program(program_tests auto.cpp cli.cpp examples.cpp logs.cpp real_data.cpp resume.cpp serving.cpp stored.cpp)
+add_library(file_faults MODULE faults.cpp)
+target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(file_faults PRIVATE -fno-sanitize=all)
+
+drrec_program(program_tests auto.cpp cases.cpp cli.cpp examples.cpp logs.cpp outputs.cpp real_data.cpp resume.cpp
+  serving.cpp stored.cpp)
 target_link_libraries(program_tests PRIVATE drrec_test_main)
 target_compile_definitions(program_tests PRIVATE DRREC_BIN="${PROJECT_BINARY_DIR}/bin"
-  DRREC_STORED="${PROJECT_SOURCE_DIR}/tests/stored")
+  DRREC_STORED="${PROJECT_SOURCE_DIR}/tests/stored" DRREC_CASES="${PROJECT_SOURCE_DIR}/tests/cases"
+  DRREC_FAULTS="$<TARGET_FILE:file_faults>")
 target_compile_options(program_tests PRIVATE -O0)
-set_target_properties(program_tests PROPERTIES UNITY_BUILD ON)
-add_dependencies(program_tests drrec_cli train_drgnn train_desmil hsic)
+set_target_properties(program_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(program_tests drrec_cli file_faults train_drgnn train_desmil hsic)
 
 add_test(NAME programs COMMAND program_tests "~[data]~[examples]")
 if(DRREC_CUDA)

@@ -42,7 +42,7 @@ TEST_CASE_METHOD(SmallFiles, "auto validates on --valid, and refuses what is wro
   REQUIRE(run_json({"recommend", folder.path() / "again", "--all"}) ==
           run_json({"recommend", folder.path() / "a/model.safetensors", "--all"}));
   require_failure({"train", "--config", config, "--out", config}, 2, "also --config");
-  require_failure({"auto", train, "--valid", folder.write("other", "u1 x\n")}, 1, "must name items alike");
+  require_failure({"auto", train, "--valid", folder.write("other", "u1 x\n")}, 1, "name items alike");
   require_failure({"auto", train, "--budget", "ten"}, 2, "such as 90s, 10m");
   require_failure({"auto", train, "--out", train}, 1, "cannot make this folder");
   require_failure({"auto", train, "--test", folder.path() / "none"}, 1, "No such file");
@@ -82,8 +82,10 @@ TEST_CASE("weights come from a column, a half-life needs times, and auto notices
       "train", "mf", "--train", log, "--epochs", "2", "--checkpoint", folder.path() / "state", "--resume"};
   run_json(checkpointed + Words{"--weight-column", "quantity"});
   require_failure(checkpointed, 1, "the event weights was");
-  REQUIRE_THAT(run("drrec", {"auto", log, "--shift", "timeline", "--trials", "3"}).err,
-               says("100% of the held-out pairs are repeats"));
+  REQUIRE_THAT(run("drrec", {"auto", folder.write("more.csv", rows + "1,i2,1800000000,1\n"), "--shift",
+                             "timeline", "--trials", "3"})
+                   .err,
+               says("99% of the held-out pairs are repeats"));
 }
 
 TEST_CASE_METHOD(SmallFiles, "--config gives flags that the command line overrides") {

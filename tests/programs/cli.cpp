@@ -114,13 +114,9 @@ TEST_CASE_METHOD(SmallFiles, "a sequence model reads a user a line as it reads p
           run_json(command("desmil", {"--epochs", "1"}))["test"]);
 }
 
-TEST_CASE_METHOD(SmallFiles, "a run that diverges says so, and reports a finite model") {
-  const Outcome outcome = run("drrec", command("drgnn", {"--epochs", "30", "--lr", "1e30", "--json"}));
-  REQUIRE(outcome.status == 1);
-  REQUIRE_THAT(outcome.err, says("diverged"));
-  const Json result = Json::parse(outcome.out);
-  REQUIRE(result["stopped_by"] == "diverged");
-  REQUIRE(result["test"]["coverage@20"] > 0);
+TEST_CASE_METHOD(SmallFiles, "a run that diverges before it has a model gives the error alone") {
+  require_failure(command("drgnn", {"--epochs", "30", "--lr", "1e30", "--json"}), 1, "diverged");
+  require_failure(command("drgnn", {"--lr", "1e30"}), 1, "diverged");
 }
 
 TEST_CASE_METHOD(SmallFiles, "bad usage exits with 2 and names the flag") {

@@ -53,11 +53,12 @@ TEST_CASE(
 
 TEST_CASE("what is no log gets one line and status 1 from every command") {
   TemporaryFolder folder;
+  const TemporaryFolder empty;
   const std::vector<std::pair<std::string, std::string>> files{
       {folder.write("a", ""), "is empty"},
       {folder.write("b", "user,item\n"), "a header, and no rows"},
       {DRREC_BIN "/hsic", "binary"},
-      {folder.path(), "a folder"},
+      {empty.path(), "a folder with no file"},
       {folder.path() / "c", "No such file"}};
   for (const auto& [path, cause] : files) {
     require_failure({"inspect", path}, 1, cause);
@@ -116,8 +117,7 @@ TEST_CASE_METHOD(ShopLog, "a split or a job that cannot be done says why") {
   require_failure({"inspect", path, "--since", "yesterday"}, 2, "--since");
   require_failure({"inspect", path, "--where", "event"}, 2, "COLUMN=A,B");
   require_failure({"train", "mf", "--train", "-", "--shift", "exposure"}, 2, "--shift");
-  require_failure({"split", folder.write("train.tsv", rows), "--out", folder.path()}, 2,
-                  "overwrite its input");
+  require_failure({"split", folder.write("train.tsv", rows), "--out", folder.path()}, 2, "is also its input");
   require_failure({"split", path, "--out", path}, 1, "cannot make this folder");
   require_failure({"split", path, "--out", out, "--shift", "timeline", "--time-column", "none"}, 1,
                   "needs times");

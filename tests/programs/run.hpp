@@ -1,6 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -33,16 +35,35 @@ inline Words operator+(Words words, const Words& more) {
   return words;
 }
 
+inline std::string shell_command(const std::string& program, const Words& arguments) {
+  std::string command = shell_word(DRREC_BIN "/" + program);
+  for (const std::string& word : arguments) command += ' ' + shell_word(word);
+  return command;
+}
+
+inline Outcome run_shell(const std::string& line, const std::string& input = "/dev/null") {
+  const TemporaryFolder folder;
+  const std::string command = "{ " + line + "; } <" + shell_word(input) + " >" +
+                              shell_word(folder.path() / "out") + " 2>" + shell_word(folder.path() / "err");
+  const int status = std::system(command.c_str());
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("out"), folder.read("err")};
+}
+
 /// Runs one of the built programs, with the file `input` as its standard input.
 inline Outcome run(const std::string& program, const Words& arguments,
                    const std::string& input = "/dev/null") {
-  const TemporaryFolder folder;
-  std::string command = shell_word(DRREC_BIN "/" + program);
-  for (const std::string& word : arguments) command += ' ' + shell_word(word);
-  command += " <" + shell_word(input);
-  command += " >" + shell_word(folder.path() / "out") + " 2>" + shell_word(folder.path() / "err");
-  const int status = std::system(command.c_str());
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, folder.read("out"), folder.read("err")};
+  return run_shell(shell_command(program, arguments), input);
+}
+
+/// What `drrec` prints to a terminal, which must be less than the terminal buffers.
+inline std::string on_terminal(const Words& arguments) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  REQUIRE((terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0));
+  run_shell(shell_command("drrec", arguments) + " >" + shell_word(ptsname(terminal)));
+  std::string text;
+  for (char letter = 0; read(terminal, &letter, 1) == 1;) text += letter;
+  close(terminal);
+  return text;
 }
 
 inline Json run_json(const Words& arguments) {

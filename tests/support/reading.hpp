@@ -6,16 +6,27 @@
 
 #include "drrec/io/log/read_log.hpp"
 #include "drrec/io/log/write_log.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 namespace drrec::test::reading {
 
-/// What `read_log` makes of some bytes.
+/// What `read_log` makes of some bytes. It also checks that the report's schema reads them the same way.
 struct Read : LogFile {
   Ids ids;
 
   explicit Read(const std::string& bytes, const ReadOptions& options = {}) {
-    static_cast<LogFile&>(*this) = read_log(TemporaryFolder().write("log", bytes), ids, options);
+    TemporaryFolder folder;
+    const std::string path = folder.write("log", bytes);
+    static_cast<LogFile&>(*this) = read_log(path, ids, options);
+    ReadOptions again = report.schema;
+    again.where = options.where;
+    again.min_rating = options.min_rating;
+    again.since = options.since;
+    again.until = options.until;
+    again.min_count = options.min_count;
+    Ids same = ids;
+    CHECK(read_log(path, same, again).log == log);
   }
 
   /// As "user>item " or "user>item@seconds ", in the file's order.
@@ -40,6 +51,14 @@ inline std::string refusal(const std::string& bytes, const ReadOptions& options 
   } catch (const Error& error) {
     return error.what();
   }
+}
+
+inline std::string gzipped(const std::string& bytes) {
+  const TemporaryFolder folder;
+  gzFile file = gzopen((folder.path() / "gz").c_str(), "wb1");
+  gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
+  gzclose(file);
+  return folder.read("gz");
 }
 
 inline std::string repeated(const std::string& text, Size count) {

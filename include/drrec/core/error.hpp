@@ -37,7 +37,7 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
-/// The caller stopped a model with no epochs before it was fitted.
+/// The caller stopped some work before it had a result.
 class Interrupted : public Error {
  public:
   using Error::Error;

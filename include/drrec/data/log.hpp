@@ -20,6 +20,9 @@ struct Log {
   std::vector<Time> times = {};     ///< Empty if the log has no timestamps.
   std::vector<float> weights = {};  ///< Empty if the log has none. They are not negative.
 
+  /// Each user's items that were rated too low to be events. Lists leave them out. It may have no rows.
+  Csr disliked = {};
+
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
   bool operator==(const Log&) const = default;
 };
@@ -34,6 +37,19 @@ struct TimedEvents {
 };
 
 namespace detail {
+
+inline constexpr Time one_second = 1'000'000, one_day = 86'400 * one_second;
+
+/// Times before this, in 1973, are more likely to be counters than dates.
+inline constexpr Time least_likely_time = 100'000'000 * one_second;
+
+/// "2024" parses as a count of seconds, which makes sense only if the log's times are small counters.
+inline void require_no_bare_year(const char* option, Time cut, const Log& log) {
+  const Time year = cut / one_second;
+  const auto is_date = [](Time time) { return time >= least_likely_time; };
+  require(year < 1900 || year >= 2100 || std::none_of(log.times.begin(), log.times.end(), is_date), '`',
+          option, " = ", year, "` would be seconds since 1970; write the year as ", year, "-01-01");
+}
 
 inline void require_times_and_weights(Size events, const std::vector<Time>& times,
                                       const std::vector<float>& weights) {
@@ -55,6 +71,8 @@ inline void require_log(const Log& log) {
   require(log.items.size() == log.users.size() && (log.times.empty() || log.times.size() == log.users.size()),
           "Log: users, items and any times must be equally long");
   require_times_and_weights(log.size(), log.times, log.weights);
+  require(log.disliked.rows() <= log.user_count && log.disliked.cols() <= log.item_count,
+          "Log: disliked has more users or items than the log");
   require_indices("Log: users", Span<const Index>(log.users), 0, log.user_count);
   require_indices("Log: items", Span<const Index>(log.items), 0, log.item_count);
 }

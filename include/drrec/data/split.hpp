@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -31,6 +33,13 @@ struct SplitOptions {
   Shift shift = Shift::random;
   bool by_user = false;  ///< For `random`: draw users, as for sequence models, instead of pairs.
   std::uint64_t seed = 1;
+
+  /// For `timeline` in `split_log`: the events from this time on are the test, and the earlier ones split
+  /// 7:1.
+  std::optional<Time> at = {};
+
+  /// Told now and then what share of a `user_group` split is done. It may throw.
+  std::function<void(double)> on_progress = {};
 };
 
 enum class Part : std::uint8_t { train, valid, test };
@@ -136,29 +145,48 @@ inline std::vector<Part> split_in_time(const Log& log, EventGroups events, Index
   return parts;
 }
 
-inline std::vector<Part> split_user_group(const Log& log, bool with_test, std::uint64_t seed) {
+inline std::vector<Part> split_user_group(const Log& log, bool with_test, const SplitOptions& options) {
+  const std::uint64_t seed = options.seed;
   std::vector<Index> users = users_with_events(log);
   const auto count = static_cast<Index>(users.size());
   const Index first = users[Random(seed, Purpose::split, 1).below(0, count)];
-  const std::vector<bool> chosen =
-      similar_users(log, first, with_test ? count / 2 : std::min((count + 9) / 10, count - 1));
+  const std::vector<bool> chosen = UserGroup(log).grow(
+      first, with_test ? count / 2 : std::min((count + 9) / 10, count - 1), options.on_progress);
   std::vector<Part> parts(log.user_count, with_test ? Part::test : Part::valid);
   std::erase_if(users, [&](Index user) { return chosen[user]; });
   divide_at_random(users, {with_test ? 1.0 / 9 : 0, 0}, Random(seed, Purpose::split), parts);
   return parts_of_events(parts, log.users);
 }
 
+inline std::vector<Part> split_at(const Log& log, Time at) {
+  require_no_bare_year("at", at, log);
+  std::vector<Index> earlier;
+  for (Index e = 0; e < log.size(); ++e) {
+    if (log.times[e] < at) earlier.push_back(e);
+  }
+  require(!earlier.empty() && std::ssize(earlier) < log.size(), "the log has no event ",
+          earlier.empty() ? "before" : "from", " the time in `at`; choose one within its span");
+  sort_by_time(log, earlier);
+  const Cuts cuts(std::ssize(earlier), {1.0 / 8, 0});
+  std::vector<Part> parts(log.size(), Part::test);
+  for (Size k = 0; k < std::ssize(earlier); ++k) parts[earlier[k]] = cuts(k);
+  return parts;
+}
+
 inline std::vector<Part> split_parts(const Log& log, const SplitOptions& options, bool with_test) {
   require_log(log);
+  require<OptionError>(!options.at || (options.shift == Shift::timeline && with_test),
+                       "`at` needs `shift = timeline`");
   if (log.size() == 0) return {};
   const auto shares = [&](double valid, double test) { return Shares{valid, with_test ? test : 0}; };
-  if (options.shift == Shift::user_group) return split_user_group(log, with_test, options.seed);
+  if (options.shift == Shift::user_group) return split_user_group(log, with_test, options);
   if (options.shift == Shift::temporal) {
     return split_in_time(log, {log.users, log.user_count}, log.user_count, shares(0.2, 0.2));
   }
   if (options.shift == Shift::timeline) {
     require(!log.times.empty(),
             "the timeline shift needs times; choose a column with `time_column`, or another `shift`");
+    if (options.at) return split_at(log, *options.at);
     return split_in_time(log, {std::vector<Index>(log.size()), 1}, 1, shares(0.1, 0.2));
   }
   if (options.shift == Shift::popularity || !options.by_user)
@@ -189,6 +217,7 @@ struct ValidationSplit {
   std::vector<Index> users = {}, items = {};  ///< For each new number, the number in the log.
   std::vector<Time> train_times = {};         ///< For each entry of `train`, if the log has times.
   std::vector<float> train_weights = {};      ///< The same, if it has weights.
+  Csr disliked = {};                          ///< The log's, numbered anew.
 };
 
 /// Holds out validation data and no test data: a tenth, or a fifth for `temporal`. For `user_group` the
@@ -209,6 +238,7 @@ inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}
   };
   const auto renumbered = [&](Part part) {
     Log events = events_of(log, parts, part);
+    events.disliked = {};
     events.user_count = renumber(events.users, user_numbers, split.users);
     events.item_count = renumber(events.items, item_numbers, split.items);
     return timed_histories(events);
@@ -218,6 +248,15 @@ inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}
   split.train_times = std::move(train.times);
   split.train_weights = std::move(train.weights);
   split.valid = renumbered(Part::valid).items;
+  split.disliked = Csr(static_cast<Index>(split.items.size()));
+  for (Size n = 0; log.disliked.rows() > 0 && n < std::ssize(split.users); ++n) {
+    std::vector<Index> row;
+    const Index user = split.users[n];
+    for (const Index item : user < log.disliked.rows() ? log.disliked.row(user) : Span<const Index>()) {
+      if (item_numbers[item] != no_index) row.push_back(item_numbers[item]);
+    }
+    split.disliked.push_row(row);
+  }
   return split;
 }
 

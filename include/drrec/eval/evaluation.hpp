@@ -16,7 +16,8 @@ struct Evaluation {
   std::vector<std::vector<UserMetrics>> each_user;  ///< For each k.
   double seconds = 0;                               ///< For the ranking and its metrics at one k.
 
-  /// The metrics as "ndcg@20" and so on, then the holdout's counts of users and pairs.
+  /// The metrics as "ndcg@20" and so on, then the holdout's counts of users and pairs. If it has both known
+  /// and new users, each group also has its own, as "known_ndcg@20" and "new_ndcg@20".
   NamedValues summary;
 
   /// The place of `k` in the two lists. Throws if it was not scored.
@@ -44,22 +45,44 @@ DRREC_COLD inline void add_metrics(NamedValues& summary, const Metrics& metrics)
   add("tail_recall", metrics.tail_recall);
 }
 
+/// New users are ranked from most of their held-out events, so their metrics are not comparable with others'.
+DRREC_COLD inline void add_groups(NamedValues& summary, const Holdout& holdout, Index k,
+                                  const std::vector<UserMetrics>& users) {
+  if (holdout.new_users() == 0 || holdout.new_users() == holdout.queries().size()) return;
+  for (const bool known : {true, false}) {
+    for (const auto& [name, metric] : {std::pair("ndcg", &UserMetrics::ndcg),
+                                       {"recall", &UserMetrics::recall},
+                                       {"precision", &UserMetrics::precision},
+                                       {"hit", &UserMetrics::hit}}) {
+      Mean mean;
+      for (std::size_t q = 0; q < users.size(); ++q) {
+        if ((holdout.queries().users[q] != no_index) == known) mean.add(users[q].*metric);
+      }
+      summary.set(sentence(known ? "known_" : "new_", name, '@', k), mean.value().value_or(0));
+    }
+  }
+}
+
 }  // namespace detail
 
 /// Ranks once, and scores the lists at each length in `ks`. `also_k`, if given, is scored too but is left out
-/// of the summary.
+/// of the summary. `on_progress` is told now and then what share of the users is ranked, and may throw.
 template <Ranker M>
-Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Index>& ks, Index also_k = 0) {
+Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Index>& ks, Index also_k = 0,
+                       const std::function<void(double)>& on_progress = {}) {
   std::vector<Index> all = ks;
   if (also_k > 0 && std::count(ks.begin(), ks.end(), also_k) == 0) all.push_back(also_k);
   detail::require<OptionError>(!all.empty(), "`k` needs at least one length");
   const Stopwatch watch;
-  const Rankings lists = model.recommend(holdout.queries(), *std::max_element(all.begin(), all.end()));
+  const Rankings lists =
+      detail::rank_in_parts(model, holdout.queries(), *std::max_element(all.begin(), all.end()), on_progress);
   Evaluation result;
   for (const Index k : all) {
     result.at_each_k.push_back(score_lists(lists.items, holdout, k, &result.each_user.emplace_back()));
     if (result.seconds == 0) result.seconds = watch.seconds();
-    if (result.at_each_k.size() <= ks.size()) detail::add_metrics(result.summary, result.at_each_k.back());
+    if (result.at_each_k.size() > ks.size()) continue;
+    detail::add_metrics(result.summary, result.at_each_k.back());
+    detail::add_groups(result.summary, holdout, k, result.each_user.back());
   }
   result.summary.set("users", holdout.queries().size());
   result.summary.set("new_users", holdout.new_users());

@@ -18,6 +18,7 @@ struct HoldoutOptions {
   std::uint64_t seed = 1;
   bool cut_new_users =
       true;  ///< False: all their events are truth, for lists made with no history from here.
+  const Csr* disliked = nullptr;  ///< For a test set: items that a user's list never holds.
 };
 
 namespace detail {
@@ -58,7 +59,8 @@ class Holdout {
     const auto in_catalogue = [&](Index item) { return item < train.cols(); };
     repeats_validation_ =
         options.validation != nullptr && detail::same_held_out(train, events, *options.validation);
-    if (repeats_validation_) options.validation = nullptr;
+    if (repeats_validation_) options.validation = options.disliked = nullptr;
+    keeps_seen_ = options.keep_seen;
     users_ = choose_users(events, options);
     for (const Index user : users_) {
       const Span<const Index> own = events.row(user);
@@ -83,6 +85,8 @@ class Holdout {
           truth, [&](Index item) { return std::ranges::binary_search(left_out, item); });
 
       if (options.keep_seen) left_out.clear();
+      if (options.disliked != nullptr && user < options.disliked->rows())
+        std::ranges::copy_if(options.disliked->row(user), std::back_inserter(left_out), in_catalogue);
       queries_.add(known ? user : no_index, history, left_out);
       truth_.push_row(truth);
     }
@@ -112,6 +116,18 @@ class Holdout {
   /// Truth pairs that the user has seen before. They are misses, unless seen items are kept.
   [[nodiscard]] Size seen_items() const { return seen_items_; }
 
+  /// All truth pairs, and those of them that no list can hold.
+  [[nodiscard]] Size pairs() const { return truth_.entries() + unknown_items_; }
+  [[nodiscard]] Size unreachable_pairs() const { return unknown_items_ + (keeps_seen_ ? 0 : seen_items_); }
+
+  /// Why most of those are out of reach, and what to do about it.
+  [[nodiscard]] const char* why_unreachable() const {
+    return 2 * unknown_items_ > unreachable_pairs()
+               ? "of items that training does not have; check that both name items alike"
+               : "repeats, and lists leave out what a user has picked before; pass `keep_seen` to recommend "
+                 "repeats";
+  }
+
  private:
   static std::vector<Index> choose_users(const Csr& events, const HoldoutOptions& options) {
     std::vector<Index> users;
@@ -129,7 +145,7 @@ class Holdout {
 
   Queries queries_;
   std::vector<Index> users_;
-  bool repeats_validation_ = false;
+  bool repeats_validation_ = false, keeps_seen_ = false;
   Csr truth_;
   std::vector<Index> truth_sizes_;
   std::vector<Index> item_counts_;

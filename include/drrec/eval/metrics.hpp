@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <concepts>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -39,6 +40,23 @@ concept Ranker = requires(M& model, const Queries& queries, Index k) {
 };
 
 namespace detail {
+
+/// With `on_progress`, a large batch is ranked in parts of some 4 billion scores, which take seconds each.
+template <Ranker M>
+Rankings rank_in_parts(M& model, const Queries& queries, Index k,
+                       const std::function<void(double)>& on_progress) {
+  const Size at_once = std::max<Size>(1024, (Size{1} << 32) / std::max(queries.histories.cols(), 1));
+  if (!on_progress || queries.size() <= at_once) return model.recommend(queries, k);
+  Rankings all{Csr(queries.histories.cols()), {}};
+  for (Index first = 0; first < queries.size(); first = all.items.rows()) {
+    on_progress(1.0 * first / queries.size());
+    const Rankings part = model.recommend(
+        queries.slice(first, static_cast<Index>(std::min<Size>(at_once, queries.size() - first))), k);
+    for (Index q = 0; q < part.items.rows(); ++q) all.items.push_row(part.items.row(q));
+    all.scores.insert(all.scores.end(), part.scores.begin(), part.scores.end());
+  }
+  return all;
+}
 
 /// Items from the most to the least popular, with ties to the lower item.
 inline std::vector<Index> by_popularity(Span<const Index> counts) {

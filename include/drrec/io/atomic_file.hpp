@@ -15,6 +15,7 @@
 
 #include "drrec/core/error.hpp"
 #include "drrec/core/strings.hpp"
+#include "drrec/io/detail/unfinished.hpp"
 
 namespace drrec {
 
@@ -50,27 +51,40 @@ class AtomicFile {
     check(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
   }
 
-  /// Puts the bytes on the disk. With several files that belong together, do this for all before any
-  /// `commit`.
+  /// Puts the bytes on the disk.
   void sync() { check(std::fflush(file_.get()) == 0 && fsync(descriptor()) == 0); }
 
-  /// Puts the new file in the old one's place.
+  /// Puts the new file in the old one's place. For several files that belong together, use a `FileSet`.
   void commit() {
     sync();
-    check(std::rename(partial_.c_str(), target_.c_str()) == 0);
-    file_.reset();
-    // Some file systems cannot sync a folder. After a power cut they have the old file or the new.
-    const File folder(std::fopen(std::filesystem::absolute(target_).parent_path().c_str(), "r"));
-    if (folder) fsync(fileno(folder.get()));
+    replace();
+    sync_folder();
+    remove_mark();
   }
 
  private:
+  friend class FileSet;
+
   struct Close {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
   using File = std::unique_ptr<std::FILE, Close>;
 
   [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
+
+  [[nodiscard]] std::string mark() const { return target_.native() + detail::unfinished_ending; }
+  void remove_mark() const { check(unlink(mark().c_str()) == 0 || access(mark().c_str(), F_OK) != 0); }
+
+  void replace() {
+    check(std::rename(partial_.c_str(), target_.c_str()) == 0);
+    file_.reset();
+  }
+
+  /// Some file systems cannot sync a folder. After a power cut they have the old file or the new.
+  void sync_folder() const {
+    const File folder(std::fopen(std::filesystem::absolute(target_).parent_path().c_str(), "r"));
+    if (folder) fsync(fileno(folder.get()));
+  }
 
   /// False if the writer that held the lock has renamed or removed the file meanwhile.
   bool hold_partial() {

@@ -176,12 +176,16 @@ class ReportWriter {
 
 }  // namespace detail
 
-/// Writes one HTML file that needs no script and no network: the verdict in plain words, then plots and
-/// tables. `models` describes the models in it.
-DRREC_COLD inline void write_report(const std::filesystem::path& path, const Findings& findings,
-                                    const Descriptions& models) {
+/// One HTML page that needs no script and no network: the verdict in plain words, then plots and tables.
+/// `models` describes the models in it.
+DRREC_COLD inline std::string report_html(const Findings& findings, const Descriptions& models) {
   detail::require(!findings.contenders.empty(), "write_report: there must be a contender");
-  write_file(path, detail::ReportWriter(findings, models).html());
+  return detail::ReportWriter(findings, models).html();
+}
+
+inline void write_report(const std::filesystem::path& path, const Findings& findings,
+                         const Descriptions& models) {
+  write_file(path, report_html(findings, models));
 }
 
 }  // namespace drrec

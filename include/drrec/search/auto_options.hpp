@@ -70,6 +70,9 @@ struct AutoOptions {
 
   Index max_dim = 256;                                          ///< The largest width that is searched.
   double most_bytes = std::numeric_limits<double>::infinity();  ///< A trial may need half of this memory.
+
+  /// Told now and then what is going on, such as "the split", and what share of it or of its epoch is done.
+  std::function<void(const char* phase, double done)> on_progress = {};
 };
 
 struct AutoResult {

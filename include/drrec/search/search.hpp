@@ -23,13 +23,23 @@ DRREC_COLD inline AutoResult auto_fit(const Trainer& trainer, const Log& log, co
   // A user who first comes after a cut in time is ranked from events that are as new as their truth, and
   // often of the same basket. That says little about how a model ages, which is the shift to be survived.
   const bool known_users = options.shift == Shift::timeline;
+  const auto on_split = [&](double done) {
+    if (options.on_progress) options.on_progress("the split", done);
+    detail::require<Interrupted>(!options.interrupted || !options.interrupted(),
+                                 "interrupted before any model was trained");
+    detail::require(done == 0 || clock.seconds() < options.budget_seconds, "the split was ",
+                    std::floor(100 * done),
+                    "% done when the budget ran out; raise `budget_seconds`, or choose another `shift`");
+  };
+  // Ranking a large catalogue for each validation would leave a short budget no time for training.
+  const double affordable = std::max(1e8 * options.budget_seconds / std::max(log.item_count, 1), 1000.0);
   const TrainingSet data(log, &ids,
                          {options.family, options.validation, options.shift, options.keep_seen,
-                          options.eval_users, options.seed, known_users});
-  detail::require(data.validation()->truth().entries() > 0,
-                  data.holds_out()
-                      ? "there is too little data to validate on; give a longer log, or validation data"
-                      : "no item of the validation data is in the log; the two must name items alike");
+                          static_cast<Index>(std::min<double>(options.eval_users, affordable)), options.seed,
+                          known_users, on_split});
+  data.require_telling_validation();
+  detail::require(data.validation()->pairs() > 0,
+                  "there is too little data to validate on; give a longer log, or validation data");
 
   AutoResult result{{}, 0, *data.validation(), {}, {}};
   detail::Trials trials(trainer, data, options, clock, result);

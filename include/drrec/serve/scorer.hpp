@@ -150,6 +150,8 @@ inline void add_user(Queries& queries, const TrainedModel& model, Index user, bo
     seen.assign(history.begin(), history.end());
     seen.insert(seen.end(), more.begin(), more.end());
   }
+  if (model.disliked.rows() > 0)
+    seen.insert(seen.end(), model.disliked.row(user).begin(), model.disliked.row(user).end());
   queries.add(history.empty() ? no_index : user, history, seen);
 }
 

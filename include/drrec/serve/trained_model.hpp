@@ -39,6 +39,9 @@ struct TrainedModel {
   /// What it scored on validation data, such as "ndcg@20". Empty if it was not validated.
   NamedValues validation = {};
 
+  /// The items that each user rated too low. Their lists never hold them. It has no rows if there are none.
+  Csr disliked = {};
+
   [[nodiscard]] Index users() const { return histories.rows(); }
   [[nodiscard]] Index items() const { return histories.cols(); }
   [[nodiscard]] bool is_typed() const { return !other_settings.contains("model"); }
@@ -138,6 +141,7 @@ struct FreezeOptions {
   const Csr* validation = nullptr;  ///< Events that count as seen.
   bool keep_seen = false;
   const TimedEvents* timed = nullptr;  ///< The events with their repeats, times and weights.
+  const Csr* disliked = nullptr;       ///< The log's.
 };
 
 namespace detail {
@@ -150,24 +154,32 @@ inline IdMap first_ids(const IdMap* all, Index count) {
   return ids;
 }
 
+/// The part of `rows` that lies within the users and the items of `events`, in that shape.
+inline Csr cut_to(const Csr& events, const Csr* rows) {
+  Csr cut(events.cols());
+  std::vector<Index> row;
+  for (Index user = 0; user < events.rows(); ++user) {
+    row.clear();
+    if (rows != nullptr && user < rows->rows()) {
+      for (const Index item : rows->row(user)) {
+        if (item < events.cols()) row.push_back(item);
+      }
+    }
+    cut.push_row(row);
+  }
+  return cut;
+}
+
 inline TrainedModel frozen_data(const ModelOptions& options, const Csr& events, const FreezeOptions& with) {
-  TrainedModel model{options, {}, events, Csr(events.cols()), with.keep_seen};
+  TrainedModel model{options, {}, events, cut_to(events, with.validation), with.keep_seen};
   model.ids.users = first_ids(with.ids != nullptr ? &with.ids->users : nullptr, events.rows());
   model.ids.items = first_ids(with.ids != nullptr ? &with.ids->items : nullptr, events.cols());
   if (const TimedEvents* all = with.timed) {
     if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries())
       model.events = *all;
   }
-  std::vector<Index> seen;
-  for (Index user = 0; user < events.rows(); ++user) {
-    seen.clear();
-    if (with.validation != nullptr && user < with.validation->rows()) {
-      for (const Index item : with.validation->row(user)) {
-        if (item < events.cols()) seen.push_back(item);
-      }
-    }
-    model.also_seen.push_row(seen);
-  }
+  if (with.disliked != nullptr && with.disliked->entries() > 0)
+    model.disliked = cut_to(events, with.disliked);
   return model;
 }
 
@@ -178,9 +190,10 @@ DRREC_COLD inline Form checked_form(const TrainedModel& model) {
   require(model.also_seen.rows() == model.users() && model.also_seen.cols() == model.items(),
           "the model's also_seen must have the shape of its histories");
   require_timed_events(model.events);
-  const Csr& events = model.events.items;
-  require(events.rows() == 0 || (events.rows() == model.users() && events.cols() == model.items()),
-          "the model's events must have the shape of its histories");
+  for (const Csr* rows : {&model.events.items, &model.disliked}) {
+    require(rows->rows() == 0 || (rows->rows() == model.users() && rows->cols() == model.items()),
+            "the model's events and disliked items must have the shape of its histories");
+  }
   Form form = model.form();
   check(form, model.users(), model.items());
   return form;

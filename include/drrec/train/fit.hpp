@@ -60,6 +60,10 @@ class Fit {
     const Stopwatch watch;
     while (!over()) {
       result_.history.push_back(train_epoch(result_.epochs()));
+      if (result_.stop == StopReason::callback) {
+        result_.history.back().seconds = earlier + watch.seconds();
+        break;
+      }
       if (result_.epochs() % options_.eval_every == 0 || !std::isfinite(result_.history.back().loss))
         check_epoch();
       result_.history.back().seconds = earlier + watch.seconds();
@@ -142,6 +146,7 @@ class Fit {
     EpochReport report{.epoch = done + 1};
     const auto sampled = static_cast<double>(ceil_div(model_.steps_per_epoch(), 8));
     for (Index s = 0; s < model_.steps_per_epoch() && std::isfinite(report.loss); ++s) {
+      if (s % 8 == 0 && s > 0 && !tell_progress(1.0 * s / model_.steps_per_epoch())) break;
       timer_.start(s % 8 == 0);
       const StepResult<B, T> step = model_.step(timer_);
       if (s % 8 != 0) continue;
@@ -161,6 +166,16 @@ class Fit {
       result_.best_epoch = done;
     }
     return report;
+  }
+
+  /// False if the caller stops the fit.
+  bool tell_progress(double share) {
+    try {
+      if (options_.on_progress) options_.on_progress(share);
+    } catch (const Interrupted&) {
+      result_.stop = StopReason::callback;
+    }
+    return result_.stop != StopReason::callback;
   }
 
   double validate(Index epoch) {

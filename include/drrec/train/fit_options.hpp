@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,10 @@ struct FitOptions {
   Index patience = 5;                   ///< Stop after this many evaluations in a row with no gain.
   Watch watch = Watch::ndcg;
   Index k = 20;
+
+  /// Told now and then what share of the epoch is done. If it throws `Interrupted`, the epoch ends there, and
+  /// the fit stops as for a callback. That epoch is not stored in a checkpoint.
+  std::function<void(double)> on_progress = {};
 };
 
 inline FitOptions sequence_fit(const Holdout* validation = nullptr) {

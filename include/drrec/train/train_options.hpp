@@ -6,12 +6,20 @@
 
 #include "drrec/eval/evaluation.hpp"
 #include "drrec/train/trainer.hpp"
+#include "drrec/train/training_set.hpp"
 
 namespace drrec {
 
-/// The options of `fit` that suit a family. They have no validation data.
-inline FitOptions fit_defaults(Family family) {
-  return family == Family::sequence ? sequence_fit() : FitOptions{};
+/// The options of `fit` that suit a family and a catalogue. They have no validation data. Where a list holds
+/// much of the catalogue, every model's recall is near 1, so NDCG is monitored, which still sees the order.
+inline FitOptions fit_defaults(Family family, Index items) {
+  FitOptions options = family == Family::sequence ? sequence_fit() : FitOptions{};
+  if (items < 4 * options.k) options.watch = Watch::ndcg;
+  return options;
+}
+
+inline FitOptions fit_defaults(const TrainingSet& data) {
+  return fit_defaults(data.options().family, data.whole().events.cols());
 }
 
 /// What is empty takes the default of the training set's family.
@@ -44,7 +52,8 @@ struct TrainOptions {
   /// it throws `Interrupted`.
   std::function<bool()> interrupted = {};
 
-  /// Told now and then what share of a model with no epochs is fitted.
+  /// Told now and then what share of the epoch is done, or of a model with no epochs. It may throw
+  /// `Interrupted`, which ends an epoch early and the fit with it.
   std::function<void(double)> on_progress = {};
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -27,6 +28,9 @@ struct TrainingSetOptions {
 
   /// Validate only on held-out users who also have training events, provided that they are most of them.
   bool known_users = false;
+
+  /// Told now and then what share of a slow split is done. It may throw.
+  std::function<void(double)> on_progress = {};
 };
 
 /// A log, ready for any number of models of one family to train and validate on.
@@ -38,20 +42,23 @@ class TrainingSet {
     const Ids* ids = nullptr;
     Csr also_seen = {};
     TimedEvents timed = {};  ///< `events` with their repeats, times and weights.
+    Csr disliked = {};
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
   TrainingSet(const Log& log, const Ids* ids, const TrainingSetOptions& options = {})
       : TrainingSet(timed_histories(log), ids, options, true) {
+    whole_.disliked = log.disliked;
     if (options.validation != nullptr || !options.hold_out) return;
-    ValidationSplit split =
-        hold_out(log, {*options.hold_out, options.family == Family::sequence, options.seed});
+    ValidationSplit split = hold_out(
+        log, {*options.hold_out, options.family == Family::sequence, options.seed, {}, options.on_progress});
     if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
     if (ids != nullptr) part_ids_ = ids_of(split, *ids);
     part_ = {for_family(split.train),
              ids != nullptr ? &part_ids_ : nullptr,
              std::move(split.valid),
-             {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)}};
+             {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)},
+             std::move(split.disliked)};
     validate_on(*part_);
     detail::require(
         validation_->queries().size() > 0,
@@ -74,7 +81,7 @@ class TrainingSet {
   /// Makes a model that was trained on one of this set's stages ready to serve.
   [[nodiscard]] TrainedModel freeze(const Stage& stage, const Settings& settings, const Form& form) const {
     return drrec::freeze(settings, form, stage.events,
-                         {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed});
+                         {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed, &stage.disliked});
   }
 
   /// Whether a part of the log is held out.
@@ -86,6 +93,14 @@ class TrainingSet {
 
   /// Null if nothing is validated. It is numbered as `part` is.
   [[nodiscard]] const Holdout* validation() const { return validation_ ? &*validation_ : nullptr; }
+
+  /// Throws if every model would score 0 on the validation data, so that it could choose nothing.
+  void require_telling_validation() const {
+    if (!validation_ || validation_->pairs() == 0) return;
+    detail::require(validation_->unreachable_pairs() < validation_->pairs(),
+                    "every model would score 0, because all ", holds_out() ? "held-out" : "validation",
+                    " pairs are out of reach: they are ", validation_->why_unreachable());
+  }
 
  private:
   TrainingSet(TimedEvents events, const Ids* ids, const TrainingSetOptions& options, bool from_log)

@@ -41,6 +41,13 @@ inline std::optional<Size> parse_whole(std::string_view text) {
   return value;
 }
 
+/// "7" for "7.0" or "7.00", as programs write a whole number in a column of floats.
+inline std::string_view without_point_zero(std::string_view text) {
+  const std::size_t point = text.ends_with('0') ? text.find_last_not_of('0') : std::string_view::npos;
+  const bool whole = point < text.size() && text[point] == '.' && parse_whole(text.substr(0, point));
+  return whole ? text.substr(0, point) : text;
+}
+
 /// The C locale, so that the program's own locale does not change how numbers are read.
 inline locale_t c_locale() {
   static const locale_t locale = newlocale(LC_ALL_MASK, "C", locale_t{});

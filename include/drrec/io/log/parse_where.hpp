@@ -1,22 +1,41 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "drrec/io/log/detail/fields.hpp"
 #include "drrec/io/log/read_options.hpp"
 
 namespace drrec {
 
-/// Reads a filter as a person types it: event=purchase,cart. A value with a comma in it needs double quotes.
+/// Reads a filter as a person types it: event=purchase,cart, country!=France or quantity>0. A value with a
+/// comma in it needs double quotes.
 inline Where parse_where(std::string_view text) {
-  const std::size_t equals = text.find('=');
-  detail::require<OptionError>(equals != std::string_view::npos && equals > 0,
-                               "`where` needs COLUMN=A,B, such as event=purchase,cart, not ",
-                               strings::shown(text));
-  detail::FieldSplitter values(detail::commas);
-  values.split(text.substr(equals + 1), true);
-  return {std::string(text.substr(0, equals)), {values.row().fields.begin(), values.row().fields.end()}};
+  using Test = Where::Test;
+  constexpr std::array<std::pair<std::string_view, Test>, 6> operators{{{"!=", Test::not_equal},
+                                                                        {"<=", Test::at_most},
+                                                                        {">=", Test::at_least},
+                                                                        {"=", Test::equal},
+                                                                        {"<", Test::less},
+                                                                        {">", Test::greater}}};
+  const std::size_t at = std::min(text.find("!="), text.find_first_of("=<>"));
+  for (const auto& [mark, test] : operators) {
+    if (at == 0 || at >= text.size() || !text.substr(at).starts_with(mark)) continue;
+    const std::string_view column = text.substr(0, at), rest = text.substr(at + mark.size());
+    // A second operator would pass for a value that no row has, and so for a filter that keeps everything.
+    if (test != Test::equal && rest.substr(0, rest.find('"')).find_first_of("=<>") != std::string_view::npos)
+      break;
+    detail::FieldSplitter values(detail::commas);
+    values.split(rest, true);
+    return {std::string(column.substr(0, column.find_last_not_of(' ') + 1)),
+            {values.row().fields.begin(), values.row().fields.end()},
+            test};
+  }
+  detail::fail<OptionError>(
+      "`where` needs one test: COLUMN=A,B, COLUMN!=A,B, or <, <=, > or >= and a number, not ",
+      strings::shown(text));
 }
 
 }  // namespace drrec

@@ -7,7 +7,7 @@
 
 #include "drrec/core/csr.hpp"
 #include "drrec/data/id_map.hpp"
-#include "drrec/io/log/detail/table_shape.hpp"
+#include "drrec/io/log/detail/sniff/table_shape.hpp"
 
 namespace drrec {
 namespace detail {
@@ -67,6 +67,7 @@ inline Csr read_lists(const std::filesystem::path& path, Ids& ids) {
   detail::Input input(path);
   const detail::TableShape shape = detail::find_table(input);
   const detail::ListColumns at = detail::list_columns(input, shape.names);
+  input.pass(shape.bytes_above, shape.lines_above);
   Ids grown = ids;
   std::vector<detail::ListEntry> entries;
   for (detail::TextRows rows(input, shape.delimiter, shape.header); rows.next();) {

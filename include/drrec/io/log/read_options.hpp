@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "drrec/core/named_values.hpp"
 #include "drrec/io/log/detail/tally.hpp"
 #include "drrec/io/log/times.hpp"
 
@@ -16,13 +19,21 @@ enum class Format {
   jsonl   ///< One JSON object per line. Its keys are the columns.
 };
 
-/// Keeps the rows that have one of `values` in `column`.
+/// The formats as the program and the manual name them, in the order above.
+inline constexpr std::array<std::string_view, 4> format_names{"table", "lists", "mtx", "jsonl"};
+
+/// Keeps the rows by their value in `column`. `equal` and `not_equal` compare text with any of `values`, but
+/// take 1.0 for 1. The other tests compare numbers, with the one value.
 struct Where {
+  enum class Test { equal, not_equal, less, at_most, greater, at_least };
+
   std::string column;
   std::vector<std::string> values;
+  Test test = Test::equal;
 };
 
-/// The format, header, columns and date order are detected from the file if they are left empty.
+/// What is left empty is detected from the file. `sniff_log` returns these options with all of that filled
+/// in.
 struct ReadOptions {
   std::optional<Format> format = {};
   std::optional<bool> header = {};
@@ -43,7 +54,45 @@ struct ReadOptions {
 
   /// The column with each event's weight, such as a quantity. It is never guessed, and may be the rating's.
   std::string weight_column = {};
+
+  std::optional<Time> until = {};  ///< Keeps the times before this one.
+
+  /// One of tabs, commas, semicolons, bars, spaces, "::" and "spaces and commas", or the character itself.
+  std::string delimiter = {};
+  std::optional<Size> skip_lines = {};  ///< The lines above the header, or above the first row.
+
+  /// A format of strptime, or "iso" for ISO 8601 and counts since 1970. It may end after the date.
+  std::string time_format = {};
+
+  /// Each of these may be "none". The history column lists the items that came before a row's own, and the
+  /// separator divides its values into items, or those of the item column if there is no history column.
+  std::string time_of_day_column = {}, history_column = {}, list_separator = {};
+
+  /// Told now and then what share of the files has been read, which stays 0 for a pipe. It may throw.
+  std::function<void(double)> on_progress = {};
 };
+
+/// What the options say of a file's layout, by the options' names.
+DRREC_COLD inline NamedValues schema_values(const ReadOptions& schema) {
+  NamedValues values;
+  const auto add = [&](const char* name, const std::string& text) {
+    if (!text.empty()) values.set(name, text);
+  };
+  if (schema.format) add("format", std::string(format_names.at(static_cast<std::size_t>(*schema.format))));
+  add("delimiter", schema.delimiter);
+  if (schema.skip_lines) values.set("skip_lines", *schema.skip_lines);
+  if (schema.header) values.set("header", *schema.header);
+  add("user_column", schema.user_column);
+  add("item_column", schema.item_column);
+  add("time_column", schema.time_column);
+  add("time_of_day_column", schema.time_of_day_column);
+  add("time_format", schema.time_format);
+  add("rating_column", schema.rating_column);
+  add("weight_column", schema.weight_column);
+  add("history_column", schema.history_column);
+  add("list_separator", schema.list_separator);
+  return values;
+}
 
 /// How a file was read, and how many rows were skipped or filtered out.
 struct ReadReport {
@@ -60,7 +109,14 @@ struct ReadReport {
   std::vector<std::string> notes;     ///< What was assumed and what the filters removed, one line each.
   std::vector<std::string> warnings;  ///< What was skipped or looks wrong, one line each.
 
-  Index weight_column = no_index;
+  Index weight_column = no_index, history_column = no_index;
+  Size removed_by_until = 0;
+
+  /// The files that were read, in order. If there are several, the members above describe the first.
+  std::vector<std::string> files;
+
+  /// Options that leave nothing to detect, without the filters. They read this file the same way again.
+  ReadOptions schema;
 };
 
 struct LogFile {

@@ -5,10 +5,11 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "drrec/core/strings.hpp"
 #include "drrec/data/log.hpp"
@@ -20,13 +21,8 @@ enum class DateOrder { day_first, month_first };
 
 namespace detail {
 
-inline constexpr Time one_second = 1'000'000, one_day = 86'400 * one_second;
-
 /// A count since 1970 is taken for seconds below this, and for a finer unit from here on.
 inline constexpr Size most_epoch_seconds = 100'000'000'000;
-
-/// Times before this, in 1973, are more likely to be counters than dates.
-inline constexpr Time least_likely_time = 100'000'000 * one_second;
 
 /// Parses text from left to right. A call consumes only the characters that it matches.
 class TimeText {
@@ -64,7 +60,9 @@ class TimeText {
   /// -1 if there are fewer than `least` digits.
   int number(std::size_t least, std::size_t most) {
     const std::string_view taken = digits(most);
-    return taken.size() < least ? -1 : value_of(taken);
+    int value = 0;
+    for (const char c : taken) value = 10 * value + (c - '0');
+    return taken.size() < least ? -1 : value;
   }
 
   /// The digits after a decimal point or comma, in millionths.
@@ -76,41 +74,8 @@ class TimeText {
     return value;
   }
 
-  /// Consumes one of `names`, or its first three or four letters. Returns its position from 1, or 0 if none
-  /// matches.
-  int name_among(std::span<const std::string_view> names) {
-    if (done() || is_digit(rest_[0])) return 0;
-    for (int k = 0; k < std::ssize(names); ++k) {
-      if (take(names[k]) || take(names[k].substr(0, 4)) || take(names[k].substr(0, 3))) return k + 1;
-    }
-    return 0;
-  }
-
-  int month_name() {
-    static constexpr std::array<std::string_view, 12> names{"january",   "february", "march",    "april",
-                                                            "may",       "june",     "july",     "august",
-                                                            "september", "october",  "november", "december"};
-    return name_among(names);
-  }
-
-  static int value_of(std::string_view few_digits) {
-    int value = 0;
-    for (const char c : few_digits) value = 10 * value + (c - '0');
-    return value;
-  }
-
  private:
   std::string_view rest_;
-};
-
-/// What a text means with the day first and with the month first. They are equal if the order does not
-/// matter.
-struct TimeReadings {
-  std::optional<Time> day_first, month_first;
-  bool short_year = false;
-
-  [[nodiscard]] std::optional<Time> any() const { return day_first ? day_first : month_first; }
-  static TimeReadings either_way(std::optional<Time> time) { return {time, time}; }
 };
 
 struct EpochTime {
@@ -216,63 +181,117 @@ inline std::optional<Time> parse_compact_date(std::string_view whole_text) {
   return time_at(year, month, day, parse_clock(text, true));
 }
 
-/// 2024-01-31, 31/01/2024, 1/31/24, 31 Jan 2024 or January 31, 2024, each with or without a weekday and a
-/// time of day; and Wed Jan 31 09:30:00 +0000 2024.
-inline TimeReadings parse_date(std::string_view whole_text) {
-  static constexpr std::array<std::string_view, 7> weekdays{"monday", "tuesday",  "wednesday", "thursday",
-                                                            "friday", "saturday", "sunday"};
+inline std::optional<Time> parse_iso_date(std::string_view whole_text) {
   TimeText text(whole_text);
-  const auto separator = [&] {
-    const bool marked = text.take("-") || text.take("/") || text.take(".") || text.take(",");
-    return text.take_spaces() || marked;
+  const int year = text.number(4, 4);
+  if (!text.take("-")) return std::nullopt;
+  const int month = text.number(1, 2), day = text.take("-") ? text.number(1, 2) : -1;
+  return time_at(year, month, day, parse_clock(text));
+}
+
+/// The two formats that do not go to strptime. The first also stands for counts since 1970.
+inline constexpr const char *iso_format = "iso", *compact_format = "%Y%m%d";
+
+/// A date by a format of strptime. What the format leaves over may be a time of day, or else a fraction of a
+/// second, and then a zone.
+inline std::optional<Time> parse_date(std::string_view text, const std::string& format) {
+  if (format == compact_format) return parse_compact_date(text);
+  if (format == iso_format) return parse_iso_date(text);
+  std::string copy(text);
+  if (const std::size_t at = copy.find("Sept"); at != std::string::npos && copy[at + 4] != 'e')
+    copy.erase(at + 3, 1);  // British English has this abbreviation, and strptime does not.
+  std::tm fields{};
+  fields.tm_year = -1900;
+  fields.tm_mday = 1;
+  fields.tm_hour = -1;
+  const char* end = strptime_l(copy.c_str(), format.c_str(), &fields, c_locale());
+  // %Y also takes a year of two digits, as one of the first century.
+  if (end == nullptr || fields.tm_year < 1000 - 1900) return std::nullopt;
+  TimeText rest(std::string_view(copy).substr(end - copy.data()));
+  const auto at = [&](std::optional<Time> clock) {
+    return time_at(1900 + fields.tm_year, 1 + fields.tm_mon, fields.tm_mday, clock);
   };
-  bool short_year = false;
-  const auto year = [&] {
-    const std::string_view digits = separator() ? text.digits(4) : "";
-    short_year = digits.size() == 2;
-    const int value = TimeText::value_of(digits);
-    return digits.size() == 4 ? value : (digits.size() == 2 ? value + (value < 69 ? 2000 : 1900) : -1);
-  };
-  const auto day = [&] { return separator() ? text.number(1, 2) : -1; };
-  if (text.name_among(weekdays) != 0) separator();
-  if (const int month = text.month_name(); month != 0) {
-    const int d = day();
-    if (const std::string_view rest = text.rest(); rest.find(':') <= 3 && rest.size() > 5) {
-      const std::size_t space = rest.size() - 5;
-      const int y = rest[space] == ' ' ? TimeText(rest.substr(space + 1)).number(4, 4) : -1;
-      return TimeReadings::either_way(time_at(y, month, d, parse_clock(TimeText(rest.substr(0, space)))));
+  if (fields.tm_hour < 0) return at(parse_clock(rest));
+  const Time seconds = (fields.tm_hour * 60 + fields.tm_min) * 60 + fields.tm_sec - fields.tm_gmtoff;
+  const Time fraction = rest.millionths();
+  const std::optional<Time> zone = parse_zone(rest);
+  return zone ? at(seconds * one_second + fraction - *zone) : std::nullopt;
+}
+
+/// The format with the day and the month swapped, or the same one if they cannot be confused.
+inline std::string other_order(std::string format) {
+  const std::size_t day = format.find("%d"), month = format.find("%m");
+  if (std::max(day, month) < format.size() && format.find("%Y") > day)
+    std::swap(format[day + 1], format[month + 1]);
+  return format;
+}
+
+inline bool has_order(const std::string& format, DateOrder order) {
+  return other_order(format) == format ||
+         (format.find("%d") < format.find("%m")) == (order == DateOrder::day_first);
+}
+
+/// A format that reads this date. It is made of the date's own punctuation, with the fields in a usual order.
+inline std::optional<std::string> format_of_date(std::string_view text) {
+  if (parse_iso_date(text)) return iso_format;
+  if (text.size() < 6 || text.size() > 100) return std::nullopt;
+  if (parse_compact_date(text)) return compact_format;
+  std::vector<std::string_view> fields, gaps;
+  for (std::string_view rest = text; fields.size() < 4 && !rest.empty();) {
+    const auto take = [&](std::string_view set) {
+      const std::string_view run = rest.substr(0, rest.find_first_not_of(set));
+      rest.remove_prefix(run.size());
+      return run;
+    };
+    const std::string_view field =
+        take(is_digit(rest[0]) ? "0123456789" : "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (field.empty()) break;
+    fields.push_back(field);
+    gaps.push_back(take(" -/.,\xC2\xA0"));
+  }
+  for (std::size_t first = 0; first + 3 <= fields.size(); ++first) {
+    const std::string weekday = first > 0 ? sentence("%a", gaps[0]) : "";
+    for (const char* zone : {"%z ", "UTC ", "GMT ", ""}) {
+      const std::string year_last = sentence(weekday, "%b %d %H:%M:%S ", zone, "%Y");
+      if (!is_digit(text[0]) && parse_date(text, year_last)) return year_last;
     }
-    const int y = year();
-    return TimeReadings::either_way(time_at(y, month, d, parse_clock(text)));
+    for (const std::string_view order : {"Ymd", "dmY", "mdY"}) {
+      std::string format = weekday;
+      for (std::size_t k = 0; k < 3; ++k) {
+        const std::string_view field = fields[first + k];
+        const bool named = order[k] == 'm' && !is_digit(field[0]),
+                   short_year = k == 2 && order[k] == 'Y' && field.size() == 2;
+        format += sentence('%', named ? 'b' : (short_year ? 'y' : order[k]), k < 2 ? gaps[first + k] : "");
+      }
+      if (parse_date(text, format)) return format;
+    }
   }
-  const std::string_view first = text.digits(4);
-  if (first.empty() || first.size() == 3 || !separator()) {
-    return TimeReadings::either_way(whole_text.size() > 8 ? parse_compact_date(whole_text) : std::nullopt);
-  }
-  const int named = text.month_name(), a = TimeText::value_of(first),
-            b = named != 0 ? named : text.number(1, 2);
-  const int c = first.size() == 4 ? day() : year();
-  const std::optional<Time> clock = parse_clock(text);
-  if (first.size() == 4) return TimeReadings::either_way(time_at(a, b, c, clock));
-  return {time_at(c, b, a, clock), named != 0 ? time_at(c, b, a, clock) : time_at(c, a, b, clock),
-          short_year};
+  return std::nullopt;
+}
+
+/// The time that a text would be by itself, with the day first if that is open.
+inline std::optional<Time> any_time(std::string_view text) {
+  if (const auto epoch = parse_epoch(text); epoch && !parse_compact_date(text)) return epoch->time;
+  const std::optional<std::string> format = format_of_date(text);
+  return format ? parse_date(text, *format) : std::nullopt;
 }
 
 }  // namespace detail
 
-/// An epoch count or a date, in any form that a file's times may have. Throws `OptionError` for anything
-/// else, and for a date that needs an `order` and has none.
+/// An epoch count or a date, in any form that is detected in files. Throws `OptionError` for anything else,
+/// and for a date that needs an `order` and has none.
 inline Time parse_time(std::string_view text, std::optional<DateOrder> order = {}) {
-  if (const auto compact = detail::parse_compact_date(text)) return *compact;
-  if (const auto epoch = detail::parse_epoch(text)) return epoch->time;
-  auto [day_first, month_first, short_year] = detail::parse_date(text);
-  if (order) (order == DateOrder::day_first ? month_first : day_first).reset();
-  detail::require<OptionError>(day_first || month_first, detail::shown(text),
+  std::optional<Time> time = detail::any_time(text);
+  if (const auto format = detail::format_of_date(text); format && !detail::parse_epoch(text)) {
+    const std::optional<Time> other = detail::parse_date(text, detail::other_order(*format));
+    if (order && !detail::has_order(*format, *order)) time = other;
+    detail::require<OptionError>(
+        order || !other || other == time, detail::shown(text),
+        " may be day-first or month-first; write it as 2024-01-31, or pass `date_order`");
+  }
+  detail::require<OptionError>(time.has_value(), detail::shown(text),
                                " is not a time; write it as 2024-01-31 or 2024-01-31T09:30:00Z");
-  detail::require<OptionError>(
-      !day_first || !month_first || day_first == month_first, detail::shown(text),
-      " may be day-first or month-first; write it as 2024-01-31, or pass `date_order`");
-  return day_first.value_or(month_first.value_or(0));
+  return time.value_or(0);
 }
 
 /// As 2024-01-31T09:30:00Z, with a fraction of a second if there is one.

@@ -25,11 +25,9 @@ inline std::string time_field(Time time) {
 }  // namespace detail
 
 /// Writes TSV with the columns user, item and, if the log has them, timestamp and weight. `read_log` reads it
-/// back exactly, the weights if it is given their column. If writing fails, any existing file at `path` is
-/// left intact.
-inline void write_log(const std::filesystem::path& path, const Log& log, const Ids& ids) {
+/// back exactly, the weights if it is given their column. The caller commits the file.
+inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
   detail::require_log(log);
-  AtomicFile file(path);
   file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
                                log.weights.empty() ? "\n" : "\tweight\n"));
   for (Index e = 0; e < log.size(); ++e) {
@@ -42,6 +40,12 @@ inline void write_log(const std::filesystem::path& path, const Log& log, const I
     }
     file.write(row += '\n');
   }
+}
+
+/// If writing fails, any existing file at `path` is left intact.
+inline void write_log(const std::filesystem::path& path, const Log& log, const Ids& ids) {
+  AtomicFile file(path);
+  write_log(file, log, ids);
   file.commit();
 }
 

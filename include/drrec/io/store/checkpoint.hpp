@@ -97,8 +97,10 @@ class Checkpoint : public detail::StateKeeper {
   DRREC_COLD void store(const detail::FitState& fit, bool ending) override {
     if (!ending && since_written_.seconds() < wait_seconds_) return;
     const Stopwatch writing;
-    detail::write_tensors(path_, kind, {{"settings", settings_.dump()}, {"notes", options_.notes}},
+    AtomicFile file(path_);
+    detail::write_tensors(file, kind, {{"settings", settings_.dump()}, {"notes", options_.notes}},
                           fit.save());
+    file.commit();
     wait_seconds_ = writing.seconds() * (1 / options_.time_share - 1);
     since_written_ = {};
   }

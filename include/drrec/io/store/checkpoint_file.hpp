@@ -35,6 +35,14 @@ class CheckpointFile final : public detail::TrainingKeeper {
     return first;
   }
 
+  [[nodiscard]] DRREC_COLD bool watches_recall() const override {
+    const auto read = [](detail::TensorReader& file) {
+      return file.text("settings").find("\"recall@") != std::string::npos;
+    };
+    return options_.resume && std::filesystem::exists(path_) &&
+           detail::with_tensors(path_.c_str(), "checkpoint", read);
+  }
+
   [[nodiscard]] DRREC_COLD std::unique_ptr<detail::StateKeeper> keeper(
       const Csr& events, const std::map<std::string, std::string>& rule,
       const std::optional<detail::FirstFit>& first, bool anew) const override {

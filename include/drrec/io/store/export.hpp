@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
-#include <list>
 #include <string>
 #include <vector>
 
 #include "drrec/backend/cpu/cpu.hpp"
-#include "drrec/io/atomic_file.hpp"
+#include "drrec/io/file_set.hpp"
 #include "drrec/io/store/detail/tensor_format.hpp"
 #include "drrec/serve/scorer.hpp"
 
@@ -33,7 +33,10 @@ inline void write_ids(AtomicFile& file, const IdMap& ids) {
 
 }  // namespace detail
 
-/// Writes item_vectors.npy, user_vectors.npy, item_ids.txt and user_ids.txt into `folder`. The dot product of
+inline constexpr std::array<const char*, 4> export_names{"item_vectors.npy", "user_vectors.npy",
+                                                         "item_ids.txt", "user_ids.txt"};
+
+/// Writes the files of `export_names` into `folder`, together or not at all. The dot product of
 /// a user's row and an item's is the served score, so they suit an inner-product index. An encoder has
 /// a row for each of a user's vectors. Of a blend, the part with vectors is written. Returns the rows' width.
 inline Index export_vectors(const std::filesystem::path& folder, const TrainedModel& model,
@@ -50,15 +53,12 @@ inline Index export_vectors(const std::filesystem::path& folder, const TrainedMo
     user_shape.insert(user_shape.begin() + 1, form.with_vectors().vectors_per_query);
   }
 
-  make_folder(folder);
-  std::list<AtomicFile> files;
-  detail::write_npy(files.emplace_back(folder / "item_vectors.npy"), items, {model.items(), width});
-  detail::write_npy(files.emplace_back(folder / "user_vectors.npy"),
-                    scorer.plain_query_vectors(cpu, everyone), user_shape);
-  detail::write_ids(files.emplace_back(folder / "item_ids.txt"), model.ids.items);
-  detail::write_ids(files.emplace_back(folder / "user_ids.txt"), model.ids.users);
-  for (AtomicFile& file : files) file.sync();
-  for (AtomicFile& file : files) file.commit();
+  FileSet files(folder);
+  detail::write_npy(files.add(export_names[0]), items, {model.items(), width});
+  detail::write_npy(files.add(export_names[1]), scorer.plain_query_vectors(cpu, everyone), user_shape);
+  detail::write_ids(files.add(export_names[2]), model.ids.items);
+  detail::write_ids(files.add(export_names[3]), model.ids.users);
+  files.commit();
   return static_cast<Index>(width);
 }
 

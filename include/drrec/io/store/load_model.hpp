@@ -20,7 +20,7 @@ inline constexpr std::array<const char*, 5> form_names{"prior", "vectors", "enco
 inline bool is_data_tensor(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   return stem == "user_ids" || stem == "item_ids" || stem == "histories" || stem == "also_seen" ||
-         stem == "item_counts" || stem == "events";
+         stem == "item_counts" || stem == "events" || stem == "disliked";
 }
 
 DRREC_COLD inline IdMap read_id_map(const Tensors& tensors, const char* name) {
@@ -113,6 +113,7 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   model.ids.items = read_id_map(tensors, "item_ids");
   model.histories = read_rows(tensors, "histories", model.ids);
   model.also_seen = read_rows(tensors, "also_seen", model.ids);
+  if (tensors.contains("disliked.offsets")) model.disliked = read_rows(tensors, "disliked", model.ids);
   const Span<const Index> counts = tensors.get<Index>("item_counts", {model.items()});
   require(std::equal(counts.begin(), counts.end(), model.histories.column_counts().begin()),
           "its item_counts are not those of its histories");

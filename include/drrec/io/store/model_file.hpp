@@ -49,8 +49,8 @@ DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, con
 
 }  // namespace detail
 
-/// Writes one safetensors file. Whatever goes wrong, a file that was at `path` stays whole.
-DRREC_COLD inline void save_model(const std::filesystem::path& path, const TrainedModel& model) {
+/// Writes into a file that the caller commits, such as one of a `FileSet`.
+DRREC_COLD inline void write_model(AtomicFile& file, const TrainedModel& model) {
   using detail::json_text_of;
   const Form form = detail::checked_form(model);
   NamedValues metadata{{"options", json_text_of(model.settings())},
@@ -62,6 +62,7 @@ DRREC_COLD inline void save_model(const std::filesystem::path& path, const Train
   detail::add_id_map(tensors, "item_ids", model.ids.items);
   detail::add_rows(tensors, "histories", model.histories);
   detail::add_rows(tensors, "also_seen", model.also_seen);
+  if (model.disliked.rows() > 0) detail::add_rows(tensors, "disliked", model.disliked);
   tensors.add("item_counts", model.histories.column_counts());
   if (model.events.items.rows() > 0) detail::add_rows(tensors, "events", model.events.items);
   if (!model.events.times.empty()) tensors.refer<Time>("events.times", model.events.times);
@@ -76,8 +77,16 @@ DRREC_COLD inline void save_model(const std::filesystem::path& path, const Train
     metadata.set(prefix + "options", json_text_of(part.settings));
     detail::add_form(tensors, prefix, *part.form);
   }
-  const bool first_format = model.is_typed() && model.other_form.tensors.all().empty();
-  detail::write_tensors(path, "model", metadata, tensors, first_format ? 1 : 2);
+  const bool first_format =
+      model.is_typed() && model.other_form.tensors.all().empty() && model.disliked.rows() == 0;
+  detail::write_tensors(file, "model", metadata, tensors, first_format ? 1 : 2);
+}
+
+/// Writes one safetensors file. Whatever goes wrong, a file that was at `path` stays whole.
+inline void save_model(const std::filesystem::path& path, const TrainedModel& model) {
+  AtomicFile file(path);
+  write_model(file, model);
+  file.commit();
 }
 
 }  // namespace drrec

@@ -9,14 +9,19 @@
 /// DESMIL's description, and the model as a registry trains it.
 namespace drrec::detail {
 
-/// Counts the large arrays. It errs low, so that no job that would fit is refused.
+/// Counts the large arrays, with room for a batch of full histories as the extractor makes it. It errs low.
 inline double desmil_memory(const Settings& settings, const Csr& events) {
   const auto options = options_of<DesmilOptions>(settings);
-  const double dim = options.dim, per_user = 1.0 * events.entries() / events.rows();
-  const double batch = std::min<double>(options.batch, events.entries() - events.rows());
-  const double tokens = batch * std::min<double>(options.history_length, per_user / 2);
+  const double dim = options.dim, length = options.history_length;
+  const bool by_user = options.order == SampleOrder::by_user;
+  const double batch =
+      std::min<double>(options.batch, by_user ? events.rows() : events.entries() - events.rows());
+  const double copies =
+      3 + (options.dropout > 0 ? 1 : 0) + (options.positions == Positions::oldest_in_values ? 0 : 1);
+  const double attention = length * dim + options.hidden * (dim + options.interests);
   return sizeof(float) *
-         (3 * dim * events.cols() + 4.0 * events.entries() + tokens * (3 * dim + 2 * options.hidden) +
+         (3 * dim * events.cols() + 4.0 * events.entries() + 4 * attention +
+          batch * length * (copies * dim + 2.0 * (options.hidden + options.interests)) +
           batch * (options.negatives + 2 * dim * options.interests) + 2 * dim * options.negatives);
 }
 

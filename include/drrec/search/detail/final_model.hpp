@@ -149,7 +149,7 @@ class FinalModel {
   DRREC_COLD static Size stored_bytes(const TrainedModel& model) {
     Size bytes =
         8 * std::ssize(model.events.times) + 4 * std::ssize(model.events.weights) + 4 * Size{model.items()};
-    for (const Csr* rows : {&model.histories, &model.also_seen, &model.events.items})
+    for (const Csr* rows : {&model.histories, &model.also_seen, &model.events.items, &model.disliked})
       bytes += 4 * (Size{rows->rows()} + rows->entries());
     for (const IdMap* ids : {&model.ids.users, &model.ids.items}) {
       for (Index n = 0; n < ids->size(); ++n) bytes += 8 + std::ssize(ids->id(n));
@@ -169,6 +169,10 @@ class FinalModel {
       return trials_.interrupted() ||
              (trial.best_epoch > 0 && trials_.seconds() >= 1.05 * options_.budget_seconds);
     };
+    const auto on_progress = [&](double done) {
+      if (options_.on_progress) options_.on_progress("the last training", done);
+      require<Interrupted>(!stopped(), "the last training was stopped");
+    };
     if (trials_.interrupted()) return nullptr;
     try {
       if (!refitted_.contains(number)) {
@@ -177,7 +181,8 @@ class FinalModel {
                                                .epochs = std::max(trial.best_epoch, 1),
                                                .eval_every = FitOptions{}.eval_every,
                                                .stages = TrainOptions::Stages::whole_only,
-                                               .interrupted = stopped}));
+                                               .interrupted = stopped,
+                                               .on_progress = on_progress}));
       }
     } catch (const Interrupted&) {
       return nullptr;

@@ -115,7 +115,8 @@ class Trials {
  private:
   /// Graph models are evaluated as often as keeps ranking to about a third of the time.
   [[nodiscard]] FitOptions fit_options() const {
-    FitOptions fit = sequence_fit(&result_.validation);
+    FitOptions fit = fit_defaults(data_);
+    fit.validation = &result_.validation;
     fit.patience = 4;
     if (options_.family == Family::sequence) return fit;
     const double scores_for_edge = 1.0 * result_.validation.queries().size() * data_.part().events.cols() /
@@ -146,9 +147,18 @@ class Trials {
       }
       return trial.end == TrialEnd::finished && !(report.validation && has_levelled(trial.history, fit_));
     };
-    // A model with no epochs is given up as soon as its pace shows that it will not be done in time.
+    // An epoch is cut only if it would break the budget. A model with no epochs is given up as soon as its
+    // pace shows that it will not be done in time.
     const auto on_progress = [&](double done) {
       trial.seconds = own.seconds();
+      if (options_.on_progress) options_.on_progress("a trial", done);
+      if (has_epochs) {
+        if (interrupted())
+          trial.end = TrialEnd::interrupted;
+        else if (trial.seconds > most_seconds && seconds_left(name, trial.seconds) < 0)
+          trial.end = TrialEnd::out_of_time;
+        return require<Interrupted>(trial.end == TrialEnd::finished, "the epoch was cut short");
+      }
       const double expected = trial.seconds / (trial.seconds > most_seconds / 10 ? std::max(done, 0.05) : 1);
       const bool in_time = expected < most_seconds && seconds_left(name, expected) > expected - trial.seconds;
       require<Interrupted>(place != no_index || (in_time && !interrupted()), "the trial was given up");

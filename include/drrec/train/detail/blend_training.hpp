@@ -80,7 +80,8 @@ class BlendTraining {
     if (std::all_of(recipes_.begin(), recipes_.end(), has_weight)) return;
     require<OptionError>(std::none_of(recipes_.begin(), recipes_.end(), has_weight),
                          "`parts` needs a weight for every model, or for none");
-    BlendWeights weights(*data_.validation(), fit_defaults(data_.options().family));
+    data_.require_telling_validation();
+    BlendWeights weights(*data_.validation(), fit_defaults(data_));
     for (const TrainedModel* part : parts) weights.add(trainer_.serve(*part), part->dim() > 0);
     const BlendWeights::Choice choice = weights.choose(static_cast<Index>(parts.size()), 0);
     for (std::size_t n = 0; n < parts.size(); ++n) {
@@ -103,8 +104,8 @@ class BlendTraining {
     result.model = blend_of(recipes_, parts, trainer_.models(), data_, events);
     result.whole = &events == &data_.whole();
     if (stage == Stages::part_only && data_.validation() != nullptr && !options_.k.empty()) {
-      result.validation = evaluate_at(trainer_.serve(result.model), *data_.validation(), options_.k,
-                                      fit_defaults(data_.options().family).k);
+      result.validation =
+          evaluate_at(trainer_.serve(result.model), *data_.validation(), options_.k, fit_defaults(data_).k);
       result.model.validation = numbers_in(result.validation->summary);
     }
     return result;

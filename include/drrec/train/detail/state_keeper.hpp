@@ -45,6 +45,9 @@ struct TrainingKeeper {
   /// Nothing unless the stored state is that of the second fit, and is to be resumed.
   [[nodiscard]] virtual std::optional<FirstFit> first_fit() const = 0;
 
+  /// Whether the state that is to be resumed was validated by recall.
+  [[nodiscard]] virtual bool watches_recall() const = 0;
+
   /// `rule` must be the same to resume. With `anew`, the stored state is that of an earlier fit, and is
   /// ignored.
   [[nodiscard]] virtual std::unique_ptr<StateKeeper> keeper(const Csr& events,

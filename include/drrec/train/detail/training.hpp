@@ -40,7 +40,7 @@ class Training {
  public:
   Training(const Trainer& trainer, std::string_view name, const TrainingSet& data,
            const TrainOptions& options)
-      : trainer_(trainer), data_(data), options_(options), fit_(fit_defaults(data.options().family)) {
+      : trainer_(trainer), data_(data), options_(options), fit_(fit_defaults(data)) {
     const Description& model = trainer.models()[name];
     static_cast<void>(model.family_for(data.options().family));
     Settings given = general_settings(data.options());
@@ -50,6 +50,9 @@ class Training {
     fit_.epochs = options.epochs.value_or(fit_.epochs);
     fit_.eval_every = options.eval_every.value_or(fit_.eval_every);
     fit_.patience = options.patience.value_or(fit_.patience);
+    fit_.on_progress = options.on_progress;
+    if (has_epochs_ && options.checkpoint != nullptr && options.checkpoint->watches_recall())
+      fit_.watch = Watch::recall;
   }
 
   DRREC_COLD TrainResult run() {
@@ -120,6 +123,8 @@ class Training {
       return (!options_.hooks.on_epoch || options_.hooks.on_epoch(report)) && !interrupted();
     };
     fit_.validation = validation;
+    if (validation != nullptr && has_epochs_ && fit_.epochs > fit_.eval_every)
+      data_.require_telling_validation();
     Fitted fitted = trainer_.fit({settings_, training, fit_, hooks, keeper.get()});
     TrainResult result{data_.freeze(stage, settings_, std::exchange(fitted.form, {})),
                        &stage == &data_.whole(), std::move(fitted.result), std::move(fitted.sample_weights)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <string>
@@ -26,6 +27,18 @@ inline constexpr Delimiter blanks_and_commas{"", "spaces and commas", " \t,"};
 /// The delimiters other than blanks, starting with the least likely to occur inside a value.
 inline constexpr std::array<Delimiter, 5> marked_delimiters{
     {tabs, {"::", "::"}, {";", "semicolons"}, commas, {"|", "bars"}}};
+
+inline Delimiter delimiter_named(std::string_view name) {
+  const auto is = [&](Delimiter one) {
+    return name == one.name || sentence(name, 's') == one.name || name == (one == blanks ? " " : one.mark);
+  };
+  if (name == "\\t") return tabs;
+  if (is(blanks) || is(blanks_and_commas)) return is(blanks) ? blanks : blanks_and_commas;
+  const auto found = std::ranges::find_if(marked_delimiters, is);
+  require<OptionError>(found != marked_delimiters.end(),
+                       "`delimiter` must be tabs, commas, semicolons, bars, spaces or ::, not ", shown(name));
+  return *found;
+}
 
 inline constexpr std::size_t most_fields = 1 << 21;
 

@@ -1,19 +1,15 @@
 #pragma once
 
-#include <unistd.h>
-#include <zlib.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
+#include <utility>
 
-#include "drrec/core/error.hpp"
-#include "drrec/core/strings.hpp"
+#include "drrec/io/detail/numbers.hpp"
+#include "drrec/io/log/detail/byte_source.hpp"
 
 namespace drrec::detail {
 
@@ -34,15 +30,11 @@ inline std::size_t past_line_end(std::string_view text, std::size_t end) {
 }
 
 /// A window that moves through a text file, gzipped or not. The path "-" is standard input.
-class Input {
+class Input : public NamedFile {
  public:
-  explicit Input(const std::filesystem::path& path)
-      : name_(path == "-" ? "standard input" : printable(path.string())) {
-    std::error_code ignored;
-    if (path != "-" && std::filesystem::is_directory(path, ignored))
-      fail_file("this is a folder; name a file in it");
-    file_.reset(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"));
-    if (!file_) fail_file("cannot read it: ", std::generic_category().message(errno), "; check the path");
+  /// `on_read` is told now and then how many of the file's bytes have been read.
+  explicit Input(const std::filesystem::path& path, std::function<void(Size)> on_read = {})
+      : NamedFile(path), source_(path, *this), on_read_(std::move(on_read)) {
     // Read enough to detect the format: one block, and more if that holds only a few long lines.
     while (!at_end_ && buffer_.size() < block) read_more();
     require_text();
@@ -52,8 +44,6 @@ class Input {
     }
     if (!at_end_ && whole_lines().empty()) require_short(buffer_.size());
   }
-
-  [[nodiscard]] const std::string& name() const { return name_; }
 
   /// What has been read and not yet consumed. It starts a line, and is valid until `read_more`.
   [[nodiscard]] std::string_view text() const { return std::string_view(buffer_).substr(begin_); }
@@ -84,14 +74,11 @@ class Input {
     // A small file gets a small buffer, and a long line is scanned only a few times.
     const std::size_t kept = buffer_.size(), wanted = std::max(kept, past_first_block_ ? block : 1 << 12);
     buffer_.resize(kept + wanted);
-    const int got = gzread(file_.get(), buffer_.data() + kept, static_cast<unsigned>(wanted));
-    int status = Z_OK;
-    gzerror(file_.get(), &status);
-    if (status == Z_ERRNO) fail_file("cannot read it: ", std::generic_category().message(errno));
-    if (status != Z_OK || got < 0)
-      fail_file("the gzip data is damaged or cut short; copy or download it again");
-    buffer_.resize(kept + got);
-    at_end_ = static_cast<std::size_t>(got) < wanted;
+    buffer_.resize(kept + source_.read(buffer_.data() + kept, wanted));
+    at_end_ = buffer_.size() < kept + wanted;
+    if (buffer_.find("\x1F\x8B\x08", kept - std::min<std::size_t>(kept, 2)) != std::string::npos)
+      fail_file("there is gzip data inside the text; unpack it, or name the parts as separate files");
+    if (on_read_) on_read_(source_.position());
     past_first_block_ = past_first_block_ || buffer_.size() >= block;
   }
 
@@ -104,41 +91,27 @@ class Input {
     return content.substr(content.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   }
 
-  template <Printable... Parts>
-  [[noreturn]] void fail_file(const Parts&... parts) const {
-    fail(name_in_message(), ": ", parts...);
-  }
-
-  template <Printable... Parts>
-  [[noreturn]] void fail_line(Size number, const Parts&... parts) const {
-    fail(name_in_message(), ":", number, ": ", parts...);
-  }
-
- private:
-  static constexpr std::size_t block = 1 << 19;
-
-  struct Close {
-    void operator()(gzFile file) const { gzclose(file); }
-  };
-
-  /// A backtick becomes \x60, as in `shown`, because in a message it marks the name of an option.
-  [[nodiscard]] std::string name_in_message() const {
-    std::string text;
-    for (const char& c : name_) text += c == '`' ? "\\x60" : std::string_view(&c, 1);
-    return text;
-  }
-
   void require_short(std::size_t bytes) const {
     if (bytes <= most_line_bytes) return;
     fail_line(line_, "this row is past the limit of ", most_line_bytes >> 20,
               " MiB; check its line end and its quotes");
   }
 
+ private:
+  static constexpr std::size_t block = 1 << 19;
+
   void require_text() const {
     const std::string_view start = text().substr(0, 1 << 16);
     if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
       fail_file("this is UTF-16; save it as \"CSV UTF-8\", or convert it with iconv -f UTF-16 -t UTF-8");
     }
+    // These are what a failed download leaves. They would otherwise be read as lists of words.
+    const std::string opening =
+        lower_case(start.substr(std::min(start.find_first_not_of(" \t\r\n"), start.size()), 32));
+    if (opening.starts_with("<!doctype") || opening.starts_with("<html") || opening.starts_with("<?xml"))
+      fail_file("this is a web page or XML; download the raw file, or save it as \"CSV UTF-8\"");
+    if (opening.starts_with("version https://git-lfs"))
+      fail_file("this is a Git LFS pointer; fetch the data with git lfs pull");
     const auto is_control = [](unsigned char c) { return c < '\t' || (c > '\r' && c < ' '); };
     // A zip or tar archive can be text but for its first bytes.
     const bool archive = start.starts_with("PK\3\4") || start.find(std::string_view("\0ustar", 6)) == 256;
@@ -149,8 +122,8 @@ class Input {
     }
   }
 
-  std::string name_;
-  std::unique_ptr<gzFile_s, Close> file_;
+  ByteSource source_;
+  std::function<void(Size)> on_read_;
   std::string buffer_;
   std::size_t begin_ = 0;
   Size line_ = 1;

@@ -1,183 +1,91 @@
 #pragma once
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "drrec/io/log/detail/event_rows.hpp"
+#include "drrec/io/log/detail/json_row.hpp"
 
 namespace drrec::detail {
 
-inline constexpr std::size_t most_json_depth = 100, longest_json_path = 1024;
-
-/// Whether a line starts as an object or an array of objects does, and not as {a GUID} or [a title].
-inline bool is_json(std::string_view line) {
-  const std::size_t second = line.find_first_not_of(" \t", 1);
-  const char next = second == std::string_view::npos ? '\n' : line[second];
-  return (line.starts_with('{') && (next == '"' || next == '\'' || next == '}' || next == '\n')) ||
-         line.starts_with("{u'") || (line.starts_with('[') && (next == '{' || next == '[' || next == '\n'));
-}
-
-/// The values of one object, as text. A key of an inner object is named outer.inner. Numbers keep their
-/// digits.
-class JsonRow {
+/// An object is one row. If a column that events need lies in an array, it is a row for each element.
+class JsonLines {
  public:
-  struct Value {
-    std::string name, text;
-    bool is_array;
-  };
-
-  /// What is wrong with the line, or nothing.
-  std::string parse(std::string_view line) {
-    values_.clear();
-    prefixes_.clear();
-    name_.clear();
-    depth_ = arrays_ = 0;
-    line_ = line;
-    if (!line.starts_with('{')) return sentence("this is not a JSON object", one_a_line);
-    if (line.starts_with("{'") || line.starts_with("{u'"))
-      return "this is Python's notation, not JSON; convert each line with json.dumps(ast.literal_eval(line))";
-    return nlohmann::json::sax_parse(line, this) ? "" : fault_;
+  explicit JsonLines(const Reading& reading) : reading_(reading), events_(reading) {
+    for (const std::string& name : reading.report.columns) keys_.add(name);
   }
 
-  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
-
-  // The parser's events.
-  bool null() { return add(""); }
-  bool boolean(bool value) { return add(value ? "true" : "false"); }
-  bool number_integer(std::int64_t value) { return add(std::to_string(value)); }
-  bool number_unsigned(std::uint64_t value) { return add(std::to_string(value)); }
-  bool number_float(double, const std::string& digits) { return add(digits); }
-  bool string(const std::string& text) { return add(text); }
-  static bool binary(const nlohmann::json::binary_t&) { return false; }
-
-  bool key(const std::string& text) {
-    name_.resize(prefixes_.back());
-    name_ += text;
-    return name_.size() <= longest_json_path ||
-           refuse(sentence("a key is past the limit of ", longest_json_path, " bytes; shorten it"));
-  }
-
-  bool start_object(std::size_t) {
-    if (depth_ > 0) name_ += '.';
-    prefixes_.push_back(name_.size());
-    return descend();
-  }
-
-  bool end_object() {
-    name_.resize(std::max<std::size_t>(prefixes_.back(), 1) - 1);
-    prefixes_.pop_back();
-    --depth_;
-    return true;
-  }
-
-  bool start_array(std::size_t) {
-    const bool added = add("", true);
-    ++arrays_;
-    return added && descend();
-  }
-
-  bool end_array() {
-    --arrays_;
-    --depth_;
-    return true;
-  }
-
-  bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception&) {
-    const std::string_view near =
-        line_.substr(std::clamp<std::size_t>(position, 20, line_.size() + 20) - 20, 40);
-    return refuse(sentence("this is not valid JSON in UTF-8 near ", shown(near),
-                           position > line_.size() ? one_a_line : "; correct it (JSON has no NaN)"));
+  void read() {
+    while (const auto text = reading_.input.next_line()) {
+      line_ = reading_.input.line() - 1;
+      if (line_content(*text).empty()) continue;
+      parse_json_line(row_, line_content(*text), reading_.input, line_);
+      add_object();
+    }
+    events_.finish();
   }
 
  private:
-  static constexpr const char* one_a_line =
-      "; write one object on each line, as jq -c '.[]' does from an array";
+  struct Cell {
+    Index element, column;
+    std::string_view text;
+  };
 
-  bool add(std::string text, bool is_array = false) {
-    if (arrays_ == 0) values_.push_back({name_, std::move(text), is_array});
-    return values_.size() <= most_columns || refuse(sentence("this is past the limit of ", most_columns,
-                                                             " keys; keep only those that are needed"));
-  }
-
-  bool descend() {
-    return ++depth_ <= most_json_depth ||
-           refuse(sentence("the nesting is past the limit of ", most_json_depth,
-                           "; keep only the keys that are needed"));
-  }
-
-  bool refuse(std::string fault) {
-    fault_ = std::move(fault);
-    return false;
-  }
-
-  std::vector<Value> values_;
-  std::vector<std::size_t> prefixes_;
-  std::string_view line_;
-  std::string name_, fault_;
-  std::size_t depth_ = 0, arrays_ = 0;
-};
-
-/// A line without a byte-order mark or blanks before it. Empty for a comment.
-inline std::string_view line_content(std::string_view line) {
-  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-  return line.starts_with('#') || line.starts_with("//") ? "" : line;
-}
-
-inline void parse_json_line(JsonRow& row, std::string_view content, const Input& input, Size line) {
-  const std::string fault = row.parse(content);
-  if (!fault.empty()) input.fail_line(line, fault);
-}
-
-/// The columns are the keys of the objects at the start of the file.
-inline Sample sample_json_lines(const Input& input, IdMap& keys) {
-  Sample sample;
-  JsonRow row;
-  std::string_view rest = input.whole_lines();
-  for (Size line = 1; !rest.empty() && keys.size() <= Size{most_columns}; ++line) {
-    const std::string_view content = line_content(rest.substr(0, line_end(rest)));
-    rest.remove_prefix(past_line_end(rest, line_end(rest)));
-    if (content.empty()) continue;
-    parse_json_line(row, content, input, line);
-    for (const JsonRow::Value& value : row.values()) keys.add(value.name);
-    if (sample.size() == sampled_rows) continue;
-    std::vector<std::string>& fields = sample.emplace_back().fields;
-    fields.resize(keys.size());
-    for (const JsonRow::Value& value : row.values()) fields[keys.find(value.name)] = value.text;
-  }
-  return sample;
-}
-
-inline void read_json_lines(const Reading& reading) {
-  Input& input = reading.input;
-  IdMap keys;
-  const Sample sample = sample_json_lines(input, keys);
-  if (keys.size() == 0) input.fail_file("no line has a user and an item; it needs an object for each event");
-  std::vector<std::string> names(keys.size());
-  for (Index k = 0; k < keys.size(); ++k) names[k] = keys.id(k);
-  reading.report.notes.emplace_back("JSON Lines");
-  EventRows events(reading, names, sample);
-  JsonRow row;
-  Fields fields;
-  while (const auto text = input.next_line()) {
-    const Size line = input.line() - 1;
-    if (line_content(*text).empty()) continue;
-    parse_json_line(row, line_content(*text), input, line);
-    fields.assign(names.size(), {});
-    for (const JsonRow::Value& value : row.values()) {
-      const Index column = keys.find(value.name);
-      if (column == no_index || !events.uses(column)) continue;
-      if (value.is_array || !fields[column].empty()) {
-        input.fail_line(line, shown(value.name), " has several values; write one object for each event");
+  void add_object() {
+    fields_.assign(keys_.size(), {});
+    history_.clear();
+    cells_.clear();
+    Index length = no_index;
+    const JsonRow::Value* in_array = nullptr;
+    bool has_ids = false;
+    for (const JsonRow::Value& value : row_.values()) {
+      const Index column = keys_.find(value.name);
+      if (column == no_index || (value.array == no_index && value.is_array)) continue;
+      const bool needed = events_.needs(column);
+      if (needed && (value.is_array || (value.array == no_index && !fields_[column].empty())))
+        refuse(value, " has several values; write one object for each event");
+      if (value.array == no_index) {
+        fields_[column] = value.text;
+      } else if (column == reading_.report.history_column) {
+        if (!value.text.empty()) history_.emplace_back(value.text);
+      } else {
+        cells_.push_back({value.element, column, value.text});
+        const Index own = row_.lengths()[value.array];
+        if (needed && length != no_index && length != own)
+          refuse(value, " is in an array of another length than the other columns; make them alike");
+        if (needed) length = own;
+        if (needed) in_array = &value;
+        has_ids = has_ids || column == reading_.report.item_column || column == reading_.report.user_column;
       }
-      fields[column] = value.text;
     }
-    events.add(fields, line);
+    if (in_array == nullptr) return events_.add(fields_, line_, history_);
+    if (!has_ids && length > 1 && !fields_[reading_.report.item_column].empty())
+      refuse(*in_array, " has several values for one item; write one object for each event");
+    add_elements(length);
   }
-  events.finish();
-}
+
+  void add_elements(Index length) {
+    std::ranges::stable_sort(cells_, {}, &Cell::element);
+    auto cell = cells_.begin();
+    for (Index element = 0; element < length; ++element) {
+      const auto first = cell;
+      for (; cell != cells_.end() && cell->element == element; ++cell) fields_[cell->column] = cell->text;
+      events_.add(fields_, line_, history_);
+      std::for_each(first, cell, [&](const Cell& used) { fields_[used.column] = {}; });
+    }
+  }
+
+  [[noreturn]] void refuse(const JsonRow::Value& value, const char* rest) const {
+    reading_.input.fail_line(line_, shown(value.name), rest);
+  }
+
+  Reading reading_;
+  EventRows events_;
+  IdMap keys_;
+  JsonRow row_;
+  Fields fields_, history_;
+  std::vector<Cell> cells_;
+  Size line_ = 0;
+};
 
 }  // namespace drrec::detail

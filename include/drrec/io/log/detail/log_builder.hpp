@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <string_view>
 #include <utility>
@@ -8,44 +9,51 @@
 
 #include "drrec/data/detail/id_queue.hpp"
 #include "drrec/data/detail/k_core.hpp"
-#include "drrec/io/log/detail/input.hpp"
+#include "drrec/io/log/detail/filters.hpp"
+#include "drrec/io/log/detail/item_lists.hpp"
 #include "drrec/io/log/detail/odd_ids.hpp"
-#include "drrec/io/log/read_options.hpp"
+#include "drrec/io/log/detail/time_column.hpp"
+#include "drrec/io/log/similar_ids.hpp"
 
 namespace drrec::detail {
 
 inline constexpr std::size_t most_id_bytes = 1 << 16;
 
-/// Collects a file's events with its own ID maps, so that filtered-out events add no IDs to the caller's.
+/// Collects the events of a log's files with its own ID maps, so that filtered-out events add no IDs to the
+/// caller's.
 class LogBuilder {
  public:
-  LogBuilder(const Input& input, const ReadOptions& options, ReadReport& report)
-      : input_(input), options_(options), report_(report) {}
+  LogBuilder(const NamedFile& name, const ReadOptions& options, ReadReport& report)
+      : name_(name),
+        options_(options),
+        report_(report),
+        filters_(options.where.begin(), options.where.end()) {}
 
   LogBuilder(const LogBuilder&) = delete;
   LogBuilder& operator=(const LogBuilder&) = delete;
 
-  void add(std::string_view user, std::string_view item, Size line) {
+  void add(const Input& input, std::string_view user, std::string_view item, Size line) {
     if (std::max(user.size(), item.size()) > most_id_bytes) {
-      input_.fail_line(line, "an ID is past the limit of ", most_id_bytes,
-                       " bytes; check the columns and the quotes");
+      input.fail_line(line, "an ID is past the limit of ", most_id_bytes,
+                      " bytes; check the columns and the quotes");
     }
     if (events_ == std::numeric_limits<Index>::max()) {
-      input_.fail_line(line, "this is past the limit of ", events_, " events; read a part of the log");
+      input.fail_line(line, "this is past the limit of ", events_, " events; read a part of the log");
     }
     ++events_;
     users_.push(user);
     items_.push(item);
   }
 
-  /// For a row with no user or no item.
-  void skip(Size line) {
-    if (report_.skipped_rows++ == 0) report_.first_skipped_line = line;
+  void add_dislike(std::string_view user, std::string_view item) {
+    dislikes_.emplace_back(disliked_.users.add(user), disliked_.items.add(item));
   }
 
   void add_weight(float weight) { log_.weights.push_back(weight); }
 
-  void set_times(std::vector<Time> times) { log_.times = std::move(times); }
+  TimeColumn& times() { return times_; }
+  std::vector<RowFilter>& filters() { return filters_; }
+  SeenHistories& histories() { return histories_; }
 
   /// Applies the filters that need the whole file, and numbers what is left by `ids`.
   Log finish(Ids& ids) && {
@@ -53,18 +61,25 @@ class LogBuilder {
     items_.flush();
     log_.user_count = own_.users.size();
     log_.item_count = own_.items.size();
+    log_.times = std::move(times_).finish(report_);
+    for (const RowFilter& filter : filters_) filter.finish(name_, report_);
     const Index read = log_.size();
-    if (options_.since && read > 0) require_no_bare_year(*options_.since);
-    if (const auto since = options_.since)
-      keep_events(log_, [&, first = *since](Index e) { return log_.times[e] >= first; });
-    report_.removed_by_since = read - log_.size();
+    report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());
+    report_.removed_by_until = cut_in_time("until", options_.until, std::less());
+    const Index in_time = log_.size();
     if (options_.min_count > 1) keep_k_core(log_, options_.min_count);
-    report_.removed_by_min_count = read - report_.removed_by_since - log_.size();
+    report_.removed_by_min_count = in_time - log_.size();
     report_losses();
     warn_of_odd_ids(own_.users, "user", report_.warnings);
     warn_of_odd_ids(own_.items, "item", report_.warnings);
+    const Index known_users = ids.users.size(), known_items = ids.items.size();
     log_.user_count = merge(log_.users, own_.users, ids.users, log_.size() == read);
     log_.item_count = merge(log_.items, own_.items, ids.items, log_.size() == read);
+    for (const auto& warning :
+         {similar_ids(ids.users, known_users, "user"), similar_ids(ids.items, known_items, "item")}) {
+      if (warning) report_.warnings.push_back(*warning);
+    }
+    number_dislikes(ids);
     return std::move(log_);
   }
 
@@ -79,12 +94,27 @@ class LogBuilder {
     return known.size();
   }
 
-  /// "2024" parses as a count of seconds, which makes sense only if the log's times are small counters.
-  void require_no_bare_year(Time since) const {
-    const Time year = since / one_second;
-    if (year >= 1900 && year < 2100 && std::ranges::max(log_.times) >= least_likely_time)
-      input_.fail_file("`since = ", year, "` would be seconds since 1970; write the year as ", year,
-                       "-01-01");
+  void number_dislikes(const Ids& ids) {
+    std::vector<Index> users, items;
+    for (const auto& [own_user, own_item] : dislikes_) {
+      const Index user = ids.users.find(disliked_.users.id(own_user)),
+                  item = ids.items.find(disliked_.items.id(own_item));
+      if (user == no_index || item == no_index) continue;
+      users.push_back(user);
+      items.push_back(item);
+    }
+    if (!users.empty())
+      log_.disliked = Csr::from_pairs(log_.user_count, log_.item_count, users, items).as_sets();
+  }
+
+  /// Returns how many events it removed.
+  template <std::predicate<Time, Time> Keeps>
+  Size cut_in_time(const char* option, std::optional<Time> cut, const Keeps& keeps) {
+    const Index before = log_.size();
+    if (!cut || before == 0) return 0;
+    require_no_bare_year(option, *cut, log_);
+    keep_events(log_, [&, at = *cut](Index e) { return keeps(log_.times[e], at); });
+    return before - log_.size();
   }
 
   void report_losses() {
@@ -96,25 +126,27 @@ class LogBuilder {
     add_filter("`min_rating`", options_.min_rating.has_value(), report_.removed_by_min_rating);
     add_filter("`since = " + format_time(options_.since.value_or(0)) + "`", options_.since.has_value(),
                report_.removed_by_since);
+    add_filter("`until = " + format_time(options_.until.value_or(0)) + "`", options_.until.has_value(),
+               report_.removed_by_until);
     add_filter("`min_count`", options_.min_count > 1, report_.removed_by_min_count);
     if (log_.size() == 0) {
       const Size filtered = report_.removed_by_where + report_.removed_by_min_rating +
-                            report_.removed_by_since + report_.removed_by_min_count;
-      if (filtered > 0) input_.fail_file("no event is left: ", removed, "; loosen the filters");
-      input_.fail_file("no row has both a user and an item; check the columns and what separates them");
+                            report_.removed_by_since + report_.removed_by_until +
+                            report_.removed_by_min_count;
+      if (filtered > 0) name_.fail_file("no event is left: ", removed, "; loosen the filters");
+      name_.fail_file("no row has both a user and an item; check the columns and what separates them");
     }
     if (!removed.empty()) report_.notes.push_back(removed);
-    if (report_.skipped_rows > 0) {
-      report_.warnings.push_back(sentence("skipped ", counted(report_.skipped_rows, "row"),
-                                          " with no user or no item, first on line ",
-                                          report_.first_skipped_line));
-    }
   }
 
-  const Input& input_;
+  const NamedFile& name_;
   const ReadOptions& options_;
   ReadReport& report_;
-  Ids own_;
+  std::vector<RowFilter> filters_;
+  TimeColumn times_;
+  SeenHistories histories_;
+  Ids own_, disliked_;
+  std::vector<std::pair<Index, Index>> dislikes_;
   Log log_;
   IdQueue users_{own_.users, log_.users}, items_{own_.items, log_.items};
   Index events_ = 0;

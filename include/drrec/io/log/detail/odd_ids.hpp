@@ -63,11 +63,6 @@ inline void warn_of_odd_ids(const IdMap& ids, const std::string& noun, std::vect
                          parse_number(id);
                 }),
        "looks rounded by a spreadsheet, which merges IDs; export the column as text");
-  warn(first_id(ids,
-                [&](std::string_view id) {
-                  return id.ends_with(".0") && ids.find(id.substr(0, id.size() - 2)) != no_index;
-                }),
-       "also occurs without \".0\", and counts as two; export the column as text");
   warn(first_id(ids, [](std::string_view id) { return line_end(id) < id.size(); }),
        "holds a line end; check the quotes");
 }

@@ -7,58 +7,79 @@
 #include <vector>
 
 #include "drrec/io/log/detail/input.hpp"
-#include "drrec/io/log/detail/tally.hpp"
 #include "drrec/io/log/read_options.hpp"
 
 namespace drrec::detail {
 
-/// Collects the times of a file. Whether its dates are day-first may become clear only late in the file.
+/// Collects the times of a log. Whether its dates are day-first may become clear only late, or in a later
+/// file, so until then it reads them both ways.
 class TimeColumn {
  public:
-  /// `compact` says that numbers such as 20240131 are dates.
-  TimeColumn(const Input& input, std::optional<DateOrder> order, bool compact)
-      : input_(input), order_(order), compact_(compact) {}
+  /// Call this before each file, with its one or two formats.
+  void expect(const std::vector<std::string>& formats) {
+    const auto has = [&](const std::string& format) { return std::ranges::count(formats, format) > 0; };
+    if (!rival_.empty() && has(format_) != has(rival_)) settle(has(rival_));
+    if (has(format_)) return;
+    require_settled();
+    format_ = formats.front();
+    rival_ = formats.size() > 1 ? formats.back() : "";
+    settled_ = "";
+  }
 
-  void add(std::string_view text, Size line) {
-    if (compact_) return add_reading(parse_compact_date(text), text, line);
-    if (const auto epoch = parse_epoch(text)) {
+  std::optional<Time> parse(std::string_view text) {
+    std::optional<Time> time = parse_date(text, format_);
+    if (const auto epoch = !time && format_ == iso_format ? parse_epoch(text) : std::nullopt) {
       units_[epoch->unit] = true;
-      return keep(epoch->time, line);
+      return epoch->time;
     }
-    const auto [day_first, month_first, short_year] = parse_date(text);
-    short_years_ = short_years_ || short_year;
-    if (day_first == month_first) return add_reading(day_first, text, line);
-    if (!order_ && day_first && month_first) {
-      if (if_month_first_.empty()) first_doubt_ = {line, shown(text)};
-      if_month_first_.emplace_back(times_.size(), *month_first);
-      return add_reading(day_first, text, line);
+    // ISO 8601 cannot be mistaken for a format that has the year later, so it may be mixed with one.
+    if (!time && !format_.starts_with("%Y")) time = parse_iso_date(text);
+    dates_ = dates_ || time.has_value();
+    return time;
+  }
+
+  void add(const Input& input, std::string_view text, Size line) {
+    std::optional<Time> time = parse(text);
+    const std::optional<Time> other =
+        rival_.empty() || parse_iso_date(text) ? time : parse_date(text, rival_);
+    if (time.has_value() != other.has_value()) {
+      settle(other.has_value());
+      settled_ = sentence(", as that of line ", line, " is");
+      time = parse(text);
+    } else if (other && other != time) {
+      if (if_rival_.empty()) doubt_ = sentence(input.name_in_message(), ':', line, ": ", shown(text));
+      if_rival_.emplace_back(times_.size(), *other);
     }
-    if (!order_) settle(day_first ? DateOrder::day_first : DateOrder::month_first, line);
-    const std::optional<Time> time = order_ == DateOrder::day_first ? day_first : month_first;
     if (!time) {
-      input_.fail_line(line, shown(text), " is not a ", order_name(), " date",
-                       settled_on_ > 0
-                           ? sentence(", as that of line ", settled_on_, " is; write all dates alike")
-                           : "; check `date_order`");
+      input.fail_line(line,
+                      text.empty() ? "the time is missing; fill it in"
+                                   : sentence(shown(text), " is not a time in the format ", shown(format_),
+                                              settled_, "; write all times alike, name their `time_format`"),
+                      ", or pass `time_column = none` to go by the order of the rows");
     }
-    order_mattered_ = true;
-    add_reading(time, text, line);
+    if (*time < least_likely_time) early_.add(line);
+    times_.push_back(*time);
+  }
+
+  void end_file(ReadReport& report) {
+    if (2 * early_.count < std::ssize(times_) - std::exchange(earlier_files_, std::ssize(times_)))
+      mention(report.warnings, early_, "row", "had a time before 1973, as a placeholder or a cut line has");
+    early_ = {};
   }
 
   std::vector<Time> finish(ReadReport& report) && {
-    if (!if_month_first_.empty()) {
-      input_.fail_line(first_doubt_.first, first_doubt_.second,
-                       " may be day-first or month-first, and no date in the file tells which; pass "
-                       "`date_order = day_first` or `date_order = month_first`");
-    }
+    require_settled();
+    if (times_.empty()) return {};
+    if (rival_.empty()) report.schema.time_format = format_;
     std::string forms;
     for (std::size_t unit = 0; unit < units_.size(); ++unit) {
       if (units_[unit]) forms += sentence(forms.empty() ? "" : " and ", epoch_units[unit]);
     }
     if (!forms.empty()) forms += dates_ ? " since 1970, and " : " since 1970";
-    if (dates_)
-      forms += (order_mattered_ ? order_name() + " dates" : "dates") + ", in UTC unless they give a zone";
-    if (forms.empty()) return {};
+    const bool day_first = has_order(format_, DateOrder::day_first),
+               month_first = has_order(format_, DateOrder::month_first);
+    const char* order = day_first == month_first ? "" : (day_first ? "day-first " : "month-first ");
+    if (dates_) forms += sentence(order, "dates, in UTC unless they give a zone");
     const bool mixed = std::ranges::count(units_, true) > 1;
     (mixed ? report.warnings : report.notes)
         .push_back("times are " + forms + (mixed ? ", inferred from the size of each" : ""));
@@ -67,18 +88,28 @@ class TimeColumn {
   }
 
  private:
-  [[nodiscard]] std::string order_name() const {
-    return order_ == DateOrder::day_first ? "day-first" : "month-first";
+  void settle(bool for_rival) {
+    if (for_rival) {
+      format_ = rival_;
+      for (const auto& [event, time] : if_rival_) times_[event] = time;
+    }
+    rival_.clear();
+    if_rival_ = {};
+  }
+
+  void require_settled() const {
+    require(
+        if_rival_.empty(), doubt_,
+        " may be day-first or month-first, and no other date tells which; pass `date_order = day_first` or "
+        "`date_order = month_first`");
   }
 
   void remark_on_range(ReadReport& report) const {
     const auto [first, last] = std::ranges::minmax(times_);
-    if (2 * early_.count < std::ssize(times_))
-      mention(report.warnings, early_, "row", "had a time before 1973, as a placeholder or a cut line has");
-    if (short_years_ && last - first > one_day * 365 * 20) {
+    if (format_.ends_with("%y") && last - first > one_day * 365 * 20) {
       report.warnings.emplace_back(
           "two-digit years were read from the end of the dates, and span over 20 years; if the year comes "
-          "first, write it with four digits");
+          "first, say so with `time_format`");
     }
     if (dates_) return;
     // A spreadsheet counts days from 1900, which puts these between 1954 and 2064.
@@ -91,43 +122,14 @@ class TimeColumn {
     }
   }
 
-  void add_reading(std::optional<Time> time, std::string_view text, Size line) {
-    if (!time) {
-      input_.fail_line(
-          line,
-          text.empty() ? "the time is missing; fill it in"
-                       : shown(text) + " is not a time; write it as 2024-01-31 09:30:00 or as epoch seconds",
-          ", or pass `time_column = none` to go by the order of the rows");
-    }
-    dates_ = true;
-    keep(*time, line);
-  }
-
-  void keep(Time time, Size line) {
-    if (time < least_likely_time) early_.add(line);
-    times_.push_back(time);
-  }
-
-  void settle(DateOrder order, Size line) {
-    order_ = order;
-    settled_on_ = line;
-    if (order == DateOrder::month_first) {
-      for (const auto& [event, time] : if_month_first_) times_[event] = time;
-    }
-    if_month_first_ = {};
-  }
-
-  const Input& input_;
-  std::optional<DateOrder> order_;
-  bool compact_;
+  std::string format_, rival_;
   std::vector<Time> times_;
-  std::vector<std::pair<std::size_t, Time>>
-      if_month_first_;  // Until the order is known, `times_` is day-first.
-  std::pair<Size, std::string> first_doubt_;
-  Size settled_on_ = 0;
+  std::vector<std::pair<std::size_t, Time>> if_rival_;  // The events that the rival format reads differently.
+  std::string doubt_, settled_;                         // For messages.
   std::array<bool, epoch_units.size()> units_{};
   Tally early_;
-  bool dates_ = false, order_mattered_ = false, short_years_ = false;
+  Size earlier_files_ = 0;
+  bool dates_ = false;
 };
 
 }  // namespace drrec::detail

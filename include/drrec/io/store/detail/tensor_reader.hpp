@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/io/detail/unfinished.hpp"
 #include "drrec/io/store/detail/json_reader.hpp"
 #include "drrec/io/store/detail/tensor_format.hpp"
 
@@ -24,6 +25,7 @@ class TensorReader {
     struct stat status {};
     if (stat(path, &status) != 0) fail("cannot read it: ", std::strerror(errno), "; check the path");
     require(S_ISREG(status.st_mode), "this is a folder or a device, not a ", kind, " file");
+    require(!is_unfinished(path), unfinished_cause);
     file_.reset(std::fopen(path, "rb"));
     if (!file_ || fstat(fileno(file_.get()), &status) != 0) fail("cannot read it: ", std::strerror(errno));
     size_ = status.st_size;

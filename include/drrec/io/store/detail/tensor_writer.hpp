@@ -14,9 +14,9 @@
 
 namespace drrec::detail {
 
-/// Writes one safetensors file.
-DRREC_COLD inline void write_tensors(const std::filesystem::path& path, const char* kind,
-                                     NamedValues metadata, const Tensors& tensors, Size version = 1) {
+/// Writes one safetensors file, and leaves it to the caller to commit it.
+DRREC_COLD inline void write_tensors(AtomicFile& file, const char* kind, NamedValues metadata,
+                                     const Tensors& tensors, Size version = 1) {
   metadata.update({{"format", "drrec"}, {"format_version", sentence(version)}, {"kind", kind}});
   // With the widest types first, each tensor is aligned, and a reader may map the file.
   std::vector<const Tensor*> order;
@@ -40,7 +40,6 @@ DRREC_COLD inline void write_tensors(const std::filesystem::path& path, const ch
   const Size length = std::ssize(header);
   require(length <= most_header_bytes, "there are too many tensors for one file's header");
 
-  AtomicFile file(path);
   Crc32 crc;
   const auto put = [&](std::string_view bytes) {
     crc.add(bytes);
@@ -51,7 +50,6 @@ DRREC_COLD inline void write_tensors(const std::filesystem::path& path, const ch
   for (const Tensor* tensor : order) put(tensor->bytes);
   const auto checksum = static_cast<Index>(crc.value());
   file.write(bytes_of<Index>({&checksum, 1}));
-  file.commit();
 }
 
 }  // namespace drrec::detail

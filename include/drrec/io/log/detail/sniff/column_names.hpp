@@ -6,16 +6,17 @@
 #include <string_view>
 
 #include "drrec/io/detail/numbers.hpp"
+#include "drrec/io/log/detail/layout.hpp"
 
 /// The usual names of columns.
 namespace drrec::detail {
 
-enum class Role { user, item, time, rating };
+enum class Role { user, item, time, rating, history };
 
 /// A name in lower case, without punctuation or the type that RecBole or MongoDB adds: `User_ID:token` is
 /// `userid`.
 inline std::string plain_name(std::string_view name) {
-  for (const std::string_view type : {":token", ":float", ".$oid", ".$date"}) {
+  for (const std::string_view type : {":token", ":token_seq", ":float", ".$oid", ".$date"}) {
     if (lower_case(name).ends_with(type)) name.remove_suffix(type.size());
   }
   std::string plain;
@@ -31,9 +32,21 @@ inline constexpr std::size_t longest_usual_name = 64;
 
 using Names = std::initializer_list<std::string_view>;
 
+inline bool is_among(std::string_view plain, Names names) {
+  return std::ranges::find(names, plain) != names.end();
+}
+
+inline bool is_history_name(std::string_view plain) {
+  const auto has = [&](std::string_view part) { return plain.find(part) != std::string_view::npos; };
+  const bool of_items = has("item") || has("product") || has("movie") || has("click");
+  return is_among(plain, {"history", "hist", "sequence", "seq"}) ||
+         (of_items &&
+          (plain.ends_with("list") || plain.ends_with("ids") || has("seq") || has("hist") || has("prev")));
+}
+
 inline int time_name_rank(std::string_view name) {
   const std::string plain = plain_name(name);
-  const auto is = [&](Names names) { return std::ranges::find(names, plain) != names.end(); };
+  const auto is = [&](Names names) { return is_among(plain, names); };
   const auto has = [&](Names parts) {
     return std::ranges::any_of(parts,
                                [&](std::string_view part) { return plain.find(part) != std::string::npos; });
@@ -56,8 +69,8 @@ inline int whole_name_rank(std::string_view name, Role role) {
   for (const std::string_view ending : {"id", "idx", "index", "no", "number", "key", "code"}) {
     if (plain.ends_with(ending)) stem = std::string_view(plain).substr(0, plain.size() - ending.size());
   }
-  const auto is = [&](Names names) { return std::ranges::find(names, plain) != names.end(); };
-  const auto is_id_of = [&](Names names) { return std::ranges::find(names, stem) != names.end(); };
+  const auto is = [&](Names names) { return is_among(plain, names); };
+  const auto is_id_of = [&](Names names) { return is_among(stem, names); };
   const int id_rank = stem.size() < plain.size() ? 3 : 2;
   switch (role) {
     case Role::user:
@@ -74,12 +87,14 @@ inline int whole_name_rank(std::string_view name, Role role) {
                     "track", "song", "game",    "app",   "anime", "video", "recipe",  "business",
                     "venue", "poi",  "news",    "beer",  "joke",  "sku"}))
         return id_rank;
-      return is({"items", "parentasin", "itemname", "productname"}) ||
+      return is({"items", "itemids", "productids", "parentasin", "itemname", "productname", "aid"}) ||
                      is_id_of({"content", "location", "place", "course", "listing"})
                  ? 1
                  : 0;
     case Role::time:
       return time_name_rank(name);
+    case Role::history:
+      return is_history_name(plain) ? 1 : 0;
     default:
       if (is({"rating", "ratings", "overall", "stars"})) return 3;
       return plain.ends_with("rating") || is({"score"}) ? 2 : (is({"weight", "value"}) ? 1 : 0);
@@ -97,11 +112,24 @@ inline int name_rank(std::string_view name, Role role) {
 }
 
 inline bool is_time_of_day_name(std::string_view name) {
-  const std::string plain = plain_name(name);
-  const Names names{"time",        "timeofday",       "hour",    "eventtime", "ordertime",
-                    "invoicetime", "transactiontime", "uhrzeit", "zeit",      "heure",
-                    "hora"};
-  return std::ranges::find(names, plain) != names.end();
+  return is_among(plain_name(name), {"time", "timeofday", "hour", "eventtime", "ordertime", "invoicetime",
+                                     "transactiontime", "uhrzeit", "zeit", "heure", "hora"});
+}
+
+/// What a column of this name may say against an event. Only the last part of outer.inner counts.
+inline SignColumn::Kind sign_kind(std::string_view name) {
+  const std::string plain = plain_name(name.substr(name.rfind('.') + 1));
+  const std::string_view stem = std::string_view(plain).substr(plain.starts_with("is") ? 2 : 0);
+  if (is_among(stem,
+               {"label", "target", "y", "click", "clicked", "clk", "like", "liked", "purchased", "bought",
+                "converted", "recommend", "recommended", "votedup", "feedback", "response", "reward"}))
+    return SignColumn::Kind::label;
+  if (is_among(plain,
+               {"event", "eventtype", "eventname", "type", "action", "behavior", "behaviour", "status"}))
+    return SignColumn::Kind::action;
+  const bool amount = plain.find("quantity") != std::string::npos || plain.ends_with("qty") ||
+                      is_among(plain, {"amount", "units", "count", "menge", "anzahl", "vote"});
+  return amount ? SignColumn::Kind::amount : SignColumn::Kind::none;
 }
 
 }  // namespace drrec::detail

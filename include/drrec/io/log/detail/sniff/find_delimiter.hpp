@@ -6,7 +6,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "drrec/io/log/detail/sample.hpp"
+#include "drrec/io/log/detail/sniff/sample.hpp"
 
 namespace drrec::detail {
 
@@ -38,6 +38,7 @@ inline bool is_run_of_codes(std::string_view text) {
 }
 
 inline Delimiter find_delimiter(std::string_view text, const ReadOptions& options) {
+  if (!options.delimiter.empty()) return delimiter_named(options.delimiter);
   if (writer_of(text) == Writer::drrec) return tabs;
   if (options.format != Format::table && has_comma_lists(text)) return blanks_and_commas;
   const auto rate = [&](Delimiter delimiter) {

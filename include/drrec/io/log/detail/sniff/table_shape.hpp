@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/io/log/detail/find_delimiter.hpp"
+#include "drrec/io/log/detail/sniff/find_delimiter.hpp"
 
 /// Finds the delimiter, the header and the first row of delimited text, from the start of the file.
 namespace drrec::detail {
@@ -35,15 +35,11 @@ inline bool is_unlike_data(const SampleRow& row, SampleRows data) {
   return unlike;
 }
 
-struct TableShape {
-  Delimiter delimiter = blanks;
+struct TableShape : TextLayout {
   std::vector<std::string> names;  ///< One for each column; empty ones where there is no header.
-  std::string header;              ///< Its text, if there is one.
-  Size header_line = 0;
-  Size naming_title_line = 0;  ///< A title that names the user and the item, and does not fit the rows.
-  Writer writer = Writer::unknown;
-  Tally titles;   ///< Lines above the header or the first row that are not blank.
-  Sample sample;  ///< The first rows of data. Their `text` lasts until the input moves on.
+  Size naming_title_line = 0;      ///< A title that names the user and the item, and does not fit the rows.
+  Tally titles;                    ///< Lines above the header or the first row that are not blank.
+  Sample sample;                   ///< The first rows of data. Their `text` lasts until the input moves on.
 };
 
 /// The column that a header with too few names leaves out: R's quoted row names, or a time of day that a
@@ -56,7 +52,7 @@ inline std::optional<std::size_t> unnamed_column(const SampleRow& header, Sample
     return std::nullopt;
   for (std::size_t c = 1; c <= names; ++c) {
     if (in_all([&](const SampleRow& row) {
-          return is_clock(row.fields[c]) && parse_date(row.fields[c - 1] + " 0:00").any();
+          return is_clock(row.fields[c]) && format_of_date(row.fields[c - 1] + " 0:00");
         }))
       return c;
   }
@@ -70,6 +66,7 @@ inline std::optional<std::size_t> unnamed_column(const SampleRow& header, Sample
 /// The index of the first row of data, and whether the row before it is the header.
 inline std::pair<std::size_t, bool> find_first_row(const Sample& all, Delimiter delimiter,
                                                    const ReadOptions& options) {
+  if (options.skip_lines && options.header && !all.empty()) return {*options.header ? 1 : 0, *options.header};
   const Sample rows = without_comments(all);
   const SampleRows data = later_rows(rows);
   const std::size_t width = usual_width(data).width;
@@ -128,13 +125,19 @@ inline std::pair<std::size_t, bool> find_first_row(const Sample& all, Delimiter 
   return named || options.header == true ? std::pair(first + 1, true) : std::pair(first, false);
 }
 
-/// Moves `input`, which is at its start, to the first row of data.
-inline TableShape find_table(Input& input, const ReadOptions& options = {}) {
-  const std::string_view text = input.whole_lines();
+/// `input` is at its start.
+inline TableShape find_table(const Input& input, const ReadOptions& options = {}) {
+  const std::string_view whole = input.whole_lines();
   TableShape shape;
+  for (; shape.lines_above < options.skip_lines.value_or(0); ++shape.lines_above) {
+    if (shape.bytes_above == whole.size())
+      input.fail_file("`skip_lines` leaves no row at the start of the file");
+    shape.bytes_above = past_line_end(whole, line_end(whole, shape.bytes_above));
+  }
+  const std::string_view text = whole.substr(shape.bytes_above);
   shape.delimiter = find_delimiter(text, options);
-  shape.writer = writer_of(text);
-  Sample all = sample_rows(text, shape.delimiter);
+  shape.writer = writer_of(whole);
+  Sample all = sample_rows(text, shape.delimiter, shape.lines_above + 1);
   if (shape.writer == Writer::unknown)
     std::erase_if(all, [](const SampleRow& row) { return is_rule(row.text); });
   const auto [first, has_header] = find_first_row(all, shape.delimiter, options);
@@ -146,7 +149,9 @@ inline TableShape find_table(Input& input, const ReadOptions& options = {}) {
   }
   if (first > 0) {
     const SampleRow& last = all[first - 1];
-    input.pass(last.offset + last.bytes, last.line + last.lines - 1);
+    input.require_short(last.offset + last.bytes);
+    shape.bytes_above += last.offset + last.bytes;
+    shape.lines_above = last.line + last.lines - 1;
   }
   if (has_header) {
     const SampleRow& header = all[first - 1];

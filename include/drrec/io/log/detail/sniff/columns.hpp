@@ -5,28 +5,22 @@
 #include <string>
 #include <vector>
 
-#include "drrec/io/log/detail/table_shape.hpp"
+#include "drrec/io/log/detail/item_lists.hpp"
+#include "drrec/io/log/detail/sniff/table_shape.hpp"
 
 namespace drrec::detail {
-
-inline std::optional<Time> any_reading(const std::string& text) {
-  if (const auto compact = parse_compact_date(text)) return compact;
-  if (const auto epoch = parse_epoch(text)) return epoch->time;
-  return parse_date(text).any();
-}
-
-/// Whether this is a count since 1970 that falls between 1995 and 2040, as few IDs do.
-inline bool is_recent_epoch(const std::string& text) {
-  const std::optional<EpochTime> epoch = parse_epoch(text);
-  return epoch && text[0] != '0' && epoch->time > 800'000'000 * one_second &&
-         epoch->time < 2'200'000'000 * one_second;
-}
 
 /// Gives the columns of a file their roles: by the caller's choice, by their names, or else by position.
 class Columns {
  public:
-  Columns(const Input& input, const std::vector<std::string>& names, const Sample& sample)
-      : input_(input), names_(names), sample_(sample), named_(filled_width(names) > 0) {
+  /// The columns from `first_inner` on are keys inside JSON arrays.
+  Columns(const Input& input, const std::vector<std::string>& names, const Sample& sample,
+          Index first_inner = most_columns)
+      : input_(input),
+        names_(names),
+        sample_(sample),
+        named_(filled_width(names) > 0),
+        first_inner_(first_inner) {
     if (names.size() > most_columns)
       input.fail_file("this is past the limit of ", most_columns,
                       " columns; keep only those that are needed");
@@ -38,29 +32,35 @@ class Columns {
       return static_cast<Index>(*number - 1);
     std::vector<Index> found = matching([&](Index c) { return !wanted.empty() && names_[c] == wanted; });
     const std::string plain = plain_name(wanted);
-    if (found.empty() && !plain.empty())
-      found = matching([&](Index c) { return plain_name(names_[c]) == plain; });
+    // Punctuation is ignored, but not what may be meant as an operator, as in "!country" or "country~".
+    const bool loose = !plain.empty() && wanted.find_first_of("!~^*<>|&") == std::string::npos &&
+                       wanted.front() != '-' && wanted.back() != '-' && wanted.back() != '+';
+    if (found.empty() && loose) found = matching([&](Index c) { return plain_name(names_[c]) == plain; });
+    if (found.empty())
+      found = matching([&](Index c) { return c >= first_inner_ && names_[c].ends_with('.' + wanted); });
     if (found.empty()) refuse("there is no column " + shown(wanted), option);
     if (found.size() > 1) refuse("several columns are named " + shown(wanted), option + " and a number");
     return found[0];
   }
 
   void choose(const ReadOptions& options, ReadReport& report) const {
-    const auto given = [&](const std::string& wanted, const char* option) {
-      return wanted.empty() ? no_index : find(wanted, option);
+    const auto given = [&](const std::string& wanted, const char* option, bool optional = true) {
+      return wanted.empty() || (optional && wanted == "none") ? no_index : find(wanted, option);
     };
     Index &user = report.user_column, &item = report.item_column, &time = report.time_column,
-          &rating = report.rating_column;
-    user = given(options.user_column, "`user_column`");
-    item = given(options.item_column, "`item_column`");
-    if (options.time_column != "none") time = given(options.time_column, "`time_column`");
-    if (options.rating_column != "none") rating = given(options.rating_column, "`rating_column`");
-    if (options.weight_column != "none")
-      report.weight_column = given(options.weight_column, "`weight_column`");
+          &rating = report.rating_column, &history = report.history_column;
+    user = given(options.user_column, "`user_column`", false);
+    item = given(options.item_column, "`item_column`", false);
+    time = given(options.time_column, "`time_column`");
+    rating = given(options.rating_column, "`rating_column`");
+    history = given(options.history_column, "`history_column`");
+    report.weight_column = given(options.weight_column, "`weight_column`");
+    report.time_of_day_column = given(options.time_of_day_column, "`time_of_day_column`");
     const Index weight = report.weight_column;
     for (const Index column : {user, item, time}) {
       if (column != no_index &&
-          (column == user) + (column == item) + (column == time) + (column == rating) > 1) {
+          (column == user) + (column == item) + (column == time) + (column == rating) + (column == history) >
+              1) {
         refuse("column " + label(column) + " is given two roles",
                "`user_column`, `item_column`, `time_column` and `rating_column`");
       }
@@ -68,6 +68,7 @@ class Columns {
 
     if (user == no_index) user = named_ ? by_name(Role::user, "user", report) : first_free(2, report);
     if (item == no_index) item = named_ ? by_name(Role::item, "item", report) : first_free(2, report);
+    if (item == no_index && named_) item = by_name(Role::history, "item", report);
     if (filled_width(names_) == 2 && (user == no_index) != (item == no_index)) {
       const Index other = first_free(2, report);
       if (other != no_index && name_rank(names_[other], Role::rating) == 0 &&
@@ -91,33 +92,56 @@ class Columns {
     if (options.rating_column.empty())
       rating = named_ ? by_name(Role::rating, options.min_rating ? "rating" : "", report)
                       : rating_by_position(report);
-    if (options.since && time == no_index) refuse("`since` needs times", "`time_column`");
+    if (options.history_column.empty()) history = by_name(Role::history, "", report);
+    if (options.history_column.empty() && history != no_index && declared_separator(history).empty())
+      history = no_index;
+    if ((options.since || options.until) && time == no_index)
+      refuse(options.since ? "`since` needs times" : "`until` needs times", "`time_column`");
     if (options.min_rating && rating == no_index) refuse("`min_rating` needs ratings", "`rating_column`");
     if (weight != no_index && (weight == user || weight == item || weight == time))
       refuse("column " + label(weight) + " is given two roles", "`weight_column`");
-    if (time != no_index) report.time_of_day_column = time_of_day(report);
-    if (options.time_column.empty() && time == no_index) warn_of_unread_times(options, report);
+    if (time != no_index && options.time_of_day_column.empty())
+      report.time_of_day_column = time_of_day(report);
     report.columns = names_;
     report.notes.push_back(roles(report));
   }
 
-  /// Whether `test` holds for more than `share` of the column's first values.
-  template <std::predicate<std::string> Test>
-  [[nodiscard]] bool holds(Index column, const Test& test, double share = 0.5) const {
-    double values = 0, passed = 0;
+  /// The column's first values, without the empty ones.
+  [[nodiscard]] std::vector<std::string_view> values(Index column) const {
+    std::vector<std::string_view> all;
     for (const SampleRow& row : sample_) {
-      if (column >= std::ssize(row.fields) || row.fields[column].empty()) continue;
-      ++values;
-      passed += test(row.fields[column]) ? 1 : 0;
+      if (column < std::ssize(row.fields) && !row.fields[column].empty())
+        all.emplace_back(row.fields[column]);
     }
-    return passed > share * values;
+    return all;
+  }
+
+  /// Whether `test` holds for more than `share` of those.
+  template <std::predicate<std::string_view> Test>
+  [[nodiscard]] bool holds(Index column, const Test& test, double share = 0.5) const {
+    const std::vector<std::string_view> all = values(column);
+    return std::ranges::count_if(all, test) > share * std::ssize(all);
+  }
+
+  /// What divides the column's values into items, if the file says that they are lists: by RecBole's type, or
+  /// by brackets.
+  [[nodiscard]] std::string declared_separator(Index column) const {
+    const auto any_has = [&](std::string_view marks) {
+      return holds(
+          column, [&](std::string_view text) { return text.find_first_of(marks, 1) != std::string::npos; },
+          0);
+    };
+    if (lower_case(names_[column]).ends_with(":token_seq")) return " ";
+    if (!holds(column, is_bracketed, 0.999) || any_has("[{")) return "";
+    return any_has(",") ? "," : (any_has(" ") ? " " : "");
   }
 
   [[nodiscard]] std::string label(Index column) const {
     return std::to_string(column + 1) + (names_[column].empty() ? "" : ' ' + shown(names_[column]));
   }
 
- private:
+  [[nodiscard]] const std::string& name(Index column) const { return names_[column]; }
+  [[nodiscard]] bool has_names() const { return named_; }
   [[nodiscard]] Index count() const { return static_cast<Index>(names_.size()); }
 
   template <std::predicate<Index> Test>
@@ -130,7 +154,8 @@ class Columns {
   }
 
   static bool is_free(Index c, const ReadReport& r) {
-    return c != r.user_column && c != r.item_column && c != r.time_column && c != r.rating_column;
+    return c != r.user_column && c != r.item_column && c != r.time_column && c != r.rating_column &&
+           c != r.history_column;
   }
 
   [[nodiscard]] Index first_free(Index below, const ReadReport& report) const {
@@ -139,32 +164,46 @@ class Columns {
   }
 
   [[nodiscard]] bool holds_times(Index column) const {
-    return holds(column, [](const std::string& text) { return any_reading(text) >= least_likely_time; });
+    return holds(column, [](std::string_view text) { return any_time(text) >= least_likely_time; });
   }
 
   [[nodiscard]] bool holds_numbers(Index column) const {
-    return holds(column, [](const std::string& text) { return parse_number(text).has_value(); });
+    return holds(column, [](std::string_view text) { return parse_number(text).has_value(); });
   }
 
   [[nodiscard]] bool holds_dates(Index column) const {
     return holds(
-        column, [](const std::string& text) { return !parse_number(text) && parse_date(text).any(); }, 0.9);
+        column, [](std::string_view text) { return !parse_number(text) && format_of_date(text); }, 0.9);
   }
 
+  /// Whether the values are longer than counts and flags are, and have digits.
+  [[nodiscard]] bool is_dated(Index column) const {
+    return holds(
+        column, [](std::string_view text) { return text.size() > 4 && std::ranges::any_of(text, is_digit); });
+  }
+
+ private:
   /// If several columns match equally well, throws an error about the `noun` column, or returns `no_index` if
   /// `noun` is empty.
   [[nodiscard]] Index by_name(Role role, const std::string& noun, const ReadReport& report) const {
     std::vector<int> ranks(count());
     for (Index c = 0; c < count(); ++c) {
       ranks[c] = is_free(c, report) ? name_rank(names_[c], role) : 0;
-      if (role != Role::time || ranks[c] == 0) continue;
+      if (ranks[c] == 0) continue;
+      const bool has_values = !values(c).empty();
+      if (!has_values && first_inner_ < count()) ranks[c] = 0;  // It may be the array itself.
+      if (role != Role::time) continue;
       // A "play time" is not a timestamp, and a "date" is preferred to a "time" that holds only the hour.
-      const bool has_values = holds(c, [](const std::string&) { return true; });
       const bool loosely_named = ranks[c] == 1 && !plain_name(names_[c]).ends_with("date");
       ranks[c] = holds_times(c)
                      ? ranks[c] + 3
                      : (has_values && !loosely_named && (ranks[c] > 1 || is_dated(c)) ? ranks[c] : 0);
     }
+    // A key inside an array is a last resort, unless the items are in an array too.
+    const bool inner_items = report.item_column >= first_inner_,
+               is_id = role == Role::user || role == Role::item;
+    for (Index c = first_inner_; c < count(); ++c) ranks[c] = is_id || inner_items ? ranks[c] : 0;
+    for (Index c = 0; c < count(); ++c) ranks[c] += ranks[c] > 0 && (c >= first_inner_) != is_id ? 10 : 0;
     const int best = ranks.empty() ? 0 : std::ranges::max(ranks);
     const std::vector<Index> found = matching([&](Index c) { return best > 0 && ranks[c] == best; });
     if (found.size() > 1 && !noun.empty()) {
@@ -172,13 +211,6 @@ class Columns {
              "`" + noun + "_column`");
     }
     return found.size() == 1 ? found[0] : no_index;
-  }
-
-  /// Whether the values are longer than counts and flags are, and have digits.
-  [[nodiscard]] bool is_dated(Index column) const {
-    return holds(column, [](const std::string& text) {
-      return text.size() > 4 && std::ranges::any_of(text, is_digit);
-    });
   }
 
   [[nodiscard]] Index time_by_position(const ReadReport& report) const {
@@ -200,37 +232,14 @@ class Columns {
 
   /// The column that completes dates: one named as a time, or the next one if that has no name.
   [[nodiscard]] Index time_of_day(const ReadReport& report) const {
-    const auto lacks_clock = [](const std::string& text) { return any_reading(text + " 00:00").has_value(); };
+    const auto lacks_clock = [](std::string_view text) {
+      return any_time(sentence(text, " 00:00")).has_value();
+    };
     const std::vector<Index> found = matching([&](Index c) {
       const bool named = is_time_of_day_name(names_[c]) || (names_[c].empty() && c == report.time_column + 1);
       return named && is_free(c, report) && holds(c, is_clock, 0.9);
     });
     return !found.empty() && holds(report.time_column, lacks_clock, 0.9) ? found[0] : no_index;
-  }
-
-  void warn_of_unread_times(const ReadOptions& options, ReadReport& report) const {
-    const auto is_guess = [&](Index c) {
-      return !named_ && count() > 2 &&
-             (c == report.user_column ? options.user_column.empty()
-                                      : c == report.item_column && options.item_column.empty());
-    };
-    for (Index c = 0; c < count(); ++c) {
-      const bool named_and_dated = name_rank(names_[c], Role::time) > 0 && is_dated(c) && !holds_numbers(c);
-      if (is_free(c, report) &&
-          (holds_dates(c) || named_and_dated ||
-           (!plain_name(names_[c]).ends_with("id") && holds(c, is_recent_epoch, 0.99)))) {
-        report.warnings.push_back(
-            "column " + label(c) +
-            " holds dates, which are not read; choose it with `time_column`, or pass `time_column = none`");
-        return;
-      }
-      if (is_guess(c) && holds(c, is_recent_epoch, 0.99)) {
-        report.warnings.push_back(
-            "column " + label(c) +
-            " is read as IDs, and looks like times; pass `user_column` and `item_column`");
-        return;
-      }
-    }
   }
 
   [[nodiscard]] std::string roles(const ReadReport& report) const {
@@ -241,7 +250,8 @@ class Columns {
            of("time", report.time_column) +
            (report.time_of_day_column == no_index ? "" : " and column " + label(report.time_of_day_column)) +
            ", " + of("rating", report.rating_column) +
-           (report.weight_column == no_index ? "" : ", " + of("weight", report.weight_column));
+           (report.weight_column == no_index ? "" : ", " + of("weight", report.weight_column)) +
+           (report.history_column == no_index ? "" : ", " + of("earlier items", report.history_column));
   }
 
   [[noreturn]] void refuse(const std::string& cause, const std::string& option) const {
@@ -260,6 +270,7 @@ class Columns {
   const std::vector<std::string>& names_;
   const Sample& sample_;
   bool named_;
+  Index first_inner_;
 };
 
 }  // namespace drrec::detail

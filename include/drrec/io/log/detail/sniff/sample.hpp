@@ -7,14 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "drrec/io/log/detail/column_names.hpp"
+#include "drrec/io/log/detail/layout.hpp"
 #include "drrec/io/log/detail/rows.hpp"
-#include "drrec/io/log/read_options.hpp"
+#include "drrec/io/log/detail/sniff/column_names.hpp"
 
 /// The first rows of a file, from which its layout is detected.
 namespace drrec::detail {
 
-inline constexpr std::size_t most_columns = 10'000, sampled_rows = 1000, most_title_rows = 50;
+inline constexpr std::size_t sampled_rows = 1000, most_title_rows = 50;
 
 struct SampleRow {
   std::vector<std::string> fields;  ///< At most one more than `most_columns`.
@@ -27,13 +27,11 @@ struct SampleRow {
 using Sample = std::vector<SampleRow>;
 using SampleRows = std::span<const SampleRow>;
 
-/// `write_log` quotes whatever needs it, and may write any ID, so its files are read strictly, without the
-/// heuristics for malformed exports.
-enum class Writer { unknown, drrec };
-
 inline Writer writer_of(std::string_view text) {
-  const bool own = text.starts_with("user\titem\n") || text.starts_with("user\titem\ttimestamp\n");
-  return own ? Writer::drrec : Writer::unknown;
+  for (const char* more : {"\n", "\ttimestamp\n", "\tweight\n", "\ttimestamp\tweight\n"}) {
+    if (text.starts_with(sentence("user\titem", more))) return Writer::drrec;
+  }
+  return Writer::unknown;
 }
 
 /// Without a space after it, the mark could also be the start of an ID or of a column's name.
@@ -43,11 +41,10 @@ inline bool is_sure_comment(std::string_view text) {
 }
 
 /// The first rows that are not blank. Comments are among them, and do not count towards `sampled_rows`.
-inline Sample sample_rows(std::string_view text, Delimiter delimiter) {
+inline Sample sample_rows(std::string_view text, Delimiter delimiter, Size line = 1) {
   Sample sample;
   FieldSplitter splitter(delimiter);
   const FieldSplitter::Row& row = splitter.row();
-  Size line = 1;
   for (std::size_t at = 0, rows = 0; at < text.size() && rows < sampled_rows;
        at += row.bytes, line += row.lines) {
     const std::string_view rest = text.substr(at);

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "drrec/io/log/detail/fields.hpp"
+#include "drrec/io/log/read_options.hpp"
+
+/// What sniffing hands to the readers. They follow it strictly, and guess nothing.
+namespace drrec::detail {
+
+inline constexpr std::size_t most_columns = 10'000;
+
+/// `write_log` quotes whatever needs it, and may write any ID, so its files are read without the allowances
+/// for malformed exports.
+enum class Writer { unknown, drrec };
+
+struct TextLayout {
+  Delimiter delimiter = blanks;
+  std::string header;  ///< Its text, if there is one.
+  Size header_line = 0;
+  std::size_t bytes_above = 0;  ///< What stands above the first row, the header included.
+  Size lines_above = 0;
+  Writer writer = Writer::unknown;
+};
+
+/// A column that can show an event to be negative.
+struct SignColumn {
+  enum class Kind { none, label, amount, action };
+
+  Kind kind;
+  Index column;
+  std::string label, name;  ///< For a message, and for a filter.
+  std::string positive;     ///< For a label: how a filter ends that keeps the positive rows.
+};
+
+struct Layout : TextLayout {
+  ReadReport report;           ///< The format, the columns and their roles, and the remarks so far.
+  std::size_t full_width = 0;  ///< A row with fewer fields is short.
+
+  std::vector<Index> where_columns;
+  std::vector<SignColumn> signs;
+
+  /// The format of the times. There are two if the first rows leave the order of day and month open.
+  std::vector<std::string> time_formats;
+
+  std::string item_separator, history_separator;  ///< Empty if the column does not hold lists.
+
+  /// In a column of numbers, a word such as NULL means a missing value. Among words, it may be an ID.
+  bool numbered_users = false, numbered_items = false;
+
+  /// How a warning about skipped rows ends: with another column that could serve, if there is one.
+  std::string advice_on_skipped;
+
+  /// Set for a file with no rows, which is an error unless the log has other files.
+  const char* fault_if_alone = nullptr;
+};
+
+}  // namespace drrec::detail

@@ -1,0 +1,155 @@
+// Schemas, columns of lists, logs of several files, and the warnings about values.
+
+#include "support/catch.hpp"
+#include "support/reading.hpp"
+
+namespace drrec::test::reading {
+
+TEST_CASE("A time format reads what is not detected, and nothing else", "[io]") {
+  const auto [format, text] =
+      GENERATE(table<std::string, std::string>({{"%y/%m/%d", "24/01/31 12:30"},
+                                                {"%Y-%d-%m %H:%M", "2024-31-01 12:30"},
+                                                {"%H.%M, day %j of %Y", "12.30, day 031 of 2024"},
+                                                {"%d%m%Y %H%M%S.%f%z", "31012024 143000.000+0200"},
+                                                {"%I:%M %p %z %d %B %Y", "07:30 AM -0500 31 January 2024"},
+                                                {"%s", "1706704200"}}));
+  CAPTURE(format);
+  CHECK(Read("user;item;time\n1;a;" + text, {.time_format = format}).events() == "1>a@1706704200 ");
+  CHECK_THAT(refusal("user;item;time\n1;a;" + text + "\n1;b;2024-01-31 CET", {.time_format = format}),
+             says("log:3:") && says("`time_format`"));
+}
+
+TEST_CASE("Dates of one file share one format", "[io]") {
+  const std::string header = "user,item,date\n";
+  CHECK(Read(header + "1,a,1 Sept 1970\n1,b,2 September 1970\n1,c,1970-01-02\n").events() ==
+        "1>a@20995200 1>b@21081600 1>c@86400 ");
+  CHECK_THAT(refusal(header + "1,a,13/1/2024\n1,b,14-1-2024\n"), says("log:3:") && says("%d/%m/%Y"));
+  CHECK_THAT(refusal(header + "1,a,2024-01-31\n", {.time_format = "%F %Z"}), says("without %Z"));
+  // The order of day and month may show only far below the rows that are sniffed.
+  const Read late(header + repeated("1,a,1/2/1970\n", 2000) + "1,b,1/13/1970\n");
+  CHECK(late.log.times.front() == 86'400'000'000);
+  CHECK(late.report.schema.time_format == "%m/%d/%Y");
+}
+
+TEST_CASE("Columns of lists give an event for each item", "[io]") {
+  const std::string saved = GENERATE(
+      "user_id:token\titem_id_list:token_seq\n1\ta b c\n2\tb\n",
+      "user,items\n1,\"['a', 'b', 'c']\"\n2,['b']\n", "user,item\n1,[a b c]\n2,[b]\n",
+      "user,history,item\n1,[],a\n1,[a],b\n1,\"[a, b]\",c\n2,[],b\n",
+      "user:token\titem_list:token_seq\titem:token\ttags:token_seq\n1\ta b\tc\tx y\n1\ta\tb\tx\n2\t\tb\tz\n",
+      "user:token\titem_list:token_seq\titem:token\n1\ta\tb\n1\tb\tc\n2\t\tb\n",
+      R"({"user":1,"items":["a","b","c"],"tags":["x"]})"
+      "\n"
+      R"({"user":2,"items":["b"]})",
+      R"({"user":1,"history":["a","b"],"item":"c"})"
+      "\n"
+      R"({"user":2,"history":[],"item":"b"})",
+      R"({"user":1,"items":[{"item_id":"a"},{"item_id":"b","x":[1]},{"item_id":"c"}]})"
+      "\n"
+      R"({"user":2,"items":[{"item_id":"b"}]})");
+  CAPTURE(saved);
+  const Read read(saved);
+  CHECK(read.events() == "1>a 1>b 1>c 2>b ");
+  CHECK(read.warnings().empty());
+}
+
+TEST_CASE("Lists that the file does not declare are read on request", "[io]") {
+  const std::string lists = "user,item\n1,7|8|9\n2,8\n",
+                    history = "user,before,item\n1,7 8 9,7\n2,8,9\n3,7 9,8\n";
+  CHECK_THAT(Read(lists).warnings(), says("`list_separator = '|'`"));
+  CHECK(Read(lists, {.list_separator = "|"}).events() == "1>7 1>8 1>9 2>8 ");
+  CHECK(Read(lists, {.list_separator = "none"}).warnings().empty());
+  CHECK_THAT(Read(history).warnings(), says("\"before\" holds lists of items"));
+  CHECK(Read(history, {.history_column = "before"}).log.size() == 9);
+  CHECK(Read("user,item\n1,Toy Story 2\n2,\"Good, the Bad, the Ugly\"\n3,[REC]\n").warnings().empty());
+  CHECK(Read(R"({"user":1,"item":[7,8],"ts":[5,6]})").events() == "1>7@5 1>8@6 ");
+  CHECK_THAT(refusal(R"({"user":1,"item":[7,8],"ts":[5]})"), says("another length"));
+  CHECK_THAT(refusal(R"({"user":1,"item":7,"ts":[5,6]})"), says("several values"));
+  CHECK_THAT(Read(repeated("9001,3,2005-03-06\n9002,5,2005-03-06\n", 5)).warnings(),
+             says("looks like ratings"));
+}
+
+TEST_CASE("Negative events are counted wherever they are in the file", "[io]") {
+  const auto [column, good, bad, filter] = GENERATE(table<std::string, std::string, std::string, std::string>(
+      {{"is_click", "1.0", "0.0", "is_click=1"},
+       {"liked", "True", "False", "liked=True"},
+       {"rating", "1", "0", "rating=1"},
+       {"rating", "4.5", "-2", "'rating>0'"},
+       {"Order Qty", "3", "-3", "'3>0'"},
+       {"event", "cart", "remove_from_cart", "'event!=remove_from_cart'"}}));
+  const std::string rows = "user,item," + column + '\n' + repeated("1,a," + good + '\n', 1500);
+  CHECK(Read(rows).warnings().empty());
+  CHECK_THAT(Read(rows + "1,b," + bad).warnings(), says("line 1502") && says("`where = " + filter + '`'));
+}
+
+TEST_CASE("A low rating is kept as a dislike, unless it comes after the cut", "[io]") {
+  const std::string log = "user,item,rating,time\n1,a,5,1\n2,b,5,1\n1,b,1,2\n2,a,1,9\n3,a,1,1\n";
+  CHECK(Read(log, {.min_rating = 4}).log.disliked == Csr(2, std::vector{0, 1, 2}, std::vector{1, 0}));
+  CHECK(Read(log, {.min_rating = 4, .until = parse_time("9")}).log.disliked.entries() == 1);
+}
+
+TEST_CASE("IDs that differ only in spelling are pointed out, within a file and across files", "[io]") {
+  const auto [first, second, cause] = GENERATE(
+      table<std::string, std::string, std::string>({{"17850", "17850.0", "\".0\""},
+                                                    {"0439785960", "439785960", "leading zeros"},
+                                                    {"green tea", "green\xC2\xA0tea", "no-break space"},
+                                                    {"tea", "tea\xE2\x80\x8B", "invisible"},
+                                                    {"85123A", "85123a", "letter case"},
+                                                    {"'tea'", "tea", "quotes"},
+                                                    {"caf\xC3\xA9", "cafe\xCC\x81", "separate accents"},
+                                                    {"A7", "\xEF\xBC\xA1\xEF\xBC\x97", "full-width"},
+                                                    {"caf\xC3\xA9", "caf\xE9", "Latin-1"}}));
+  CHECK_THAT(Read("user,item\n1," + first + "\n2," + second).warnings(), says(cause));
+  Read train("user,item\n1," + first);
+  TemporaryFolder folder;
+  const std::string later = folder.write("test", "user,item\n1," + second);
+  CHECK_THAT(read_log(later, train.ids).report.warnings.at(0), says("the known") && says(cause));
+  CHECK(read_log(later, train.ids).report.warnings.empty());
+  CHECK(Read("user,item\n1,10\n2,1\n3,1.5\n4,caf\xC3\xA8\n5,caf\xC3\xA9").warnings().empty());
+}
+
+TEST_CASE("Nothing after or around gzip data is dropped", "[io]") {
+  const std::string packed = gzipped("1,a\n2,b\n");
+  CHECK_THAT(refusal(packed + "3,c\n"), says("followed by something else"));
+  CHECK_THAT(refusal(packed + std::string(70'000, '\0') + "3,c\n"), says("followed by something else"));
+  CHECK_THAT(refusal(repeated("3,c\n", 200'000) + packed), says("gzip data inside"));
+  CHECK(Read(packed + std::string(512, '\0') + packed + '\n').log.size() == 4);
+}
+
+TEST_CASE("The files of a folder are read as one log", "[io]") {
+  TemporaryFolder folder;
+  std::filesystem::create_directory(folder.path() / "part9");
+  folder.write("part1.csv", "item,user,kind\na,1,buy\nz,1,view\n");
+  folder.write("part2.csv", "b,1,buy\n");
+  folder.write("part3.csv", "item,user,kind\n");
+  folder.write("part9/rows.gz", gzipped("Kind;User;Item\nbuy;2;a\n"));
+  folder.write("part10.jsonl", R"({"user":2,"item":"b","kind":"buy"})");
+  folder.write(".part1.crc", "\1\2\3\4\5\6");
+  Ids ids;
+  const LogFile file = read_log(folder.path(), ids, {.where = {{"kind", {"buy"}}}, .min_count = 2});
+  CHECK(file.log == Log{2, 2, {0, 0, 1, 1}, {0, 1, 0, 1}});
+  CHECK(file.report.removed_by_where == 1);
+  CHECK(file.report.files.size() == 4);
+  CHECK_THROWS_WITH(read_logs({folder.path(), folder.path() / "part2.csv"}, ids), says("twice"));
+  folder.write("part99.csv", "item,title\na,Tea\n");
+  CHECK_THROWS_WITH(read_log(folder.path(), ids), says("part99.csv: there is no column \"user\""));
+}
+
+TEST_CASE("A schema is found from the first rows, and reads a file that alone would be in doubt",
+          "[io][docs]") {
+  TemporaryFolder folder;
+  const std::string january = folder.write("january", "Sales\nDatum;Customer;SKU\n31.01.2024;1;a\n");
+  const std::string february = folder.write("february", "Sales\nDatum;Customer;SKU\n01.02.2024;1;b\n");
+  Ids ids;
+
+  const drrec::ReadOptions schema = drrec::sniff_log(january);
+  const drrec::Log next_month = drrec::read_log(february, ids, schema).log;
+
+  CHECK(format_time(next_month.times.at(0)) == "2024-02-01T00:00:00Z");
+  const NamedValues values = schema_values(schema);
+  CHECK((values["delimiter"] == "semicolons" && values["skip_lines"] == 1 &&
+         values["time_format"] == "%d.%m.%Y"));
+  CHECK_THROWS_WITH(read_log(february, ids), says("`date_order"));
+}
+
+}  // namespace drrec::test::reading

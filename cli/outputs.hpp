@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,17 +15,21 @@ namespace drrec::cli {
 /// A kind of file that drrec writes, and the bytes by which it knows one.
 struct FileKind {
   const char* name;
-  std::string_view sign;
+  std::array<std::string_view, 4> signs;  ///< Any one of them. With none, any file passes.
   bool at_start = true;
 };
 
-inline constexpr FileKind a_model{"a model file", R"("kind":"model")", false},
-    a_checkpoint{"a checkpoint", R"("kind":"checkpoint")", false},
-    a_report{"a report", ":root { color-scheme: light dark; --ink", false},
-    a_config{"a configuration", "{\n  \"model\": "}, a_table_of_trials{"a table of trials", "trial\tvalid\t"},
-    a_table_of_users{"a table of users' metrics", "user\ttruth\t"},
-    a_split_part{"a part of a split", "user\titem"}, an_array{"an exported array", "\x93NUMPY"},
-    a_list_of_ids{"a list of IDs", ""};
+inline constexpr FileKind a_model{"a model file", {R"("kind":"model")"}, false};
+inline constexpr FileKind a_checkpoint{"a checkpoint", {R"("kind":"checkpoint")"}, false};
+inline constexpr FileKind a_report{"a report", {":root { color-scheme: light dark; --ink"}, false};
+inline constexpr FileKind a_config{"a configuration", {"{\n  \"model\": "}};
+inline constexpr FileKind a_table_of_trials{"a table of trials", {"trial\tvalid\t"}};
+inline constexpr FileKind a_table_of_users{"a table of users' metrics", {"user\ttruth\t"}};
+inline constexpr FileKind a_split_part{
+    "a part of a split",
+    {"user\titem\n", "user\titem\ttimestamp\n", "user\titem\tweight\n", "user\titem\ttimestamp\tweight\n"}};
+inline constexpr FileKind an_array{"an exported array", {"\x93NUMPY"}};
+inline constexpr FileKind a_list_of_ids{"a list of IDs", {}};
 
 struct Output {
   const char* flag;
@@ -35,7 +40,7 @@ struct Output {
 /// The files that a command reads, each with the flag that names it.
 using Inputs = std::vector<std::pair<std::string, std::string>>;
 
-/// The configuration, and each file of these logs.
+/// The configuration, and each file and folder of these logs.
 Inputs inputs_of(const CommonArguments& common, const std::vector<std::pair<std::string, Paths>>& logs);
 
 /// An output may replace only an empty file or one of its own kind, and never another file of the command.

@@ -1,5 +1,6 @@
 // Schemas, columns of lists, logs of several files, and the warnings about values.
 
+#include "drrec/io/log/parse_where.hpp"
 #include "support/catch.hpp"
 #include "support/reading.hpp"
 
@@ -23,6 +24,9 @@ TEST_CASE("Dates of one file share one format", "[io]") {
   const std::string header = "user,item,date\n";
   CHECK(Read(header + "1,a,1 Sept 1970\n1,b,2 September 1970\n1,c,1970-01-02\n").events() ==
         "1>a@20995200 1>b@21081600 1>c@86400 ");
+  for (const char* rows : {"1,a,\"Jan. 2, 1970\"\n1,b,\"May 1, 1970\"", "1,a,1970/01/02\n1,b,1970-05-01"})
+    CHECK(Read(header + rows).events() == "1>a@86400 1>b@10368000 ");
+  CHECK(Read(header + "1,a,1/13/70\n1,b,1/2/1970").events() == "1>a@1036800 1>b@86400 ");
   CHECK_THAT(refusal(header + "1,a,13/1/2024\n1,b,14-1-2024\n"), says("log:3:") && says("%d/%m/%Y"));
   CHECK_THAT(refusal(header + "1,a,2024-01-31\n", {.time_format = "%F %Z"}), says("without %Z"));
   // The order of day and month may show only far below the rows that are sniffed.
@@ -67,6 +71,29 @@ TEST_CASE("Lists that the file does not declare are read on request", "[io]") {
   CHECK_THAT(refusal(R"({"user":1,"item":7,"ts":[5,6]})"), says("several values"));
   CHECK_THAT(Read(repeated("9001,3,2005-03-06\n9002,5,2005-03-06\n", 5)).warnings(),
              says("looks like ratings"));
+}
+
+TEST_CASE("Only a history is read as one, and it does not undo a filter", "[io]") {
+  CHECK(Read("user:token\titem:token\tneg_item_id_list:token_seq\n1\ta\tb c\n").events() == "1>a ");
+  CHECK(Read(R"({"user":1,"item":"a","recommended_item_ids":["b","c"]})").events() == "1>a ");
+  const std::string rated = "user,history,item,rating\n1,[],a,5\n1,[a],b,1\n1,\"[a, b]\",c,5\n";
+  CHECK(Read(rated, {.min_rating = 4}).events() == "1>a 1>c ");
+  CHECK(
+      Read("user,history,item\n1,7|8|9,5|6|4\n2,7,8\n", {.history_column = "history", .list_separator = "|"})
+          .log.size() == 8);
+  CHECK(Read("user,item\n1,\"{7,8}\"\n2,{9}\n").events() == "1>7 1>8 2>9 ");
+  CHECK(Read("user,item\n1,{AB-12}\n").events() == "1>{AB-12} ");
+  CHECK_THAT(Read("user,history,item,ts\n1,\"[a, b]\",c,9\n1,[a],b,5\n").warnings(), says("oldest first"));
+  CHECK_THAT(Read(R"({"user":1,"item_id":3,"history":[{"item_id":1}]})").warnings(), says("earlier items"));
+  CHECK(Read(R"({"user":1,"timestamp":1700000000,"items":[{"sku":3,"updated_at":1500000000}]})").events() ==
+        "1>3@1700000000 ");
+}
+
+TEST_CASE("The filter that a warning names leaves no negative event", "[io]") {
+  const std::string log = "user,item,click,order_status,qty\n1,a,1,paid,1\n1,b,1,refund,NA\n1,c,1,return,2\n";
+  CHECK_THAT(Read(log).warnings(), says("'order_status!=refund,return'"));
+  CHECK_THAT(Read(log, {.where = {parse_where("order_status!=refund")}}).warnings(), says("\"return\""));
+  CHECK(Read(log, {.where = {parse_where("qty>0")}}).events() == "1>a 1>c ");
 }
 
 TEST_CASE("Negative events are counted wherever they are in the file", "[io]") {
@@ -131,6 +158,13 @@ TEST_CASE("The files of a folder are read as one log", "[io]") {
   CHECK(file.report.removed_by_where == 1);
   CHECK(file.report.files.size() == 4);
   CHECK_THROWS_WITH(read_logs({folder.path(), folder.path() / "part2.csv"}, ids), says("twice"));
+  folder.write("part99.csv", "item,user,kind,tag\na,1,buy,nice\n");
+  CHECK_THAT(read_log(folder.path(), ids).report.warnings.at(0),
+             says("part99.csv, the columns are not the same"));
+  CHECK_THROWS_WITH(read_logs({folder.write("_a", "user,item,date\n1,a,13/2/2024"),
+                               folder.write("_b", "user,item,date\n1,a,2/14/2024")},
+                              ids),
+                    says("the other order"));
   folder.write("part99.csv", "item,title\na,Tea\n");
   CHECK_THROWS_WITH(read_log(folder.path(), ids), says("part99.csv: there is no column \"user\""));
 }

@@ -65,7 +65,7 @@ TEST_CASE_METHOD(SmallFiles, "an output replaces only a file of its own kind") {
   for (int twice = 0; twice < 2; ++twice)
     run_json(once + Words{"--out", model, "--checkpoint", checkpoint, "--report", report});
   folder.write("config.json", "{\n  \"trials\": 2}");
-  folder.write("test.tsv", "my own test");
+  folder.write("test.tsv", "user\titem\trating\n1\ta\t5\n");
   const auto before = files_in(folder);
   for (const Words& refused :
        {once + Words{"--checkpoint", model}, once + Words{"--checkpoint", other},
@@ -112,6 +112,9 @@ TEST_CASE("a log may be a folder or several files, and be cut at a time") {
                   "--at");
   REQUIRE_THAT(run("drrec", {"train", "walk", "--train", out.path(), "--test", out.path() / "test.tsv"}).err,
                says("is also among the files"));
+
+  require_failure({"train", "walk", "--train", folder.path(), "--out", folder.path() / "model"}, 2,
+                  "read as events");
 
   const Json found = run_json({"inspect", folder.path()});
   const std::string schema = out.write("schema.json", found["schema"].dump());

@@ -17,7 +17,7 @@ inline std::string time_field(Time time) {
   const Time size = time < 0 ? -time : time;
   if (size / one_second >= most_epoch_seconds) return format_time(time);
   std::string text = std::string(time < 0 ? 1 : 0, '-') + std::to_string(size / one_second);
-  if (size % one_second == 0) return parse_compact_date(text) ? format_time(time) : text;
+  if (size % one_second == 0) return parse_iso(text, true) ? format_time(time) : text;
   text += '.' + std::to_string(one_second + size % one_second).substr(1);
   return text.erase(text.find_last_not_of('0') + 1);
 }

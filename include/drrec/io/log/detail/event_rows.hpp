@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "drrec/io/log/detail/log_builder.hpp"
@@ -28,7 +29,7 @@ class EventRows {
  public:
   explicit EventRows(const Reading& reading)
       : reading_(reading), signs_(reading.layout.signs.begin(), reading.layout.signs.end()) {
-    if (report_.time_column != no_index) log_.times().expect(layout_.time_formats);
+    if (report_.time_column != no_index) log_.times().expect(input_, layout_.time_formats);
   }
 
   /// Fields that a short row lacks are empty. `history` stands in for the history column.
@@ -46,11 +47,17 @@ class EventRows {
     }
     if (user.empty() || items_.empty() || (layout_.numbered_users && is_word_for_none(user)))
       return reading_.skip(line);
-    if (!passes(user, earlier, line)) return;
+    const bool has_history = report_.history_column != no_index;
+    if (!passes(user, earlier, line)) {
+      for (Size k = earlier; has_history && k < std::ssize(items_); ++k)
+        log_.histories().reject(user, items_[k]);
+      return;
+    }
     for (NegativeEvents& sign : signs_) sign.check(field(sign.column()), line);
-    const Size first =
-        report_.history_column == no_index ? 0 : log_.histories().repeated(user, items_, earlier);
+    const Size first = has_history ? log_.histories().repeated(user, items_, earlier) : 0;
+    if (first == std::ssize(items_) && report_.time_column != no_index) out_of_order_.add(line);
     for (Size k = first; k < std::ssize(items_); ++k) {
+      if (k < earlier && log_.histories().is_rejected(user, items_[k])) continue;
       if (report_.time_column != no_index) log_.times().add(input_, time_text(), line);
       if (report_.weight_column != no_index) log_.add_weight(weight(line));
       log_.add(input_, user, items_[k], line);
@@ -71,7 +78,13 @@ class EventRows {
     ratings_.end_file(report_);
     weights_.end_file(report_);
     for (RowFilter& filter : log_.filters()) filter.end_file(report_);
-    for (const NegativeEvents& sign : signs_) sign.end_file(report_);
+    mention(report_.warnings, out_of_order_, "row",
+            "came after a row whose history has its events, which kept that row's time; sort the rows oldest "
+            "first");
+    bool label_told = false;
+    for (const NegativeEvents& sign : signs_) {
+      if (sign.found() && !(sign.is_label() && std::exchange(label_told, true))) sign.tell(report_);
+    }
   }
 
  private:
@@ -122,7 +135,7 @@ class EventRows {
   const Fields* fields_ = nullptr;
   Fields items_;
   std::string joined_;
-  Tally unrated_;
+  Tally unrated_, out_of_order_;
 };
 
 }  // namespace drrec::detail

@@ -8,6 +8,7 @@
 
 #include "drrec/data/id_map.hpp"
 #include "drrec/io/log/detail/layout.hpp"
+#include "drrec/io/log/detail/odd_ids.hpp"
 
 /// Tests of a row by one of its values.
 namespace drrec::detail {
@@ -63,8 +64,10 @@ class RowFilter {
       if (value == no_index && other_.empty()) other_ = shown(text);
       return (value != no_index) == (test_ == Test::equal);
     }
-    if (text.empty()) missing_.add(line);
-    if (text.empty()) return false;
+    if (text.empty() || is_word_for_none(text)) {
+      missing_.add(line);
+      return false;
+    }
     const double x = numbers_.read(input, text, line);
     if (x == bound_) return test_ == Test::at_most || test_ == Test::at_least;
     return (x < bound_) == (test_ == Test::less || test_ == Test::at_most);
@@ -123,16 +126,20 @@ class NegativeEvents {
 
   void check(std::string_view text, Size line) {
     if (text.empty() || !is_negative(text)) return;
-    if (rows_.count == 0) example_ = text;
+    if (examples_.size() < 20) examples_.add(text);
     rows_.add(line);
   }
 
-  void end_file(ReadReport& report) const {
-    if (rows_.count == 0) return;
-    const std::string filter = sign_->kind == SignColumn::Kind::action ? "!=" + example_ : sign_->positive;
+  [[nodiscard]] bool found() const { return rows_.count > 0; }
+  [[nodiscard]] bool is_label() const { return sign_->kind == SignColumn::Kind::label; }
+
+  void tell(ReadReport& report) const {
+    std::string filter = sign_->positive;
+    for (Index n = 0; n < examples_.size() && sign_->kind == SignColumn::Kind::action; ++n)
+      filter = sentence(n == 0 ? "!=" : filter + ',', examples_.id(n));
     const char* quote = filter.starts_with('=') ? "" : "'";
     mention(report.warnings, rows_, "row",
-            sentence("with a value such as ", shown(example_), " in column ", sign_->label,
+            sentence("with a value such as ", shown(examples_.id(0)), " in column ", sign_->label,
                      " counted as positive"));
     report.warnings.back() +=
         sentence("; to leave such rows out, pass `where = ", quote, sign_->name, filter, quote, "`");
@@ -154,7 +161,7 @@ class NegativeEvents {
 
   const SignColumn* sign_;
   Tally rows_;
-  std::string example_;
+  IdMap examples_;
 };
 
 }  // namespace drrec::detail

@@ -12,7 +12,7 @@
 namespace drrec::detail {
 
 inline bool is_bracketed(std::string_view text) {
-  return text.starts_with('[') && text.ends_with(']');
+  return (text.starts_with('[') && text.ends_with(']')) || (text.starts_with('{') && text.ends_with('}'));
 }
 
 /// Appends the items of a list such as 7|9 or ['tea', 'jam'], and returns how many it has.
@@ -20,12 +20,12 @@ inline Size split_list(std::string_view text, std::string_view mark, Fields& ite
   const std::size_t before = items.size();
   const bool bracketed = is_bracketed(text);
   if (bracketed) text = text.substr(1, text.size() - 2);
-  for (std::size_t at = 0; (at = text.find_first_not_of(' ', at)) < text.size();) {
+  for (std::size_t at = 0; (at = text.find_first_not_of(" \r\n", at)) < text.size();) {
     const bool quoted = bracketed && (text[at] == '"' || text[at] == '\'');
     const std::size_t close = quoted ? text.find(text[at], at + 1) : at;
     const std::size_t end = std::min(text.find(mark, close), text.size());
     std::string_view item = text.substr(at, end - at);
-    while (item.ends_with(' ')) item.remove_suffix(1);
+    while (!item.empty() && (item.back() == ' ' || is_line_end(item.back()))) item.remove_suffix(1);
     if (quoted && close == at + item.size() - 1) item = item.substr(1, item.size() - 2);
     if (!item.empty()) items.push_back(item);
     at = end + mark.size();
@@ -49,6 +49,14 @@ class SeenHistories {
     return old;
   }
 
+  /// An item of a row that was filtered out must not come back through a later row's history.
+  void reject(std::string_view user, std::string_view item) {
+    rejected_.add(sentence(user.size(), ' ', user, item));
+  }
+  [[nodiscard]] bool is_rejected(std::string_view user, std::string_view item) const {
+    return rejected_.size() > 0 && rejected_.find(sentence(user.size(), ' ', user, item)) != no_index;
+  }
+
  private:
   [[nodiscard]] Size overlap(std::span<const Index> known, Size earlier) const {
     const std::span<const Index> row = numbers_;
@@ -70,7 +78,7 @@ class SeenHistories {
     return count;
   }
 
-  IdMap users_, items_;
+  IdMap users_, items_, rejected_;
   std::vector<std::vector<Index>> sequences_;
   std::vector<Index> numbers_;
 };

@@ -16,32 +16,27 @@ namespace drrec::detail {
 class TimeColumn {
  public:
   /// Call this before each file, with its one or two formats.
-  void expect(const std::vector<std::string>& formats) {
+  void expect(const Input& input, const std::vector<std::string>& formats) {
     const auto has = [&](const std::string& format) { return std::ranges::count(formats, format) > 0; };
     if (!rival_.empty() && has(format_) != has(rival_)) settle(has(rival_));
     if (has(format_)) return;
+    if (in_order(format_, DateOrder::day_first) == in_order(formats[0], DateOrder::day_first))
+      input.fail_file(
+          "its dates have day and month in the other order than an earlier file's; write all alike");
     require_settled();
     format_ = formats.front();
     rival_ = formats.size() > 1 ? formats.back() : "";
-    settled_ = "";
   }
 
   std::optional<Time> parse(std::string_view text) {
-    std::optional<Time> time = parse_date(text, format_);
-    if (const auto epoch = !time && format_ == iso_format ? parse_epoch(text) : std::nullopt) {
-      units_[epoch->unit] = true;
-      return epoch->time;
-    }
-    // ISO 8601 cannot be mistaken for a format that has the year later, so it may be mixed with one.
-    if (!time && !format_.starts_with("%Y")) time = parse_iso_date(text);
-    dates_ = dates_ || time.has_value();
-    return time;
+    const auto epoch = format_ == iso_format ? parse_epoch(text) : std::nullopt;
+    (epoch ? units_[epoch->unit] : dates_) = true;
+    return epoch ? epoch->time : parse_like(text, format_);
   }
 
   void add(const Input& input, std::string_view text, Size line) {
     std::optional<Time> time = parse(text);
-    const std::optional<Time> other =
-        rival_.empty() || parse_iso_date(text) ? time : parse_date(text, rival_);
+    const std::optional<Time> other = rival_.empty() ? time : parse_like(text, rival_);
     if (time.has_value() != other.has_value()) {
       settle(other.has_value());
       settled_ = sentence(", as that of line ", line, " is");
@@ -50,12 +45,11 @@ class TimeColumn {
       if (if_rival_.empty()) doubt_ = sentence(input.name_in_message(), ':', line, ": ", shown(text));
       if_rival_.emplace_back(times_.size(), *other);
     }
+    constexpr const char* or_none = ", or pass `time_column = none` to go by the order of the rows";
+    if (text.empty()) input.fail_line(line, "the time is missing; fill it in", or_none);
     if (!time) {
-      input.fail_line(line,
-                      text.empty() ? "the time is missing; fill it in"
-                                   : sentence(shown(text), " is not a time in the format ", shown(format_),
-                                              settled_, "; write all times alike, name their `time_format`"),
-                      ", or pass `time_column = none` to go by the order of the rows");
+      input.fail_line(line, shown(text), " is not a time in the format ", shown(format_), settled_,
+                      "; write all times alike, name their `time_format`", or_none);
     }
     if (*time < least_likely_time) early_.add(line);
     times_.push_back(*time);
@@ -71,15 +65,15 @@ class TimeColumn {
     require_settled();
     if (times_.empty()) return {};
     if (rival_.empty()) report.schema.time_format = format_;
+    constexpr std::array names{"seconds", "milliseconds", "microseconds", "nanoseconds"};
     std::string forms;
     for (std::size_t unit = 0; unit < units_.size(); ++unit) {
-      if (units_[unit]) forms += sentence(forms.empty() ? "" : " and ", epoch_units[unit]);
+      if (units_[unit]) forms += sentence(forms.empty() ? "" : " and ", names[unit]);
     }
     if (!forms.empty()) forms += dates_ ? " since 1970, and " : " since 1970";
-    const bool day_first = has_order(format_, DateOrder::day_first),
-               month_first = has_order(format_, DateOrder::month_first);
-    const char* order = day_first == month_first ? "" : (day_first ? "day-first " : "month-first ");
-    if (dates_) forms += sentence(order, "dates, in UTC unless they give a zone");
+    if (in_order(format_, DateOrder::month_first) != format_) forms += "day-first ";
+    if (in_order(format_, DateOrder::day_first) != format_) forms += "month-first ";
+    if (dates_) forms += "dates, in UTC unless they give a zone";
     const bool mixed = std::ranges::count(units_, true) > 1;
     (mixed ? report.warnings : report.notes)
         .push_back("times are " + forms + (mixed ? ", inferred from the size of each" : ""));
@@ -88,6 +82,14 @@ class TimeColumn {
   }
 
  private:
+  /// Some rows may have the other number of digits in the year, or ISO 8601 if the format cannot be taken for
+  /// it.
+  static std::optional<Time> parse_like(std::string_view text, const std::string& format) {
+    if (const auto time = parse_date(text, format); time || format.starts_with("%Y-")) return time;
+    if (const auto time = parse_iso(text); time || lower_case(format.back()) != 'y') return time;
+    return parse_date(text, format.substr(0, format.size() - 1) + (format.back() == 'y' ? 'Y' : 'y'));
+  }
+
   void settle(bool for_rival) {
     if (for_rival) {
       format_ = rival_;
@@ -126,7 +128,7 @@ class TimeColumn {
   std::vector<Time> times_;
   std::vector<std::pair<std::size_t, Time>> if_rival_;  // The events that the rival format reads differently.
   std::string doubt_, settled_;                         // For messages.
-  std::array<bool, epoch_units.size()> units_{};
+  std::array<bool, 4> units_{};
   Tally early_;
   Size earlier_files_ = 0;
   bool dates_ = false;

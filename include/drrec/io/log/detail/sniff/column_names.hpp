@@ -39,9 +39,8 @@ inline bool is_among(std::string_view plain, Names names) {
 inline bool is_history_name(std::string_view plain) {
   const auto has = [&](std::string_view part) { return plain.find(part) != std::string_view::npos; };
   const bool of_items = has("item") || has("product") || has("movie") || has("click");
-  return is_among(plain, {"history", "hist", "sequence", "seq"}) ||
-         (of_items &&
-          (plain.ends_with("list") || plain.ends_with("ids") || has("seq") || has("hist") || has("prev")));
+  return is_among(plain, {"history", "hist", "sequence", "seq", "itemidlist", "itemlist"}) ||
+         (of_items && !has("neg") && !has("cand") && (has("seq") || has("hist") || has("prev")));
 }
 
 inline int time_name_rank(std::string_view name) {
@@ -120,12 +119,13 @@ inline bool is_time_of_day_name(std::string_view name) {
 inline SignColumn::Kind sign_kind(std::string_view name) {
   const std::string plain = plain_name(name.substr(name.rfind('.') + 1));
   const std::string_view stem = std::string_view(plain).substr(plain.starts_with("is") ? 2 : 0);
-  if (is_among(stem,
-               {"label", "target", "y", "click", "clicked", "clk", "like", "liked", "purchased", "bought",
-                "converted", "recommend", "recommended", "votedup", "feedback", "response", "reward"}))
+  if (is_among(stem, {"label",       "target",    "y",         "click",    "clicked",   "clk",
+                      "like",        "liked",     "purchased", "bought",   "converted", "recommend",
+                      "recommended", "votedup",   "feedback",  "response", "reward",    "positive",
+                      "interaction", "relevance", "relevant",  "watched"}))
     return SignColumn::Kind::label;
-  if (is_among(plain,
-               {"event", "eventtype", "eventname", "type", "action", "behavior", "behaviour", "status"}))
+  if (is_among(plain, {"event", "eventname", "behavior", "behaviour"}) || plain.ends_with("type") ||
+      plain.ends_with("action") || plain.ends_with("status"))
     return SignColumn::Kind::action;
   const bool amount = plain.find("quantity") != std::string::npos || plain.ends_with("qty") ||
                       is_among(plain, {"amount", "units", "count", "menge", "anzahl", "vote"});

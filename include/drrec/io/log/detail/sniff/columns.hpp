@@ -132,8 +132,19 @@ class Columns {
           0);
     };
     if (lower_case(names_[column]).ends_with(":token_seq")) return " ";
-    if (!holds(column, is_bracketed, 0.999) || any_has("[{")) return "";
-    return any_has(",") ? "," : (any_has(" ") ? " " : "");
+    const auto is_list_of_one = [](std::string_view text) {
+      return text[1] == '"' || text[1] == '\'' || parse_whole(text.substr(1, text.size() - 2));
+    };
+    if (!holds(column, is_bracketed, 0.999) || any_has("[{") ||
+        (holds(column, [](std::string_view text) { return text[0] == '{'; }) && any_has(":")))
+      return "";
+    if (!any_has(",") && any_has(" ")) return " ";
+    return any_has(",") ||
+                   holds(
+                       column,
+                       [&](std::string_view text) { return is_bracketed(text) && is_list_of_one(text); }, 0)
+               ? ","
+               : "";
   }
 
   [[nodiscard]] std::string label(Index column) const {
@@ -199,11 +210,13 @@ class Columns {
                      ? ranks[c] + 3
                      : (has_values && !loosely_named && (ranks[c] > 1 || is_dated(c)) ? ranks[c] : 0);
     }
-    // A key inside an array is a last resort, unless the items are in an array too.
+    // A key inside an array is a last resort, unless the items are in an array too. It then wins a tie.
     const bool inner_items = report.item_column >= first_inner_,
                is_id = role == Role::user || role == Role::item;
     for (Index c = first_inner_; c < count(); ++c) ranks[c] = is_id || inner_items ? ranks[c] : 0;
-    for (Index c = 0; c < count(); ++c) ranks[c] += ranks[c] > 0 && (c >= first_inner_) != is_id ? 10 : 0;
+    for (Index c = 0; c < count(); ++c) {
+      if (ranks[c] > 0) ranks[c] = 2 * ranks[c] + (c >= first_inner_ ? 1 : (is_id ? 10 : 0));
+    }
     const int best = ranks.empty() ? 0 : std::ranges::max(ranks);
     const std::vector<Index> found = matching([&](Index c) { return best > 0 && ranks[c] == best; });
     if (found.size() > 1 && !noun.empty()) {

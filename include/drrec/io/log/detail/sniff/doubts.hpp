@@ -94,7 +94,9 @@ inline std::string likely_separator(const Columns& columns, Index c) {
     const std::set<std::string_view> distinct(parts.begin(), parts.end());
     const bool codes = std::ranges::all_of(distinct, is_run_of_codes);
     const bool recur = (mark == " " ? 4 : 1) * distinct.size() <= values.size();
-    if (4 * divided > std::ssize(values) && (pairs ? recur && mark != "," : codes || recur))
+    const bool plural = mark != " " && plain_name(columns.name(c)).ends_with('s') &&
+                        name_rank(columns.name(c), Role::item) > 0;
+    if (4 * divided > std::ssize(values) && (plural || (pairs ? recur && mark != "," : codes || recur)))
       return std::string(mark);
   }
   return "";
@@ -142,7 +144,23 @@ inline void warn_of_doubtful_columns(const Columns& columns, const ReadOptions& 
                        [&](Index c) { return holds_history(columns, c, report.item_column); }),
                 " holds lists of items, which are not read; choose it with `history_column`, or pass "
                 "`history_column = none`");
-  if (!options.list_separator.empty() || !layout.item_separator.empty()) return;
+  const auto is_inner_history = [&](Index c) {
+    const std::string& name = columns.name(c);
+    return name_rank(name, Role::item) > 0 && name_rank(name.substr(0, name.find('.')), Role::history) > 0 &&
+           name.find('.') < name.size();
+  };
+  warn_of_first(unread(options.history_column.empty(), is_inner_history),
+                " holds earlier items, which are not read; choose it with `history_column`");
+  const auto rates_each_item = [&](Index c) {
+    const std::string name = lower_case(columns.name(c));
+    return name.ends_with(":float_seq") && (name.starts_with("label") || name.starts_with("rating"));
+  };
+  warn_of_first(
+      unread(true, rates_each_item),
+      " is not read, so every item of a list counts as positive; write a row for each event to filter them");
+  const bool answered = options.list_separator == "none" ||
+                        (!options.list_separator.empty() && report.history_column == no_index);
+  if (answered || !layout.item_separator.empty()) return;
   if (const std::string mark = likely_separator(columns, report.item_column); !mark.empty()) {
     warn_of_first({report.item_column},
                   " is read as one item for each row, and looks like lists; pass `list_separator = '", mark,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -82,6 +83,12 @@ inline void require_no_sections(const Input& input, const TableShape& shape) {
   }
 }
 
+inline std::set<std::string> plain_names(const std::vector<std::string>& names) {
+  std::set<std::string> plain;
+  for (const std::string& name : names) plain.insert(plain_name(name));
+  return plain;
+}
+
 /// `first` is the layout of the log's first file, if this is a later one.
 inline void sniff_delimited(const Input& input, const ReadOptions& options, const Layout* first,
                             Layout& layout) {
@@ -125,6 +132,9 @@ inline void sniff_delimited(const Input& input, const ReadOptions& options, cons
           "its columns are not those of the log's first file; make the files alike, or leave this one out");
     shape.names = first->report.columns;
   }
+  if (continues_table && plain_names(shape.names) != plain_names(first->report.columns))
+    report.warnings.emplace_back(
+        "the columns are not the same as in the first file; check that it belongs to this log");
   layout.full_width = has_header ? filled_width(shape.names) : 0;
   for (const SampleRow& row : shape.sample) {
     if (!has_header && row.width <= shape.names.size())
@@ -159,11 +169,9 @@ inline ReadOptions schema_of(const Layout& layout) {
   if (report.weight_column != no_index) schema.weight_column = column(report.weight_column);
   if (report.time_column != no_index) schema.time_of_day_column = column(report.time_of_day_column);
   if (layout.time_formats.size() == 1) schema.time_format = layout.time_formats[0];
-  // One separator cannot describe two columns of lists. Their types or brackets do.
-  if (layout.item_separator.empty())
-    schema.list_separator = layout.history_separator.empty() ? "none" : layout.history_separator;
-  if (!layout.item_separator.empty() && layout.history_separator.empty())
-    schema.list_separator = layout.item_separator;
+  schema.list_separator =
+      report.history_column != no_index ? layout.history_separator : layout.item_separator;
+  if (schema.list_separator.empty()) schema.list_separator = "none";
   return schema;
 }
 
@@ -176,7 +184,8 @@ inline Layout sniff(const Input& input, ReadOptions options, const Layout* first
       options.*column = first->report.schema.*column;
     }
     if (options.min_rating) options.rating_column = first->report.schema.rating_column;
-    if (options.list_separator.empty()) options.list_separator = first->item_separator;
+    if (options.list_separator.empty() && first->history_separator.empty())
+      options.list_separator = first->item_separator;
   }
   Layout layout;
   ReadReport& report = layout.report;

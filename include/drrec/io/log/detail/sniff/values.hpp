@@ -21,7 +21,7 @@ inline std::string checked_time_format(const std::string& format) {
       shown(format));
   // strptime has no %f, and `parse_date` reads a fraction and a zone by itself.
   const std::size_t fraction = format.find("%f");
-  return format.substr(0, fraction == std::string::npos || fraction == 0 ? fraction : fraction - 1);
+  return format.substr(0, fraction == std::string::npos || fraction < 2 ? std::string::npos : fraction - 1);
 }
 
 /// The first date that is not ISO 8601 gives the format, and the others may settle the order of day and
@@ -30,19 +30,19 @@ inline std::vector<std::string> find_time_formats(const Columns& columns, Index 
                                                   const ReadOptions& options) {
   if (!options.time_format.empty()) return {checked_time_format(options.time_format)};
   if (columns.holds(
-          column, [](std::string_view text) { return parse_compact_date(text).has_value(); }, 0.99))
+          column, [](std::string_view text) { return parse_iso(text, true).has_value(); }, 0.99))
     return {compact_format};
   const std::vector<std::string_view> values = columns.values(column);
   for (const std::string_view value : values) {
     const std::string format = parse_epoch(value) ? iso_format : format_of_date(value).value_or(iso_format);
     if (format == iso_format) continue;
-    const std::string other = other_order(format);
-    if (options.date_order || other == format)
-      return {!options.date_order || has_order(format, *options.date_order) ? format : other};
+    const std::string first = in_order(format, options.date_order.value_or(DateOrder::day_first)),
+                      second = in_order(format, options.date_order.value_or(DateOrder::month_first));
+    if (first == second) return {first};
     Size lead = 0;
     for (const std::string_view date : values)
-      lead += (parse_date(date, format) ? 1 : 0) - (parse_date(date, other) ? 1 : 0);
-    return lead == 0 ? std::vector{format, other} : std::vector{lead > 0 ? format : other};
+      lead += (parse_date(date, first) ? 1 : 0) - (parse_date(date, second) ? 1 : 0);
+    return lead == 0 ? std::vector{first, second} : std::vector{lead > 0 ? first : second};
   }
   return {iso_format};
 }
@@ -59,26 +59,28 @@ inline std::string word_for(const Columns& columns, Index column) {
   return usable ? word : sentence(column + 1);
 }
 
-/// A log may have several labels, such as click and like. Only the first is checked, and none if the caller
-/// filters by one.
+/// A log may have several labels, such as click and like. None is checked if the caller has chosen by one.
 inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options,
                                           const Layout& layout) {
   using Kind = SignColumn::Kind;
   const ReadReport& report = layout.report;
   const auto is_label = [&](Index c) { return sign_kind(columns.name(c)) == Kind::label; };
-  bool has_label = std::ranges::any_of(layout.where_columns, is_label);
+  const bool by_label = std::ranges::any_of(layout.where_columns, is_label);
   std::vector<SignColumn> signs;
-  for (Index c = 0; c < columns.count() && signs.size() < 8; ++c) {
+  for (Index c = 0; c < columns.count() && signs.size() < 16; ++c) {
     Kind kind = Columns::is_free(c, report) ? sign_kind(columns.name(c)) : Kind::none;
     const bool is_rating = c == report.rating_column && !options.min_rating;
-    if ((kind == Kind::none && !is_rating) || std::ranges::count(layout.where_columns, c) > 0) continue;
+    const auto filter = std::ranges::find(layout.where_columns, c);
+    const bool chosen = filter != layout.where_columns.end() &&
+                        options.where[filter - layout.where_columns.begin()].test != Where::Test::not_equal;
+    if ((kind == Kind::none && !is_rating) || chosen) continue;
     std::set<std::string_view> positives;
     for (const std::string_view value : columns.values(c)) positives.insert(without_point_zero(value));
     for (const char* negative : {"0", "-1", "false", "False", "FALSE", "no", "No", "dislike"})
       positives.erase(negative);
     const std::string positive(positives.size() == 1 ? *positives.begin() : "");
     if (is_rating) kind = positive == "1" ? Kind::label : Kind::amount;
-    if (kind == Kind::label && std::exchange(has_label, true)) continue;
+    if (kind == Kind::label && by_label) continue;
     const bool binary = kind == Kind::label && is_among(lower_case(positive), {"1", "true", "yes", "like"});
     signs.push_back({kind, c, columns.label(c), word_for(columns, c), binary ? '=' + positive : ">0"});
   }
@@ -126,9 +128,11 @@ inline void sniff_columns(const Columns& columns, const ReadOptions& options, La
       if (layout.history_separator.empty()) layout.history_separator = mark;
     }
   }
-  if (options.list_separator.empty() && foreign)
+  if (options.list_separator != "none" && foreign)
     layout.item_separator = columns.declared_separator(report.item_column);
-  if (report.history_column == no_index && !given.empty()) layout.item_separator = given;
+  if (!given.empty() &&
+      (report.history_column == no_index || likely_separator(columns, report.item_column) == given))
+    layout.item_separator = given;
   layout.numbered_users = foreign && is_numbered(columns, report.user_column);
   layout.numbered_items = foreign && is_numbered(columns, report.item_column);
   layout.signs = find_signs(columns, options, layout);

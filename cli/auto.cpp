@@ -243,6 +243,14 @@ class AutoRun {
     add(std::ranges::none_of(result.trials, differs),
         "Every trial had the same validation metric, so the choice among them means nothing; give more "
         "data.");
+    const auto is_strong_and_simple = [](const Trial& trial) {
+      const Value& model = trial.settings["model"];
+      return trial.figure && model != "popularity" && model != "blend" &&
+             !compiled::models().of(trial.settings).has_epochs;
+    };
+    add(arguments_.models.empty() && std::ranges::none_of(result.trials, is_strong_and_simple),
+        "No simple model but popularity was fitted, so the gain may be overstated; allow more --trials or "
+        "--budget.");
     add(!arguments_.models.empty(),
         "Only the models in --models were tried, so another simple model may do better.");
     const double repeats =

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "commands.hpp"
 #include "drrec/io/log/similar_ids.hpp"
 #include "heartbeat.hpp"
@@ -64,6 +66,19 @@ Audience new_users(const Csr& events, const std::vector<float>& weights, const C
   return audience;
 }
 
+/// A history has one set of weights, so for a blend this is the shortest among the parts that read a history.
+double half_life_of(const TrainedModel& model) {
+  std::set<double> all;
+  const Form form = model.form();
+  for (const BlendPart& part : form.parts) {
+    if (part.weight > 0 && part.form->kind != FormKind::prior)
+      all.insert(part.settings.number_or("half_life", no_decay));
+  }
+  if (all.size() > 1)
+    warn("the blend's parts have different half-lives, and these histories are weighted by the shortest");
+  return all.empty() ? model.settings().number_or("half_life", no_decay) : *all.begin();
+}
+
 Audience audience_of(const CommonArguments& common, const RecommendArguments& arguments,
                      const TrainedModel& model) {
   if (arguments.all || !arguments.users.empty()) return known_users(arguments, model);
@@ -73,8 +88,7 @@ Audience audience_of(const CommonArguments& common, const RecommendArguments& ar
   if (!arguments.histories.empty()) {
     const Log log = reader.held_out(arguments.histories, ids, true).log;
     const TimedEvents events = timed_histories(log);
-    const double half_life =
-        events.times.empty() ? no_decay : model.settings().number_or("half_life", no_decay);
+    const double half_life = events.times.empty() ? no_decay : half_life_of(model);
     return new_users(events.items, event_weights(events, {half_life}), log.disliked, ids, model);
   }
   ids.users.add("-");

@@ -56,6 +56,10 @@ TrainedModel load(const ModelArguments& arguments) {
       model.set_settings(settings);
     } else if (auto* part = std::get_if<DrGnnOptions>(&model.options)) {
       part->popularity_penalty = *arguments.popularity_penalty;
+      if (const Form form = model.form(); form.parts.at(form.vector_part()).weight == 0)
+        warn(
+            "--popularity-penalty changes only the vectors for export, which play no part in this model's "
+            "lists");
     } else {
       warn("--popularity-penalty has no effect on ", printable(settings["model"].text()));
     }

@@ -125,7 +125,12 @@ class TrainRun {
   [[nodiscard]] Resolution resolved() const {
     Settings given = arguments_.settings;
     given.set("family", name_of(family_));
-    return compiled::models().resolve(arguments_.model, given);
+    Resolution all = compiled::models().resolve(arguments_.model, given);
+    // A part such as buy-again would be of no use in lists that leave seen items out.
+    const std::string parts = all.settings.contains("parts") ? all.settings["parts"].text() : "";
+    for (const Description& model : compiled::models().all())
+      all.keep_seen = all.keep_seen || (model.keep_seen && parts.find(model.name) != std::string::npos);
+    return all;
   }
 
   [[nodiscard]] bool holds_out() const {

@@ -147,7 +147,7 @@ TEST_CASE("Early stopping counts evaluations in a row with no gain, and restores
 TEST_CASE("With no validation metric, a fit that diverges ends with the finite model of least loss",
           "[fit]") {
   fitting::Recorder recorder;
-  const auto require_end = [&](fitting::Scripted model, FitOptions options, Index epochs, Index best) {
+  const auto require_end = [&](fitting::Scripted model, const FitOptions& options, Index epochs, Index best) {
     const FitResult result = fit(model, options, recorder);
     REQUIRE(result.stop == StopReason::diverged);
     REQUIRE(Indices{result.epochs(), result.best_epoch} == Indices{epochs, best});

@@ -60,7 +60,9 @@ TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its f
   REQUIRE_THAT(exported.out, says("width 8"));
   REQUIRE_THAT(exported.err, says("only for export"));
   const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
-  REQUIRE_THAT(robust["robustness"].get<std::string>(), says("all else equal"));
+  REQUIRE_THAT(robust["robustness"].get<std::string>(), says("otherwise equal settings"));
+  REQUIRE_THAT(run("drrec", {"auto", train, "--trials", "3", "--dim", "4"}).err,
+               says("No simple model but popularity"));
 }
 
 TEST_CASE("weights come from a column, a half-life needs times, and auto notices repeats") {
@@ -73,6 +75,12 @@ TEST_CASE("weights come from a column, a half-life needs times, and auto notices
   const std::string log = folder.write("log.csv", rows), model = folder.path() / "model";
   run_json({"train", "buy-again", "--train", log, "--weight-column", "quantity", "--out", model});
   REQUIRE(run_json({"recommend", model, "--user", "7"})["lists"][0]["items"][0]["item"] == "i7");
+  run_json({"train", "blend", "--train", log, "--parts",
+            "buy-again half_life=0.5 weight=1 + mf epochs=5 weight=0", "--out", model});
+  REQUIRE(run_json({"recommend", model, "--all", "--k", "3"})["lists"][7]["items"] ==
+          run_json({"recommend", model, "--histories", log, "--k", "3"})["lists"][7]["items"]);
+  REQUIRE(run_json({"recommend", model, "--user", "8", "--k", "1"})["lists"][0]["items"][0]["item"] == "i68");
+  REQUIRE(run_json({"similar", model, "--item", "i8", "--k", "1"})["lists"][0]["items"][0]["score"] > 0.5);
   require_failure({"train", "walk", "--train", folder.write("bad.csv", rows + "1,i1,1700000000,-2\n"),
                    "--weight-column", "quantity"},
                   1, ":902: the weight \"-2\"");

@@ -1,1 +1,2 @@
 #include "drrec/io/store/checkpoint.hpp"  // IWYU pragma: export
+#include "drrec/models/step.hpp"          // IWYU pragma: export

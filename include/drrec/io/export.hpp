@@ -1,1 +1,2 @@
+#include "drrec/io/json.hpp"          // IWYU pragma: export
 #include "drrec/io/store/export.hpp"  // IWYU pragma: export

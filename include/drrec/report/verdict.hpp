@@ -72,8 +72,14 @@ DRREC_COLD inline std::string robustness_of(const Findings& findings, const Desc
          << '%';
   }
   text << std::setprecision(4) << ": a validation " << metric_name(findings) << " of "
-       << robust->figure.value_or(0) << " with them and " << base << " without, all else equal";
+       << robust->figure.value_or(0) << " with them and " << base << " without";
   if (const Value* dim = robust->settings.find("dim")) text << ", at width " << dim->text();
+  text << " (trials " << robust - findings.trials.data() << " and " << plain - findings.trials.data()
+       << ", with otherwise equal settings)";
+  const auto [fewer, more] = std::minmax(robust->best_epoch, plain->best_epoch);
+  if (2 * fewer < more)
+    text << ". They kept epochs " << robust->best_epoch << " and " << plain->best_epoch
+         << ", so early stopping may explain a gap";
   return text.str() + '.';
 }
 

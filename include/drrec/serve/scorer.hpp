@@ -47,14 +47,16 @@ class Scorer {
   Rankings similar(B& backend, Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
     Queries alone = Queries::over(this->items());
     for (const Index& item : items) alone.add(no_index, {&item, 1});
-    bool has_rows = false, has_vectors = false;
+    bool has_rows = false;
+    const detail::VectorRanker<B>* ranks = nullptr;
     for (const Part* part : ranking_) {
-      has_vectors = has_vectors || part->vectors;
+      if (ranks == nullptr) ranks = part->vectors.get();
       has_rows = has_rows || (part->sparse && part->sparse->has_neighbours());
     }
-    if (has_rows && !has_vectors) return recommend(backend, alone, k, filter);
+    if (has_rows && ranks == nullptr) return recommend(backend, alone, k, filter);
     const auto only = chosen(filter);
-    return vectors().similar(backend, alone.histories, k, only ? &*only : nullptr);
+    return (ranks != nullptr ? *ranks : vectors())
+        .similar(backend, alone.histories, k, only ? &*only : nullptr);
   }
 
   // The rest serves training and `export_vectors`, and is not public API.

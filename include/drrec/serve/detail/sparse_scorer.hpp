@@ -52,7 +52,15 @@ class SparseScorer {
     }
   }
 
-  [[nodiscard]] bool has_neighbours() const { return neighbours_.has_value(); }
+  /// Whether any item's row leads to another item. Those of buy-again do not.
+  [[nodiscard]] bool has_neighbours() const {
+    for (Size item = 0; neighbours_ && item < std::ssize(source_scales_); ++item) {
+      for (Index e = neighbours_->offsets[item]; e < neighbours_->offsets[item + 1]; ++e) {
+        if (neighbours_->columns[e] != item) return true;
+      }
+    }
+    return false;
+  }
 
   [[nodiscard]] DRREC_COLD Sources sources(const Queries& queries) const {
     Csr events(queries.histories.cols());

@@ -66,9 +66,9 @@ class SeenHistories {
     // Rows in another order repeat an earlier stretch. The search is bounded, so that time stays linear.
     const auto holds_first = [&](Size count) {
       const std::span<const Index> late = known.last(std::min<std::size_t>(known.size(), count + 1000));
-      return count <= std::ssize(known) &&
-             (std::ranges::equal(known.first(count), row.first(count)) ||
-              (earlier > 0 && !std::ranges::search(late, row.first(count)).empty()));
+      return count <= std::ssize(known) && (std::ranges::equal(known.first(count), row.first(count)) ||
+                                            (earlier > 0 && std::search(late.begin(), late.end(), row.begin(),
+                                                                        row.begin() + count) != late.end()));
     };
     if (earlier > 0 && ends_with_first(earlier)) return earlier;
     if (holds_first(std::ssize(row))) return std::ssize(row);

@@ -134,9 +134,10 @@ class NegativeEvents {
   [[nodiscard]] bool is_label() const { return sign_->kind == SignColumn::Kind::label; }
 
   void tell(ReadReport& report) const {
-    std::string filter = sign_->positive;
-    for (Index n = 0; n < examples_.size() && sign_->kind == SignColumn::Kind::action; ++n)
-      filter = sentence(n == 0 ? "!=" : filter + ',', examples_.id(n));
+    const bool by_words = sign_->kind == SignColumn::Kind::action;
+    std::string filter = by_words ? "!=" : sign_->positive;
+    for (Index n = 0; by_words && n < examples_.size(); ++n)
+      filter.append(n > 0 ? "," : "").append(examples_.id(n));
     const char* quote = filter.starts_with('=') ? "" : "'";
     mention(report.warnings, rows_, "row",
             sentence("with a value such as ", shown(examples_.id(0)), " in column ", sign_->label,

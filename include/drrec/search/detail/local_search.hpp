@@ -103,6 +103,10 @@ class Search {
     for (const Settings& start : starts) {
       if (!may_go_on(limits, trial(AutoResult::baseline).seconds / 4)) return;
       if (trials_.was_tried(start)) continue;
+      // Once a start has clearly beaten the baseline, scarce time is better spent on widening it.
+      if (first != no_index && metric(first) > 1.1 * metric(AutoResult::baseline) &&
+          trials_.seconds_left() < 0.85 * available)
+        break;
       // Another loss may learn more slowly and still win, so a start is stopped only if it is far behind.
       trials_.run(start, first, 0.7);
       if (first == no_index) first = static_cast<Index>(trials_.all().size()) - 1;

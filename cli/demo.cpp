@@ -59,6 +59,9 @@ DemoResults run_demo(const CommonArguments& common) {
   text << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "
        << log.train.entries() << " events.\nPopular items dominate training; in the test they do not.\n\n";
   print_table(text, results.tests);
+  text << "\nAll have their default settings. DR-GNN is made for this shift. On real logs a tuned walk or "
+          "EASE is\n"
+          "often as good and a blend better, and drrec auto finds out which for yours.\n";
   text << "\nRecommended items (* marks one that the user picks in the test):\n" << examples.str();
   results.text = text.str();
   return results;

@@ -1,6 +1,7 @@
 option(DRREC_BUILD_EMULATOR "Also run the CUDA back end's source under the emulator" OFF)
 option(DRREC_BUILD_FUZZER "Build the libFuzzer targets of the file readers; needs clang" OFF)
 option(DRREC_BUILD_THREAD_CHECK "Also run concurrent queries under ThreadSanitizer" OFF)
+option(DRREC_SHORT_PROGRAM_TESTS "Leave out the long trainings, which take minutes under the sanitizers" OFF)
 
 drrec_need(Catch2)
 add_library(drrec_test_support INTERFACE)

@@ -8,6 +8,10 @@
 /// A model of a user's own, on the public API alone. docs/new-model.md goes through it.
 namespace shop {
 
+struct LessOne {
+  DRREC_HOST_DEVICE float operator()(float score) const { return score - 1; }
+};
+
 namespace ops = drrec::ops;
 
 /// Matrix factorisation with the loss  sum over events (u . v - 1)^2 + weight * sum over all pairs (u . v)^2.
@@ -68,10 +72,6 @@ class LeastSquares {
 
  private:
   using Matrix = drrec::Matrix<float, B>;
-
-  struct LessOne {
-    DRREC_HOST_DEVICE float operator()(float score) const { return score - 1; }
-  };
 
   auto users(Matrix& both) const { return both.view().middle_rows(0, errors_.rows()); }
   auto items(Matrix& both) const { return both.view().middle_rows(errors_.rows(), errors_.cols()); }

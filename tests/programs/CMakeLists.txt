@@ -15,8 +15,15 @@ target_compile_definitions(program_tests PRIVATE DRREC_BIN="${PROJECT_BINARY_DIR
   DRREC_FAULTS="$<TARGET_FILE:file_faults>")
 target_compile_options(program_tests PRIVATE -O0)
 set_target_properties(program_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-add_dependencies(program_tests drrec_cli file_faults train_drgnn train_desmil hsic)
+add_dependencies(program_tests drrec_cli file_faults)
 
+if(DRREC_SHORT_PROGRAM_TESTS)
+  add_test(NAME programs_on_files COMMAND program_tests --filenames-as-tags "[#cases],[#logs],[#outputs],[#stored]")
+  add_test(NAME programs_on_models COMMAND program_tests --filenames-as-tags "[#serving],auto says when*")
+  return()
+endif()
+
+add_dependencies(program_tests train_drgnn train_desmil hsic)
 add_test(NAME programs COMMAND program_tests "~[data]~[examples]")
 if(DRREC_CUDA)
   # The training examples then run on the GPU, and do not round as the CPU does.

@@ -57,7 +57,7 @@ TEST_CASE("what is no log gets one line and status 1 from every command") {
   const std::vector<std::pair<std::string, std::string>> files{
       {folder.write("a", ""), "is empty"},
       {folder.write("b", "user,item\n"), "a header, and no rows"},
-      {DRREC_BIN "/hsic", "binary"},
+      {DRREC_BIN "/drrec", "binary"},
       {empty.path(), "a folder with no file"},
       {folder.path() / "c", "No such file"}};
   for (const auto& [path, cause] : files) {

@@ -28,7 +28,7 @@ add_test(NAME programs COMMAND program_tests "~[data]~[examples]")
 if(DRREC_CUDA)
   # The training examples then run on the GPU, and do not round as the CPU does.
   add_test(NAME gpu_examples COMMAND program_tests "[any_device]")
-  set_tests_properties(gpu_examples PROPERTIES SKIP_REGULAR_EXPRESSION "with --device cpu" LABELS gpu)
+  set_tests_properties(gpu_examples PROPERTIES SKIP_REGULAR_EXPRESSION "run on the CPU with" LABELS gpu)
 else()
   add_test(NAME examples COMMAND program_tests "[examples]")
 endif()

@@ -113,8 +113,11 @@ class Search {
     }
     const Limits early{limits.trials - (limits.trials - static_cast<Index>(trials_.all().size())) / 3, 1};
     climb_trained(early, 12, false, [&](const Trial& best) {
-      const double widest = seconds_at(best, space_.widths(best.settings).back());
-      return std::min(widest + 2 * best.seconds, 0.7 * available);
+      // Width gains more than any one move. Its time is set aside, with that of a dear move and of a trial
+      // without the robust parts.
+      const double wide =
+          std::min(space_.widths(best.settings).back(), 4 * best.settings.number_or("dim", 1));
+      return seconds_at(best, wide) + 4 * best.seconds;
     });
     try_without_robust_parts(limits);
     widen(limits);

@@ -7,6 +7,7 @@ option(DRREC_BUILD_BENCHMARKS "Build the microbenchmarks" OFF)
 option(DRREC_IO "Offer drrec::io even if that means fetching nlohmann/json and zlib" ${PROJECT_IS_TOP_LEVEL})
 option(DRREC_OPENMP "Use threads, and give consumers OpenMP if the compiler has it" ON)
 option(DRREC_CUDA "Offer drrec::cuda, and build the programs with it" OFF)
+option(DRREC_DISPATCH "On x86-64 Linux, let the program choose AVX2 or AVX-512 when it starts" OFF)
 option(DRREC_INSTALL "Offer the install and package targets" ${PROJECT_IS_TOP_LEVEL})
 option(DRREC_WERROR "Treat warnings in this project's programs as errors" OFF)
 

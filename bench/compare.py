@@ -34,16 +34,17 @@ class Run:
     peak_megabytes: float
 
 
-def graph_jobs(folder: Path, epochs: int) -> list[Job]:
+def graph_jobs(folder: Path, epochs: int, widths: list[int], precision: str) -> list[Job]:
     files = ["--train", folder / "train.txt", "--test", folder / "test.txt"]
     others = {"edge_addition_seconds": "edge addition", "evaluation_seconds": "ranking all test users"}
     return [
         Job(
-            f"DR-GNN, {loss}",
-            [HERE / "drgnn_torch.py", folder, "--loss", loss, "--epochs", epochs],
-            ["drgnn", *files, "--loss", loss, "--epochs", epochs],
+            f"DR-GNN, {loss}, width {width}",
+            [HERE / "drgnn_torch.py", folder, "--loss", loss, "--epochs", epochs, "--dim", width],
+            ["drgnn", *files, "--loss", loss, "--epochs", epochs, "--dim", width, "--precision", precision],
             {"step_seconds": "step", **(others if loss == "bpr" else {})},
         )
+        for width in widths
         for loss in ("bpr", "softmax")
     ]
 
@@ -138,6 +139,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--spmm", choices=["cusparse", "own"], help="drrec's sparse product on a GPU")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--epochs", type=int, default=16, help="the number of DR-GNN epochs")
+    parser.add_argument("--widths", type=int, nargs="+", default=[32], help="DR-GNN's widths")
+    parser.add_argument("--precision", choices=["full", "mixed"], default="full", help="drrec's; PyTorch's is full")
     parser.add_argument("--steps", type=int, default=300, help="the number of DESMIL steps in PyTorch")
     args = parser.parse_args()
     if not args.graph and not args.sequences:
@@ -153,7 +156,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    jobs = graph_jobs(args.graph, args.epochs) if args.graph else []
+    jobs = graph_jobs(args.graph, args.epochs, args.widths, args.precision) if args.graph else []
     jobs += sequence_jobs(args.sequences, args.steps) if args.sequences else []
     shared = ["--threads", args.threads, "--device", args.device]
     lines = [table_row("Work", "Peer", "drrec", "Times faster", "Range"), "|---|--:|--:|--:|--:|"]

@@ -19,14 +19,15 @@ constexpr const char* description =
     R"(Times each kernel alternately with its limit, a loop that does only the unavoidable work.
 `share` is the limit's time divided by the kernel's.
 
-  sparse kernels   The limit reads the same rows in the same order, and only adds them up.
+  sparse kernels   The limit reads the same rows in the same order, and only adds them up. For `mixed`
+                   precision, the rows are half as long.
   dense kernels    The limit is as many operations at the rate of the best large product: drrec's or Eigen's.
   hsic             The limit takes exp of each kernel entry. The series, used for small values, needs no exp.
 )";
 
 using Pack = detail::cpu::Pack<float>;
 using Table = MatrixView<const float>;
-constexpr Index width = 32, layers = 3;
+constexpr Index layers = 3;
 
 double seconds_of(const std::invocable auto& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -51,68 +52,84 @@ void beside(State& state, const std::invocable auto& kernel, const std::invocabl
 
 /// The seconds of body(first, last) on equal parts of [0, count).
 double in_parallel(const Cpu& cpu, Size count, const std::invocable<Size, Size> auto& body) {
+  constexpr Index cost = 32;
   // The back end's own helpers do the work, because a second team would compete with them for the cores.
-  const Index parts = detail::cpu::Team(cpu.threads()).tasks_for(count * width);
+  const Index parts = detail::cpu::Team(cpu.threads()).tasks_for(count * cost);
   return seconds_of([&] {
     cpu.for_each_row(
-        detail::Work<float>{parts, detail::ceil_div(count * width, parts)},
+        detail::Work<float>{parts, detail::ceil_div(count * cost, parts)},
         [&](auto /*lanes*/, Index part) { body(count * part / parts, count * (part + 1) / parts); });
   });
 }
 
+template <Index Words>
 double bare_gather(const Cpu& cpu, Table table, Span<const Index> rows) {
   return in_parallel(cpu, rows.size(), [=](Size first, Size last) {
-    std::array<Pack, width / Pack::size> sums;
+    constexpr Index distance = detail::cpu::prefetch_distance<float>(Words);
+    std::array<Pack, std::min<Index>(Words / Pack::size, 8)> sums;
     sums.fill(0.F);
     for (Size k = first; k < last; ++k) {
-      detail::cpu::prefetch(table.row(rows[std::min(k + 32, last - 1)]), width);
-      for (Size p = 0; p < std::ssize(sums); ++p)
-        sums[p] = sums[p] + Pack::load(table.row(rows[k]) + p * Pack::size);
+      detail::cpu::prefetch(table.row(rows[std::min(k + distance, last - 1)]), Words);
+      DRREC_UNROLL
+      for (Size p = 0; p < Words / Pack::size; ++p)
+        sums[p % sums.size()] = sums[p % sums.size()] + Pack::load(table.row(rows[k]) + p * Pack::size);
     }
     for (const Pack sum : sums) benchmark::DoNotOptimize(sum.sum());
   });
 }
 
 struct Graph {
-  Graph(Cpu& backend, const Csr& pairs)
+  Graph(Cpu& backend, const NormalizedAdjacency<Cpu>& edges, Index columns, Precision gathers)
       : cpu(backend),
-        graph(cpu, pairs),
+        graph(edges),
+        width(columns),
+        precision(gathers),
         table(normal_matrix(cpu, graph.nodes(), width, 0)),
         out(cpu, graph.nodes(), width),
         weights(cpu, graph.edges(), 1) {}
 
-  [[nodiscard]] double read_items(Span<const Index> items) const {
-    return bare_gather(cpu, table.view().middle_rows(graph.users(), graph.items()), items);
+  [[nodiscard]] double read(Index first_node, Index nodes, Span<const Index> rows) const {
+    const Index words = precision == Precision::mixed ? width / 2 : width;
+    const Table part(table.data() + Size{first_node} * words, nodes, words);
+    const auto gather = words == 16   ? bare_gather<16>
+                        : words == 32 ? bare_gather<32>
+                        : words == 64 ? bare_gather<64>
+                                      : bare_gather<128>;
+    return gather(cpu, part, rows);
   }
+  [[nodiscard]] double read_items(Span<const Index> items) const {
+    return read(graph.users(), graph.items(), items);
+  }
+  [[nodiscard]] double read_users_items() const { return read_items(graph.data().by_user.pattern.columns); }
   [[nodiscard]] double read_both_sides() const {
-    return read_items(graph.edge_items()) +
-           bare_gather(cpu, table, graph.data().plain.by_item.pattern.columns);
+    return read_users_items() + read(0, graph.users(), graph.data().by_item.pattern.columns);
   }
 
   Cpu& cpu;
-  NormalizedAdjacency<Cpu> graph;
+  const NormalizedAdjacency<Cpu>& graph;
+  Index width;
+  Precision precision;
   Floats table, out;
   Buffer<float, Cpu> weights;
 };
 
 void propagation(State& state, Graph& g) {
-  Propagation<Cpu> mean(g.cpu, {layers});
+  Propagation<Cpu> mean(g.cpu, {layers, g.precision});
   beside(
       state, [&] { mean.forward(g.graph, g.table, g.out); }, [&] { return layers * g.read_both_sides(); });
 }
 
 void edge_weights(State& state, Graph& g) {
-  DroEdgeWeights<Cpu> dro(g.cpu);
+  DroEdgeWeights<Cpu> dro(g.cpu, {.precision = g.precision});
   beside(
-      state, [&] { dro.forward(g.graph, g.table, g.weights); },
-      [&] { return g.read_items(g.graph.edge_items()); });
+      state, [&] { dro.forward(g.graph, g.table, g.weights); }, [&] { return g.read_users_items(); });
 }
 
 /// A loss reads each edge from both ends, and each negative's row once for its score and once for its
 /// gradient.
 template <std::constructible_from<Cpu&> Loss>
 void loss(State& state, Graph& g, const Buffer<Index, Cpu>& negatives) {
-  Loss of(g.cpu);
+  Loss of(g.cpu, {.precision = g.precision});
   beside(
       state, [&] { of.forward_backward(g.graph, negatives, g.table, g.out); },
       [&] { return g.read_both_sides() + 2 * g.read_items(negatives); });
@@ -162,7 +179,7 @@ void top_k(State& state, Graph& g) {
   Matrix<Index, Cpu> ids(g.cpu, users, 20);
   Floats scores(g.cpu, users, 20);
   const Table table = g.table;
-  beside_best_product(state, g.cpu, 1.0 * users * items * width, [&] {
+  beside_best_product(state, g.cpu, 1.0 * users * items * g.width, [&] {
     g.cpu.top_k(detail::ScoredTopK<float>{table.middle_rows(0, users), 1,
                                           table.middle_rows(g.graph.users(), items), nullptr,
                                           g.graph.data().seen.view(), ids, scores});
@@ -194,15 +211,24 @@ void add_benchmarks(const Session& session) {
   Ids ids;
   const SyntheticOptions generated =
       session.quick ? SyntheticOptions{300, 200, 10} : SyntheticOptions{30000, 40000, 28};
-  const auto graph = std::make_shared<Graph>(
+  const auto graph = std::make_shared<const NormalizedAdjacency<Cpu>>(
       session.backend(), session.graph.empty() ? synthetic_log(generated).train
                                                : histories(compiled::read({session.graph}, ids).log));
-  for (const auto& entry : {std::pair{"propagation", &propagation},
-                            {"edge_weights", &edge_weights},
-                            {"bpr_loss", &bpr_loss},
-                            {"softmax_loss", &softmax_loss},
-                            {"top_k", &top_k}}) {
-    add(entry.first, [graph, run = entry.second](State& state) { run(state, *graph); });
+  for (const Index width : {32, 128}) {
+    const auto add_kernel = [&](const char* name, void (*run)(State&, Graph&), Precision precision) {
+      add(name + part("width", width) + (precision == Precision::mixed ? "/mixed" : ""),
+          [=, &session](State& state) {
+            Graph inputs(session.backend(), *graph, width, precision);
+            run(state, inputs);
+          });
+    };
+    for (const Precision precision : {Precision::full, Precision::mixed}) {
+      add_kernel("propagation", propagation, precision);
+      add_kernel("edge_weights", edge_weights, precision);
+      add_kernel("bpr_loss", bpr_loss, precision);
+      add_kernel("softmax_loss", softmax_loss, precision);
+    }
+    add_kernel("top_k", top_k, Precision::full);
   }
   add("batch_scores", [&session](State& state) { batch_scores(state, session.backend()); });
   add("hsic/unit_vectors", [&session](State& state) { hsic(state, session.backend(), 0.125); });

@@ -22,7 +22,7 @@ set_target_properties(drrec_cli PROPERTIES OUTPUT_NAME drrec)
 # For a first run, the demo is also a program of its own. It has no flags and reads no files, and its sources are
 # compiled as two files, so that it builds in a fraction of the time.
 set(demo_models ../src/desmil.cpp ../src/dr_gnn.cpp ../src/item_to_item.cpp)
-set(demo_rest ../src/cpu.cpp console.cpp demo.cpp demo_main.cpp metrics_table.cpp)
+set(demo_rest ../src/choose_build.cpp ../src/cpu_build.cpp console.cpp demo.cpp demo_main.cpp metrics_table.cpp)
 drrec_program(drrec_demo EXCLUDE_FROM_ALL ${demo_models} ${demo_rest})
 target_include_directories(drrec_demo PRIVATE ../src)
 set_target_properties(drrec_demo PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -154,4 +154,10 @@ TEMPLATE_TEST_CASE("scatter_add matches a plain loop", "[backend]", float, doubl
   }
 }
 
+#ifndef DRREC_TEST_CUDA
+TEST_CASE("scatter_add takes more entries than the CPU deals in one round", "[backend]") {
+  for (const bool listed : {false, true}) require_scatter<double>({(1 << 21) + 1000, 5000, {1}, listed});
+}
+#endif
+
 }  // namespace drrec::test::primitives

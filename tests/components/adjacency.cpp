@@ -17,31 +17,44 @@ namespace adjacency {
 
 /// Requires that the two sides each hold every edge once, with its two ends and its norm.
 template <std::floating_point T>
-void require_layout(const typename detail::GraphData<Tested, T>::Layout& layout, const EdgeList& list) {
+void require_sides(const detail::GraphData<Tested, T>& data, bool grown, const EdgeList& list) {
   const Values degrees = list.degrees();
-  for (const bool by_user : {true, false}) {
-    const auto& side = by_user ? layout.by_user : layout.by_item;
-    const Indices offsets = download(side.pattern.offsets), columns = download(side.pattern.columns);
-    const Indices numbers = first_indices(list.size());
-    Buffer<T, Tested> arranged;
-    const auto by_edge = put<T>(Values(numbers.begin(), numbers.end()));
-    side.arrange(backend(), by_edge.data(), arranged);
+  Indices used;
+  Values numbers;  // From 1, because a slot that is not in use gets 0.
+  for (Index e = 0; e < list.size(); ++e) {
+    numbers.push_back(e + 1);
+    if (list.edges[e].node != no_index) used.push_back(e);
+  }
+  const auto by_edge = put<T>(numbers);
+  for (const auto* side : {&data.by_user, &data.by_item}) {
+    Buffer<T, Tested> arranged, norms;
+    data.arrange(backend(), *side, grown, {by_edge.data()}, arranged);
+    data.arrange(backend(), *side, grown, data.norms(grown), norms);
     const Values by_entry = get(arranged);
-    Indices edges(by_entry.begin(), by_entry.end());
-    REQUIRE(offsets.back() == list.size());
-    Values norms(list.size());
-    for (Index row = 0; row + 1 < std::ssize(offsets); ++row) {
-      for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
-        const EdgeList::Edge edge = list.edges.at(edges[k]);
-        if (edge.node == no_index) continue;
-        const Index user = by_user ? row : columns[k], item = by_user ? columns[k] : row;
-        if (user != edge.user || list.users + item != edge.node) FAIL("entry " << k << " has other ends");
-        norms[k] = 1 / std::sqrt(degrees[edge.user] * degrees[edge.node]);
+    const Indices nodes = download(side->nodes);
+    Values expected(list.size());
+    Indices edges;
+    const auto visit = [&](const detail::StoredPattern<Tested>& pattern, Size first) {
+      const Indices offsets = download(pattern.offsets), columns = download(pattern.columns);
+      for (Index row = 0; row + 1 < std::ssize(offsets); ++row) {
+        for (Index k = offsets[row]; k < offsets[row + 1]; ++k) {
+          if (by_entry[first + k] == 0) continue;
+          const EdgeList::Edge edge = list.edges.at(edges.emplace_back(by_entry[first + k] - 1));
+          Index user = nodes.empty() ? row : nodes[row], item = columns[k];
+          if (side == &data.by_item) std::swap(user, item);
+          if (user != edge.user || list.users + item != edge.node) FAIL("entry " << k << " has other ends");
+          expected[first + k] = 1 / std::sqrt(degrees[edge.user] * degrees[edge.node]);
+        }
       }
-    }
-    require_values(get(side.norms), norms, rounding<T>);
+      return first + offsets.back();
+    };
+    Size entries = visit(side->pattern, 0);
+    if (grown) entries = visit(side->added, entries);
+    Values actual = get(norms);
+    for (Values* values : {&actual, &expected}) values->resize(entries);
+    require_values(actual, expected, rounding<T>);
     std::sort(edges.begin(), edges.end());
-    REQUIRE(edges == numbers);
+    REQUIRE(edges == used);
   }
 }
 
@@ -61,9 +74,9 @@ TEMPLATE_TEST_CASE("The plain and the grown graph are normalised by their own de
       graph.set_added_edges(upload(added));
       REQUIRE(download(graph.added_items()) == added);
       REQUIRE(graph.weight_count() == list.size() + shape.users);
-      adjacency::require_layout<TestType>(graph.data().grown, list.grown(added));
+      adjacency::require_sides(graph.data(), true, list.grown(added));
     }
-    adjacency::require_layout<TestType>(graph.data().plain, list);
+    adjacency::require_sides(graph.data(), false, list);
   }
 }
 

@@ -16,8 +16,20 @@ Loss over_graph(const Shape& shape, const Csr& log, const Indices& negatives, co
   return {value, d_out.read()};
 }
 
-/// The same pairs as triples, last first.
+/// Adds up the rows of a sparse gradient.
 template <std::floating_point T>
+Table dense(const RowGradient<Tested, T>& gradient, Index rows, Index width) {
+  Table sums = filled(rows, width);
+  const Table values = get(gradient.values());
+  const Indices ids = download(gradient.rows());
+  for (Index k = 0; k < std::ssize(ids); ++k) {
+    if (ids[k] != no_index) add_row(sums, ids[k], 1, values, k);
+  }
+  return sums;
+}
+
+/// The same pairs as triples, last first.
+template <std::floating_point T, bool Sparse = false>
 Loss over_triples(const Shape& shape, const Csr& log, const Indices& negatives, const Table& x, double tau) {
   const EdgeList list(log);
   Indices user_ids, item_ids;
@@ -32,6 +44,13 @@ Loss over_triples(const Shape& shape, const Csr& log, const Indices& negatives, 
   Padded<T> d_users(filled(shape.users, shape.width, not_a_number<double>), shape.padding);
   Padded<T> d_items(filled(shape.items, shape.width, not_a_number<double>), shape.padding);
   BprLoss<Tested, T> loss(backend(), {tau});
+  if constexpr (Sparse) {
+    RowGradient<Tested, T> of_users(backend()), of_items(backend());
+    const double sum =
+        loss.forward_backward({u, i, j}, users.view(), items.view(), of_users, of_items).value();
+    return {sum,
+            stacked(dense(of_users, shape.users, shape.width), dense(of_items, shape.items, shape.width))};
+  }
   const double value =
       loss.forward_backward({u, i, j}, users.view(), items.view(), d_users.view(), d_items.view()).value();
   return {value, stacked(d_users.read(), d_items.read())};
@@ -45,8 +64,9 @@ TEMPLATE_TEST_CASE("BPR matches a plain loop, over a graph and over triples", "[
     const EdgeList list(log);
     const Indices negatives = random_negatives(list.size(), shape.items);
     const Loss expected = bpr_loss(list, negatives, shape.random(1), 1.5);
-    for (const auto run : {&bpr::over_graph<TestType>, &bpr::over_triples<TestType>}) {
-      CAPTURE(shape, run == &bpr::over_graph<TestType>);
+    for (const auto run :
+         {&bpr::over_graph<TestType>, &bpr::over_triples<TestType>, &bpr::over_triples<TestType, true>}) {
+      CAPTURE(shape, run == &bpr::over_graph<TestType>, run == &bpr::over_triples<TestType>);
       const Loss actual = run(shape, log, negatives, shape.random(1), 1.5);
       require_close(actual.value, expected.value, rounding<TestType>);
       require_close(times(actual.gradient, list.size()), times(expected.gradient, list.size()),
@@ -82,7 +102,8 @@ TEST_CASE("BprLoss names what is wrong with its arguments", "[loss]") {
   const Csr log = csr_of(2, {{0}});
   const Table x = filled(3, 1);
   REQUIRE_THROWS_WITH(bpr::over_graph<float>({1, 2, 1}, log, {1}, x, 0), says("tau"));
-  for (const auto run : {&bpr::over_graph<float>, &bpr::over_triples<float>}) {
+  for (const auto run :
+       {&bpr::over_graph<float>, &bpr::over_triples<float>, &bpr::over_triples<float, true>}) {
     REQUIRE_THROWS_WITH(run({1, 2, 1}, log, {1, 1}, x, 1), says("negatives must hold 1 values, not 2"));
 #ifndef DRREC_TEST_CUDA
     REQUIRE_THROWS_WITH(run({1, 2, 1}, log, {2}, x, 1), says("negatives holds 2"));

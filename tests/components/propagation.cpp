@@ -135,4 +135,16 @@ TEST_CASE("Propagation refuses a context whose added edges have been replaced", 
                       says("added edges have changed"));
 }
 
+TEST_CASE("Propagation does not mistake a new graph for an old one at the same address", "[graph]") {
+  Propagation<Tested, double> layers(backend(), {1});
+  std::optional<NormalizedAdjacency<Tested, double>> graph;
+  for (const Csr& log : {csr_of(2, {{0}, {0, 1}}), csr_of(2, {{0, 1}, {0, 1}})}) {
+    graph.emplace(backend(), log);
+    const Shape shape{2, 2, 3};
+    Nodes<double> table(shape, shape.random(1)), out(shape);
+    layers.forward(*graph, table.in(), out.out());
+    require_close(out.read(), propagate(EdgeList(log), ones(EdgeList(log)), shape.random(1), 1), 1e-12);
+  }
+}
+
 }  // namespace drrec::test::graphs

@@ -13,10 +13,10 @@ inline std::vector<float> sparse_results() {
       x(primitives::random_table(cols, width, 4));
   Matrix<float, Cuda> y(gpu, rows, width);
 
-  gpu.spmm(detail::Spmm<float>{stored.view(), values.data(), x.view(), y}, stored.plan);
+  gpu.spmm(detail::Spmm<float>{stored.view(), values.data(), x.view(), y.view()}, stored.plan);
   for (const Index count : {1000, csr.entries()}) {
-    gpu.scatter_add(
-        detail::ScatterAdd<float>{count, keys.data(), values.data(), x.view(), y, stored.columns.data()});
+    gpu.scatter_add(detail::ScatterAdd<float>{count, keys.data(), values.data(), x.view(), y.view(),
+                                              stored.columns.data()});
   }
   return to_host(gpu, y.values());
 }

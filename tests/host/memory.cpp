@@ -133,6 +133,8 @@ TEST_CASE("A warm step allocates nothing", "[memory]") {
     for (const DrGnnOptions& options : {DrGnnOptions{.candidates = 50},
                                         {.dim = 19, .loss = GraphLossKind::softmax, .l2 = 0.1},
                                         {.gamma = 0, .normalization = Normalization::every_row},
+                                        {.precision = Precision::mixed, .lr_half_life = 5},
+                                        {.loss = GraphLossKind::softmax, .precision = Precision::mixed},
                                         light_gcn(),
                                         matrix_factorization()}) {
       CAPTURE(options.dim, options.layers, options.alpha, options.gamma);

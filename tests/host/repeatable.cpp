@@ -56,9 +56,12 @@ inline void require_same_bits(const std::function<std::string(Cpu&, std::uint64_
 
 TEST_CASE("DrGnn gives the same bits on 1, 2 and 7 threads", "[repeatable]") {
   const Csr log = repeatable::log();
-  for (DrGnnOptions options : {DrGnnOptions{.add_edges_every = 2},
-                               {.loss = GraphLossKind::softmax, .negatives = 16, .add_edges_every = 2},
-                               {.dim = 19, .gamma = 0, .normalization = Normalization::every_row}}) {
+  for (DrGnnOptions options :
+       {DrGnnOptions{.add_edges_every = 2},
+        {.loss = GraphLossKind::softmax, .negatives = 16, .add_edges_every = 2},
+        {.dim = 96, .add_edges_every = 2, .precision = Precision::mixed, .spectral_rounds = 1},
+        {.loss = GraphLossKind::softmax, .negatives = 16, .precision = Precision::mixed},
+        {.dim = 19, .gamma = 0, .normalization = Normalization::every_row}}) {
     CAPTURE(options.dim, options.loss);
     repeatable::require_same_bits([&](Cpu& cpu, std::uint64_t seed) {
       options.seed = seed;

@@ -14,7 +14,11 @@ inline constexpr Shape shape{9, 11, 7};
 /// The whole method as plain loops. It takes only its negatives from the library.
 struct PlainModel {
   PlainModel(const Csr& log, const DrGnnOptions& settings, Table start)
-      : options(settings), graph(backend(), log), list(log), table(std::move(start)), adam{settings.lr} {}
+      : options(settings),
+        graph(backend(), log),
+        list(log),
+        table(std::move(start)),
+        adam{settings.lr, settings.beta1, settings.beta2} {}
 
   double step() {
     const bool bpr = options.loss == GraphLossKind::bpr;
@@ -40,6 +44,7 @@ struct PlainModel {
         l2_loss(list, bpr ? negatives : Indices(), table, options.l2.value_or(bpr ? 1e-4 : 0));
     const Table gradient =
         propagate(grown, {weights.to_items, weights.to_users}, loss.gradient, options.layers);
+    adam.lr = options.lr * std::pow(0.5, number / options.lr_half_life);
     adam.step(table, plus(gradient, penalty.gradient));
     return loss.value + penalty.value;
   }
@@ -84,6 +89,7 @@ TEST_CASE("DrGnn trains and serves as plain loops do, in each of its settings", 
        {.dim = 7, .layers = 2, .lr = 0.02, .tau = 0.5, .l2 = 0.1, .alpha = 0.5, .gamma = 0.4, .seed = 9}},
       {"LightGCN", light_gcn({.dim = 7})},
       {"matrix factorisation", matrix_factorization({.dim = 7, .loss = softmax, .l2 = 0.1, .negatives = 5})},
+      {"a schedule", {.dim = 7, .beta1 = 0.7, .beta2 = 0.8, .lr_half_life = 3}},
       {"DRO alone", {.dim = 7, .gamma = 0}},
       {"edge addition alone", {.dim = 7, .alpha = no_dro, .add_edges_every = 3}},
       {"every row", {.dim = 7, .gamma = 0, .normalization = Normalization::every_row}}};
@@ -115,6 +121,21 @@ TEST_CASE("DrGnn's defaults and named settings are the method's", "[model]") {
   const dr_gnn::Model model(backend(), random_log({33, 33, 1}));
   const Values start = flat(get(model.table()));
   require_close(std::sqrt(inner(start, start) / static_cast<double>(start.size())), 0.1, 0.005);
+}
+
+TEST_CASE("A spectral start is the random start, propagated and scaled", "[model]") {
+  const Csr log = random_log(dr_gnn::shape);
+  const EdgeList list(log);
+  Table table = get(dr_gnn::Model(backend(), log, {.dim = 7}).table());
+  for (Index round = 0; round < 2; ++round) table = propagate(list, ones(list), table, 3);
+  const double deviation = std::sqrt(inner(flat(table), flat(table)) / static_cast<double>(table.size()));
+  const dr_gnn::Model model(backend(), log, {.dim = 7, .layers = 0, .spectral_rounds = 2});
+  require_close(get(model.table()), times(table, 0.3 / deviation), 1e-10);
+}
+
+TEST_CASE("A learning rate may decay to next to nothing", "[model]") {
+  dr_gnn::Model model(backend(), csr_of(2, {{0}}), {.dim = 1, .lr = 1e-29, .lr_half_life = 1});
+  for (Index step = 0; step < 8; ++step) REQUIRE(std::isfinite(model.step().loss()));
 }
 
 TEST_CASE("DrGnn in float follows DrGnn in double", "[model]") {
@@ -200,7 +221,11 @@ TEST_CASE("DrGnn names the option that is out of range", "[model]") {
       {"gamma", {.gamma = 1}},
       {"set gamma to 0", {.normalization = Normalization::every_row}},
       {"candidates", {.candidates = 0}},
-      {"add_edges_every", {.add_edges_every = 0}}};
+      {"add_edges_every", {.add_edges_every = 0}},
+      {"beta1", {.beta1 = 1}},
+      {"beta2", {.beta2 = -1}},
+      {"lr_half_life", {.lr_half_life = 0}},
+      {"spectral_rounds", {.spectral_rounds = -1}}};
   const Csr log = csr_of(2, {{0}});
   for (const auto& wrong : refused) {
     REQUIRE_THROWS_AS(DrGnn(backend(), log, wrong.second), OptionError);

@@ -58,15 +58,33 @@ struct Pattern {
 
 enum class Write { overwrite, add };
 
-/// y = scale (addend + A x). `addend` may be empty, or `y` itself.
+/// A matrix to gather rows from. If it is `halved`, each `T` holds two 16-bit values, and only the CPU's
+/// gathers can read it. `cols()` still counts the values.
+template <Element T>
+struct Table : Rows<T> {
+  Table() = default;
+  DRREC_HOST_DEVICE Table(Rows<T> rows, bool is_halved) : Rows<T>(rows), halved(is_halved) {}
+
+  template <Element U>
+  DRREC_HOST_DEVICE Table(const Table<U>& other) : Table(Rows<T>(other), other.halved) {}
+
+  template <Element U, Space S>
+  DRREC_HOST_DEVICE Table(const MatrixView<U, S>& rows) : Rows<T>(rows) {}
+
+  bool halved = false;
+};
+
+/// y = scale (addend + A x). `addend` may be empty, or `y` itself. Those two may be halved only if `x` is.
 template <std::floating_point T>
 struct Spmm {
   Pattern pattern;
   const T* values;
-  Rows<const T> x;
-  Rows<T> y;
-  Rows<const T> addend = {};
+  Table<const T> x;
+  Table<T> y;
+  Table<const T> addend = {};
   T scale = 1;
+  Pattern more = {};  ///< Further entries of each row, if it has rows. Their values follow the others.
+  const Index* targets = nullptr;  ///< On the CPU: each row's place in `y` and `addend`. Null: its own.
 };
 
 /// y[keys[e]] += weights[e] x[source(e)] for each e whose key is not `no_index`, in an order fixed by the
@@ -76,7 +94,7 @@ struct ScatterAdd {
   Index count;
   const Index* keys;
   const T* weights;  ///< Null: all ones.
-  Rows<const T> x;
+  Table<const T> x;
   Rows<T> y;
   const Index* sources = nullptr;  ///< Null: each row of x serves `per_source` entries in turn.
   Index per_source = 1;

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <type_traits>
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
 #include "drrec/core/weighted_csr.hpp"
 #include "drrec/graph/detail/adjacency_kernels.hpp"
-#include "drrec/graph/detail/side.hpp"
+#include "drrec/graph/detail/node_order.hpp"
 #include "drrec/graph/views.hpp"
 
 namespace drrec {
@@ -15,18 +16,18 @@ namespace detail {
 /// The internal representation of a graph, which the components read.
 template <Backend B, std::floating_point T>
 struct GraphData {
-  struct Layout {
-    Side<B, T> by_user;
-    Side<B, T> by_item;
-    Buffer<T, B> inverse_roots;  ///< 1 / sqrt(degree) of each user, then each item.
-  };
-
-  Layout plain;
-  Layout grown;           ///< With a slot for each user, from the first added edges on.
-  StoredPattern<B> seen;  ///< Each user's items in ascending order.
+  StoredPattern<B> edges;  ///< Each user's items, in the order of the edges.
+  StoredPattern<B> seen;   ///< The same in ascending order.
+  Side<B, T> by_user;
+  Side<B, T> by_item;
   Buffer<Index, B> user_of_edge;
   Buffer<Index, B> added_item;
+  Buffer<Index, B> item_offsets;  ///< The running sum of `item_degrees`.
   std::vector<Index> item_degrees;
+
+  /// 1 / sqrt(degree) of each user, then each item. The first counts edges, and the others add up the event
+  /// weights of the plain and of the grown graph.
+  Buffer<T, B> inverse_roots, plain_roots, grown_roots;
 
   /// Both are empty without event weights. The first has a mean of 1 over the edges, and then holds each
   /// user's mean, for their added edge. The second has each item's total.
@@ -34,6 +35,38 @@ struct GraphData {
   std::vector<float> item_weights;
 
   Size rounds = 0;  ///< How often edges have been added.
+
+  /// Whoever keeps values that were made from this graph keeps this too. Unlike the graph's address, it
+  /// cannot come to mean another graph.
+  std::shared_ptr<const char> identity = std::make_shared<char>();
+
+  [[nodiscard]] Work<T> each_user(Size cost) const { return {edges.view().rows, cost, edges.offsets.data()}; }
+
+  [[nodiscard]] SideView view(const Side<B, T>& side, bool grown) const {
+    return {side.pattern.view(),  grown ? side.added.view() : Pattern{},
+            side.nodes.data(),    side.edge_of_entry.data(),
+            edges.offsets.data(), added_item.data()};
+  }
+
+  /// The factors of a normalised entry on the users' side, with any weights.
+  [[nodiscard]] EntryFactors<T> norms(bool grown, const T* weights = nullptr) const {
+    const T* roots = (grown ? grown_roots : plain_roots).data();
+    return {weights, event_weights.data(), roots, roots + edges.view().rows};
+  }
+
+  /// Overwrites `values` with those of a side's entries, in its order. `factors` are for the users' side.
+  void arrange(B& backend, const Side<B, T>& side, bool grown, EntryFactors<T> factors,
+               Buffer<T, B>& values) const {
+    values.resize(edges.columns.size() + (grown ? added_item.size() : 0));
+    if (&side == &by_item) {
+      std::swap(factors.row_roots, factors.column_roots);
+      if (!grown && factors.row_roots == nullptr) {
+        return backend.for_each(values.size(),
+                                GatherValues<T>{factors.by_edge, side.edge_of_entry.data(), values.data()});
+      }
+    }
+    backend.for_each_row(side.work(8), EntryValues<T>{view(side, grown), factors, values.data()});
+  }
 };
 
 }  // namespace detail
@@ -50,7 +83,6 @@ struct GraphData {
 template <Backend B, std::floating_point T = float>
 class NormalizedAdjacency {
   using Data = detail::GraphData<B, T>;
-  using Layout = typename Data::Layout;
 
  public:
   NormalizedAdjacency(B& backend, const Csr& interactions)
@@ -64,21 +96,14 @@ class NormalizedAdjacency {
     detail::to_index("NormalizedAdjacency: edges and users", Size{edges_} + users_);
     data_.item_degrees = distinct.column_counts();
     data_.seen = {backend, distinct.as_sets()};
-    if (!interactions.weights.empty()) keep_weights(interactions, distinct);
-
-    auto& by_user = data_.plain.by_user;
-    auto& by_item = data_.plain.by_item;
-    by_user.pattern = {backend, distinct};
+    data_.edges = {backend, distinct};
     data_.user_of_edge.resize(edges_);
-    backend.for_each_row(by_user.work(1),
-                         detail::RowOfEntry{by_user.pattern.offsets.data(), data_.user_of_edge.data()});
-    shape(by_item, items_, users_, edges_);
-    by_item.edge_of_entry.resize(edges_);
-    backend.group_by_key(edge_items(), items_, by_item.pattern.offsets.data(), by_item.edge_of_entry.data());
-    backend.for_each(edges_,
-                     detail::GatherValues<Index>{data_.user_of_edge.data(), by_item.edge_of_entry.data(),
-                                                 by_item.pattern.columns.data()});
-    normalize(data_.plain, nullptr, nullptr);
+    backend.for_each_row(data_.each_user(1),
+                         detail::RowOfEntry{data_.edges.offsets.data(), data_.user_of_edge.data()});
+    build_sides(distinct);
+    find_roots(false, data_.inverse_roots);
+    if (!interactions.weights.empty()) keep_weights(interactions, distinct);
+    find_roots(false, data_.plain_roots);
   }
 
   [[nodiscard]] Index users() const { return users_; }
@@ -88,7 +113,7 @@ class NormalizedAdjacency {
 
   /// The two ends of each edge of the plain graph.
   [[nodiscard]] SpanOn<const Index, B> edge_users() const { return data_.user_of_edge; }
-  [[nodiscard]] SpanOn<const Index, B> edge_items() const { return data_.plain.by_user.pattern.columns; }
+  [[nodiscard]] SpanOn<const Index, B> edge_items() const { return data_.edges.columns; }
 
   /// The event weight of each edge of the plain graph. Empty if the graph has none.
   [[nodiscard]] SpanOn<const T, B> event_weights() const {
@@ -112,12 +137,13 @@ class NormalizedAdjacency {
     if (item_of_user.data() != data_.added_item.data()) {
       backend_->copy(data_.added_item.data(), item_of_user.data(), users_ * sizeof(Index));
     }
-    added_offsets_.resize(Size{items_} + 1);
-    added_users_.resize(users_);
-    backend_->group_by_key(added_items(), items_, added_offsets_.data(), added_users_.data());
-    grow(data_.plain.by_user, data_.grown.by_user, nullptr);
-    grow(data_.plain.by_item, data_.grown.by_item, added_offsets_.data());
-    normalize(data_.grown, data_.added_item.data(), added_offsets_.data());
+    auto &slots = data_.by_user.added, &named = data_.by_item.added;
+    shape(slots, users_, items_, users_);
+    backend_->for_each(Size{users_} + 1, detail::FillSlots{data_.view(data_.by_user, false),
+                                                           slots.offsets.data(), slots.columns.data()});
+    shape(named, items_, users_, users_);
+    group_by_item(added_items(), added_rows_, named.offsets.data(), named.columns.data());
+    find_roots(true, data_.grown_roots);
   }
 
   /// For use by the components. This is not public API.
@@ -129,70 +155,84 @@ class NormalizedAdjacency {
     const std::vector<float> weights =
         detail::with_mean_one(detail::merged_repeats(given.events, given.weights, 1));
     data_.item_weights = detail::column_weights({distinct, weights});
-    std::vector<T> all(weights.begin(), weights.end());
+    std::vector<T> all(weights.begin(), weights.end()), degrees;
     for (Index user = 0; user < users_; ++user) {
       const auto first = weights.begin() + distinct.offsets()[user];
       const Size count = distinct.row(user).size();
-      all.push_back(count > 0 ? static_cast<T>(std::accumulate(first, first + count, 0.0) / count) : T(1));
+      const double total = std::accumulate(first, first + count, 0.0);
+      all.push_back(count > 0 ? static_cast<T>(total / count) : T(1));
+      degrees.push_back(static_cast<T>(total));
     }
+    degrees.insert(degrees.end(), data_.item_weights.begin(), data_.item_weights.end());
+    weighted_degrees_ = {*backend_, degrees};
     data_.event_weights = {*backend_, all};
   }
 
-  /// Replaces the norms of the unweighted graph, which tell the entries that are in use, with weighted ones.
-  DRREC_COLD void weigh(Layout& layout) {
-    weighted_roots_.resize(nodes());
-    T *user_roots = weighted_roots_.data(), *item_roots = user_roots + users_;
-    const auto sum = [&](detail::Side<B, T>& side, T* roots) {
-      side.arrange(*backend_, data_.event_weights.data(), entry_weights_);
-      backend_->for_each_row(
-          side.work(2),
-          detail::WeightedRoots<T>{side.pattern.view(), entry_weights_.data(), side.norms.data(), roots});
-    };
-    const auto scale = [&](detail::Side<B, T>& side, const T* row_roots, const T* column_roots) {
-      backend_->for_each_row(side.work(2), detail::ScaleEntries<T>{side.pattern.view(), row_roots,
-                                                                   column_roots, side.norms.data()});
-    };
-    sum(layout.by_user, user_roots);
-    sum(layout.by_item, item_roots);
-    scale(layout.by_user, user_roots, item_roots);
-    scale(layout.by_item, item_roots, user_roots);
+  static void shape(detail::StoredPattern<B>& pattern, Index rows, Index cols, Index entries) {
+    pattern.cols = cols;
+    pattern.offsets.resize(Size{rows} + 1);
+    pattern.columns.resize(entries);
   }
 
-  static void shape(detail::Side<B, T>& side, Index rows, Index cols, Index entries) {
-    side.pattern.cols = cols;
-    side.pattern.offsets.resize(Size{rows} + 1);
-    side.pattern.columns.resize(entries);
+  /// Groups some items by their rows on the items' side. `rows` is work space.
+  void group_by_item(SpanOn<const Index, B> items, Buffer<Index, B>& rows, Index* offsets, Index* order) {
+    rows.resize(items.size());
+    backend_->for_each(items.size(), detail::RowsOfItems{items.data(), row_of_item_.data(), rows.data()});
+    backend_->group_by_key(rows, items_, offsets, order);
   }
 
-  void grow(const detail::Side<B, T>& plain, detail::Side<B, T>& grown, const Index* added_offsets) {
-    const detail::Pattern rows = plain.pattern.view();
-    shape(grown, rows.rows, rows.cols, edges_ + users_);
-    grown.slot_per_row = added_offsets == nullptr;
-    if (!grown.slot_per_row) grown.edge_of_entry.resize(edges_ + users_);
-    backend_->for_each_row(plain.work(2),
-                           detail::GrowRows{rows, plain.edge_of_entry.data(), grown.edge_of_entry.data(),
-                                            added_offsets, added_users_.data(), data_.added_item.data(),
-                                            grown.pattern.offsets.data(), grown.pattern.columns.data()});
-    grown.pattern.plan.reset();
+  void build_items_side() {
+    auto& side = data_.by_item;
+    shape(side.pattern, items_, users_, edges_);
+    side.edge_of_entry.resize(edges_);
+    group_by_item(edge_items(), side.pattern.columns, side.pattern.offsets.data(), side.edge_of_entry.data());
+    backend_->for_each(edges_,
+                       detail::GatherValues<Index>{data_.user_of_edge.data(), side.edge_of_entry.data(),
+                                                   side.pattern.columns.data()});
   }
 
-  void normalize(Layout& layout, const Index* added_item, const Index* added_offsets) {
-    layout.inverse_roots.resize(nodes());
-    T* user_roots = layout.inverse_roots.data();
-    T* item_roots = user_roots + users_;
-    using Roots = detail::InverseRootDegrees<T>;
-    backend_->for_each(users_, Roots{data_.plain.by_user.pattern.offsets.data(), user_roots, added_item});
-    backend_->for_each(items_,
-                       Roots{data_.plain.by_item.pattern.offsets.data(), item_roots, nullptr, added_offsets});
-    const auto fill = [&](detail::Side<B, T>& side, const T* row_roots, const T* column_roots) {
-      side.norms.resize(side.pattern.columns.size());
-      backend_->for_each_row(
-          side.work(2), detail::EntryNorms<T>{side.pattern.view(), row_roots, column_roots, side.norms.data(),
-                                              side.edge_of_entry.data(), edges_, added_item});
+  /// On the host, the sides' rows are put in an order that suits the cache. That cannot pay in a graph with
+  /// no more edges than nodes, where a row is hardly ever gathered twice.
+  void build_sides(const Csr& distinct) {
+    build_items_side();
+    data_.item_offsets.resize(Size{items_} + 1);
+    backend_->copy(data_.item_offsets.data(), data_.by_item.pattern.offsets.data(),
+                   data_.item_offsets.size() * sizeof(Index));
+    if constexpr (std::same_as<typename B::Space, Host>) {
+      if (edges_ > nodes()) return reorder_sides(distinct);
+    }
+    data_.by_user.pattern = {*backend_, distinct};
+  }
+
+  void reorder_sides(const Csr& distinct) requires std::same_as<typename B::Space, Host> {
+    const auto order = detail::node_order(*backend_, data_.edges, data_.by_item.pattern);
+    data_.by_user.nodes = {*backend_, order.users};
+    data_.by_item.nodes = {*backend_, order.items};
+    row_of_item_.resize(items_);
+    for (Index row = 0; row < items_; ++row) row_of_item_.data()[order.items[row]] = row;
+    build_items_side();
+    detail::StoredPattern<B>& rows = data_.by_user.pattern;
+    shape(rows, users_, items_, edges_);
+    Index* offsets = rows.offsets.data();
+    offsets[0] = 0;
+    for (Index row = 0; row < users_; ++row) {
+      const Span<const Index> own = distinct.row(order.users[row]);
+      std::copy(own.begin(), own.end(), rows.columns.data() + offsets[row]);
+      offsets[row + 1] = offsets[row] + static_cast<Index>(own.size());
+    }
+  }
+
+  void find_roots(bool grown, Buffer<T, B>& roots) {
+    roots.resize(nodes());
+    const bool weighted = weighted_degrees_.size() > 0;
+    const auto find = [&](const detail::Side<B, T>& side, Index first, Index count) {
+      backend_->for_each(count,
+                         detail::InverseRootDegrees<T>{
+                             data_.view(side, grown), weighted ? weighted_degrees_.data() + first : nullptr,
+                             weighted ? data_.event_weights.data() + edges_ : nullptr, roots.data() + first});
     };
-    fill(layout.by_user, user_roots, item_roots);
-    fill(layout.by_item, item_roots, user_roots);
-    if (data_.event_weights.size() > 0) weigh(layout);
+    find(data_.by_user, 0, users_);
+    find(data_.by_item, users_, items_);
   }
 
   B* backend_;
@@ -200,23 +240,22 @@ class NormalizedAdjacency {
   Index items_;
   Index edges_ = 0;
   Data data_;
-  Buffer<Index, B> added_offsets_;
-  Buffer<Index, B> added_users_;
-  Buffer<T, B> weighted_roots_, entry_weights_;
+  Buffer<Index, B> row_of_item_;  ///< Empty if the rows are in the items' order.
+  Buffer<Index, B> added_rows_;
+  Buffer<T, B> weighted_degrees_;
 };
 
 namespace detail {
 
-/// The plain or the grown graph, whichever these weights describe.
+/// Checks the weights, and tells whether they describe the grown graph.
 template <Backend B, std::floating_point T, Element U>
-const typename GraphData<B, T>::Layout& layout_of(const NormalizedAdjacency<B, T>& graph, const char* name,
-                                                  EdgeView<U, B> weights) {
+bool is_grown(const NormalizedAdjacency<B, T>& graph, const char* name, EdgeView<U, B> weights) {
   const Size size = weights.to_users.size();
   require(size == graph.edges() || size == graph.weight_count(), name,
           " must hold the graph's weight_count(), ", graph.weight_count(), " values, not ", size);
   require_size(name, weights.to_items, size);
   if (!std::is_const_v<U> && !weights.symmetric()) require_apart(name, weights.to_users, weights.to_items);
-  return size == graph.edges() ? graph.data().plain : graph.data().grown;
+  return size != graph.edges();
 }
 
 /// Checks that there is a row of `cols` values for each node, and gives the users' and the items'.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/graph/adjacency.hpp"
 #include "drrec/graph/detail/dro_kernels.hpp"
 
@@ -18,6 +19,7 @@ struct DroOptions {
   double alpha = 0.04;  ///< The smaller it is, the further the weights move from 1.
   double gamma = 0.1;   ///< The added edges' share, in [0, 1). Unused on the plain graph.
   Normalization normalization = Normalization::per_user;
+  Precision precision = Precision::full;  ///< Of `forward`.
 };
 
 /// The worst-case edge weights of DR-GNN: they favour the neighbours that are least like the user.
@@ -44,16 +46,18 @@ class DroEdgeWeights {
   void forward(const Graph& graph, NodeView<const T, B> table, EdgeView<T, B> weights) {
     const auto rows = detail::split(graph, "DroEdgeWeights: table", table, table.cols());
     const detail::UserEdges<T> edges = prepare(graph, rows, weights);
-    const auto& plain = graph.data().plain;
+    const auto& data = graph.data();
     T* to_items = weights.to_items.data();
-    backend_->for_each_row(plain.by_user.work(table.cols()),
-                           detail::UserWeights<T>{edges, rows.users, rows.items, weights.to_users.data(),
-                                                  every_row() ? to_items : nullptr});
+    backend_->for_each_row(
+        data.by_user.work(table.cols()),
+        detail::UserWeights<T>{edges, data.view(data.by_user, false), rows.users, rows.items,
+                               halved_.of(*backend_, options_.precision, rows.items), weights.to_users.data(),
+                               every_row() ? to_items : nullptr});
     if (every_row()) {
       by_item_.resize(graph.edges());
       backend_->for_each_row(
-          plain.by_item.work(8),
-          detail::ItemWeights<T>{plain.by_item.pattern.view(), plain.by_item.edge_of_entry.data(),
+          data.by_item.work(8),
+          detail::ItemWeights<T>{data.by_item.pattern.view(), data.by_item.edge_of_entry.data(),
                                  by_item_.data(), to_items, event_weights_by_item(graph)});
     } else if (!weights.symmetric()) {
       backend_->copy(to_items, weights.to_users.data(), weights.to_users.size() * sizeof(T));
@@ -67,13 +71,12 @@ class DroEdgeWeights {
     const auto rows = detail::split(graph, "DroEdgeWeights: table", table, width);
     const auto d_rows = detail::split(graph, "DroEdgeWeights: d_table", d_table, width);
     detail::require_apart("DroEdgeWeights: d_table", d_rows, rows);
-    const auto& layout = detail::layout_of(graph, "DroEdgeWeights: weights", weights);
-    const auto& plain = graph.data().plain;
+    const bool grown = detail::is_grown(graph, "DroEdgeWeights: weights", weights);
+    const auto& data = graph.data();
     const Size count = weights.to_users.size();
-    detail::require(
-        count == 0 || (&detail::layout_of(graph, "DroEdgeWeights: d_weights", d_weights) == &layout &&
-                       d_weights.symmetric() == weights.symmetric()),
-        "DroEdgeWeights: d_weights must have the size and the number of arrays that weights has");
+    detail::require(count == 0 || (detail::is_grown(graph, "DroEdgeWeights: d_weights", d_weights) == grown &&
+                                   d_weights.symmetric() == weights.symmetric()),
+                    "DroEdgeWeights: d_weights must have the size and the number of arrays that weights has");
     const detail::UserEdges<T> edges = prepare(graph, rows, weights);
     if (options_.alpha == no_dro) return;
 
@@ -81,24 +84,24 @@ class DroEdgeWeights {
     if (every_row()) {
       by_item_.resize(count);
       backend_->for_each_row(
-          plain.by_item.work(8),
-          detail::ItemLogitGradient<T>{plain.by_item.pattern.view(), plain.by_item.edge_of_entry.data(),
+          data.by_item.work(8),
+          detail::ItemLogitGradient<T>{data.by_item.pattern.view(), data.by_item.edge_of_entry.data(),
                                        weights.to_items.data(), d_weights.to_items.data(), by_item_.data(),
                                        d_dots_.data(), event_weights_by_item(graph)});
     }
     const T* more = every_row() || weights.symmetric() ? nullptr : d_weights.to_items.data();
-    backend_->for_each_row(plain.by_user.work(8), detail::UserDotGradient<T>{edges, weights.to_users.data(),
-                                                                             d_weights.to_users.data(), more,
-                                                                             every_row(), d_dots_.data()});
+    backend_->for_each_row(data.each_user(8), detail::UserDotGradient<T>{edges, weights.to_users.data(),
+                                                                         d_weights.to_users.data(), more,
+                                                                         every_row(), d_dots_.data()});
     const auto pull = detail::node_rows(graph, pull_, width);
     const auto gather = [&](const detail::Side<B, T>& side, auto own, auto others, auto sums, auto d_own) {
-      side.arrange(*backend_, d_dots_.data(), by_item_);
-      side.multiply(*backend_, by_item_.data(), others, sums);
+      data.arrange(*backend_, side, grown, {d_dots_.data()}, by_item_);
+      side.multiply(*backend_, by_item_, others, sums);
       backend_->for_each_row(detail::Work<T>{own.rows(), width},
                              detail::AddPerpendicular<T>{own, sums, d_own});
     };
-    gather(layout.by_user, rows.users, rows.items, pull.users, d_rows.users);
-    gather(layout.by_item, rows.items, rows.users, pull.items, d_rows.items);
+    gather(data.by_user, rows.users, rows.items, pull.users, d_rows.users);
+    gather(data.by_item, rows.items, rows.users, pull.items, d_rows.items);
   }
 
  private:
@@ -108,8 +111,8 @@ class DroEdgeWeights {
   template <detail::Element U>
   detail::UserEdges<T> prepare(const Graph& graph, detail::Both<detail::Rows<const T>> rows,
                                EdgeView<U, B> weights) {
-    const auto& plain = graph.data().plain;
-    const bool grown = &detail::layout_of(graph, "DroEdgeWeights: weights", weights) != &plain;
+    const auto& data = graph.data();
+    const bool grown = detail::is_grown(graph, "DroEdgeWeights: weights", weights);
     if (every_row()) {
       detail::require(!grown, "DroEdgeWeights: added edges need the per_user normalization");
       detail::require(
@@ -120,11 +123,11 @@ class DroEdgeWeights {
     const auto scale = [&](detail::Rows<const T> part, Index first) {
       backend_->for_each_row(
           detail::Work<T>{part.rows(), part.cols()},
-          detail::NodeScales<T>{part, plain.inverse_roots.data() + first, scales_.data() + first});
+          detail::NodeScales<T>{part, data.inverse_roots.data() + first, scales_.data() + first});
     };
     scale(rows.users, 0);
     scale(rows.items, graph.users());
-    return {plain.by_user.pattern.view(),
+    return {data.edges.view(),
             grown ? graph.added_items().data() : nullptr,
             static_cast<T>(grown ? options_.gamma : 0),
             static_cast<T>(1 / options_.alpha),
@@ -135,7 +138,7 @@ class DroEdgeWeights {
 
   const T* event_weights_by_item(const Graph& graph) {
     if (graph.event_weights().empty()) return nullptr;
-    graph.data().plain.by_item.arrange(*backend_, graph.event_weights().data(), nominal_);
+    graph.data().arrange(*backend_, graph.data().by_item, false, {graph.event_weights().data()}, nominal_);
     return nominal_.data();
   }
 
@@ -143,6 +146,7 @@ class DroEdgeWeights {
   DroOptions options_;
   Buffer<T, B> scales_, by_item_, d_dots_, nominal_;
   Matrix<T, B> pull_;
+  detail::HalvedCopy<B, T> halved_;
 };
 
 }  // namespace drrec

@@ -66,7 +66,7 @@ class EdgeAddition {
     backend_->for_each_row(
         detail::Work<T>{scaled_.rows(), scaled_.cols()},
         detail::CandidateRows<T>{candidates.data(), rows.items,
-                                 graph.data().plain.inverse_roots.data() + graph.users(), scaled_});
+                                 graph.data().inverse_roots.data() + graph.users(), scaled_});
     chosen_.resize(graph.users(), 1);
     scores_.resize(graph.users(), 1);
     // The norm of a user's vector does not change which candidate wins, so the users' rows are not

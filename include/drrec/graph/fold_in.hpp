@@ -56,7 +56,7 @@ Matrix<T, B> fold_in(B& backend, Span<const Index> item_degrees, Span<const floa
   const Buffer<T, B> values(backend, weights);
   Matrix<T, B> vectors;
   vectors.resize(queries.size(), served.cols());
-  backend.spmm(Spmm<T>{pattern.view(), values.data(), served, vectors}, pattern.plan);
+  backend.spmm(Spmm<T>{pattern.view(), values.data(), served, vectors.view()}, pattern.plan);
   backend.synchronize();  // Before the pattern is freed.
   return vectors;
 }

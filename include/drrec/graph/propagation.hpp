@@ -1,30 +1,47 @@
 #pragma once
 
+#include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/graph/adjacency.hpp"
 
 namespace drrec {
 
 struct PropagationOptions {
   Index layers = 3;  ///< 0 is matrix factorisation.
+  Precision precision = Precision::full;
 };
 
 namespace detail {
 
+/// Turns the products of a user's edges into the gradients of their weights, and adds that of the added edge.
 template <std::floating_point T>
 struct WeightGradient {
-  const Index* edge_of_entry;
-  const T* norms;
+  Pattern edges;
+  const Index* added_item;  ///< Null for the plain graph.
+  EntryFactors<T> norms;
+  T scale;
+  Both<Rows<const T>> layers;
+  Both<Rows<const T>> gradients;
   const T* to_users;
   const T* to_items;
-  T scale;
   T* d_to_users;
   T* d_to_items;
 
-  DRREC_HOST_DEVICE void operator()(Size entry) const {
-    const Size edge = edge_of_entry[entry];
-    const T factor = scale * norms[entry];
-    d_to_items[edge] = factor * to_items[entry];
-    d_to_users[edge] = factor * (to_users[entry] + (d_to_users == d_to_items ? to_items[entry] : T(0)));
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
+    const auto store = [&](Index edge, T norm, T to_user, T to_item) {
+      d_to_items[edge] = scale * norm * to_item;
+      d_to_users[edge] = scale * norm * (to_user + (d_to_users == d_to_items ? to_item : T(0)));
+    };
+    lanes.each_index(edges.length(user), [&](Index k) {
+      const Index edge = edges.offsets[user] + k;
+      store(edge, norms.of(edge, user, edges.columns[edge]), to_users[edge], to_items[edge]);
+    });
+    if (added_item == nullptr) return;
+    const Index item = added_item[user], edge = edges.entries + user, width = layers.users.cols();
+    const bool used = item != no_index;
+    const T to_user = used ? lanes.dot(width, gradients.users.row(user), layers.items.row(item)) : T(0);
+    const T to_item = used ? lanes.dot(width, layers.users.row(user), gradients.items.row(item)) : T(0);
+    lanes.each_index(1,
+                     [&](Index) { store(edge, used ? norms.of(edge, user, item) : T(0), to_user, to_item); });
   }
 };
 
@@ -38,14 +55,15 @@ struct WeightGradient {
 template <Backend B, std::floating_point T = float>
 class Propagation {
   using Graph = NormalizedAdjacency<B, T>;
-  using Layout = typename detail::GraphData<B, T>::Layout;
   using In = detail::Both<detail::Rows<const T>>;
   using Out = detail::Both<detail::Rows<T>>;
 
-  /// A matrix: the graph, and the values of its entries.
-  struct Operator {
-    const Layout& layout;
-    detail::Both<const T*> values;
+  template <detail::Element U>
+  using Tables = detail::Both<detail::Table<U>>;
+
+  /// The values of a matrix's entries on each side of the graph.
+  struct Values {
+    Buffer<T, B> by_user, by_item;
   };
 
  public:
@@ -53,58 +71,52 @@ class Propagation {
   class Context {
     friend Propagation;
     const Graph* graph_ = nullptr;
-    const Layout* layout_ = nullptr;
+    bool grown_ = false;
     Size round_ = 0;
     bool symmetric_ = true;
-    Buffer<T, B> by_user_, by_item_, transposed_by_user_, transposed_by_item_;
+    Values values_, transposed_;
+    std::shared_ptr<const char> unweighted_of_;  ///< The graph's identity, while `values_` have no weights.
   };
 
   explicit Propagation(B& backend, PropagationOptions options = {})
-      : backend_(&backend), layers_(options.layers) {
+      : backend_(&backend), layers_(options.layers), precision_(options.precision) {
     detail::require_count("layers", layers_, 0, 1000);
   }
 
   /// Over the plain graph with all weights 1. Overwrites `out`. The map is symmetric, so the same call on
   /// d_out gives d_table.
   void forward(const Graph& graph, NodeView<const T, B> table, NodeView<T, B> out) {
-    const Layout& plain = graph.data().plain;
-    mean_of_layers(graph, {plain, {plain.by_user.norms.data(), plain.by_item.norms.data()}}, table, out);
+    forward(unweighted_, graph, table, out);
+  }
+
+  /// The same with a context, for a caller who runs `backward` whether or not there were weights.
+  void forward(Context& context, const Graph& graph, NodeView<const T, B> table, NodeView<T, B> out) {
+    build(context, graph, false, nullptr, nullptr);
+    mean_of_layers(graph, context.values_, table, out);
   }
 
   /// Overwrites `out`. The graph must stay as it is until the last use of `context`.
   void forward(Context& context, const Graph& graph, EdgeView<const T, B> weights, NodeView<const T, B> table,
                NodeView<T, B> out) {
-    const Layout& layout = detail::layout_of(graph, "Propagation: weights", weights);
-    context.graph_ = &graph;
-    context.layout_ = &layout;
-    context.round_ = graph.data().rounds;
-    context.symmetric_ = weights.symmetric();
-    const auto weigh = [&](const detail::Side<B, T>& side, SpanOn<const T, B> by_edge, Buffer<T, B>& values) {
-      side.arrange(*backend_, by_edge.data(), values, side.norms.data());
-    };
-    weigh(layout.by_user, weights.to_users, context.by_user_);
-    weigh(layout.by_item, weights.to_items, context.by_item_);
-    if (!context.symmetric_) {
-      weigh(layout.by_user, weights.to_items, context.transposed_by_user_);
-      weigh(layout.by_item, weights.to_users, context.transposed_by_item_);
-    }
-    mean_of_layers(graph, matrix(context), table, out);
+    build(context, graph, detail::is_grown(graph, "Propagation: weights", weights), weights.to_users.data(),
+          weights.to_items.data());
+    mean_of_layers(graph, context.values_, table, out);
   }
 
   /// Overwrites `d_table`. The weights count as constants.
   void backward(const Context& context, NodeView<const T, B> d_out, NodeView<T, B> d_table) {
-    const Operator transposed = transpose(context);
+    const Values& transposed = transpose(context);
     mean_of_layers(*context.graph_, transposed, d_out, d_table);
   }
 
   /// Overwrites `d_weights`, for callers who differentiate through the weights. One array gets the sum of
-  /// both directions. Unlike the other passes, this one stores its layers.
+  /// both directions. Unlike the other passes, this one stores its layers, and always in full precision.
   void backward_weights(const Context& context, NodeView<const T, B> table, NodeView<const T, B> d_out,
                         EdgeView<T, B> d_weights) {
-    const Operator transposed = transpose(context);
+    const Values& transposed = transpose(context);
     const Graph& graph = *context.graph_;
-    const detail::Side<B, T>& side = context.layout_->by_item;
-    const Size entries = side.norms.size();
+    const auto& data = graph.data();
+    const Size entries = context.grown_ ? graph.weight_count() : graph.edges();
     detail::require_size("Propagation: d_weights", d_weights.to_users, entries);
     detail::require_size("Propagation: d_weights", d_weights.to_items, entries);
 
@@ -126,38 +138,50 @@ class Propagation {
         copy(first, layer(y, 0));
         copy(last, layer(g, layers_ - 1));
       } else {
-        multiply(matrix(context), layer(y, l - 1), layer(y, l), first);
-        multiply(transposed, layer(g, layers_ - l), layer(g, layers_ - l - 1), {});
+        multiply(graph, context.values_, layer(y, l - 1), layer(y, l), first);
+        multiply(graph, transposed, layer(g, layers_ - l), layer(g, layers_ - l - 1), {});
       }
     }
-    to_users_.resize(entries);
-    to_items_.resize(entries);
     const auto sample = [&](detail::Rows<const T> users, detail::Rows<const T> items,
                             Buffer<T, B>& products) {
-      backend_->sddmm(side.pattern.view(), items, users, products.data(), side.pattern.plan);
+      products.resize(graph.edges());
+      backend_->sddmm(data.edges.view(), users, items, products.data(), data.edges.plan);
     };
     sample(g.users, y.items, to_users_);
     sample(y.users, g.items, to_items_);
-    backend_->for_each(
-        entries, detail::WeightGradient<T>{side.edge_of_entry.data(), side.norms.data(), to_users_.data(),
-                                           to_items_.data(), mean_factor(), d_weights.to_users.data(),
-                                           d_weights.to_items.data()});
+    backend_->for_each_row(
+        data.each_user(8),
+        detail::WeightGradient<T>{data.edges.view(), context.grown_ ? data.added_item.data() : nullptr,
+                                  data.norms(context.grown_), mean_factor(), y, g, to_users_.data(),
+                                  to_items_.data(), d_weights.to_users.data(), d_weights.to_items.data()});
   }
 
  private:
   [[nodiscard]] T mean_factor() const { return 1 / static_cast<T>(layers_ + 1); }
 
-  static Operator matrix(const Context& context) {
-    return {*context.layout_, {context.by_user_.data(), context.by_item_.data()}};
+  /// Null weights are all 1.
+  void build(Context& context, const Graph& graph, bool grown, const T* to_users, const T* to_items) {
+    const auto& data = graph.data();
+    context.graph_ = &graph;
+    context.grown_ = grown;
+    context.round_ = data.rounds;
+    context.symmetric_ = to_users == to_items;
+    if (layers_ == 0 || (to_users == nullptr && context.unweighted_of_ == data.identity)) return;
+    context.unweighted_of_ = nullptr;
+    const auto fill = [&](Values& values, const T* of_users, const T* of_items) {
+      data.arrange(*backend_, data.by_user, grown, data.norms(grown, of_users), values.by_user);
+      data.arrange(*backend_, data.by_item, grown, data.norms(grown, of_items), values.by_item);
+    };
+    fill(context.values_, to_users, to_items);
+    if (!context.symmetric_) fill(context.transposed_, to_items, to_users);
+    if (to_users == nullptr) context.unweighted_of_ = data.identity;
   }
 
-  static Operator transpose(const Context& context) {
-    detail::require(context.layout_ != nullptr, "Propagation: call forward with this context first");
-    const auto& data = context.graph_->data();
-    detail::require(context.layout_ == &data.plain || context.round_ == data.rounds,
+  static const Values& transpose(const Context& context) {
+    detail::require(context.graph_ != nullptr, "Propagation: call forward with this context first");
+    detail::require(!context.grown_ || context.round_ == context.graph_->data().rounds,
                     "Propagation: the added edges have changed since forward; add edges after backward");
-    if (context.symmetric_) return matrix(context);
-    return {*context.layout_, {context.transposed_by_user_.data(), context.transposed_by_item_.data()}};
+    return context.symmetric_ ? context.values_ : context.transposed_;
   }
 
   void copy(In from, Out to) {
@@ -168,12 +192,12 @@ class Propagation {
                            detail::CopyRows<T>{from.items, to.items});
   }
 
-  void multiply(const Operator& a, In x, Out y, In addend) {
-    a.layout.by_user.multiply(*backend_, a.values.users, x.items, y.users, addend.users);
-    a.layout.by_item.multiply(*backend_, a.values.items, x.users, y.items, addend.items);
+  void multiply(const Graph& graph, const Values& a, In x, Out y, In addend) {
+    graph.data().by_user.multiply(*backend_, a.by_user, x.items, y.users, addend.users);
+    graph.data().by_item.multiply(*backend_, a.by_item, x.users, y.items, addend.items);
   }
 
-  void mean_of_layers(const Graph& graph, const Operator& a, NodeView<const T, B> input,
+  void mean_of_layers(const Graph& graph, const Values& a, NodeView<const T, B> input,
                       NodeView<T, B> output) {
     const Index width = input.cols();
     const In table = detail::split(graph, "Propagation: the input", input, width);
@@ -181,29 +205,47 @@ class Propagation {
     detail::require_apart("Propagation: the output", out, table);
     if (layers_ == 0) return copy(table, out);
     // Users read only items and items only users, so the layers form two separate chains, and each needs one
-    // matrix per side. The first chain uses the second's part of the output as work space, so only the
-    // smaller side needs an extra matrix.
+    // matrix per side. In full precision the first chain uses the second's part of the output as work space,
+    // so only the smaller side needs an extra matrix.
     const bool fewer_users = graph.users() <= graph.items();
-    spare_.resize(fewer_users ? graph.users() : graph.items(), width);
-    follow_chain(a, table, out, fewer_users);
-    follow_chain(a, table, fewer_users ? Out{spare_, out.items} : Out{out.users, spare_}, !fewer_users);
+    const Tables<const T> first{halved_input_.users.of(*backend_, precision_, table.users),
+                                halved_input_.items.of(*backend_, precision_, table.items)};
+    for (const bool ends_in_users : {fewer_users, !fewer_users}) {
+      Tables<T> work{out.users, out.items};
+      if (detail::is_halved<B, T>(precision_, width)) {
+        work = {halved_work_.users.room(graph.users(), width), halved_work_.items.room(graph.items(), width)};
+      } else if (ends_in_users != fewer_users) {
+        spare_.resize(fewer_users ? graph.users() : graph.items(), width);
+        (fewer_users ? work.users : work.items) = spare_.view();
+      }
+      follow_chain(graph, a, first, work, ends_in_users, ends_in_users ? out.users : out.items);
+    }
   }
 
-  /// Leaves the mean of layers in one side of `work`. Each product reads what the last has left in the cache.
-  void follow_chain(const Operator& a, In table, Out work, bool ends_in_users) {
-    for (Index l = 1; l <= layers_; ++l) {
-      const In previous = l == 1 ? table : In(work);
+  /// Each product reads what the last has left in the cache.
+  void follow_chain(const Graph& graph, const Values& a, Tables<const T> table, Tables<T> work,
+                    bool ends_in_users, detail::Rows<T> out) {
+    bool to_users = (layers_ % 2 == 1) == ends_in_users;
+    detail::Table<const T> x = to_users ? table.items : table.users;
+    for (Index l = 1; l <= layers_; ++l, to_users = !to_users) {
+      const detail::Table<T> y = l == layers_ ? detail::Table<T>(out) : (to_users ? work.users : work.items);
       const T scale = l == layers_ ? mean_factor() : T(1);
-      if (((layers_ - l) % 2 == 0) == ends_in_users) {
-        a.layout.by_user.multiply(*backend_, a.values.users, previous.items, work.users, table.users, scale);
+      if (to_users) {
+        graph.data().by_user.multiply(*backend_, a.by_user, x, y, table.users, scale);
       } else {
-        a.layout.by_item.multiply(*backend_, a.values.items, previous.users, work.items, table.items, scale);
+        graph.data().by_item.multiply(*backend_, a.by_item, x, y, table.items, scale);
       }
+      x = y;
     }
   }
 
   B* backend_;
   Index layers_;
+  Precision precision_;
+  Context unweighted_;
+  struct {
+    detail::HalvedCopy<B, T> users, items;
+  } halved_input_, halved_work_;
   Matrix<T, B> spare_, stored_layers_, stored_gradients_;
   Buffer<T, B> to_users_, to_items_;
 };

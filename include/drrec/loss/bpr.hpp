@@ -1,12 +1,15 @@
 #pragma once
 
 #include "drrec/backend/deferred_sum.hpp"
+#include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/graph/adjacency.hpp"
+#include "drrec/optim/row_gradient.hpp"
 
 namespace drrec {
 
 struct BprOptions {
   double tau = 1;
+  Precision precision = Precision::full;  ///< Over a graph.
 };
 
 /// A mini-batch for BPR: user k prefers item `positives[k]` to item `negatives[k]`.
@@ -22,7 +25,7 @@ namespace detail {
 /// BPR on some pairs of one user. Stores each pair's coefficients for the items' gradient.
 template <std::floating_point T>
 struct BprPairs {
-  Rows<const T> items;
+  Table<const T> items;
   T inverse_tau;
   T scale;           ///< 1 / (tau pairs).
   T* pull;           ///< The gradient of each positive score.
@@ -89,6 +92,20 @@ struct BprOfTriple {
   }
 };
 
+/// The gradient of one item of each triple: its coefficient times the user's row.
+template <std::floating_point T>
+struct BprItemRows {
+  const T* coefficients;
+  const Index* user_ids;
+  Rows<const T> users;
+  Rows<T> d_rows;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index k) const {
+    const T *user = users.row(user_ids[k]), coefficient = coefficients[k];
+    lanes.each(users.cols(), [&](auto at) { at.store(d_rows.row(k), coefficient * at(user)); });
+  }
+};
+
 }  // namespace detail
 
 /// Bayesian personalised ranking: the mean of softplus((u . negative - u . positive) / tau). A pair whose
@@ -96,7 +113,8 @@ struct BprOfTriple {
 template <Backend B, std::floating_point T = float>
 class BprLoss {
  public:
-  explicit BprLoss(B& backend, BprOptions options = {}) : backend_(&backend), tau_(options.tau) {
+  explicit BprLoss(B& backend, BprOptions options = {})
+      : backend_(&backend), tau_(options.tau), precision_(options.precision) {
     detail::require_positive("tau", tau_);
   }
 
@@ -109,16 +127,17 @@ class BprLoss {
     detail::require_apart("BprLoss: d_out", d_rows, rows);
     detail::require_size("BprLoss: negatives", negatives, graph.edges());
     detail::require_indices("BprLoss: negatives", negatives, no_index, graph.items());
-    const auto& plain = graph.data().plain;
+    const auto& data = graph.data();
     backend_->for_each_row(
-        plain.by_user.work(4 * Size{out.cols()}),
-        detail::BprOfUser<T>{
-            prepare(rows.items, graph.edges(), graph.users(), graph.data().event_weights.data()),
-            plain.by_user.pattern.view(), negatives.data(), rows.users, d_rows.users});
+        data.each_user(4 * Size{out.cols()}),
+        detail::BprOfUser<T>{prepare(halved_.of(*backend_, precision_, rows.items), graph.edges(),
+                                     graph.users(), data.event_weights.data()),
+                             data.edges.view(), negatives.data(), rows.users, d_rows.users});
     // A pair's two coefficients are opposite, so `pull_` can be reused for `push_` in the items' order.
-    plain.by_item.arrange(*backend_, push_.data(), pull_);
-    plain.by_item.multiply(*backend_, pull_.data(), rows.users, d_rows.items, {}, -1);
-    backend_->scatter_add(detail::ScatterAdd<T>{graph.edges(), negatives.data(), push_.data(), rows.users,
+    data.arrange(*backend_, data.by_item, false, {push_.data()}, pull_);
+    const detail::Table<const T> users = halved_.of(*backend_, precision_, rows.users);
+    data.by_item.multiply(*backend_, pull_, users, d_rows.items, {}, -1);
+    backend_->scatter_add(detail::ScatterAdd<T>{graph.edges(), negatives.data(), push_.data(), users,
                                                 d_rows.items, graph.edge_users().data()});
     return {*backend_, terms_, mean_factor(graph.edges())};
   }
@@ -128,36 +147,70 @@ class BprLoss {
   DeferredSum<B, T> forward_backward(Triples<B> triples, MatrixOn<const T, B> users,
                                      MatrixOn<const T, B> items, MatrixOn<T, B> d_users,
                                      MatrixOn<T, B> d_items) {
-    const Index count = detail::to_index("BprLoss: triples", triples.users.size()), width = users.cols();
-    detail::require_size("BprLoss: positives", triples.positives, count);
-    detail::require_size("BprLoss: negatives", triples.negatives, count);
-    detail::require_shape("BprLoss: users", users, users.rows(), width);
-    detail::require_shape("BprLoss: items", items, items.rows(), width);
+    const Index count = checked_count(triples, users, items), width = users.cols();
     detail::require_shape("BprLoss: d_users", d_users, users.rows(), width);
     detail::require_shape("BprLoss: d_items", d_items, items.rows(), width);
     detail::require_apart("BprLoss: d_users", d_users, users, items);
     detail::require_apart("BprLoss: d_items", d_items, users, items, d_users);
-    detail::require_indices("BprLoss: users", triples.users, 0, users.rows());
-    detail::require_indices("BprLoss: positives", triples.positives, 0, items.rows());
-    detail::require_indices("BprLoss: negatives", triples.negatives, no_index, items.rows());
     d_rows_.resize(count, width);
+    score(triples, users, items, d_rows_);
     const Index* ids = triples.users.data();
-    backend_->for_each_row(detail::Work<T>{count, 4 * Size{width}},
-                           detail::BprOfTriple<T>{prepare(items, count, count), ids, triples.positives.data(),
-                                                  triples.negatives.data(), users, d_rows_});
     detail::zero_rows(*backend_, d_users);
     detail::zero_rows(*backend_, d_items);
     using Scatter = detail::ScatterAdd<T>;
-    backend_->scatter_add(Scatter{count, ids, nullptr, d_rows_, d_users});
+    backend_->scatter_add(Scatter{count, ids, nullptr, d_rows_.view(), d_users});
     backend_->scatter_add(Scatter{count, triples.positives.data(), pull_.data(), users, d_items, ids});
     backend_->scatter_add(Scatter{count, triples.negatives.data(), push_.data(), users, d_items, ids});
     return {*backend_, terms_, mean_factor(count)};
   }
 
+  /// The same with sparse gradients, whose time does not grow with the tables. It appends a row to `d_users`
+  /// and two to `d_items` for each triple.
+  DeferredSum<B, T> forward_backward(Triples<B> triples, MatrixOn<const T, B> users,
+                                     MatrixOn<const T, B> items, RowGradient<B, T>& d_users,
+                                     RowGradient<B, T>& d_items) {
+    const Index count = checked_count(triples, users, items), width = users.cols();
+    const auto append = [&](RowGradient<B, T>& gradient, SpanOn<const Index, B> ids) {
+      const auto block = gradient.append(count, width);
+      backend_->copy(block.rows.data(), ids.data(), count * sizeof(Index));
+      return block.values;
+    };
+    const auto append_items = [&](SpanOn<const Index, B> ids, const Buffer<T, B>& coefficients) {
+      backend_->for_each_row(
+          detail::Work<T>{count, width},
+          detail::BprItemRows<T>{coefficients.data(), triples.users.data(), users, append(d_items, ids)});
+    };
+    score(triples, users, items, append(d_users, triples.users));
+    append_items(triples.positives, pull_);
+    append_items(triples.negatives, push_);
+    return {*backend_, terms_, mean_factor(count)};
+  }
+
  private:
+  static Index checked_count(Triples<B> triples, MatrixOn<const T, B> users, MatrixOn<const T, B> items) {
+    const Index count = detail::to_index("BprLoss: triples", triples.users.size());
+    detail::require_size("BprLoss: positives", triples.positives, count);
+    detail::require_size("BprLoss: negatives", triples.negatives, count);
+    detail::require_shape("BprLoss: users", users, users.rows(), users.cols());
+    detail::require_shape("BprLoss: items", items, items.rows(), users.cols());
+    detail::require_indices("BprLoss: users", triples.users, 0, users.rows());
+    detail::require_indices("BprLoss: positives", triples.positives, 0, items.rows());
+    detail::require_indices("BprLoss: negatives", triples.negatives, no_index, items.rows());
+    return count;
+  }
+
+  /// Stores each triple's loss and coefficients, and its user's gradient in a row of `d_rows`.
+  void score(Triples<B> triples, detail::Rows<const T> users, detail::Rows<const T> items,
+             detail::Rows<T> d_rows) {
+    backend_->for_each_row(
+        detail::Work<T>{d_rows.rows(), 4 * Size{users.cols()}},
+        detail::BprOfTriple<T>{prepare(items, d_rows.rows(), d_rows.rows()), triples.users.data(),
+                               triples.positives.data(), triples.negatives.data(), users, d_rows});
+  }
+
   static double mean_factor(Index pairs) { return 1.0 / detail::max(pairs, 1); }
 
-  detail::BprPairs<T> prepare(detail::Rows<const T> items, Index pairs, Index rows,
+  detail::BprPairs<T> prepare(detail::Table<const T> items, Index pairs, Index rows,
                               const T* weights = nullptr) {
     pull_.resize(pairs);
     push_.resize(pairs);
@@ -173,6 +226,8 @@ class BprLoss {
 
   B* backend_;
   double tau_;
+  Precision precision_;
+  detail::HalvedCopy<B, T> halved_;
   Buffer<T, B> pull_, push_, terms_;
   Matrix<T, B> d_rows_;
 };

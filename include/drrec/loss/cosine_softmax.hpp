@@ -1,6 +1,7 @@
 #pragma once
 
 #include "drrec/backend/deferred_sum.hpp"
+#include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/backend/detail/softmax.hpp"
 #include "drrec/backend/detail/unit_rows.hpp"
 #include "drrec/graph/adjacency.hpp"
@@ -10,6 +11,7 @@ namespace drrec {
 
 struct CosineSoftmaxOptions {
   double tau = 0.1;
+  Precision precision = Precision::full;
 };
 
 namespace detail {
@@ -21,7 +23,7 @@ struct SoftmaxOfUser {
   const Index* negatives;
   Index per_user;
   Rows<const T> users;
-  Rows<const T> items;
+  Table<const T> items;
   T inverse_tau;
   T inverse_edges;
   T* pull;  ///< The gradient of each edge's cosine.
@@ -73,7 +75,7 @@ template <Backend B, std::floating_point T = float>
 class CosineSoftmaxLoss {
  public:
   explicit CosineSoftmaxLoss(B& backend, CosineSoftmaxOptions options = {})
-      : backend_(&backend), tau_(options.tau) {
+      : backend_(&backend), tau_(options.tau), precision_(options.precision) {
     detail::require_positive("tau", tau_);
   }
 
@@ -99,17 +101,18 @@ class CosineSoftmaxLoss {
     backend_->for_each_row(each_user, detail::UnitRows<T>{rows.users, unit.users, user_scales});
     backend_->for_each_row(each_item, detail::UnitRows<T>{rows.items, unit.items, item_scales});
 
-    const auto& plain = graph.data().plain;
+    const auto& data = graph.data();
     backend_->for_each_row(
         detail::Work<T>{graph.users(), 3 * Size{width} * per_user},
-        detail::SoftmaxOfUser<T>{plain.by_user.pattern.view(), negatives.data(), per_user, unit.users,
-                                 unit.items, static_cast<T>(1 / tau_), static_cast<T>(1.0 / graph.edges()),
-                                 pull_.data(), push_.data(), terms_.data(), d_rows.users,
-                                 graph.data().event_weights.data()});
-    plain.by_item.arrange(*backend_, pull_.data(), by_item_);
-    plain.by_item.multiply(*backend_, by_item_.data(), unit.users, d_rows.items);
+        detail::SoftmaxOfUser<T>{data.edges.view(), negatives.data(), per_user, unit.users,
+                                 halved_.of(*backend_, precision_, unit.items), static_cast<T>(1 / tau_),
+                                 static_cast<T>(1.0 / graph.edges()), pull_.data(), push_.data(),
+                                 terms_.data(), d_rows.users, graph.data().event_weights.data()});
+    data.arrange(*backend_, data.by_item, false, {pull_.data()}, by_item_);
+    const detail::Table<const T> users = halved_.of(*backend_, precision_, unit.users);
+    data.by_item.multiply(*backend_, by_item_, users, d_rows.items);
     backend_->scatter_add(detail::ScatterAdd<T>{graph.users() * per_user, negatives.data(), push_.data(),
-                                                unit.users, d_rows.items, nullptr, per_user});
+                                                users, d_rows.items, nullptr, per_user});
 
     backend_->for_each_row(each_user, detail::UnitRowsGradient<T>{unit.users, user_scales, d_rows.users});
     backend_->for_each_row(each_item, detail::UnitRowsGradient<T>{unit.items, item_scales, d_rows.items});
@@ -119,6 +122,8 @@ class CosineSoftmaxLoss {
  private:
   B* backend_;
   double tau_;
+  Precision precision_;
+  detail::HalvedCopy<B, T> halved_;
   Matrix<T, B> unit_;
   Buffer<T, B> scales_, pull_, push_, by_item_, terms_;
 };

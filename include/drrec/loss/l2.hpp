@@ -56,15 +56,14 @@ class L2Penalty {
     counts_.resize(graph.items());
     terms_.resize(graph.nodes());
     backend_->count_keys(negatives, graph.items(), counts_.data());
-    const auto& plain = graph.data().plain;
+    const auto& data = graph.data();
     const auto strength = static_cast<T>(strength_ / graph.edges());
     backend_->for_each_row(detail::Work<T>{graph.users(), width},
-                           detail::CountedL2<T>{plain.by_user.pattern.offsets.data(), nullptr, strength,
-                                                rows.users, d_rows.users, terms_.data()});
-    backend_->for_each_row(
-        detail::Work<T>{graph.items(), width},
-        detail::CountedL2<T>{plain.by_item.pattern.offsets.data(), counts_.data(), strength, rows.items,
-                             d_rows.items, terms_.data() + graph.users()});
+                           detail::CountedL2<T>{data.edges.offsets.data(), nullptr, strength, rows.users,
+                                                d_rows.users, terms_.data()});
+    backend_->for_each_row(detail::Work<T>{graph.items(), width},
+                           detail::CountedL2<T>{data.item_offsets.data(), counts_.data(), strength,
+                                                rows.items, d_rows.items, terms_.data() + graph.users()});
     return {*backend_, terms_, 0.5};
   }
 

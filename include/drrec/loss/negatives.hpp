@@ -60,7 +60,7 @@ class NegativeSampler {
   template <std::floating_point T>
   void per_edge(const NormalizedAdjacency<B, T>& graph, Size step, SpanOn<Index, B> negatives) const {
     detail::require_size("NegativeSampler: negatives", negatives, graph.edges());
-    backend_->for_each_row(graph.data().plain.by_user.work(16),
+    backend_->for_each_row(graph.data().each_user(16),
                            detail::DrawUnseen{graph.data().seen.view(), 0, random(step), negatives.data()});
   }
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "drrec/eval/top_k.hpp"
+#include "drrec/graph/detail/spectral_start.hpp"
 #include "drrec/graph/dro_edge_weights.hpp"
 #include "drrec/graph/edge_addition.hpp"
 #include "drrec/graph/fold_in.hpp"
@@ -77,14 +80,14 @@ class DrGnn {
         Rule rule = {}, Sampler sampler = {})
       : backend_(&backend),
         options_(detail::resolved(options)),
-        dro_(backend, {options_.alpha, options_.gamma, options_.normalization}),
+        dro_(backend, {options_.alpha, options_.gamma, options_.normalization, options_.precision}),
         addition_(backend, {options_.candidates, options_.seed}),
-        propagation_(backend, {options_.layers}),
+        propagation_(backend, {options_.layers, options_.precision}),
         sampler_(backend, {options_.seed}),
-        bpr_(backend, {options_.tau.value_or(0)}),
-        softmax_(backend, {options_.tau.value_or(0)}),
+        bpr_(backend, {options_.tau.value_or(0), options_.precision}),
+        softmax_(backend, {options_.tau.value_or(0), options_.precision}),
         l2_(backend, {options_.l2.value_or(0)}),
-        adam_(backend, {.lr = options_.lr}),
+        adam_(backend, {options_.lr, options_.beta1, options_.beta2}),
         own_loss_(std::move(loss)),
         own_rule_(std::move(rule)),
         own_sampler_(std::move(sampler)),
@@ -95,6 +98,7 @@ class DrGnn {
         "users x negatives", uses_bpr() ? graph_.edges() : Size{graph_.users()} * options_.negatives));
     for (auto* matrix : {&table_, &out_, &d_out_}) matrix->resize(graph_.nodes(), options_.dim);
     fill_normal(backend, table_.view(), 0.1, {options_.seed});
+    detail::spectral_start(backend, graph_, options_.spectral_rounds, options_.precision, table_, out_);
   }
 
   /// One Adam step: `gradient` and then `update`. Once edges have been added it allocates nothing, and it
@@ -117,7 +121,7 @@ class DrGnn {
     sample_negatives();
     propagate_with_worst_case_weights();
     const DeferredSum<B, T> ranking = ranking_loss();
-    propagate_backward();
+    propagation_.backward(context_, d_out_, d_table());  // The weights count as constants.
     const DeferredSum<B, T> penalty = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
     return pending_.emplace(StepResult<B, T>{ranking, penalty});
   }
@@ -135,6 +139,8 @@ class DrGnn {
   StepResult<B, T> update(Observer&& finished = {}) {
     require_gradient();
     const StepResult<B, T> result = *std::exchange(pending_, std::nullopt);
+    const double decay = std::exp2(-static_cast<double>(steps_) / options_.lr_half_life);
+    adam_.set_lr(std::max(options_.lr * decay, detail::smallest_option));
     adam_.step(table_, d_table());
     ++steps_;
     finished(Phase::optimization);
@@ -147,7 +153,7 @@ class DrGnn {
   /// the next step. They share the gradient's memory, so a call between the halves of a step discards it.
   MatrixOn<const T, B> embeddings() {
     pending_.reset();
-    propagation_.forward(graph_, table_, out_);
+    propagation_.forward(context_, graph_, table_, out_);
     return out_;
   }
 
@@ -229,17 +235,10 @@ class DrGnn {
 
   /// Overwrites `out_` with the mean of the layers.
   void propagate_with_worst_case_weights() {
-    if (!weighted()) return propagation_.forward(graph_, table_, out_);
+    if (!weighted()) return propagation_.forward(context_, graph_, table_, out_);
     const EdgeView<T, B> weights = weight_arrays();
     detail::plugged(own_rule_, dro_).forward(graph_, table(), weights);
     propagation_.forward(context_, graph_, {weights.to_users, weights.to_items}, table_, out_);
-  }
-
-  /// Overwrites `d_table()`, holding the weights constant. The plain graph is symmetric, so its backward pass
-  /// is its forward pass.
-  void propagate_backward() {
-    if (!weighted()) return propagation_.forward(graph_, d_out_, d_table());
-    propagation_.backward(context_, d_out_, d_table());
   }
 
   EdgeView<T, B> weight_arrays() {

@@ -28,6 +28,11 @@ struct DrGnnOptions {
   Index add_edges_every = 5;  ///< In steps.
   std::uint64_t seed = 1;
   double popularity_penalty = 0;  ///< Serving lowers a score by this times the log of the item's degree.
+  Precision precision = Precision::full;
+  double beta1 = 0.9;  ///< Adam's two rates. Lower ones suit a training of few steps.
+  double beta2 = 0.999;
+  double lr_half_life = detail::infinity<double>;  ///< The number of steps in which `lr` falls to half.
+  Index spectral_rounds = 0;                       ///< How often the random start is smoothed over the graph.
 };
 
 /// The same settings with neither robust weights nor added edges.
@@ -58,6 +63,8 @@ inline DrGnnOptions resolved(DrGnnOptions options) {
   require_count("dim", options.dim, 1, 1 << 16);
   require_count("negatives", options.negatives, 1, 1 << 20);
   require_count("add_edges_every", options.add_edges_every, 1);
+  require_between("lr_half_life", options.lr_half_life, 1, infinity<double>);
+  require_count("spectral_rounds", options.spectral_rounds, 0, 100);
   require<OptionError>(options.normalization == Normalization::per_user || options.gamma == 0,
                        "edge addition is not defined for the every-row `normalization`; set gamma to 0");
   return options;
@@ -123,6 +130,20 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
   table.add(o.seed, seed_option());
   table.add(o.popularity_penalty,
             popularity_penalty_option([](const Settings& s) { return s["loss"] == "bpr" ? 0.4 : 0.02; }));
+  table.add(o.precision,
+            {.name = "precision",
+             .help = "With mixed, training on the CPU reads 16-bit copies of the vectors, which is faster",
+             .choices = {"full", "mixed"}});
+  table.add(o.beta1,
+            {.name = "beta1", .help = "Adam's decay of the gradient's mean", .range = Range::fraction()});
+  table.add(o.beta2,
+            {.name = "beta2", .help = "Adam's decay of the gradient's square", .range = Range::fraction()});
+  table.add(o.lr_half_life, {.name = "lr_half_life",
+                             .help = "The number of epochs in which the learning rate falls to half",
+                             .range = {1, infinity<double>}});
+  table.add(o.spectral_rounds, {.name = "spectral_rounds",
+                                .help = "How often the random start is smoothed over the graph",
+                                .range = {0, 100}});
 }
 
 inline Settings settings_of(const DrGnnOptions& options) {

@@ -121,6 +121,12 @@ class Adam {
     detail::require_positive("epsilon", options.epsilon);
   }
 
+  /// For a schedule. It applies from the next step on, and is not part of the state.
+  void set_lr(double lr) {
+    detail::require_positive("lr", lr);
+    options_.lr = lr;
+  }
+
   void step(MatrixOn<T, B> table, MatrixOn<const T, B> d_table) {
     detail::require_shape("Adam: d_table", d_table, table.rows(), table.cols());
     backend_->for_each_row(work(table),

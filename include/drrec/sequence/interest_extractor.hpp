@@ -194,8 +194,8 @@ class InterestExtractor {
                                                     c.attention_, d_pooled, c.masks_, positions_in_values(),
                                                     d_placed_, block.rows.data(), block.values});
     detail::zero_rows(*backend_, d_parts.positions);
-    backend_->scatter_add(
-        detail::ScatterAdd<T>{tokens, c.place_of_token_.data(), nullptr, d_placed_, d_parts.positions});
+    backend_->scatter_add(detail::ScatterAdd<T>{tokens, c.place_of_token_.data(), nullptr, d_placed_.view(),
+                                                d_parts.positions});
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "drrec/backend/cpu/detail/hsic.hpp"
 #include "drrec/backend/cpu/detail/keys.hpp"
 #include "drrec/backend/cpu/detail/lanes.hpp"
+#include "drrec/backend/cpu/detail/scatter.hpp"
 #include "drrec/backend/cpu/detail/sparse.hpp"
 #include "drrec/backend/cpu/detail/team.hpp"
 #include "drrec/backend/cpu/detail/top_k.hpp"
@@ -69,8 +70,8 @@ class Cpu : public detail::cpu::AlignedMemory {
     std::partial_sum(values, values + count, values);
   }
 
-  void count_keys(Span<const Index, detail::Anywhere> keys, Index key_count, Index* counts) const {
-    detail::cpu::count_keys(keys, key_count, counts);
+  void count_keys(Span<const Index, detail::Anywhere> keys, Index key_count, Index* counts) {
+    detail::cpu::count_keys(team_, lists_, keys, key_count, counts);
   }
 
   void group_by_key(Span<const Index, detail::Anywhere> keys, Index key_count, Index* offsets,
@@ -94,8 +95,13 @@ class Cpu : public detail::cpu::AlignedMemory {
   }
 
   template <std::floating_point T>
-  void scatter_add(const detail::ScatterAdd<T>& scatter) const {
-    detail::cpu::scatter_add(team_, scatter);
+  void scatter_add(const detail::ScatterAdd<T>& scatter) {
+    detail::cpu::scatter_add(team_, lists_, tiles_, scatter);
+  }
+
+  /// The width must be a multiple of 32.
+  void halve(detail::Rows<const float> rows, detail::Table<float> halves) const {
+    detail::cpu::halve(team_, rows, halves);
   }
 
   template <std::floating_point T>
@@ -111,12 +117,12 @@ class Cpu : public detail::cpu::AlignedMemory {
   /// Items in the layout that `top_k` would otherwise copy them to at each call.
   template <std::floating_point T>
   [[nodiscard]] Size packed_size(detail::Rows<const T> items) const {
-    return detail::cpu::Panels<T>(items, nullptr).packed_size();
+    return detail::cpu::packed_size(items);
   }
 
   template <std::floating_point T>
   void pack(detail::Rows<const T> items, T* packed) const {
-    detail::cpu::Panels<T>(items, packed).pack(team_, items, true, packed);
+    detail::cpu::pack_items(team_, items, packed);
   }
 
   template <std::floating_point T>

@@ -87,11 +87,16 @@ class Cuda : public detail::cuda::DeviceMemory {
   template <std::floating_point T>
   void spmm(const detail::Spmm<T>& product, SparsePlan& plan) {
     if (product.pattern.rows == 0 || product.y.cols() == 0) return;
+    detail::Spmm<T> first = product;
+    if (product.more.rows > 0) first.scale = 1;
     if (uses_cusparse<T>(product.pattern, product.values, product.y, product.x)) {
-      cusparse_.spmm(stream_, product, plan);
+      cusparse_.spmm(stream_, first, plan);
     } else {
-      own_spmm_.multiply(stream_, product);
+      own_spmm_.multiply(stream_, first);
     }
+    if (product.more.rows == 0) return;
+    own_spmm_.multiply(stream_, detail::Spmm<T>{product.more, product.values + product.pattern.entries,
+                                                product.x, product.y, product.y, product.scale});
   }
 
   template <std::floating_point T>

@@ -24,6 +24,15 @@ DRREC_HOST_DEVICE void store_unit_gradient(auto lanes, Index width, T s, const T
 }
 
 template <std::floating_point T>
+struct SquaredLengths {
+  Rows<const T> rows;
+  T* squares;
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
+    lanes.set(squares + i, lanes.dot(rows.cols(), rows.row(i), rows.row(i)));
+  }
+};
+
+template <std::floating_point T>
 struct UnitRows {
   Rows<const T> x;
   Rows<T> y;

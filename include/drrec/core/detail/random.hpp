@@ -20,6 +20,7 @@ enum class Purpose : std::uint64_t {
   split = 8,
   synthetic = 9,
   bootstrap = 10,
+  node_order = 11,
 };
 
 /// Random numbers as a pure function of (seed, purpose, step, index), so that neither threads nor the device

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "drrec/backend/detail/softmax.hpp"
+#include "drrec/graph/detail/side.hpp"
 
 /// The row functors of `DroEdgeWeights`. With s = 1 / (|E| sqrt(d)) for each node, the logit g / alpha of an
 /// edge is -s_u s_i (E_u . E_i) / alpha.
@@ -52,19 +53,25 @@ struct UserEdges {
 template <std::floating_point T>
 struct UserWeights {
   UserEdges<T> edges;
+  SideView side;  ///< The users' side, whose order of rows suits the cache.
   Rows<const T> users;
   Rows<const T> items;
+  Table<const T> gathered_items;
   T* weights;
   T* logits;  ///< Gets a copy of the logits, unless null.
 
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
-    const Picks picks = edges.pattern.picks(user);
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    const Index user = side.node(row), coming = side.node_after(row, 3);
+    lanes.prefetch(users.row(coming), users.cols());
+    lanes.prefetch(weights + edges.pattern.offsets[coming], 32);
+    const Picks picks = side.pattern.picks(row);
     const Index first = edges.pattern.offsets[user], added = edges.added(user);
     T* f = weights + first;
     T added_logit = added != no_index ? T(0) : -infinity<T>;
     if (edges.inverse_alpha > 0) {
       const T scale = edges.user_scales[user];
-      lanes.dots(users.row(user), items, picks, f);
+      lanes.each_index(picks.count, [&](Index k) { lanes.prefetch(edges.item_scales + picks.ids[k], 1); });
+      lanes.dots(users.row(user), gathered_items, picks, f);
       lanes.each_index(picks.count, [&](Index k) { f[k] = edges.logit(f[k], scale, picks.ids[k]); });
       if (added != no_index) {
         added_logit = edges.logit(lanes.dot(users.cols(), users.row(user), items.row(added)), scale, added);

@@ -43,6 +43,15 @@ inline std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const 
   return {chart};
 }
 
+DRREC_COLD inline std::vector<Settings> dr_gnn_starting_points() {
+  const Settings softmax{{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}, {"beta2", 0.9}};
+  std::vector<Settings> points{
+      softmax, softmax, {}, {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}}, {{"l2", 1e-2}, {"alpha", 0.5}}};
+  points[1].set("half_life", 120.0);
+  for (Settings& point : points) point.set("precision", "mixed");
+  return points;
+}
+
 DRREC_COLD inline Description describe_dr_gnn() {
   const DrGnnOptions softmax = resolved({.loss = GraphLossKind::softmax});
   std::vector<Option> options = table_of(DrGnnOptions{}).rows();
@@ -64,11 +73,7 @@ DRREC_COLD inline Description describe_dr_gnn() {
                        changes(DrGnnOptions{}, light_gcn())},
                       {"mf", "Matrix factorisation", "No graph layers",
                        changes(DrGnnOptions{}, matrix_factorization())}},
-          .starting_points = {{{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}},
-                              {{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}, {"half_life", 120.0}},
-                              {},
-                              {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}},
-                              {{"l2", 1e-2}, {"alpha", 0.5}}},
+          .starting_points = dr_gnn_starting_points(),
           .check = [](const Settings& settings) { resolved(options_of<DrGnnOptions>(settings)); },
           .memory = dr_gnn_memory,
           .histograms = dr_gnn_histograms,

@@ -6,18 +6,10 @@
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
+#include "drrec/backend/detail/unit_rows.hpp"
 #include "drrec/backend/state.hpp"
 
 namespace drrec::detail {
-
-template <std::floating_point T>
-struct SquaredLengths {
-  Rows<const T> rows;
-  T* squares;
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
-    lanes.set(squares + i, lanes.dot(rows.cols(), rows.row(i), rows.row(i)));
-  }
-};
 
 template <class M, class B, class T>
 concept HasParameters = requires(M& model, void (*visit)(const char*, MatrixOn<T, B>)) {

@@ -1,150 +1,187 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
 #include "drrec/backend/concept.hpp"
-#include "drrec/backend/cpu/detail/simd.hpp"
+#include "drrec/backend/cpu/detail/halves.hpp"
 
 /// Reading rows of a table in an irregular order, which is most of a graph model's time.
 namespace drrec::detail::cpu {
 
-/// A whole pack of positions in an array, from `first`.
+/// How many rows ahead to prefetch rows of this many words: enough to cover the latency of main memory.
 template <std::floating_point T>
-struct Whole {
-  Index first;
-  Pack<T> operator()(const T* array) const { return Pack<T>::load(array + first); }
-  void store(T* array, Pack<T> value) const { value.store(array + first); }
-  [[nodiscard]] Pack<T> zero() const { return T(0); }
-  [[nodiscard]] Pack<T> valid_or(Pack<T> value, T /*rest*/) const { return value; }
-};
-
-/// The last `count` positions of an array, fewer than a pack.
-template <std::floating_point T>
-struct Tail {
-  Index first;
-  Index count;
-  Pack<T> operator()(const T* array) const { return Pack<T>::load_first(array + first, count); }
-  void store(T* array, Pack<T> value) const { value.store_first(array + first, count); }
-  [[nodiscard]] Pack<T> zero() const { return T(0); }
-  [[nodiscard]] Pack<T> valid_or(Pack<T> value, T rest) const { return value.first_or(count, rest); }
-};
-
-template <class F, class T>
-concept PackBody = std::invocable<F, Whole<T>>;
-
-template <std::floating_point T, PackBody<T> Body>
-EIGEN_ALWAYS_INLINE void each_pack(Index count, const Body& body) {
-  Index first = 0;
-  for (; first <= count - Pack<T>::size; first += Pack<T>::size) body(Whole<T>{first});
-  if (first < count) body(Tail<T>{first, count - first});
+constexpr Index prefetch_distance(Index words) {
+  return words * sizeof(T) <= 128 ? 32 : 16;
 }
 
-/// Calls body(width). For rows of 2, 4 or 8 registers it is a constant, so that loops over a row unroll.
-template <std::floating_point T, std::invocable<Index> Body>
-EIGEN_ALWAYS_INLINE void with_width(Index width, const Body& body) {
-  constexpr Index size = Pack<T>::size;
-  if (width == 2 * size) return body(std::integral_constant<Index, 2 * size>{});
-  if (width == 4 * size) return body(std::integral_constant<Index, 4 * size>{});
-  if (width == 8 * size) return body(std::integral_constant<Index, 8 * size>{});
-  body(width);
-}
-
-/// How many rows ahead a gather prefetches: enough to cover the latency of the last-level cache.
-inline constexpr Index prefetch_distance = 16;
+/// Whether picks may be `no_index`.
+enum class Gaps { none, some };
 
 /// The k-th picked row. `no_index` is mapped to 0 with an addition rather than a max, because g++ would
 /// compute the max in the vector unit, which would delay the address behind the arithmetic.
-template <std::floating_point T>
+template <Gaps G, std::floating_point T>
 EIGEN_ALWAYS_INLINE const T* picked(Rows<const T> table, Picks picks, Size k) {
-  return table.row(picks.ids[k] + (picks.ids[k] < 0 ? 1 : 0));
+  return table.row(picks.ids[k] + (G == Gaps::some && picks.ids[k] < 0 ? 1 : 0));
 }
 
+/// Prefetches the start of a row. That of `no_index` lies before the table, which does no harm.
 template <std::floating_point T>
-EIGEN_ALWAYS_INLINE const T* picked_after(Rows<const T> table, Picks picks, Size k) {
-  return picked(table, picks, detail::min(k + prefetch_distance, picks.readable - 1));
+EIGEN_ALWAYS_INLINE void prefetch_row(Rows<const T> table, Index row, Index words) {
+  const auto address = reinterpret_cast<std::uintptr_t>(table.data()) + row * table.stride() * sizeof(T);
+  prefetch<Cache::second>(reinterpret_cast<const T*>(address), words);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Calls visit(k, row) for each picked row, from `column` on, prefetching `ahead` of its values.
-template <std::floating_point T, std::invocable<Index, const T*> Visit>
-EIGEN_ALWAYS_INLINE void walk(Rows<const T> table, Picks picks, Index column, Index ahead,
+/// Calls visit(k, row) for each picked row, from its word `first` on, and prefetches `words` of a later row.
+/// This loop is bound by its number of instructions, so it does not test for the end of the picks.
+template <Gaps G, std::floating_point T, std::invocable<Size, const T*> Visit>
+EIGEN_ALWAYS_INLINE void walk(Rows<const T> table, Picks picks, Index first, Index words,
                               const Visit& visit) {
-  for (Index k = 0; k < picks.count; ++k) {
-    prefetch(picked_after(table, picks, k) + column, ahead);
-    visit(k, picked(table, picks, k) + column);
+  const Size distance = prefetch_distance<T>(words), count = picks.count;
+  const Index* later = picks.ids + (count + distance <= picks.readable ? distance : 0);
+  const Rows<const T> part(table.data() + first, table.rows(), words, table.stride());
+  for (Size k = 0; k < count; ++k) {
+    prefetch_row(part, later[k], words);
+    visit(k, picked<G>(part, picks, k));
   }
 }
 
-/// Calls finish(at, sum) for `Packs` packs of columns. The sums stay in registers for the whole loop.
-template <Index Packs, std::floating_point T, std::invocable<Whole<T>, Pack<T>> Finish>
-EIGEN_ALWAYS_INLINE void combine_block(const T* weights, Rows<const T> table, Picks picks, Index column,
-                                       const Finish& finish) {
-  constexpr Index size = Pack<T>::size;
-  std::array<Pack<T>, Packs> sums;
-  sums.fill(T(0));
-  walk(table, picks, column, Packs * size, [&](Index k, const T* row) {
-    const Pack<T> weight = weights[k];
-    DRREC_UNROLL
-    for (Index p = 0; p < Packs; ++p) sums[p] = madd(weight, Pack<T>::load(row + p * size), sums[p]);
-  });
-  DRREC_UNROLL
-  for (Index p = 0; p < Packs; ++p) finish(Whole<T>{column + p * size}, sums[p]);
-}
+/// The weighted sum of rows, in `Packs` registers of columns.
+template <Index Packs, bool Halved, std::floating_point T>
+struct RowSum {
+  static constexpr Index size = Pack<T>::size, width = Packs * size, per_word = Halved ? 2 : 1;
 
-/// Calls finish(at, sum) over the columns of the weighted sum of the picked rows. Any width is a few blocks
-/// of 8, 4, 2 or 1 registers, and the usual ones are a single block.
-template <std::floating_point T, std::invocable<Whole<T>, Pack<T>> Finish>
-EIGEN_ALWAYS_INLINE void combine(const T* weights, Rows<const T> table, Picks picks, const Finish& finish) {
+  EIGEN_ALWAYS_INLINE explicit RowSum(Index first_column) : column(first_column) { sums.fill(T(0)); }
+
+  template <Gaps G>
+  EIGEN_ALWAYS_INLINE void add(const T* weights, Rows<const T> table, Picks picks) {
+    walk<G>(table, picks, column / per_word, width / per_word, [&](Size k, const T* row) {
+      const Pack<T> weight = weights[k];
+      DRREC_UNROLL
+      for (Index p = 0; p < Packs; p += per_word) {
+        const Pack<T> words = Pack<T>::load(row + p / per_word * size);
+        sums[p] = madd(weight, words, sums[p]);
+        if constexpr (Halved) sums[p + 1] = madd(weight, second_of(words), sums[p + 1]);
+      }
+    });
+  }
+
+  EIGEN_ALWAYS_INLINE void add_row(const T* row, bool halves) {
+    const auto add_pack = [&](auto at, Pack<T> values) {
+      sums[at.first / size] = sums[at.first / size] + values;
+    };
+    if (Halved && halves) return read_row<Halved>(row + column / 2, width, add_pack);
+    DRREC_UNROLL
+    for (Index p = 0; p < Packs; ++p) sums[p] = sums[p] + Pack<T>::load(row + column + p * size);
+  }
+
+  EIGEN_ALWAYS_INLINE void store(T* row, [[maybe_unused]] bool halves, Pack<T> scale) const {
+    if constexpr (Halved) {
+      if (halves) {
+        DRREC_UNROLL
+        for (Index p = 0; p < Packs; p += 2)
+          joined(scale * sums[p], scale * sums[p + 1]).store(row + (column + p * size) / 2);
+        return;
+      }
+    }
+    DRREC_UNROLL
+    for (Index p = 0; p < Packs; ++p) (scale * sums[p]).store(row + column + p * size);
+  }
+
+  EIGEN_ALWAYS_INLINE void prefetch_in(const T* row, bool halves) const {
+    if (Halved && halves) return prefetch<Cache::second>(row + column / 2, width / 2);
+    prefetch<Cache::second>(row + column, width);
+  }
+
+  Index column;
+  std::array<Pack<T>, Packs> sums;
+};
+
+/// The same for the last columns, which are fewer than a register.
+template <std::floating_point T>
+struct TailSum {
+  template <Gaps G>
+  EIGEN_ALWAYS_INLINE void add(const T* weights, Rows<const T> table, Picks picks) {
+    walk<G>(table, picks, at.first, 1,
+            [&](Size k, const T* row) { sum = madd(weights[k], Pack<T>::load_first(row, at.count), sum); });
+  }
+
+  void add_row(const T* row, bool /*halves*/) { sum = sum + at(row); }
+  void store(T* row, bool /*halves*/, Pack<T> scale) const { at.store(row, scale * sum); }
+  void prefetch_in(const T* row, bool /*halves*/) const { prefetch<Cache::second>(row + at.first, 1); }
+
+  Tail<T> at;
+  Pack<T> sum = T(0);
+};
+
+/// Calls body(zero) with an empty sum for each block of the table's columns. Any width is a few blocks of 8,
+/// 4, 2 or 1 registers, and the usual ones are a single block.
+template <std::floating_point T, std::invocable<TailSum<T>> Body>
+EIGEN_ALWAYS_INLINE void each_block(const Table<const T>& table, const Body& body) {
   constexpr Index size = Pack<T>::size;
   const Index width = table.cols();
   Index column = 0;
-  const auto block = [&]<Index Packs>(std::integral_constant<Index, Packs>) {
-    for (; width - column >= Packs * size; column += Packs * size) {
-      combine_block<Packs>(weights, table, picks, column, finish);
-    }
-  };
-  block(std::integral_constant<Index, 8>{});
-  block(std::integral_constant<Index, 4>{});
-  block(std::integral_constant<Index, 2>{});
-  block(std::integral_constant<Index, 1>{});
-  if (column < width) {
+  with_format(table, [&]<bool Halved>(std::bool_constant<Halved>) {
+    const auto blocks = [&]<Index Packs>(std::integral_constant<Index, Packs>) {
+      for (; width - column >= Packs * size; column += Packs * size) body(RowSum<Packs, Halved, T>(column));
+    };
+    blocks(std::integral_constant<Index, 8>{});
+    blocks(std::integral_constant<Index, 4>{});
+    blocks(std::integral_constant<Index, 2>{});
+    if constexpr (!Halved) blocks(std::integral_constant<Index, 1>{});
+  });
+  if (column < width) body(TailSum<T>{{column, width - column}});
+}
+
+template <std::floating_point T>
+void combine(const T* weights, const Table<const T>& table, Picks picks, T* out, Write write) {
+  each_block(table, [&](auto block) {
+    block.template add<Gaps::some>(weights, table, picks);
+    if (write == Write::add) block.add_row(out, false);
+    block.store(out, false, T(1));
+  });
+}
+
+/// Four rows at a time, because adding up the lanes of four packs costs little more than for two.
+template <bool Halved, std::floating_point T>
+void dots_of_width(const T* __restrict query, const Rows<const T> table,
+                   std::convertible_to<Index> auto width, const Picks picks, T* __restrict out) {
+  const Index words = Halved ? width / 2 : width;
+  const Size distance = prefetch_distance<T>(words);
+  const auto product = [=](const Index* id, const Index* later) {
+    prefetch_row(table, *later, words);
     Pack<T> sum = T(0);
-    walk(table, picks, column, 1, [&](Index k, const T* row) {
-      sum = madd(weights[k], Pack<T>::load_first(row, width - column), sum);
-    });
-    finish(Tail<T>{column, width - column}, sum);
+    read_row<Halved>(picked<Gaps::some>(table, {id, 1, 1}, 0), width,
+                     [&](auto at, Pack<T> values) { sum = madd(at(query), values, sum); });
+    return sum;
+  };
+  if (picks.count == 1) {
+    *out = product(picks.ids, picks.ids + detail::min(distance, picks.readable - 1)).sum();
+    return;
+  }
+  std::array<Index, 4> last{};
+  for (Size k = 0; k < picks.count; k += 4) {
+    // A last group takes further ids along, or zeros if there are none.
+    const Index *ids = picks.ids + k, *later = picks.ids + detail::min(k + distance, picks.readable);
+    if (k + 4 + distance > picks.readable) [[unlikely]] {
+      std::copy_n(ids, detail::min<Size>(picks.count - k, 4), last.begin());
+      ids = later = last.data();
+    }
+    std::array<Pack<T>, 4> sums;
+    DRREC_UNROLL
+    for (Index i = 0; i < 4; ++i) sums[i] = product(ids + i, later + i);
+    Pack<T>::store_sums(sums, out + k, static_cast<Index>(detail::min<Size>(picks.count - k, 4)));
   }
 }
 
 template <std::floating_point T>
-EIGEN_ALWAYS_INLINE T dot(Index count, const T* a, const T* b) {
-  Pack<T> sum = T(0);
-  each_pack<T>(count, [&](auto at) { sum = madd(at(a), at(b), sum); });
-  return sum.sum();
-}
-
-/// Four rows at a time, because adding up the lanes of four packs costs little more than for two.
-template <std::floating_point T>
-void dots(const T* query, Rows<const T> table, Picks picks, T* out) {
-  with_width<T>(table.cols(), [=](auto width) {
-    if (picks.count == 1)
-      return walk(table, picks, 0, width, [&](Index, const T* row) { *out = dot(width, query, row); });
-    for (Size k = 0; k < picks.count; k += 4) {
-      std::array<const T*, 4> rows;
-      std::array<Pack<T>, 4> sums;
-      DRREC_UNROLL
-      for (Index i = 0; i < 4; ++i) {
-        prefetch(picked_after(table, picks, k + i), width);
-        rows[i] = picked(table, picks, detail::min<Size>(k + i, picks.count - 1));
-        sums[i] = T(0);
-      }
-      each_pack<T>(width, [&](auto at) {
-        DRREC_UNROLL
-        for (Index i = 0; i < 4; ++i) sums[i] = madd(at(query), at(rows[i]), sums[i]);
-      });
-      Pack<T>::store_sums(sums, out + k, static_cast<Index>(detail::min<Size>(picks.count - k, 4)));
-    }
+void dots(const T* query, const Table<const T>& table, Picks picks, T* out) {
+  with_format(table, [&](auto halved) {
+    with_width<T>(table.cols(),
+                  [&](auto width) { dots_of_width<halved.value, T>(query, table, width, picks, out); });
   });
 }
 

@@ -62,11 +62,12 @@ void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, Rows<const T>
   }
 }
 
-/// Both tile heights round identically, so a query gets the same scores alone as in a batch.
+/// All tile heights round identically, so a query gets the same scores alone as in a batch.
 template <std::floating_point T>
 void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, Rows<const T> panel, Rows<T> c,
                    Write write) {
   if (c.rows() == 1) return multiply_rows<1>(a, a_row_step, a_depth_step, panel, c, write);
+  if (c.rows() == 2) return multiply_rows<2>(a, a_row_step, a_depth_step, panel, c, write);
   multiply_rows<tile_rows>(a, a_row_step, a_depth_step, panel, c, write);
 }
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-#include "drrec/backend/cpu/detail/memory.hpp"
+#include "drrec/backend/cpu/detail/team.hpp"
 #include "drrec/core/detail/math.hpp"
 
 namespace drrec::detail::cpu {
@@ -13,7 +13,24 @@ namespace drrec::detail::cpu {
 inline void count_keys(Span<const Index, Anywhere> keys, Index key_count, Index* counts) {
   std::fill_n(counts, key_count, 0);
   for (Size e = 0; e < keys.size(); ++e) {
+    __builtin_prefetch(counts + std::max(keys.data()[std::min(e + 32, keys.size() - 1)], 0));
     if (keys.data()[e] != no_index) ++counts[keys.data()[e]];
+  }
+}
+
+/// The same on a few threads, which each count a share of the keys.
+inline void count_keys(const Team& team, Scratch& scratch, Span<const Index, Anywhere> keys, Index key_count,
+                       Index* counts) {
+  const auto parts =
+      static_cast<Index>(std::clamp<Size>(keys.size() / (4 * Size{key_count} + 65536), 1, team.threads()));
+  Index* others = scratch.get<Index>(Size{parts - 1} * key_count);
+  team.run(parts, [&](Index part, int /*thread*/) {
+    const Size first = keys.size() * part / parts, last = keys.size() * (part + 1) / parts;
+    count_keys(keys.subspan(first, last - first), key_count,
+               part == 0 ? counts : others + Size{part - 1} * key_count);
+  });
+  for (Size part = 0; part < parts - 1; ++part) {
+    for (Index key = 0; key < key_count; ++key) counts[key] += others[part * key_count + key];
   }
 }
 

@@ -42,18 +42,26 @@ struct Lanes {
   /// For a short list, comparing a block of ranks with each value in SIMD registers beats a binary search.
   template <std::invocable<Size> Rank>
   EIGEN_ALWAYS_INLINE void absent(Picks present, Index count, const Rank& rank_of, Index* out) const {
-    constexpr Index block = 2 * Pack<float>::size;
-    if (present.count > 8 * block) {
+    constexpr Index size = Pack<float>::size;
+    using Indices = Index __attribute__((vector_size(size * sizeof(Index))));
+    if (present.count > 24 * size) {
       return each_index(count, [&](Index k) { out[k] = present.absent(rank_of(k)); });
     }
-    for (Index first = 0; first < count; first += min(block, count - first)) {
-      std::array<Index, block> ranks, found;
-      for (Index k = 0; k < block; ++k) found[k] = ranks[k] = rank_of(Size{first} + k);
+    for (Index first = 0; first < count; first += min(2 * size, count - first)) {
+      std::array<Index, 2 * size> drawn;
+      for (Index k = 0; k < 2 * size; ++k) drawn[k] = rank_of(Size{first} + k);
+      Indices low_ranks, high_ranks;
+      std::memcpy(&low_ranks, drawn.data(), sizeof low_ranks);
+      std::memcpy(&high_ranks, drawn.data() + size, sizeof high_ranks);
+      Indices low = low_ranks, high = high_ranks;
       for (Index j = 0; j < present.count; ++j) {
         const Index absent_below = present.ids[j] - j;
-        for (Index k = 0; k < block; ++k) found[k] += absent_below <= ranks[k] ? 1 : 0;
+        low = low_ranks >= absent_below ? low + 1 : low;
+        high = high_ranks >= absent_below ? high + 1 : high;
       }
-      std::copy_n(found.begin(), min(block, count - first), out + first);
+      std::memcpy(drawn.data(), &low, sizeof low);
+      std::memcpy(drawn.data() + size, &high, sizeof high);
+      std::copy_n(drawn.begin(), min(2 * size, count - first), out + first);
     }
   }
 
@@ -62,15 +70,16 @@ struct Lanes {
     *target = value;
   }
 
-  EIGEN_ALWAYS_INLINE void prefetch(const T* values, Index count) const { cpu::prefetch(values, count); }
+  EIGEN_ALWAYS_INLINE void prefetch(const T* values, Index count) const {
+    cpu::prefetch<Cache::second>(values, count);
+  }
 
-  void dots(const T* query, Rows<const T> table, Picks picks, T* out) const {
+  void dots(const T* query, const Table<const T>& table, Picks picks, T* out) const {
     cpu::dots(query, table, picks, out);
   }
 
-  void combine(const T* weights, Rows<const T> table, Picks picks, T* out, Write write) const {
-    cpu::combine(weights, table, picks,
-                 [=](auto at, Pack<T> sum) { at.store(out, write == Write::add ? at(out) + sum : sum); });
+  void combine(const T* weights, const Table<const T>& table, Picks picks, T* out, Write write) const {
+    cpu::combine(weights, table, picks, out, write);
   }
 };
 

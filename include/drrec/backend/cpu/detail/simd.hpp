@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <concepts>
 
 #include "drrec/core/detail/math.hpp"
@@ -133,6 +134,17 @@ struct Pack {
 #endif
   }
 
+  [[nodiscard]] Index count_above(Pack bound) const {
+#if defined(EIGEN_VECTORIZE_AVX512)
+    if constexpr (is_float) return std::popcount(_mm512_cmp_ps_mask(bound.native, native, _CMP_LT_OQ));
+#elif defined(EIGEN_VECTORIZE_AVX)
+    if constexpr (is_float)
+      return std::popcount<unsigned>(_mm256_movemask_ps(packet::pcmp_lt(bound.native, native)));
+#endif
+    return static_cast<Index>(
+        packet::predux(packet::pand(packet::pcmp_lt(bound.native, native), Pack(1).native)));
+  }
+
   friend Pack operator+(Pack a, Pack b) {
     return wrap(packet::padd(a.native, b.native));
   }
@@ -195,13 +207,16 @@ struct Pack {
   }
 };
 
-/// Asks for the cache lines of `count` values, ahead of their use.
-template <std::floating_point T>
-void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] Index count) {
+enum class Cache { second = 2, first = 3 };
+
+/// Asks for the cache lines of `count` values, ahead of their use. More requests can be in flight for the
+/// second-level cache than for the first.
+template <Cache Level = Cache::first, std::floating_point T>
+EIGEN_ALWAYS_INLINE void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] Index count) {
 #if defined(__GNUC__)
   constexpr Index line = 64 / sizeof(T);
   DRREC_UNROLL
-  for (Index k = 0; k < count; k += line) __builtin_prefetch(values + k);
+  for (Index k = 0; k < count; k += line) __builtin_prefetch(values + k, 0, static_cast<int>(Level));
 #endif
 }
 

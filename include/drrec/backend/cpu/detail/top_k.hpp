@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "drrec/backend/cpu/detail/gemm.hpp"
-#include "drrec/backend/detail/shortlist.hpp"
+#include "drrec/backend/cpu/detail/screened_top_k.hpp"
 
 namespace drrec::detail::cpu {
 
@@ -30,9 +31,10 @@ EIGEN_ALWAYS_INLINE void offer(const ScoredTopK<T>& task, Index query, Shortlist
 }
 
 /// A blocked product fused with a threshold test: scores exist one tile at a time, in the first-level cache.
+/// Unless `wanted` is null, it skips the tiles of queries in which none has that flag.
 template <std::floating_point T>
-void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scratch& score_scratch,
-           const ScoredTopK<T>& task) {
+void full_top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scratch& score_scratch,
+                const ScoredTopK<T>& task, const char* wanted = nullptr) {
   using Entry = typename Shortlist<T>::Entry;
   constexpr Index width = panel_width<T>;
   const Index queries = task.ids.rows(), k = task.ids.cols(), vectors = task.vectors_per_query;
@@ -48,10 +50,15 @@ void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scra
     const Index first = which * block, count = std::min(block, queries - first);
     const auto list = [&](Index q) { return Shortlist<T>{all_entries + (Size{thread} * block + q) * k, k}; };
     const Rows<T> scores(all_scores + thread * tile_size, tile_rows * vectors, width);
+    const auto is_skipped = [&](Index q, Index here) {
+      return wanted != nullptr && std::count(wanted + first + q, wanted + first + q + here, 0) == here;
+    };
+    if (is_skipped(0, count)) return;
     for (Index q = 0; q < count; ++q) list(q).clear();
     for (Index p = 0; p < panels.count(); ++p) {
       for (Index q = 0; q < count; q += tile_rows) {
         const Index here = std::min(tile_rows, count - q), rows = here * vectors;
+        if (is_skipped(q, here)) continue;
         for (Index r = 0; r < rows; r += tile_rows) {
           multiply_tile(task.queries.row((first + q) * vectors + r), task.queries.stride(), 1, panels[p],
                         scores.middle_rows(r, std::min(tile_rows, rows - r)), Write::overwrite);
@@ -62,6 +69,7 @@ void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scra
       }
     }
     for (Index q = 0; q < count; ++q) {
+      if (is_skipped(q, 1)) continue;
       Entry* entries = list(q).entries;
       list(q).sort();
       for (Index j = 0; j < k; ++j) {
@@ -70,6 +78,45 @@ void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scra
       }
     }
   });
+}
+
+/// The number of values in `pack_items`' layout: the panels, and then any codes.
+template <std::floating_point T>
+Size packed_size(Rows<const T> items) {
+  Size size = Panels<T>(items, nullptr).packed_size();
+  if constexpr (std::same_as<T, float>)
+    size += suits_codes(items) ? Codes(items, nullptr).bytes() / sizeof(T) : 0;
+  return size;
+}
+
+template <std::floating_point T>
+void pack_items(const Team& team, Rows<const T> items, T* packed) {
+  const Panels<T> panels(items, packed);
+  panels.pack(team, items, true, packed);
+  if constexpr (std::same_as<T, float>) {
+    T* memory = packed + panels.packed_size();
+    if (suits_codes(items)) Codes(items, memory).encode(team, memory);
+  }
+}
+
+/// Screens the items where that pays, and scores them all for the other queries.
+template <std::floating_point T>
+void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scratch& score_scratch,
+           const ScoredTopK<T>& task) {
+  std::vector<char> failed;
+  if constexpr (std::same_as<T, float> && Words::is_fast) {
+    if (suits_screening(task)) {
+      const bool packed = task.packed_items != nullptr;
+      void* room = packed ? nullptr : panel_scratch.get<char>(Codes(task.items, nullptr).bytes());
+      const Codes codes(task.items,
+                        packed ? task.packed_items + Panels<T>(task.items, nullptr).packed_size() : room);
+      if (!packed) codes.encode(team, room);
+      failed = screened_top_k(team, codes, task);
+      if (std::ranges::count(failed, 1) == 0) return;
+    }
+  }
+  full_top_k(team, panel_scratch, list_scratch, score_scratch, task,
+             failed.empty() ? nullptr : failed.data());
 }
 
 }  // namespace drrec::detail::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cmath>
+
+#include "drrec/backend/detail/unit_rows.hpp"
+#include "drrec/graph/propagation.hpp"
+
+namespace drrec::detail {
+
+template <std::floating_point T>
+struct ScaleRows {
+  Rows<const T> source;
+  T factor;
+  Rows<T> target;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
+    lanes.each(source.cols(), [&](auto at) { at.store(target.row(i), factor * at(source.row(i))); });
+  }
+};
+
+/// Power iteration on a random table: each round takes the mean of three layers over the plain graph. The
+/// columns turn toward the graph's leading eigenvectors, so that neighbours start with like vectors. `spare`
+/// is work space of the table's shape.
+template <Backend B, std::floating_point T>
+void spectral_start(B& backend, const NormalizedAdjacency<B, T>& graph, Index rounds, Precision precision,
+                    Matrix<T, B>& table, Matrix<T, B>& spare) {
+  // At the usual deviation of 0.1, Adam's first steps would wipe the start out.
+  constexpr double deviation = 0.3;
+  Propagation<B, T> smoothing(backend, {3, precision});
+  Buffer<T, B> squares;
+  const Work<T> rows{table.rows(), table.cols()};
+  for (Index round = 0; round < rounds; ++round) {
+    smoothing.forward(graph, table, spare);
+    squares.resize(table.rows());
+    backend.for_each_row(rows, SquaredLengths<T>{spare, squares.data()});
+    const double mean_square = backend.sum(squares.data(), squares.size()) / table.rows() / table.cols();
+    backend.for_each_row(rows,
+                         ScaleRows<T>{spare, static_cast<T>(deviation / std::sqrt(mean_square)), table});
+  }
+  backend.synchronize();
+}
+
+}  // namespace drrec::detail

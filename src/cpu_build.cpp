@@ -1,0 +1,30 @@
+#include "cpu_build.hpp"
+
+#include "cpu_models.hpp"
+
+#ifndef DRREC_CPU_BUILD
+#define DRREC_CPU_BUILD drrec_plain_build
+#endif
+
+namespace drrec::compiled {
+namespace {
+
+const Registry<Cpu>& registry() {
+  static const Registry<Cpu> all = built_in_models<Cpu>();
+  return all;
+}
+
+const Descriptions& descriptions() {
+  return registry();
+}
+
+Session open_session(const Machine& machine) {
+  const auto cpu = std::make_shared<Cpu>(CpuOptions{machine.threads});
+  return {cpu, Trainer(*cpu, registry())};
+}
+
+}  // namespace
+}  // namespace drrec::compiled
+
+constinit const drrec::compiled::CpuBuild DRREC_CPU_BUILD{drrec::compiled::descriptions,
+                                                          drrec::compiled::open_session};

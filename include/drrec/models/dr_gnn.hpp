@@ -198,6 +198,13 @@ class DrGnn {
   [[nodiscard]] const DrGnnOptions& options() const { return options_; }
   [[nodiscard]] B& backend() const { return *backend_; }
 
+ protected:
+  /// Frees the largest arrays that serving does not need. No step may follow.
+  void end_training() {
+    adam_ = Adam<B, T>(*backend_);
+    d_out_ = {};
+  }
+
  private:
   [[nodiscard]] bool uses_bpr() const { return options_.loss == GraphLossKind::bpr; }
 

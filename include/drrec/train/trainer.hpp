@@ -65,6 +65,7 @@ class LearnerInTraining {
   Fitted run() {
     std::optional<FitResult> result;
     if (models_.of(job_.settings).has_epochs) result = fit(*this, job_.options, job_);
+    learner_->end_training();
     return {learner_->freeze(), std::move(result), learner_->sample_weights()};
   }
 

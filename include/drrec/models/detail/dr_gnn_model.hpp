@@ -91,6 +91,8 @@ struct DrGnnModel : DrGnn<B> {
 
   bool ranks_through_form;  ///< `DrGnn` itself knows no trend.
 
+  using DrGnn<B>::end_training;
+
   Form freeze() {
     const Index users = this->graph().users(), items = this->graph().items();
     const MatrixOn<const float, B> served = this->embeddings(), table = this->table();

@@ -24,6 +24,10 @@ template <Backend B>
 struct Learner {
   virtual ~Learner() = default;
   virtual Form freeze() = 0;
+
+  /// Says that no step will follow, so that the model can make room for its form.
+  virtual void end_training() = 0;
+
   virtual Index steps_per_epoch() = 0;
   virtual StepResult<B> step(const std::function<void(Phase)>& finished) = 0;
   virtual void visit_parameters(const ParameterVisitor<B>& visit) = 0;
@@ -43,6 +47,10 @@ class LearnerOf final : public Learner<B> {
       : model_(backend, data, settings) {}
 
   Form freeze() override { return model_.freeze(); }
+
+  void end_training() override {
+    if constexpr (requires { model_.end_training(); }) model_.end_training();
+  }
 
   Index steps_per_epoch() override {
     if constexpr (HasEpochs<M>) return model_.steps_per_epoch();

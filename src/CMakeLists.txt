@@ -1,6 +1,7 @@
 # The models and the reader of logs, each compiled once, for this project's own programs and tests.
 
-set(cpu_sources desmil.cpp cpu_build.cpp dr_gnn.cpp item_to_item.cpp)
+# cpu_build.cpp declares what the others define, so it is first where they are compiled as one file.
+set(cpu_sources cpu_build.cpp desmil.cpp dr_gnn.cpp item_to_item.cpp)
 add_library(drrec_compiled STATIC ${cpu_sources} choose_build.cpp read_log.cpp)
 drrec_own_target(drrec_compiled)
 target_include_directories(drrec_compiled PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

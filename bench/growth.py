@@ -22,13 +22,21 @@ def power_law(rng: np.random.Generator, nodes: int, events: int) -> np.ndarray:
     return rng.permutation(rng.permutation(nodes)[ranks])
 
 
-def write_log(path: Path, events: int, users: int, items: int, hubs: bool) -> None:
+def power_law_pairs(events: int, users: int, items: int, hubs: bool) -> np.ndarray:
     """With `hubs`, user 0 has every item and item 0 every user besides."""
     rng = np.random.default_rng(1)
     pairs = np.stack([power_law(rng, users, events), power_law(rng, items, events)], 1)
-    if hubs:
-        added = [np.outer(np.arange(items), [0, 1]), np.outer(np.arange(users), [1, 0])]
-        pairs = rng.permutation(np.concatenate([pairs, *added]))
+    if not hubs:
+        return pairs
+    added = [np.outer(np.arange(items), [0, 1]), np.outer(np.arange(users), [1, 0])]
+    return rng.permutation(np.concatenate([pairs, *added]))
+
+
+def write_log(path: Path, events: int, users: int, items: int, hubs: bool) -> None:
+    write_pairs(path, power_law_pairs(events, users, items, hubs))
+
+
+def write_pairs(path: Path, pairs: np.ndarray) -> None:
     text = np.empty((len(pairs), 2, 9), np.uint8)
     text[:, :, 8] = [ord(" "), ord("\n")]
     for place in reversed(range(8)):

@@ -12,17 +12,18 @@ endif()
 # Compiles the models once more, for an instruction set that choose_build.cpp may pick when the program runs.
 #
 # A linker keeps one copy of each inline function, and an older CPU could not run the copy from these objects. So they
-# are joined into one object first, in which every symbol but the entry is made local.
+# are joined into one object first, in which every symbol is made local but the entry and the types' identities. libc++
+# catches an exception by the address of those.
 function(drrec_add_cpu_build name)
   set(entry drrec_${name}_build)
   add_library(${entry} OBJECT ${cpu_sources})
   drrec_own_target(${entry})
   set_target_properties(${entry} PROPERTIES UNITY_BUILD ON INTERPROCEDURAL_OPTIMIZATION OFF)
   target_compile_definitions(${entry} PRIVATE DRREC_CPU_BUILD=${entry})
-  target_compile_options(${entry} PRIVATE ${ARGN} $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  target_compile_options(${entry} PRIVATE ${ARGN} -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   add_custom_command(OUTPUT ${entry}.o
     COMMAND ${DRREC_GNU_LD} -r --force-group-allocation -o ${entry}.o $<TARGET_OBJECTS:${entry}>
-    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${entry} ${entry}.o
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=${entry} --keep-global-symbol=_ZT[IS]* ${entry}.o
     DEPENDS ${entry} $<TARGET_OBJECTS:${entry}>
     COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(drrec_compiled PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${entry}.o)

@@ -39,7 +39,8 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
 
   REQUIRE(result.trials.size() <= 9);
   REQUIRE(std::holds_alternative<PopularityOptions>(result.trials[0].options));
-  REQUIRE(detail::settings_of(result.trials[1].options) == detail::settings_of(light_gcn({.dim = 8})));
+  REQUIRE(detail::settings_of(result.trials[1].options) ==
+          detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed})));
   const Trial& winner = result.trials[result.winner];
   REQUIRE(winner.figure == std::ranges::max(result.trials, {}, &Trial::figure).figure);
   const Recommender validated(result.validated);

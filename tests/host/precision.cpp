@@ -62,6 +62,15 @@ TEST_CASE("Mixed precision changes the loss and its gradient only a little", "[p
   require_close(mixed.back(), full.back(), 3e-3);
 }
 
+TEST_CASE("A model that trains in mixed precision is served in full precision", "[precision]") {
+  const Csr events = synthetic_log({.users = 150, .items = 120, .events_per_user = 9}).train;
+  DrGnn model(backend(), events, {.precision = Precision::mixed});
+  model.step();
+  Matrix<float, Cpu> exact(backend(), model.graph().nodes(), 32);
+  Propagation(backend()).forward(model.graph(), model.table(), exact);
+  REQUIRE(flat(get<float>(model.embeddings())) == flat(get<float>(exact.view())));
+}
+
 TEST_CASE("Mixed precision is full precision at a width that is no multiple of 32", "[precision]") {
   REQUIRE(precision::gradient_of({.dim = 48}, Precision::mixed) ==
           precision::gradient_of({.dim = 48}, Precision::full));

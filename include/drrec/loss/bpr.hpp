@@ -165,7 +165,7 @@ class BprLoss {
   }
 
   /// The same with sparse gradients, whose time does not grow with the tables. It appends a row to `d_users`
-  /// and two to `d_items` for each triple.
+  /// and two to `d_items` for each triple. The row of a missing negative is numbered `no_index`.
   DeferredSum<B, T> forward_backward(Triples<B> triples, MatrixOn<const T, B> users,
                                      MatrixOn<const T, B> items, RowGradient<B, T>& d_users,
                                      RowGradient<B, T>& d_items) {

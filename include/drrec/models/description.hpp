@@ -52,6 +52,9 @@ struct Description {
   /// g++ 12 wherever a template returns a description.
   std::vector<Settings> starting_points = std::vector<Settings>(1);
 
+  /// Changes to the defaults that only save time. Every trial of the search has them, the baseline too.
+  Settings for_speed = {};
+
   /// Throws `OptionError` for settings that are each in range but do not go together.
   void (*check)(const Settings&) = nullptr;
 

@@ -83,6 +83,7 @@ class DrGnn {
         dro_(backend, {options_.alpha, options_.gamma, options_.normalization, options_.precision}),
         addition_(backend, {options_.candidates, options_.seed}),
         propagation_(backend, {options_.layers, options_.precision}),
+        unrounded_(backend, {options_.layers}),
         sampler_(backend, {options_.seed}),
         bpr_(backend, {options_.tau.value_or(0), options_.precision}),
         softmax_(backend, {options_.tau.value_or(0), options_.precision}),
@@ -153,7 +154,8 @@ class DrGnn {
   /// the next step. They share the gradient's memory, so a call between the halves of a step discards it.
   MatrixOn<const T, B> embeddings() {
     pending_.reset();
-    propagation_.forward(context_, graph_, table_, out_);
+    (options_.precision == Precision::full ? propagation_ : unrounded_)
+        .forward(context_, graph_, table_, out_);
     return out_;
   }
 
@@ -268,6 +270,7 @@ class DrGnn {
   DroEdgeWeights<B, T> dro_;
   EdgeAddition<B, T> addition_;
   Propagation<B, T> propagation_;
+  Propagation<B, T> unrounded_;  ///< For serving a model that trains in mixed precision.
   NegativeSampler<B> sampler_;
   BprLoss<B, T> bpr_;
   CosineSoftmaxLoss<B, T> softmax_;

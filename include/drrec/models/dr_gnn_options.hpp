@@ -132,7 +132,7 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
             popularity_penalty_option([](const Settings& s) { return s["loss"] == "bpr" ? 0.4 : 0.02; }));
   table.add(o.precision,
             {.name = "precision",
-             .help = "With mixed, training on the CPU reads 16-bit copies of the vectors, which is faster",
+             .help = "mixed trains faster, from 16-bit copies, on the CPU at widths that are multiples of 32",
              .choices = {"full", "mixed"}});
   table.add(o.beta1,
             {.name = "beta1", .help = "Adam's decay of the gradient's mean", .range = Range::fraction()});

@@ -9,7 +9,8 @@
 namespace drrec {
 
 /// A mini-batch's gradient for an embedding table: row k of `values()` belongs to the table's row
-/// `rows()[k]`. A row may occur many times. Backward passes append to it, so clear it before each step.
+/// `rows()[k]`. A row may occur many times, and `no_index` marks an entry to skip. Backward passes append to
+/// it, so clear it before each step.
 template <Backend B, std::floating_point T = float>
 class RowGradient {
  public:

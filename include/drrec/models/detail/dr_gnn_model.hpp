@@ -45,11 +45,10 @@ inline std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const 
 
 DRREC_COLD inline std::vector<Settings> dr_gnn_starting_points() {
   const Settings softmax{{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}, {"beta2", 0.9}};
-  std::vector<Settings> points{
-      softmax, softmax, {}, {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}}, {{"l2", 1e-2}, {"alpha", 0.5}}};
-  points[1].set("half_life", 120.0);
-  for (Settings& point : points) point.set("precision", "mixed");
-  return points;
+  Settings recent = softmax;
+  recent.set("half_life", 120.0);
+  return {
+      softmax, recent, {}, {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}}, {{"l2", 1e-2}, {"alpha", 0.5}}};
 }
 
 DRREC_COLD inline Description describe_dr_gnn() {
@@ -74,6 +73,7 @@ DRREC_COLD inline Description describe_dr_gnn() {
                       {"mf", "Matrix factorisation", "No graph layers",
                        changes(DrGnnOptions{}, matrix_factorization())}},
           .starting_points = dr_gnn_starting_points(),
+          .for_speed = {{"precision", "mixed"}},
           .check = [](const Settings& settings) { resolved(options_of<DrGnnOptions>(settings)); },
           .memory = dr_gnn_memory,
           .histograms = dr_gnn_histograms,

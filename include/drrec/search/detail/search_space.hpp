@@ -25,6 +25,7 @@ inline bool may_blend(const AutoOptions& options) {
 
 inline Settings start_of(const Descriptions& models, const AutoOptions& options, const std::string& name,
                          Settings changes = {}) {
+  for (const auto& [option, value] : models[name].for_speed) changes.set(option, value);
   changes.set("seed", options.seed);
   changes.set("family", name_of(options.family));
   if (const Option* dim = models[name].option("dim"))

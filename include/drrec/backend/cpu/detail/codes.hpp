@@ -17,8 +17,8 @@
 ///
 /// The mean m is taken off each item x, which changes all of a query's scores alike. The items are then
 /// sorted by length, and cut into slabs of similar length. An item is coded as X = round(s (x - m)) with its
-/// slab's scale s, and a query q as Q = round(t q). With the rounding errors e = X - s (x - m) and f = Q - t
-/// q,
+/// slab's scale s, and a query q as Q = round(t q). The rounding errors are e = X - s (x - m) and
+/// f = Q - t q. Then
 ///
 ///   |Q . X / s - t q . (x - m)|  =  |Q . e / s + f . (x - m)|  <=  |Q| |e| / s + |f| |x - m|.
 ///
@@ -111,7 +111,7 @@ class Codes {
         most = {std::max(most.length, extents[item].length), std::max(most.peak, extents[item].peak)};
       }
       Slab* slab = slabs + std::max(slab_count - 1, 0);
-      if (p == 0 || slab->panels == most_panels() || most.length < 0.85F * slab->length)
+      if (p == 0 || slab->panels == most_panels() || most.length < shortest_share * slab->length)
         slab = new (slabs + slab_count++) Slab{p, 0, infinity<float>, 0, 0, mean_length};
       ++slab->panels;
       slab->length = std::max(slab->length, most.length);
@@ -129,6 +129,7 @@ class Codes {
     const auto value = [&](Index j) { return j < width ? query[j] : 0; };
     float peak = 0;  // The multiplication saturates unless the sizes of a pair's codes add up to at most 128.
     for (Index j = 0; j < width; j += 2) peak = std::max(peak, std::abs(value(j)) + std::abs(value(j + 1)));
+    // Both limits leave room for the rounding of the codes: 126 of 128, and 32,700 of 2^15.
     const float scale = std::min(126 / peak, (32700 / (coded_length + most_error) - most_error) / length);
     float total = 0, squares = 0, misses = 0;
     for (Index pair = 0; pair < pairs(); ++pair) {
@@ -152,7 +153,8 @@ class Codes {
   }
 
  private:
-  static constexpr float coded_length = 181;  // The square root of 2^15.
+  static constexpr float coded_length = 181;      // The square root of 2^15.
+  static constexpr float shortest_share = 0.85F;  // Of a slab's length, for a panel to join it.
   static constexpr float too_long = 1e12F;
 
   /// Of x - m: its length, and the size of its largest value.
@@ -204,8 +206,8 @@ class Codes {
     return extents;
   }
 
-  /// Longest first, in steps of about a fifth. Finer steps would put like items together, and a
-  /// query would meet its best ones later.
+  /// Longest first, in steps of about a fifth: a float's exponent and first two bits of mantissa. Finer steps
+  /// would put like items together, and a query would meet its best ones later.
   static void sort_by_length(const std::vector<Extent>& extents, float longest, Index* order) {
     constexpr Index steps = 40;
     std::vector<Index> keys(extents.size());
@@ -217,7 +219,7 @@ class Codes {
   }
 
   void encode(Slab& slab, std::uint8_t* bytes) const {
-    constexpr float rounder = 12582912.F + 128;  // Adding 1.5 x 2^23 leaves a whole number in the low bits.
+    constexpr float offset = 12582912.F + 128;  // Adding 1.5 x 2^23 leaves a whole number in the low bits.
     const Index width = items_.cols();
     const Pack<float> scale = slab.scale;
     const float* centre = mean();
@@ -229,9 +231,9 @@ class Codes {
         Pack<float> squares = 0.F;
         each_pack<float>(width, [&](auto at) {
           const Pack<float> exact = scale * (at(items_.row(item)) - at(centre));
-          const Pack<float> shifted = exact + rounder, miss = shifted - rounder - exact;
+          const Pack<float> code = rint(exact), miss = code - exact;
           squares = madd(miss, miss, squares);
-          const PackBits codes = bits_of(shifted);
+          const PackBits codes = bits_of(code + offset);
           for (Index j = 0; j < std::min(Pack<float>::size, width - at.first); j += 2) {
             const auto both = static_cast<std::uint16_t>((codes[j] & 255U) | codes[j + 1] << 8U);
             std::memcpy(place + Size{at.first + j} * panel_items, &both, sizeof both);

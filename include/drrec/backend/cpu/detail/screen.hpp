@@ -12,8 +12,8 @@
 /// Finds the few items that can be among a vector's best k, from the products of their 8-bit codes.
 ///
 /// Each product gives a lower and an upper bound on an item's score. The items are dealt to a few times k
-/// groups. Each group's largest lower bound belongs to another item, so the k-th largest of those is a score
-/// that k items reach. An item whose upper bound falls short of it is not among the best.
+/// groups. Each group's largest lower bound belongs to a different item, so the k-th largest of those is a
+/// score that k items reach. An item whose upper bound falls short of it is not among the best.
 namespace drrec::detail::cpu {
 
 using Product = std::int16_t;
@@ -157,7 +157,8 @@ struct Screen {
     Pack<float> top = low;
     for (Index j = 0; j < groups; j += Pack<float>::size) top = max(top, Pack<float>::load(peaks + j));
     float step = top.largest() - low;
-    for (Index round = reached > -infinity<float> ? 3 : 0; round < 8; ++round) {
+    const Index rounds = reached > -infinity<float> ? 5 : 8;
+    for (Index round = 0; round < rounds; ++round) {
       step /= 2;
       low += step * static_cast<float>(is_reached(low + step));
     }

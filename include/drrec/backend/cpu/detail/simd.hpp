@@ -172,6 +172,9 @@ struct Pack {
   friend Pack abs(Pack a) {
     return wrap(packet::pabs(a.native));
   }
+  friend Pack rint(Pack a) {
+    return wrap(packet::print(a.native));
+  }
   friend Pack sqrt(Pack a) {
     return wrap(packet::psqrt(a.native));
   }

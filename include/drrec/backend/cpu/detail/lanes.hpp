@@ -48,7 +48,7 @@ struct Lanes {
       return each_index(count, [&](Index k) { out[k] = present.absent(rank_of(k)); });
     }
     for (Index first = 0; first < count; first += min(2 * size, count - first)) {
-      std::array<Index, 2 * size> drawn;
+      std::array<Index, Size{2} * size> drawn;
       for (Index k = 0; k < 2 * size; ++k) drawn[k] = rank_of(Size{first} + k);
       Indices low_ranks, high_ranks;
       std::memcpy(&low_ranks, drawn.data(), sizeof low_ranks);

@@ -77,7 +77,7 @@ struct Words {
       const Floats values = __builtin_convertvector(whole, Floats) * scale + shift;
       Floats before;
       std::memcpy(&before, peaks, sizeof before);
-      before = (whole != missing) & (values > before) ? values : before;
+      before = ((whole != missing) & (values > before)) ? values : before;
       std::memcpy(peaks, &before, sizeof before);
       peaks += size / 2;
     }

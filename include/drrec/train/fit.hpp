@@ -142,8 +142,19 @@ class Fit {
     const bool holding = !result_.best_validation &&
                          (done < options_.eval_every || done % options_.eval_every == 0) &&
                          (done == 0 || held_.is_finite(model_));
-    if (holding) held_.save(model_);
     EpochReport report{.epoch = done + 1};
+    // A model that tells the loss before it changes needs no second copy.
+    if constexpr (requires { model_.epoch_in_halves(timer_, nullptr); }) {
+      if (holding && model_.has_halves()) {
+        timer_.start(true);
+        model_.epoch_in_halves(timer_, [&](double loss) {
+          report.loss = loss;
+          if (note_if_least(done, loss)) timer_.leave_out([&] { best_.save(model_); });
+        });
+        return report;
+      }
+    }
+    if (holding) held_.save(model_);
     const auto sampled = static_cast<double>(ceil_div(model_.steps_per_epoch(), 8));
     for (Index s = 0; s < model_.steps_per_epoch() && std::isfinite(report.loss); ++s) {
       if (s % 8 == 0 && s > 0 && !tell_progress(1.0 * s / model_.steps_per_epoch())) break;
@@ -160,12 +171,15 @@ class Fit {
       }
     }
     if (const Value* hsic = report.metrics.find("hsic")) report.hsic = hsic->as<double>();
-    if (holding && (done == 0 || (std::isfinite(report.loss) && report.loss < progress_.least_loss))) {
-      std::swap(best_, held_);
-      progress_.least_loss = report.loss;
-      result_.best_epoch = done;
-    }
+    if (holding && note_if_least(done, report.loss)) std::swap(best_, held_);
     return report;
+  }
+
+  bool note_if_least(Index done, double loss) {
+    if (done > 0 && !(std::isfinite(loss) && loss < progress_.least_loss)) return false;
+    progress_.least_loss = loss;
+    result_.best_epoch = done;
+    return true;
   }
 
   /// False if the caller stops the fit.

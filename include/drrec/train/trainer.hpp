@@ -74,6 +74,10 @@ class LearnerInTraining {
   [[nodiscard]] Settings defaults() const { return models_.resolve(settings()["model"].text()).settings; }
   Index steps_per_epoch() { return learner_->steps_per_epoch(); }
   StepResult<B> step(std::invocable<Phase> auto&& finished) { return learner_->step(std::ref(finished)); }
+  bool has_halves() { return learner_->has_halves(); }
+  void epoch_in_halves(StepTimer<B>& timer, const std::function<void(double)>& before_update) {
+    learner_->epoch_in_halves(std::ref(timer), before_update);
+  }
   void visit_parameters(const ParameterVisitor<B>& visit) { learner_->visit_parameters(visit); }
   void visit_state(StateCopy<B>& visit) { learner_->visit_state(visit); }
 

@@ -91,6 +91,8 @@ struct DrGnnModel : DrGnn<B> {
 
   bool ranks_through_form;  ///< `DrGnn` itself knows no trend.
 
+  static constexpr bool epoch_has_halves = true;
+
   using DrGnn<B>::end_training;
 
   Form freeze() {

@@ -19,6 +19,9 @@ concept HasEpochs = requires(M& model) {
   model.steps_per_epoch();
 };
 
+template <class M>
+concept EpochHasHalves = M::epoch_has_halves;
+
 /// Any registered model, behind one interface, so that the fit loop is compiled once for all of them.
 template <Backend B>
 struct Learner {
@@ -30,6 +33,13 @@ struct Learner {
 
   virtual Index steps_per_epoch() = 0;
   virtual StepResult<B> step(const std::function<void(Phase)>& finished) = 0;
+
+  /// If this is true, an epoch is one step, and may be trained by the next function. That calls
+  /// `before_update` with the loss while the parameters are still unchanged.
+  virtual bool has_halves() = 0;
+  virtual void epoch_in_halves(const std::function<void(Phase)>& finished,
+                               const std::function<void(double)>& before_update) = 0;
+
   virtual void visit_parameters(const ParameterVisitor<B>& visit) = 0;
   virtual void visit_state(StateCopy<B>& visit) = 0;
 
@@ -66,6 +76,16 @@ class LearnerOf final : public Learner<B> {
       finished(Phase::optimization);
     }
     return result;
+  }
+
+  bool has_halves() override { return EpochHasHalves<M>; }
+
+  void epoch_in_halves([[maybe_unused]] const std::function<void(Phase)>& finished,
+                       [[maybe_unused]] const std::function<void(double)>& before_update) override {
+    if constexpr (EpochHasHalves<M>) {
+      before_update(model_.gradient(finished).loss());
+      model_.update(finished);
+    }
   }
 
   void visit_parameters([[maybe_unused]] const ParameterVisitor<B>& visit) override {

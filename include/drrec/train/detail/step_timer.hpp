@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "drrec/core/stopwatch.hpp"
@@ -26,10 +27,18 @@ class StepTimer {
     watch_ = {};
   }
 
+  /// Leaves `work` out of the time of the current phase.
+  void leave_out(const std::invocable auto& work) {
+    const Stopwatch own;
+    work();
+    backend_->synchronize();
+    left_out_ = own.seconds();
+  }
+
   void operator()(Phase finished) {
     if (!timed_) return;
     backend_->synchronize();
-    const double seconds = watch_.seconds();
+    const double seconds = watch_.seconds() - std::exchange(left_out_, 0);
     phases_[static_cast<std::size_t>(finished)].push_back(seconds);
     if (finished != Phase::edge_addition) steps_.back() += seconds;
     watch_ = {};
@@ -50,6 +59,7 @@ class StepTimer {
   B* backend_;
   bool timed_ = false;
   Stopwatch watch_;
+  double left_out_ = 0;
   std::vector<double> steps_;
   std::array<std::vector<double>, 3> phases_;
 };

@@ -49,8 +49,8 @@ def community_pairs(events: int) -> np.ndarray:
 
 
 class Comparison:
-    def __init__(self, builds: list[Build], rounds: int, train: Path, test: Path) -> None:
-        self.builds, self.rounds, self.train, self.test = builds, rounds, train, test
+    def __init__(self, builds: list[Build], rounds: int, train: Path, test: Path, ndcg: float) -> None:
+        self.builds, self.rounds, self.train, self.test, self.ndcg = builds, rounds, train, test, ndcg
         self.lines = [table_row("Work", "Baseline", "drrec", "Times faster", "Range"), "|---|--:|--:|--:|--:|"]
 
     def in_turn(self, job: Callable[[Build], dict[str, Any]], labels: dict[str, str]) -> list[dict[str, Any]]:
@@ -79,7 +79,7 @@ class Comparison:
         label = "Step, 10 million events with communities"
         self.in_turn(lambda build: build.train("--train", log, "--epochs", 13), {"step_seconds": label})
 
-    def reach(self, ndcg: float, most_epochs: int = 64) -> None:
+    def reach(self, most_epochs: int = 64) -> None:
         """Finds each build's fewest epochs by bisection, and then times whole runs of that length."""
 
         def train(build: Build, epochs: int, *more: object) -> dict[str, Any]:
@@ -88,15 +88,15 @@ class Comparison:
 
         def fewest_epochs(build: Build) -> int:
             def reaches(epochs: int) -> bool:
-                return bool(train(build, epochs, "--test", self.test)["test"]["ndcg@20"] >= ndcg)
+                return bool(train(build, epochs, "--test", self.test)["test"]["ndcg@20"] >= self.ndcg)
 
             epochs = bisect.bisect_left(range(most_epochs + 1), True, lo=1, key=reaches)
             if epochs > most_epochs:
-                raise SystemExit(f"error: {build.folder} does not reach {ndcg} in {most_epochs} epochs")
+                raise SystemExit(f"error: {build.folder} does not reach {self.ndcg} in {most_epochs} epochs")
             return epochs
 
         epochs = [fewest_epochs(build) for build in self.builds]
-        label = f"A run to NDCG@20 {ndcg}, of {epochs[0]} and of {epochs[1]} epochs"
+        label = f"A run to NDCG@20 {self.ndcg}, of {epochs[0]} and of {epochs[1]} epochs"
         self.in_turn(lambda build: train(build, epochs[build is self.builds[1]]), {"total_seconds": label})
 
     def queries(self) -> None:
@@ -127,9 +127,9 @@ def main() -> None:
         train = Path(folder) / "train.txt"
         rows = np.array((args.graph / "train.txt").read_text().splitlines())
         train.write_text("\n".join(np.random.default_rng(1).permutation(rows)) + "\n")
-        comparison = Comparison(builds, args.rounds, train, args.graph / "test.txt")
+        comparison = Comparison(builds, args.rounds, train, args.graph / "test.txt", args.ndcg)
         for work in args.works:
-            getattr(comparison, work)(*([args.ndcg] if work == "reach" else []))
+            getattr(comparison, work)()
     print(*comparison.lines, sep="\n")
 
 

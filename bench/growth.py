@@ -22,18 +22,14 @@ def power_law(rng: np.random.Generator, nodes: int, events: int) -> np.ndarray:
     return rng.permutation(rng.permutation(nodes)[ranks])
 
 
-def power_law_pairs(events: int, users: int, items: int, hubs: bool) -> np.ndarray:
+def write_log(path: Path, events: int, users: int, items: int, hubs: bool) -> None:
     """With `hubs`, user 0 has every item and item 0 every user besides."""
     rng = np.random.default_rng(1)
     pairs = np.stack([power_law(rng, users, events), power_law(rng, items, events)], 1)
-    if not hubs:
-        return pairs
-    added = [np.outer(np.arange(items), [0, 1]), np.outer(np.arange(users), [1, 0])]
-    return rng.permutation(np.concatenate([pairs, *added]))
-
-
-def write_log(path: Path, events: int, users: int, items: int, hubs: bool) -> None:
-    write_pairs(path, power_law_pairs(events, users, items, hubs))
+    if hubs:
+        added = [np.outer(np.arange(items), [0, 1]), np.outer(np.arange(users), [1, 0])]
+        pairs = rng.permutation(np.concatenate([pairs, *added]))
+    write_pairs(path, pairs)
 
 
 def write_pairs(path: Path, pairs: np.ndarray) -> None:

@@ -44,11 +44,15 @@ inline std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const 
 }
 
 DRREC_COLD inline std::vector<Settings> dr_gnn_starting_points() {
-  const Settings softmax{{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07}, {"beta2", 0.9}};
+  const Settings softmax{{"loss", "softmax"}, {"negatives", 256}, {"tau", 0.07},
+                         {"beta1", 0.7},      {"beta2", 0.8},     {"spectral_rounds", 4}};
   Settings recent = softmax;
   recent.set("half_life", 120.0);
-  return {
-      softmax, recent, {}, {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}}, {{"l2", 1e-2}, {"alpha", 0.5}}};
+  return {softmax,
+          recent,
+          {},
+          {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}},
+          {{"l2", 1e-2}, {"alpha", 0.5}, {"lr_half_life", 40.0}}};
 }
 
 DRREC_COLD inline Description describe_dr_gnn() {

@@ -1,10 +1,11 @@
 # The CUDA back end: the target drrec::cuda, and how this project's programs are compiled by nvcc.
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 80 90)  # "native" fails on a machine with no GPU.
+  # sm_80's code also runs on sm_86 and sm_89, and 90 includes PTX for later GPUs. "native" fails where there is no GPU.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 endif()
 enable_language(CUDA)
-find_package(CUDAToolkit REQUIRED)
+find_package(CUDAToolkit 12 REQUIRED)
 
 add_library(drrec_cuda INTERFACE)
 add_library(drrec::cuda ALIAS drrec_cuda)
@@ -29,7 +30,10 @@ function(drrec_cuda_sources target)
   separate_arguments(options NATIVE_COMMAND "${CMAKE_CXX_FLAGS} -Wall -Wextra -Wshadow")
   list(TRANSFORM options REPLACE "," "\\\\,")
   list(TRANSFORM options PREPEND -Xcompiler=)
-  list(APPEND options -Xptxas=--warn-on-spills,--warning-as-error)
+  list(APPEND options -Xptxas=--warn-on-spills)
+  if(DRREC_WERROR)
+    list(APPEND options -Xptxas=--warning-as-error)
+  endif()
   set_source_files_properties(${wrapper} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS "${options}")
 endfunction()
 

@@ -14,6 +14,7 @@ struct Machine {
   std::string device = "cpu";     ///< Or "cuda".
   std::string spmm = "cusparse";  ///< Or "own".
   int threads = 0;
+  std::string replay = "on";  ///< Or "off".
 };
 
 /// A trainer that keeps its back end alive.

@@ -7,7 +7,8 @@ namespace drrec::compiled {
 
 Session open_cuda(const Machine& machine) {
   const auto gpu = std::make_shared<Cuda>(
-      CudaOptions{.spmm = machine.spmm == "own" ? SpmmKernel::own : SpmmKernel::cusparse});
+      CudaOptions{.spmm = machine.spmm == "own" ? SpmmKernel::own : SpmmKernel::cusparse,
+                  .replay = machine.replay == "on"});
   return {gpu, Trainer(*gpu, built_in_models<Cuda>())};
 }
 

@@ -30,6 +30,8 @@ inline void add_machine(CLI::App& command, CommonArguments& a) {
       .add_option("--spmm", a.machine.spmm,
                   "Which sparse product the GPU uses; own gives the same bits in every run [cusparse]")
       ->check(CLI::IsMember({"cusparse", "own"}));
+  command.add_option("--replay", a.machine.replay, "Whether the GPU replays steps as CUDA graphs [on]")
+      ->check(CLI::IsMember({"on", "off"}));
 }
 
 /// For a command that ranks and scores.

@@ -105,6 +105,9 @@ TEMPLATE_TEST_CASE("top_k matches a full sort, ties to the lower row", "[backend
   require_top_k<TestType>({4, 400, 50, {32}, 1, true});
   require_top_k<TestType>({4, 30, 33, {5}, 17});
   require_top_k<TestType>({4, 257, 200, {6}});
+  // A GPU splits these among its blocks, with the lists in shared memory and outside it.
+  require_top_k<TestType>({1, 1500, 7, {3}});
+  require_top_k<TestType>({2, 1100, 100, {2}, 2, true});
 }
 
 /// The sum over pairs of tr(K_j P K_k P) / (n - 1)^2, from centred kernel matrices.

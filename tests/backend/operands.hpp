@@ -52,6 +52,17 @@ inline Csr random_pattern(const std::vector<Index>& lengths, Index cols, std::ui
   return csr;
 }
 
+/// The same with no column twice in a row, which is what cuSPARSE takes.
+inline Csr distinct_pattern(const std::vector<Index>& lengths, Index cols, std::uint64_t seed) {
+  Csr csr(cols);
+  for (const Index length : lengths) {
+    std::vector<Index> row(length);
+    for (Index k = 0; k < length; ++k) row[k] = random_stream(seed + csr.rows()).permuted(k, cols);
+    csr.push_row(row);
+  }
+  return csr;
+}
+
 /// How a matrix lies in memory, in elements.
 struct Layout {
   Index width;

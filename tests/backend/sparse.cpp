@@ -50,7 +50,7 @@ inline Csr uneven_pattern() {
   std::vector<Index> lengths{0, 1, 255, 512, 0, 257, 256, 3, 700, 300, 33, 0};
   for (Index i = 0; i < 30; ++i) lengths.push_back(i % 5);
   lengths.push_back(290);
-  return random_pattern(lengths, 101, 10);
+  return distinct_pattern(lengths, 701, 10);
 }
 
 TEMPLATE_TEST_CASE("spmm matches a plain loop", "[backend]", float, double) {
@@ -68,9 +68,9 @@ TEMPLATE_TEST_CASE("sddmm matches a plain loop", "[backend]", float, double) {
   require_sddmm<TestType>(csr, {backend(), csr}, layout);
 }
 
-TEST_CASE("Sparse products take empty, tiny and overfull patterns", "[backend]") {
+TEST_CASE("Sparse products take empty and tiny patterns, and columns that repeat", "[backend]") {
   using Lengths = std::vector<Index>;
-  const Lengths lengths = GENERATE(Lengths{}, Lengths{0, 0, 0}, Lengths{1}, Lengths{9, 2});
+  const Lengths lengths = GENERATE(Lengths{}, Lengths{0, 0, 0}, Lengths{1}, Lengths{9, 2}, Lengths{4, 0, 0});
   CAPTURE(lengths);
   const Csr csr = random_pattern(lengths, 3, 20);
   const detail::StoredPattern<Tested> stored(backend(), csr);
@@ -88,19 +88,12 @@ TEST_CASE("spmm takes a row of 100,000 entries among rows of one", "[backend]") 
   require_spmm<double>(csr, stored, {3}, Addend::none);
 }
 
-TEST_CASE("One plan serves other operands, and another pattern after a reset", "[backend]") {
-  Csr csr = random_pattern({4, 300, 9, 0, 1}, 400, 40);
-  detail::StoredPattern<Tested> stored(backend(), csr);
-  for (const std::uint64_t seed : {0, 10, 20}) {
-    if (seed == 20) {
-      csr = random_pattern({300, 1, 0, 4, 9}, 400, 50);
-      backend().copy(stored.offsets.data(), csr.offsets().data(), csr.offsets().size() * sizeof(Index));
-      backend().copy(stored.columns.data(), csr.columns().data(), csr.columns().size() * sizeof(Index));
-      backend().synchronize();
-      stored.plan.reset();
-    }
+TEST_CASE("One plan serves other operands", "[backend]") {
+  const Csr csr = distinct_pattern({4, 300, 9, 0, 1}, 400, 40);
+  const detail::StoredPattern<Tested> stored(backend(), csr);
+  for (const std::uint64_t seed : {0, 10}) {
     const Buffer<float, Tested> displaces_the_operands(backend(), 1 + 100 * static_cast<Size>(seed));
-    for (const Layout layout : {Layout{8}, Layout{16}, Layout{8, 4}}) {
+    for (const Layout layout : {Layout{8}, Layout{16}, Layout{8, 4}, Layout{1, 3}}) {
       CAPTURE(seed, layout);
       require_spmm<float>(csr, stored, layout, Addend::none, seed);
       require_spmm<double>(csr, stored, layout, Addend::in_place, seed);

@@ -1,6 +1,4 @@
-#include "backend/operands.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "cuda/training.hpp"
 
 namespace drrec::test::against_cpu {
 
@@ -42,21 +40,6 @@ inline Queries some_queries(const Csr& log) {
   return queries;
 }
 
-template <class M>
-requires requires(M& model) {
-  model.step();
-}
-std::vector<double> parameters_of(M& model) {
-  std::vector<double> all;
-  model.visit_parameters([&](const char* /*name*/, auto matrix) {
-    using View = decltype(matrix);
-    const Span<const float, typename View::Space> flat(matrix.data(), Size{matrix.rows()} * matrix.cols());
-    const std::vector<float> values = to_host(model.backend(), flat);
-    all.insert(all.end(), values.begin(), values.end());
-  });
-  return all;
-}
-
 inline void require_alike(const std::vector<double>& on_gpu, const std::vector<double>& on_cpu,
                           double tolerance) {
   REQUIRE(on_gpu.size() == on_cpu.size());
@@ -67,10 +50,7 @@ inline void require_alike(const std::vector<double>& on_gpu, const std::vector<d
 }
 
 /// Trains both from one seed. The later steps, of which some add edges, must neither allocate nor wait.
-template <class OnGpu, class OnCpu>
-requires requires(OnGpu& gpu, OnCpu& cpu) {
-  gpu.step(), cpu.step();
-}
+template <Steps OnGpu, Steps OnCpu>
 void require_same_training(OnGpu& on_gpu, OnCpu& on_cpu, const Queries& queries) {
   for (Index step = 0; step < 7; ++step) {
     CAPTURE(step);

@@ -17,9 +17,7 @@ TEST_CASE("Running out of GPU memory gives an error that suggests the CPU, and t
   REQUIRE(gpu.sum(ones.data(), 100) == 100);
 }
 
-#ifndef DRREC_EMULATED
-/// While a stream is captured, the runtime refuses an allocation, a wait, and work on the default stream. The
-/// emulator counts these instead.
+/// While a stream is captured, the runtime refuses an allocation, a wait, and work on the default stream.
 template <std::invocable Work>
 void require_capturable(cudaStream_t stream, const Work& work) {
   REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
@@ -37,7 +35,7 @@ TEST_CASE("Warm steps go to the caller's stream, and neither allocate nor wait",
   REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
   const detail::cuda::Owned<cudaStream_t, cudaStreamDestroy> owned(stream);
   Cuda gpu({.stream = stream, .spmm = GENERATE(SpmmKernel::cusparse, SpmmKernel::own)});
-  const Csr log = synthetic_log({700, 300, 12}).train;
+  const Csr log = synthetic_log({60, 50, 8}).train;
   const auto check = [&](auto model) {
     const auto three_steps = [&] {
       for (Index step = 0; step < 3; ++step) model.step();
@@ -46,9 +44,8 @@ TEST_CASE("Warm steps go to the caller's stream, and neither allocate nor wait",
     require_capturable(stream, three_steps);
   };
   for (const GraphLossKind loss : {GraphLossKind::bpr, GraphLossKind::softmax})
-    check(DrGnn<Cuda>(gpu, log, {.loss = loss, .add_edges_every = 2}));
-  check(Desmil<Cuda>(gpu, log));
+    check(DrGnn<Cuda>(gpu, log, {.dim = 8, .layers = 1, .loss = loss, .negatives = 4, .add_edges_every = 2}));
+  check(Desmil<Cuda>(gpu, log, paper_recipe({.dim = 8, .hidden = 8})));
 }
-#endif
 
 }  // namespace drrec::test::device

@@ -16,8 +16,8 @@ function(drrec_emulated_program target optimisation)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-drrec_emulated_program(drrec_emulated_tests -O1 ${DRREC_PORTABLE_TESTS} runtime.cpp
-  ../cuda/against_cpu.cpp ../cuda/device.cpp ../cuda/repeatable.cpp)
+drrec_emulated_program(drrec_emulated_tests -O1 ${DRREC_PORTABLE_TESTS} cusparse.cpp runtime.cpp
+  ../cuda/against_cpu.cpp ../cuda/device.cpp ../cuda/repeatable.cpp ../cuda/replay.cpp)
 add_test(NAME emulated_cusparse_rising COMMAND drrec_emulated_tests)
 add_test(NAME emulated_own_spmm_falling COMMAND drrec_emulated_tests --own-spmm --falling)
 # The other two pairings add nothing above the primitives.

@@ -1,6 +1,8 @@
 // What only the emulator can show: missing GPUs and old drivers, and counts of allocations and waits.
 
 #include "backend/operands.hpp"
+#include "drrec/eval/top_k.hpp"
+#include "support/arrays.hpp"
 
 namespace drrec::test::emulated {
 
@@ -67,13 +69,39 @@ TEST_CASE("Warm primitives neither allocate nor wait, and cuSPARSE runs only if 
   const emulator::Counts before = emulator::counts;
 
   primitives.run();
-  primitives.stored.plan.reset();
   primitives.run();
 
   REQUIRE(emulator::counts.allocations == before.allocations);
   REQUIRE(emulator::counts.host_waits == before.host_waits);
   REQUIRE(emulator::counts.cusparse_calls - before.cusparse_calls == (kernel == SpmmKernel::own ? 0 : 4));
   REQUIRE_NOTHROW(gpu.synchronize());
+}
+
+TEST_CASE("A TopK that is used again allocates nothing", "[emulator]") {
+  const Matrix<float, Cuda> queries(backend(), 2, 8), items(backend(), 600, 8);
+  const std::vector<float> bias(600);
+  TopK<Cuda> top(backend(), {.k = 3, .scoring = Scoring::cosine});
+  const Rankings first = top.rank(queries, items, Csr(), bias);
+  const std::int64_t before = emulator::counts.allocations;
+  REQUIRE((top.rank(queries, items, Csr(), bias).items == first.items));
+  REQUIRE(emulator::counts.allocations == before);
+}
+
+TEST_CASE_METHOD(Machine, "Top-k gives the same lists however the items are split", "[emulator]") {
+  const Index k = GENERATE(3, 40);
+  const auto queries = upload(random_matrix<float>(3, 4, 1)),
+             items = upload(random_matrix<float>(1100, 4, 2));
+  const auto lists_on = [&](int multiprocessors) {
+    emulator::settings.multiprocessors = multiprocessors;
+    Cuda gpu;
+    const std::int64_t before = emulator::counts.launches;
+    Rankings lists = TopK<Cuda>(gpu, {.k = k}).rank(queries, items);
+    REQUIRE(emulator::counts.launches - before == 2);  // The parts, and the merge.
+    return lists;
+  };
+  const Rankings in_two = lists_on(1), in_many = lists_on(132);
+  REQUIRE((in_two.items == in_many.items));
+  REQUIRE(in_two.scores == in_many.scores);
 }
 
 TEST_CASE("The caller's stream takes the work, and outlives the back end", "[emulator]") {

@@ -157,16 +157,25 @@ template <Backend B>
 struct StoredPattern {
   StoredPattern() = default;
   StoredPattern(B& backend, const Csr& csr)
-      : cols(csr.cols()), offsets(backend, csr.offsets()), columns(backend, csr.columns()) {}
+      : cols(csr.cols()), offsets(backend, csr.offsets()), columns(backend, csr.columns()) {
+    // Only cuSPARSE needs to know.
+    if constexpr (std::same_as<typename B::Space, Device>)
+      distinct = csr.without_repeats().entries() == csr.entries();
+  }
 
   [[nodiscard]] Pattern view() const {
-    return {static_cast<Index>(offsets.size() - 1), cols, static_cast<Index>(columns.size()), offsets.data(),
-            columns.data()};
+    return {static_cast<Index>(offsets.size() - 1),
+            cols,
+            static_cast<Index>(columns.size()),
+            offsets.data(),
+            columns.data(),
+            distinct};
   }
 
   Index cols = 0;
   Buffer<Index, B> offsets;
   Buffer<Index, B> columns;
+  bool distinct = false;
   mutable typename B::SparsePlan plan;
 };
 

@@ -41,6 +41,7 @@ struct Pattern {
   Index entries = 0;
   const Index* offsets = nullptr;
   const Index* columns = nullptr;
+  bool distinct = false;  ///< True if it is known that no row has a column twice.
 
   [[nodiscard]] DRREC_HOST_DEVICE Index length(Index row) const { return offsets[row + 1] - offsets[row]; }
 
@@ -153,6 +154,18 @@ struct WithinSampleHsic {
 /// The within-sample HSIC kernel keeps a few values for each interest in shared memory.
 inline constexpr Index most_interests = 16;
 
+/// A kernel's argument that changes from step to step. A step that is replayed finds it in device memory.
+template <std::copyable V>
+struct Stepwise {
+  V value;
+  const V* replayed = nullptr;
+
+  [[nodiscard]] DRREC_HOST_DEVICE V get() const {
+    if (replayed != nullptr) return *replayed;
+    return value;
+  }
+};
+
 /// Stand-ins for a caller's functors in the concept below.
 struct AnyElementFunctor {
   DRREC_HOST_DEVICE void operator()(Size /*i*/) const {}
@@ -179,10 +192,16 @@ struct AnyRowFunctor {
 ///   lanes.combine(weights, table, picks, out, write)  out (+)= sum of weights[k] table[picks[k]]
 ///
 /// Whatever one of these stores, the next one and the functor's own code can read.
+///
+/// `repeat(recording, shape, step)` calls `step`, or replays the work that it queued last time. Steps of one
+/// `shape` must queue the same work on the same memory, but for their `stepwise(value_at)` values. For the
+/// n-th replay after the recorded step, those are `value_at(n)`. The caller calls `forget()` whenever
+/// anything else may have moved that memory.
 template <class B>
 concept Backend = requires(B& backend, void* memory, std::size_t bytes, Index count, Index* indices,
                            Span<const Index, detail::Anywhere> keys, float* values,
-                           typename B::SparsePlan& plan) {
+                           typename B::SparsePlan& plan, typename B::Recording& recording, void (*step)(),
+                           Size (*value_at)(Size)) {
   requires detail::Space<typename B::Space>;
   { B::allocate(bytes) } -> std::same_as<void*>;
   B::deallocate(memory);
@@ -198,7 +217,11 @@ concept Backend = requires(B& backend, void* memory, std::size_t bytes, Index co
   backend.group_by_key(keys, count, indices, indices);  // Offsets by key and a stable order; `no_index` last.
   backend.sort_by_key(keys, count, indices);            // That order alone, with no pass over unused keys.
 
-  plan.reset();  // Call this after the plan's pattern has changed.
+  backend.repeat(recording, Size{}, step);
+  recording.forget();
+  { backend.stepwise(value_at) } -> std::same_as<detail::Stepwise<Size>>;
+
+  // A plan serves one pattern, which must not change.
   backend.spmm(std::declval<detail::Spmm<float>>(), plan);
   backend.sddmm(detail::Pattern{}, detail::Rows<const float>{}, detail::Rows<const float>{}, values, plan);
   backend.scatter_add(std::declval<detail::ScatterAdd<float>>());

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "drrec/core/detail/cached.hpp"
 #include "drrec/eval/detail/catalogue.hpp"
 
 namespace drrec {
@@ -13,7 +14,8 @@ struct TopKOptions {
 };
 
 /// The exact best k items of the whole catalogue for each query, with ties to the lower item. The full
-/// queries x items matrix of scores is never stored. An item whose score is NaN is left out.
+/// queries x items matrix of scores is never stored. An item whose score is NaN is left out. Keep the object,
+/// and later calls reuse its memory.
 template <Backend B, std::floating_point T = float>
 class TopK {
  public:
@@ -35,13 +37,15 @@ class TopK {
     }
     detail::require(excluded.rows() == count && excluded.cols() == items.rows(), "TopK: excluded must be ",
                     count, " x ", items.rows(), ", not ", excluded.rows(), " x ", excluded.cols());
-    return detail::Catalogue<B, T>(*backend_, items, options_.scoring, item_bias)
-        .rank(*backend_, {queries, options_.vectors_per_query, excluded, options_.k});
+    catalogue_.assign(*backend_, items, options_.scoring, item_bias);
+    return catalogue_.rank(*backend_, {queries, options_.vectors_per_query, excluded, options_.k}, space_);
   }
 
  private:
   B* backend_;
   TopKOptions options_;
+  detail::Cached<detail::Catalogue<B, T>> catalogue_;
+  detail::Cached<detail::RankSpace<B, T>> space_;
 };
 
 }  // namespace drrec

@@ -184,6 +184,7 @@ class NormalizedAdjacency {
   void build_items_side() {
     auto& side = data_.by_item;
     shape(side.pattern, items_, users_, edges_);
+    side.pattern.distinct = true;
     side.edge_of_entry.resize(edges_);
     group_by_item(edge_items(), side.pattern.columns, side.pattern.offsets.data(), side.edge_of_entry.data());
     backend_->for_each(edges_,

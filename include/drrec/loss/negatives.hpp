@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "drrec/core/detail/random.hpp"
+#include "drrec/backend/detail/stepwise_random.hpp"
 #include "drrec/graph/adjacency.hpp"
 
 namespace drrec {
@@ -17,7 +17,7 @@ namespace detail {
 struct DrawUnseen {
   Pattern seen;
   Index per_user;  ///< 0: one for each edge.
-  Random random;
+  Stepwise<Random> stream;
   Index* negatives;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
@@ -26,16 +26,17 @@ struct DrawUnseen {
     const Size first = per_user > 0 ? Size{user} * per_user : seen.offsets[user];
     Index* drawn = negatives + first;
     if (unseen == 0) return lanes.each_index(count, [&](Index k) { drawn[k] = no_index; });
+    const Random random = stream.get();
     lanes.absent(
         seen.picks(user), count, [&](Size k) { return random.below(first + k, unseen); }, drawn);
   }
 };
 
 struct DrawUniform {
-  Random random;
+  Stepwise<Random> stream;
   Index bound;
   Index* drawn;
-  DRREC_HOST_DEVICE void operator()(Size k) const { drawn[k] = random.below(k, bound); }
+  DRREC_HOST_DEVICE void operator()(Size k) const { drawn[k] = stream.get().below(k, bound); }
 };
 
 /// How many negatives each user has in an array that holds a row of them for each.
@@ -80,7 +81,9 @@ class NegativeSampler {
   }
 
  private:
-  [[nodiscard]] detail::Random random(Size step) const { return {seed_, detail::Purpose::negatives, step}; }
+  [[nodiscard]] detail::Stepwise<detail::Random> random(Size step) const {
+    return detail::stepwise_random(*backend_, seed_, detail::Purpose::negatives, step);
+  }
 
   B* backend_;
   std::uint64_t seed_;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <concepts>
-#include <optional>
-#include <utility>
+#include <vector>
 
+#include "drrec/core/detail/cached.hpp"
 #include "drrec/eval/top_k.hpp"
 #include "drrec/loss/negatives.hpp"
 #include "drrec/loss/sampled_softmax.hpp"
@@ -67,8 +67,12 @@ class Desmil {
   /// warm it allocates nothing, and it never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
-    gradient(finished);
-    return update(finished);
+    pending_ = false;
+    backend_->repeat(recording_, batcher_.padded_shape(steps_), [this] {
+      compute_next_gradient();
+      apply_gradient();
+    });
+    return finish_step(finished);
   }
 
   /// The same on the caller's batch and negatives.
@@ -83,29 +87,12 @@ class Desmil {
   /// No phase ends in it; it takes an observer so that all models can be driven alike.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> gradient(Observer&& /*finished*/ = {}) {
-    sampler_.shared(table_.rows(), steps_, negatives_);
-    return gradient_on(batcher_.batch(steps_), negatives_);
+    return first_half([this] { compute_next_gradient(); });
   }
 
   /// The same on the caller's batch and negatives. `batch.samples` must stay valid until `update`.
   StepResult<B, T> gradient_on(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives) {
-    pending_.reset();
-    const Index size = batch.histories.size();
-    detail::require_size("Desmil: samples", batch.samples, size);
-    for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
-    for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
-    samples_ = batch.samples;
-    const auto weights =
-        weighted() || weights_.has_event_weights() ? weights_.gather(samples_) : SpanOn<const T, B>();
-
-    d_table_.clear();
-    extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);
-    selection_.forward(choice_, interests_, table_, batch.targets, selected_);
-    const DeferredSum<B, T> ranking =
-        loss_.forward_backward({batch.targets, negatives, weights}, selected_, table_, d_selected_, d_table_);
-    selection_.backward(choice_, d_selected_, d_interests_);
-    extractor_.backward(extraction_, attention_, interests_, d_interests_, d_table_, d_attention_);
-    return pending_.emplace(StepResult<B, T>{ranking});
+    return first_half([&] { compute_gradient(batch, negatives); });
   }
 
   /// Between the halves, calls visit("table", row_gradient) and visit("attention", matrix). The visitor may
@@ -122,16 +109,9 @@ class Desmil {
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> update(Observer&& finished = {}) {
     require_gradient();
-    StepResult<B, T> result = *std::exchange(pending_, std::nullopt);
-    table_adam_.step(table_, d_table_);
-    attention_adam_.step_flat(attention_, d_attention_);
-    ++steps_;
-    finished(Phase::optimization);
-    if (weighted()) {
-      result.hsic = weights_.update(samples_, interests_);
-      finished(Phase::weight_update);
-    }
-    return result;
+    pending_ = false;
+    apply_gradient();
+    return finish_step(finished);
   }
 
   [[nodiscard]] Index steps_per_epoch() const { return batcher_.steps_per_epoch(); }
@@ -159,6 +139,7 @@ class Desmil {
   /// The parameters, the optimisers, the sample weights and the position.
   template <StateVisitor<B> Visitor>
   void visit_state(Visitor& visit) {
+    recording_.forget();
     visit("steps", steps_);
     visit("table", table_.values());
     visit("attention", attention_.view());
@@ -179,8 +160,57 @@ class Desmil {
  private:
   [[nodiscard]] bool weighted() const { return options_.lambda > 0; }
 
+  template <std::invocable Compute>
+  StepResult<B, T> first_half(const Compute& compute) {
+    pending_ = false;
+    recording_.forget();
+    compute();
+    pending_ = true;
+    return {ranking_};
+  }
+
+  void compute_next_gradient() {
+    sampler_.shared(table_.rows(), steps_, negatives_);
+    compute_gradient(batcher_.padded_batch(steps_), negatives_);
+  }
+
+  void compute_gradient(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives) {
+    const Index size = batch.histories.size();
+    detail::require_size("Desmil: samples", batch.samples, size);
+    for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
+    for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
+    samples_ = batch.samples;
+    const auto weights =
+        weighted() || weights_.has_event_weights() ? weights_.gather(samples_) : SpanOn<const T, B>();
+
+    d_table_.clear();
+    extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);
+    selection_.forward(choice_, interests_, table_, batch.targets, selected_);
+    ranking_ =
+        loss_.forward_backward({batch.targets, negatives, weights}, selected_, table_, d_selected_, d_table_);
+    selection_.backward(choice_, d_selected_, d_interests_);
+    extractor_.backward(extraction_, attention_, interests_, d_interests_, d_table_, d_attention_);
+  }
+
+  void apply_gradient() {
+    table_adam_.step(table_, d_table_);
+    attention_adam_.step_flat(attention_, d_attention_);
+  }
+
+  template <std::invocable<Phase> Observer>
+  StepResult<B, T> finish_step(Observer& finished) {
+    StepResult<B, T> result{ranking_};
+    ++steps_;
+    finished(Phase::optimization);
+    if (weighted()) {
+      result.hsic = weights_.update(samples_, interests_);
+      finished(Phase::weight_update);
+    }
+    return result;
+  }
+
   void require_gradient() const {
-    detail::require(pending_.has_value(), "Desmil: there is no gradient; call gradient() first");
+    detail::require(pending_, "Desmil: there is no gradient; call gradient() first");
   }
 
   [[nodiscard]] Index rows_of(Index histories) const {
@@ -204,8 +234,10 @@ class Desmil {
   Buffer<T, B> attention_, d_attention_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
-  SpanOn<const Index, B> samples_;           ///< Those of the latest batch.
-  std::optional<StepResult<B, T>> pending_;  ///< Set while gradients wait for `update`.
+  SpanOn<const Index, B> samples_;  ///< Those of the latest batch.
+  DeferredSum<B, T> ranking_;       ///< Its loss.
+  bool pending_ = false;            ///< Set while gradients wait for `update`.
+  detail::Cached<typename B::Recording> recording_;
 };
 
 }  // namespace drrec

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/core/detail/cached.hpp"
 #include "drrec/eval/top_k.hpp"
 #include "drrec/graph/detail/spectral_start.hpp"
 #include "drrec/graph/dro_edge_weights.hpp"
@@ -106,25 +107,26 @@ class DrGnn {
   /// never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
-    gradient(finished);
-    return update(finished);
+    // Only the library's own parts are known to do the same work in every step.
+    if (!std::same_as<Loss, BuiltIn> || !std::same_as<Rule, BuiltIn> || !std::same_as<Sampler, BuiltIn>)
+      recording_.forget();
+    start_step(finished);
+    backend_->repeat(recording_, graph_.weight_count(), [this] {
+      compute_gradient();
+      adam_.step(table_, d_table());
+    });
+    return finish_step(finished);
   }
 
   /// The first half of a step. It adds edges if they are due, and computes the loss and its gradient without
   /// changing the table.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> gradient(Observer&& finished = {}) {
-    pending_.reset();
-    if (edges_are_due()) {
-      addition_.add_edges(graph_, table_, steps_);
-      finished(Phase::edge_addition);
-    }
-    sample_negatives();
-    propagate_with_worst_case_weights();
-    const DeferredSum<B, T> ranking = ranking_loss();
-    propagation_.backward(context_, d_out_, d_table());  // The weights count as constants.
-    const DeferredSum<B, T> penalty = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
-    return pending_.emplace(StepResult<B, T>{ranking, penalty});
+    recording_.forget();
+    start_step(finished);
+    compute_gradient();
+    pending_ = true;
+    return {ranking_, penalty_};
   }
 
   /// Between the halves, calls visit(name, matrix) with the gradient of each parameter. The visitor may
@@ -139,13 +141,9 @@ class DrGnn {
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> update(Observer&& finished = {}) {
     require_gradient();
-    const StepResult<B, T> result = *std::exchange(pending_, std::nullopt);
-    const double decay = std::exp2(-static_cast<double>(steps_) / options_.lr_half_life);
-    adam_.set_lr(std::max(options_.lr * decay, detail::smallest_option));
+    pending_ = false;
     adam_.step(table_, d_table());
-    ++steps_;
-    finished(Phase::optimization);
-    return result;
+    return finish_step(finished);
   }
 
   [[nodiscard]] Index steps_per_epoch() const { return 1; }
@@ -153,7 +151,8 @@ class DrGnn {
   /// The served vectors, users above items: the table propagated over the plain graph. They are valid until
   /// the next step. They share the gradient's memory, so a call between the halves of a step discards it.
   MatrixOn<const T, B> embeddings() {
-    pending_.reset();
+    pending_ = false;
+    recording_.forget();
     (options_.precision == Precision::full ? propagation_ : unrounded_)
         .forward(context_, graph_, table_, out_);
     return out_;
@@ -179,6 +178,7 @@ class DrGnn {
   /// keep.
   template <StateVisitor<B> Visitor>
   void visit_state(Visitor& visit) {
+    recording_.forget();
     visit("steps", steps_);
     visit("table", table_.values());
     adam_.visit_state(visit, "adam", table_.values().size());
@@ -210,6 +210,31 @@ class DrGnn {
  private:
   [[nodiscard]] bool uses_bpr() const { return options_.loss == GraphLossKind::bpr; }
 
+  template <std::invocable<Phase> Observer>
+  void start_step(Observer& finished) {
+    pending_ = false;
+    const double decay = std::exp2(-static_cast<double>(steps_) / options_.lr_half_life);
+    adam_.set_lr(std::max(options_.lr * decay, detail::smallest_option));
+    if (!edges_are_due()) return;
+    addition_.add_edges(graph_, table_, steps_);
+    finished(Phase::edge_addition);
+  }
+
+  void compute_gradient() {
+    sample_negatives();
+    propagate_with_worst_case_weights();
+    ranking_ = ranking_loss();
+    propagation_.backward(context_, d_out_, d_table());  // The weights count as constants.
+    penalty_ = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
+  }
+
+  template <std::invocable<Phase> Observer>
+  StepResult<B, T> finish_step(Observer& finished) {
+    ++steps_;
+    finished(Phase::optimization);
+    return {ranking_, penalty_};
+  }
+
   [[nodiscard]] bool edges_are_due() const {
     return options_.gamma > 0 && options_.layers > 0 && steps_ > 0 && steps_ % options_.add_edges_every == 0;
   }
@@ -224,7 +249,7 @@ class DrGnn {
   MatrixOn<T, B> d_table() { return out_; }
 
   void require_gradient() const {
-    detail::require(pending_.has_value(),
+    detail::require(pending_,
                     "DrGnn: there is no gradient; call gradient() first, and rank only after update()");
   }
 
@@ -286,7 +311,9 @@ class DrGnn {
   Buffer<T, B> to_users_, to_items_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
-  std::optional<StepResult<B, T>> pending_;  ///< Set while a gradient waits for `update`.
+  DeferredSum<B, T> ranking_, penalty_;  ///< Of the latest gradient.
+  bool pending_ = false;                 ///< Set while a gradient waits for `update`.
+  detail::Cached<typename B::Recording> recording_;
 };
 
 }  // namespace drrec

@@ -22,26 +22,32 @@ struct AdamOptions {
 namespace detail {
 
 template <std::floating_point T>
+struct AdamScales {
+  T step_size;   ///< lr, with the mean's bias correction.
+  T root_scale;  ///< The square's bias correction.
+};
+
+template <std::floating_point T>
 struct AdamUpdate {
   Rows<T> parameters;
   Rows<T> means;
   Rows<T> squares;
   T mean_rate;    ///< 1 - beta1.
   T square_rate;  ///< 1 - beta2.
-  T step_size;    ///< lr, with the mean's bias correction.
-  T root_scale;   ///< The square's bias correction.
+  Stepwise<AdamScales<T>> scales;
   T epsilon;
 
   /// `gradient(at)` gives the gradient of the first `count` values of a row.
   DRREC_HOST_DEVICE void apply(auto lanes, Index row, Index count, auto gradient) const {
     T *p = parameters.row(row), *m = means.row(row), *v = squares.row(row);
+    const AdamScales<T> now = scales.get();
     lanes.each(count, [&](auto at) {
       const auto g = gradient(at);
       const auto mean = at(m) + mean_rate * (g - at(m));
       const auto square = at(v) + square_rate * (g * g - at(v));
       at.store(m, mean);
       at.store(v, square);
-      at.store(p, at(p) - step_size * mean / (sqrt(square) * root_scale + epsilon));
+      at.store(p, at(p) - now.step_size * mean / (sqrt(square) * now.root_scale + epsilon));
     });
   }
 
@@ -192,14 +198,19 @@ class Adam {
     detail::require_shape("Adam serves one table, and so the table", table, table.rows(),
                           cols_ > 0 ? cols_ : table.cols());
     cols_ = table.cols();
-    const auto t = static_cast<double>(++steps_);
+    // A replay of this step runs nothing else of Adam's on the host, so this also counts the step.
+    const auto scales_at = [this, step = steps_ + 1](Size later) {
+      steps_ = step + later;
+      const auto t = static_cast<double>(steps_);
+      return detail::AdamScales<T>{static_cast<T>(options_.lr / (1 - std::pow(options_.beta1, t))),
+                                   static_cast<T>(1 / std::sqrt(1 - std::pow(options_.beta2, t)))};
+    };
     return {table,
             {means_.data(), table.rows(), table.cols()},
             {squares_.data(), table.rows(), table.cols()},
             static_cast<T>(1 - options_.beta1),
             static_cast<T>(1 - options_.beta2),
-            static_cast<T>(options_.lr / (1 - std::pow(options_.beta1, t))),
-            static_cast<T>(1 / std::sqrt(1 - std::pow(options_.beta2, t))),
+            backend_->stepwise(scales_at),
             static_cast<T>(options_.epsilon)};
   }
 

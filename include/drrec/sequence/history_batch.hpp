@@ -59,14 +59,14 @@ struct SampleDraw {
 };
 
 struct DrawSamples {
-  SampleDraw draw;
+  Stepwise<SampleDraw> draw;
   const Index* user_offsets;
   const Index* lengths;
   Index* samples;
   Index* offsets;  ///< Gets 0 and the lengths, ready for a scan.
 
   DRREC_HOST_DEVICE void operator()(Size k) const {
-    const Index sample = draw(static_cast<Index>(k), user_offsets);
+    const Index sample = draw.get()(static_cast<Index>(k), user_offsets);
     samples[k] = sample;
     offsets[k + 1] = lengths[sample];
     if (k == 0) offsets[0] = 0;
@@ -115,9 +115,15 @@ class HistoryBatcher {
     user_offsets_ = {backend, host_user_offsets_};
     batch_ = std::min(options.batch, population());
     offsets_.resize(Size{batch_} + 1);
-    items_.resize(detail::to_index("batch x history_length", Size{batch_} * std::ranges::max(host_lengths_)));
+    items_ = {backend, Size{detail::to_index("batch x history_length",
+                                             Size{batch_} * std::ranges::max(host_lengths_))}};
     targets_.resize(batch_);
     samples_.resize(batch_);
+    if constexpr (std::same_as<typename B::Space, Device>) {
+      Size longest = 0;
+      for (Size step = 0; step < 16; ++step) longest = std::max<Size>(longest, total_length(step));
+      padded_length_ = static_cast<Index>(std::min(longest + longest / 8, items_.size()));
+    }
   }
 
   [[nodiscard]] Index samples() const { return static_cast<Index>(host_lengths_.size()); }
@@ -132,22 +138,36 @@ class HistoryBatcher {
   /// The batch of a step, counted from 0 over all epochs. It is valid until the next call.
   HistoryBatch<B> batch(Size step) {
     detail::require(step >= 0, "HistoryBatcher: step is negative");
-    const Index first = by_user() ? 0 : static_cast<Index>(step % steps_per_epoch()) * batch_;
-    const Index size = std::min(batch_, population() - first);
-    const detail::SampleDraw draw{
-        {options_.seed, detail::Purpose::sample_order, by_user() ? step : step / steps_per_epoch()},
-        {options_.seed, detail::Purpose::sample_position, step},
-        first,
-        population()};
-    backend_->for_each(size, detail::DrawSamples{draw, by_user() ? user_offsets_.data() : nullptr,
-                                                 lengths_.data(), samples_.data(), offsets_.data()});
+    const Index size = size_at(step);
+    backend_->for_each(
+        size,
+        detail::DrawSamples{backend_->stepwise([this, step](Size later) { return draw_at(step + later); }),
+                            by_user() ? user_offsets_.data() : nullptr, lengths_.data(), samples_.data(),
+                            offsets_.data()});
     backend_->inclusive_scan(offsets_.data(), size + 1);
     backend_->for_each_row(detail::Work<float>{size},
                            detail::PackHistories{events_.data(), target_events_.data(), samples_.data(),
                                                  offsets_.data(), items_.data(), targets_.data()});
-    return {{offsets_.view().subspan(0, size + 1), items_.view().subspan(0, total_length(draw, size))},
+    const Index length = std::same_as<typename B::Space, Host> ? offsets_.data()[size] : total_length(step);
+    return {{offsets_.view().subspan(0, size + 1), items_.view().subspan(0, length)},
             targets_.view().subspan(0, size),
             samples_.view().subspan(0, size)};
+  }
+
+  // The rest serves `Desmil`, and is not public API.
+
+  /// On a GPU, nearly all batches are padded to one number of items, so that their steps can be replayed. The
+  /// padding is whatever items earlier batches left there.
+  HistoryBatch<B> padded_batch(Size step) {
+    HistoryBatch<B> made = batch(step);
+    made.histories.items = items_.view().subspan(0, padded(step, made.histories.items.size()));
+    return made;
+  }
+
+  /// On a GPU, a number that differs between padded batches of different sizes.
+  [[nodiscard]] Size padded_shape(Size step) const {
+    if constexpr (std::same_as<typename B::Space, Host>) return 0;
+    return Size{size_at(step)} << 32 | padded(step, total_length(step));
   }
 
  private:
@@ -156,21 +176,35 @@ class HistoryBatcher {
     return by_user() ? static_cast<Index>(host_user_offsets_.size()) - 1 : samples();
   }
 
+  [[nodiscard]] Index first_at(Size step) const {
+    return by_user() ? 0 : static_cast<Index>(step % steps_per_epoch()) * batch_;
+  }
+  [[nodiscard]] Index size_at(Size step) const { return std::min(batch_, population() - first_at(step)); }
+
+  [[nodiscard]] detail::SampleDraw draw_at(Size step) const {
+    return {{options_.seed, detail::Purpose::sample_order, by_user() ? step : step / steps_per_epoch()},
+            {options_.seed, detail::Purpose::sample_position, step},
+            first_at(step),
+            population()};
+  }
+
   /// The host repeats a device's draw, which is quicker than waiting for its result.
-  [[nodiscard]] Index total_length([[maybe_unused]] const detail::SampleDraw& draw, Index size) const {
-    if constexpr (std::same_as<typename B::Space, Host>) {
-      return offsets_.data()[size];
-    } else {
-      Index total = 0;
-      for (Index k = 0; k < size; ++k)
-        total += host_lengths_[draw(k, by_user() ? host_user_offsets_.data() : nullptr)];
-      return total;
-    }
+  [[nodiscard]] Index total_length(Size step) const {
+    const detail::SampleDraw draw = draw_at(step);
+    Index total = 0;
+    for (Index k = 0, size = size_at(step); k < size; ++k)
+      total += host_lengths_[draw(k, by_user() ? host_user_offsets_.data() : nullptr)];
+    return total;
+  }
+
+  [[nodiscard]] Size padded(Size step, Size length) const {
+    return size_at(step) == batch_ ? std::max<Size>(length, padded_length_) : length;
   }
 
   B* backend_;
   HistoryBatchOptions options_;
   Index batch_ = 0;
+  Index padded_length_ = 0;
   std::vector<Index> host_lengths_, host_user_offsets_{0};
   Buffer<Index, B> events_, target_events_, lengths_, user_offsets_;
   Buffer<Index, B> offsets_, items_, targets_, samples_;

@@ -113,7 +113,8 @@ class InterestExtractor {
             table,
             parts.positions,
             !positions_in_values(),
-            {options_.seed, detail::Purpose::dropout, training_step.value_or(0)},
+            detail::stepwise_random(*backend_, options_.seed, detail::Purpose::dropout,
+                                    training_step.value_or(0)),
             static_cast<std::uint32_t>(options_.dropout * 0x1p32),
             static_cast<T>(1 / (1 - options_.dropout)),
             c.masks_,
@@ -122,8 +123,9 @@ class InterestExtractor {
             c.sample_of_token_.data(),
             c.place_of_token_.data()});
     backend_->gemm(detail::Gemm<T>{.a = c.placed_, .b = parts.hidden, .c = c.hidden_, .transpose_b = true});
-    backend_->for_each_row(detail::Work<T>{tokens, 2 * Size{options_.hidden}},
-                           detail::TokenLogits<T>{c.hidden_, parts.heads, c.attention_});
+    backend_->for_each_row(
+        detail::Work<T>{tokens, 2 * Size{options_.hidden}},
+        detail::TokenLogits<T>{c.place_of_token_.data(), c.hidden_, parts.heads, c.attention_});
     backend_->for_each_row(detail::Work<T>{rows, 4 * Size{dim}},
                            detail::PoolInterests<T>{histories.offsets.data(), c.attention_, values, interests,
                                                     options_.unit_length ? c.scales_.data() : nullptr});
@@ -189,10 +191,11 @@ class InterestExtractor {
         Gemm{.a = {d_logits_.data(), options_.interests, tokens, most}, .b = c.hidden_, .c = d_parts.heads});
     backend_->gemm(Gemm{.a = d_hidden_, .b = c.placed_, .c = d_parts.hidden, .transpose_a = true});
     backend_->gemm(Gemm{.a = d_hidden_, .b = parts.hidden, .c = d_placed_});
-    backend_->for_each_row(detail::Work<T>{tokens, 2 * Size{dim}},
-                           detail::TokenGradient<T>{c.histories_->items.data(), c.sample_of_token_.data(),
-                                                    c.attention_, d_pooled, c.masks_, positions_in_values(),
-                                                    d_placed_, block.rows.data(), block.values});
+    backend_->for_each_row(
+        detail::Work<T>{tokens, 2 * Size{dim}},
+        detail::TokenGradient<T>{c.histories_->items.data(), c.sample_of_token_.data(),
+                                 c.place_of_token_.data(), c.attention_, d_pooled, c.masks_,
+                                 positions_in_values(), d_placed_, block.rows.data(), block.values});
     detail::zero_rows(*backend_, d_parts.positions);
     backend_->scatter_add(detail::ScatterAdd<T>{tokens, c.place_of_token_.data(), nullptr, d_placed_.view(),
                                                 d_parts.positions});

@@ -17,6 +17,7 @@ enum cublasMath_t { CUBLAS_DEFAULT_MATH };
 
 struct cublasContext {
   cudaStream_t stream = nullptr;
+  bool has_work_space = false;
 };
 using cublasHandle_t = cublasContext*;
 
@@ -36,8 +37,13 @@ inline cublasStatus_t cublasDestroy(cublasHandle_t handle) {
 }
 
 inline cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  handle->stream = stream;
+  *handle = {stream, false};
   return CUBLAS_STATUS_SUCCESS;
+}
+
+inline cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* work, std::size_t bytes) {
+  handle->has_work_space = drrec::emulator::on_device(work, bytes);
+  return handle->has_work_space ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
 inline cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) {
@@ -64,16 +70,18 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   if (!held(a, a_rows, a_cols, lda) || !held(b, b_rows, b_cols, ldb) || !held(c, m, n, ldc)) {
     return CUBLAS_STATUS_EXECUTION_FAILED;
   }
-  queue_on(handle->stream);
-  for (std::int64_t j = 0; j < n; ++j) {
-    for (std::int64_t i = 0; i < m; ++i) {
-      T sum = 0;
-      for (std::int64_t l = 0; l < k; ++l) {
-        sum += a[plain_a ? i + l * lda : l + i * lda] * b[plain_b ? l + j * ldb : j + l * ldb];
+  if (is_captured(handle->stream) && !handle->has_work_space) fault("a captured product that would allocate");
+  queue_on(handle->stream, [=, scale = *alpha, keep = *beta] {
+    for (std::int64_t j = 0; j < n; ++j) {
+      for (std::int64_t i = 0; i < m; ++i) {
+        T sum = 0;
+        for (std::int64_t l = 0; l < k; ++l) {
+          sum += a[plain_a ? i + l * lda : l + i * lda] * b[plain_b ? l + j * ldb : j + l * ldb];
+        }
+        c[i + j * ldc] = scale * sum + (keep == 0 ? 0 : keep * c[i + j * ldc]);
       }
-      c[i + j * ldc] = *alpha * sum + (*beta == 0 ? 0 : *beta * c[i + j * ldc]);
     }
-  }
+  });
   return CUBLAS_STATUS_SUCCESS;
 }
 

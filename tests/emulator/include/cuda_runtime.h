@@ -1,15 +1,19 @@
 #pragma once
 
-/// Stands in for the CUDA runtime and the device intrinsics. Work runs when it is queued.
+/// Stands in for the CUDA runtime and the device intrinsics. Work runs when it is queued, unless it is being
+/// captured.
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <emulator.hpp>
+#include <functional>
 #include <map>
+#include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #define DRREC_EMULATED
 #define CUDART_VERSION 13000
@@ -94,13 +98,20 @@ enum cudaError_t {
   cudaErrorNoKernelImageForDevice,
   cudaErrorUnsupportedPtxVersion,
   cudaErrorLaunchFailure,
+  cudaErrorStreamCaptureUnsupported,
 };
 enum cudaMemcpyKind { cudaMemcpyDefault };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
+enum { cudaStreamNonBlocking = 1 };
 enum cudaDataType { CUDA_R_32F, CUDA_R_64F };
 
 struct CUstream_st {};
 using cudaStream_t = CUstream_st*;
+
+struct CUgraph_st {
+  std::vector<std::function<void()>> nodes;
+};
 
 struct cudaLaunchConfig_t {
   dim3 gridDim;
@@ -117,10 +128,32 @@ inline std::map<void (*)(), std::size_t> granted_shared_bytes;
 /// The stream of the latest work. A test can see by it that nothing went to another.
 inline cudaStream_t last_stream = nullptr;
 
-inline void queue_on(cudaStream_t stream) {
+struct Capture {
+  cudaStream_t stream;
+  CUgraph_st graph;
+  bool invalidated;
+};
+
+inline std::optional<Capture> capture;
+
+inline bool is_captured(cudaStream_t stream) {
+  return capture && capture->stream == stream;
+}
+
+/// For a call that allocates or waits, which a capture does not allow.
+inline bool breaks_capture() {
+  if (capture) capture->invalidated = true;
+  return capture.has_value();
+}
+
+/// `work` may run much later, so it must hold copies of its arguments.
+inline void queue_on(cudaStream_t stream, const std::function<void()>& work) {
+  if (capture && capture->stream == stream) return capture->graph.nodes.push_back(work);
+  if (capture) fault("work that escaped a capture");
+  if (stream == nullptr) fault("work on the default stream, where the back end has its own");
   ++counts.launches;
   last_stream = stream;
-  if (stream == nullptr) fault("work on the default stream, where the back end has its own");
+  work();
 }
 
 }  // namespace drrec::emulator
@@ -143,9 +176,18 @@ inline cudaError_t cudaSetDevice(int device) {
   return device >= 0 && device < drrec::emulator::settings.devices ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
+inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int /*device*/) {
+  *value = drrec::emulator::settings.multiprocessors;
+  return cudaSuccess;
+}
+
 inline cudaError_t cudaStreamCreate(cudaStream_t* stream) {
   *stream = new CUstream_st;
   return cudaSuccess;
+}
+
+inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  return cudaStreamCreate(stream);
 }
 
 inline cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -155,6 +197,7 @@ inline cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 inline cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
   using namespace drrec::emulator;
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   ++counts.host_waits;
   check_guard_zones();
   reported_fault = std::exchange(pending_fault, {});
@@ -162,32 +205,38 @@ inline cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
 }
 
 inline cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  if (drrec::emulator::breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   *memory = drrec::emulator::allocate(bytes);
   return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 inline cudaError_t cudaFree(void* memory) {
+  if (drrec::emulator::breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   ++drrec::emulator::counts.host_waits;
   return memory == nullptr || drrec::emulator::release(memory) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 /// A copy from or to pageable host memory may wait for the stream, so it counts as a wait.
 inline cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes,
-                                   cudaMemcpyKind /*kind*/, cudaStream_t /*stream*/) {
+                                   cudaMemcpyKind /*kind*/, cudaStream_t stream) {
   using namespace drrec::emulator;
   const bool to_device = on_device(target, 1), from_device = on_device(source, 1);
   if ((to_device && !on_device(target, bytes)) || (from_device && !on_device(source, bytes))) {
     return cudaErrorInvalidValue;
   }
-  ++(to_device && from_device ? counts.launches : counts.host_waits);
+  if (to_device && from_device) {
+    queue_on(stream, [=] { std::memcpy(target, source, bytes); });
+    return cudaSuccess;
+  }
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
+  ++counts.host_waits;
   std::memcpy(target, source, bytes);
   return cudaSuccess;
 }
 
 inline cudaError_t cudaMemsetAsync(void* target, int value, std::size_t bytes, cudaStream_t stream) {
   if (!drrec::emulator::on_device(target, bytes)) return cudaErrorInvalidValue;
-  drrec::emulator::queue_on(stream);
-  std::memset(target, value, bytes);
+  drrec::emulator::queue_on(stream, [=] { std::memset(target, value, bytes); });
   return cudaSuccess;
 }
 
@@ -211,10 +260,13 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   if (shared_bytes > 48 << 10 && shared_bytes > granted_shared_bytes[reinterpret_cast<void (*)()>(kernel)]) {
     return cudaErrorInvalidValue;
   }
-  queue_on(config->stream);
-  const auto thread = [&] { kernel(arguments...); };
-  run_grid(
-      blocks, threads, shared_bytes, [](const void* erased) { (*static_cast<decltype(&thread)>(erased))(); },
-      &thread);
+  queue_on(config->stream, [=] {
+    const auto thread = [&] { kernel(arguments...); };
+    run_grid(
+        blocks, threads, shared_bytes,
+        [](const void* erased) { (*static_cast<decltype(&thread)>(erased))(); }, &thread);
+  });
   return cudaSuccess;
 }
+
+#include <cuda_graphs.h>

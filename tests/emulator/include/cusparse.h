@@ -1,12 +1,14 @@
 #pragma once
 
 /// Stands in for cuSPARSE's generic API. It refuses what the library refuses, and also what the library would
-/// fault on or silently get wrong: unaligned operands, columns out of range, a pattern that changed under its
-/// descriptor, and a work buffer that is too small.
+/// fault on or may silently get wrong: unaligned operands, columns out of range or twice in a row, a pattern
+/// that changed under its descriptor, a work buffer that is too small, a product with one column, output that
+/// was never written, and the capture of a product that was not preprocessed.
 
 #include <cuda_runtime.h>
 
 #include <concepts>
+#include <set>
 #include <vector>
 
 enum cusparseStatus_t {
@@ -33,6 +35,7 @@ struct cusparseSpMatDescr {
   void* values;
   cudaDataType type;
   std::vector<int> first_offsets = {}, first_columns = {};  ///< As the first product found them.
+  const void* preprocessed_in = nullptr;
 };
 
 struct cusparseDnMatDescr {
@@ -70,7 +73,7 @@ inline std::size_t work_bytes(const cusparseSpMatDescr& sparse) {
   return 128 + sparse.entries / 8;
 }
 
-/// Checks what both products need, and then calls product(T{}) with the scalar type.
+/// Checks what both products need, and then queues what product(T{}) returns for the scalar type.
 template <std::invocable<float> Product>
 cusparseStatus_t run_product(cusparseHandle_t handle, cusparseSpMatDescr& s, const cusparseDnMatDescr& first,
                              const cusparseDnMatDescr& second, cudaDataType type, void* work,
@@ -99,6 +102,11 @@ cusparseStatus_t run_product(cusparseHandle_t handle, cusparseSpMatDescr& s, con
     return refuse("a column out of range");
   }
   if (s.first_offsets.empty()) {
+    for (std::int64_t i = 0; i < s.rows; ++i) {
+      const std::set<int> distinct(s.columns + s.offsets[i], s.columns + s.offsets[i + 1]);
+      if (std::ssize(distinct) < s.offsets[i + 1] - s.offsets[i])
+        return refuse("a row that has a column twice");
+    }
     s.first_offsets.assign(s.offsets, s.offsets + s.rows + 1);
     s.first_columns.assign(s.columns, s.columns + s.entries);
   }
@@ -106,10 +114,20 @@ cusparseStatus_t run_product(cusparseHandle_t handle, cusparseSpMatDescr& s, con
       !std::equal(s.first_columns.begin(), s.first_columns.end(), s.columns)) {
     return refuse("a pattern that changed under its descriptor");
   }
-  queue_on(handle->stream);
   ++counts.cusparse_calls;
-  type == CUDA_R_32F ? product(0.F) : product(0.0);
+  type == CUDA_R_32F ? queue_on(handle->stream, product(0.F)) : queue_on(handle->stream, product(0.0));
   return CUSPARSE_STATUS_SUCCESS;
+}
+
+/// Fresh memory and the tests' unwritten outputs are NaN.
+inline bool has_nan(const cusparseDnMatDescr& dense) {
+  for (std::int64_t e = 0; e < dense.rows * dense.cols; ++e) {
+    const std::int64_t place = dense.place(e / dense.cols, e % dense.cols);
+    if (dense.type == CUDA_R_32F ? std::isnan(static_cast<float*>(dense.values)[place])
+                                 : std::isnan(static_cast<double*>(dense.values)[place]))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace drrec::emulator
@@ -186,7 +204,16 @@ inline cusparseStatus_t cusparseSpMM_bufferSize(cusparseHandle_t, cusparseOperat
   return CUSPARSE_STATUS_SUCCESS;
 }
 
-/// C = alpha A op(B) + beta C. With a zero beta, C is not read.
+inline cusparseStatus_t cusparseSpMM_preprocess(cusparseHandle_t, cusparseOperation_t, cusparseOperation_t,
+                                                const void*, cusparseSpMatDescr_t a, cusparseDnMatDescr_t,
+                                                const void*, cusparseDnMatDescr_t, cudaDataType,
+                                                cusparseSpMMAlg_t, void* work) {
+  if (drrec::emulator::breaks_capture()) return drrec::emulator::refuse("preprocessing during a capture");
+  a->preprocessed_in = work;
+  return CUSPARSE_STATUS_SUCCESS;
+}
+
+/// C = alpha A op(B) + beta C. C is read whatever beta is.
 inline cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t op_a,
                                      cusparseOperation_t op_b, const void* alpha, cusparseSpMatDescr_t a,
                                      cusparseDnMatDescr_t stored_b, const void* beta, cusparseDnMatDescr_t c,
@@ -195,18 +222,28 @@ inline cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_
   const cusparseDnMatDescr b = stored_b->under(op_b);
   if (a->cols != b.rows || a->rows != c->rows || b.cols != c->cols)
     return drrec::emulator::refuse("unlike shapes");
-  return drrec::emulator::run_product(handle, *a, b, *c, type, work, [&]<std::floating_point T>(T zero) {
-    const T scale = *static_cast<const T*>(alpha), keep = *static_cast<const T*>(beta);
-    for (std::int64_t i = 0; i < c->rows; ++i) {
-      for (std::int64_t j = 0; j < c->cols; ++j) {
-        T sum = zero;
-        for (int e = a->offsets[i]; e < a->offsets[i + 1]; ++e) {
-          sum += static_cast<T*>(a->values)[e] * static_cast<T*>(b.values)[b.place(a->columns[e], j)];
+  using namespace drrec::emulator;
+  if (c->cols == 1) return refuse("one column, whose stride may be ignored");
+  const bool ignores_c =
+      type == CUDA_R_32F ? *static_cast<const float*>(beta) == 0 : *static_cast<const double*>(beta) == 0;
+  if (is_captured(handle->stream)) {
+    if (a->preprocessed_in != work) return refuse("a captured product that was not preprocessed");
+  } else if (ignores_c && has_nan(*c)) {
+    return refuse("output that was never written");
+  }
+  return run_product(handle, *a, b, *c, type, work, [&]<std::floating_point T>(T zero) {
+    return [=, s = *a, y = *c, scale = *static_cast<const T*>(alpha), keep = *static_cast<const T*>(beta)] {
+      for (std::int64_t i = 0; i < y.rows; ++i) {
+        for (std::int64_t j = 0; j < y.cols; ++j) {
+          T sum = zero;
+          for (int e = s.offsets[i]; e < s.offsets[i + 1]; ++e) {
+            sum += static_cast<T*>(s.values)[e] * static_cast<T*>(b.values)[b.place(s.columns[e], j)];
+          }
+          T& out = static_cast<T*>(y.values)[y.place(i, j)];
+          out = scale * sum + keep * out;
         }
-        T& out = static_cast<T*>(c->values)[c->place(i, j)];
-        out = scale * sum + (keep == 0 ? zero : keep * out);
       }
-    }
+    };
   });
 }
 
@@ -228,16 +265,18 @@ inline cusparseStatus_t cusparseSDDMM(cusparseHandle_t handle, cusparseOperation
   if (a.cols != b.rows || a.rows != c->rows || b.cols != c->cols)
     return drrec::emulator::refuse("unlike shapes");
   return drrec::emulator::run_product(handle, *c, a, b, type, work, [&]<std::floating_point T>(T zero) {
-    for (std::int64_t i = 0; i < c->rows; ++i) {
-      for (int e = c->offsets[i]; e < c->offsets[i + 1]; ++e) {
-        T sum = zero;
-        for (std::int64_t l = 0; l < a.cols; ++l) {
-          sum +=
-              static_cast<T*>(a.values)[a.place(i, l)] * static_cast<T*>(b.values)[b.place(l, c->columns[e])];
+    return [=, s = *c, scale = *static_cast<const T*>(alpha), keep = *static_cast<const T*>(beta)] {
+      for (std::int64_t i = 0; i < s.rows; ++i) {
+        for (int e = s.offsets[i]; e < s.offsets[i + 1]; ++e) {
+          T sum = zero;
+          for (std::int64_t l = 0; l < a.cols; ++l) {
+            sum += static_cast<T*>(a.values)[a.place(i, l)] *
+                   static_cast<T*>(b.values)[b.place(l, s.columns[e])];
+          }
+          T& out = static_cast<T*>(s.values)[e];
+          out = scale * sum + keep * out;
         }
-        T& out = static_cast<T*>(c->values)[e];
-        out = *static_cast<const T*>(alpha) * sum + *static_cast<const T*>(beta) * out;
       }
-    }
+    };
   });
 }

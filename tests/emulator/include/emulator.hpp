@@ -14,14 +14,17 @@ enum class Order { rising, falling };
 struct Settings {
   Order order = Order::rising;  ///< Of lanes, warps and blocks. A missing barrier shows in at least one.
   int devices = 1;
+  int multiprocessors = 4;
   bool old_driver = false;
+  bool refuses_capture = false;
   std::size_t memory_bytes = std::size_t{1} << 31;
 };
 
 struct Counts {
   std::int64_t allocations = 0;
   std::int64_t host_waits = 0;
-  std::int64_t launches = 0;  ///< Kernels, library calls, copies and fills.
+  std::int64_t launches = 0;  ///< Kernels, library calls, copies, fills and graphs.
+  std::int64_t replays = 0;
   std::int64_t cusparse_calls = 0;
 };
 

@@ -33,14 +33,25 @@ class Cpu : public detail::cpu::AlignedMemory {
 
   // The rest serves the components, and is not public API. See the Backend concept.
 
-  struct SparsePlan {
-    void reset() {}
+  struct SparsePlan {};
+  struct Recording {
+    void forget() {}
   };
 
   static constexpr Index cache_tile = 384;
 
   void copy(void* target, const void* source, std::size_t bytes) const {
     if (bytes > 0) std::memcpy(target, source, bytes);
+  }
+
+  template <std::invocable Step>
+  void repeat(Recording& /*recording*/, Size /*shape*/, const Step& step) const {
+    step();
+  }
+
+  template <std::invocable<Size> ValueAt>
+  detail::Stepwise<std::invoke_result_t<ValueAt, Size>> stepwise(const ValueAt& value_at) const {
+    return {value_at(0)};
   }
 
   template <std::invocable<Size> F>

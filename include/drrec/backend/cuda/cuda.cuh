@@ -7,6 +7,7 @@
 #include "drrec/backend/cuda/detail/cusparse.cuh"
 #include "drrec/backend/cuda/detail/hsic.cuh"
 #include "drrec/backend/cuda/detail/reduce.cuh"
+#include "drrec/backend/cuda/detail/replay.cuh"
 #include "drrec/backend/cuda/detail/scatter.cuh"
 #include "drrec/backend/cuda/detail/top_k.cuh"
 
@@ -23,6 +24,7 @@ struct CudaOptions {
   /// The caller's stream on that device, which must outlive the back end. Without one, it makes its own.
   std::optional<cudaStream_t> stream = {};
   SpmmKernel spmm = SpmmKernel::cusparse;
+  bool replay = true;  ///< Whether the models' steps are replayed as CUDA graphs. The results are the same.
 };
 
 /// The CUDA back end. Calls queue work on one stream and return; a failure is a `DeviceError`, at that call
@@ -33,7 +35,8 @@ class Cuda : public detail::cuda::DeviceMemory {
  public:
   using Space = Device;
 
-  explicit Cuda(CudaOptions options = {}) : stream_(options.device, options.stream), kernel_(options.spmm) {}
+  explicit Cuda(CudaOptions options = {})
+      : stream_(options.device, options.stream), kernel_(options.spmm), replays_(options.replay) {}
   Cuda(const Cuda&) = delete;
   Cuda& operator=(const Cuda&) = delete;
 
@@ -46,11 +49,25 @@ class Cuda : public detail::cuda::DeviceMemory {
   // The rest serves the components, and is not public API. See the Backend concept.
 
   using SparsePlan = detail::cuda::SparsePlan;
+  using Recording = detail::cuda::Recording;
 
   static constexpr Index cache_tile = 4096;
 
   void copy(void* target, const void* source, std::size_t bytes) const {
     stream_.copy(target, source, bytes);
+  }
+
+  template <std::invocable Step>
+  void repeat(Recording& recording, Size shape, const Step& step) {
+    if (!replays_) return step();
+    replayer_.repeat(stream_, recording, shape, step);
+  }
+
+  [[nodiscard]] const std::string& replay_failure() const { return replayer_.failure(); }
+
+  template <std::invocable<Size> ValueAt>
+  detail::Stepwise<std::invoke_result_t<ValueAt, Size>> stepwise(const ValueAt& value_at) {
+    return replayer_.stepwise(value_at);
   }
 
   template <std::copy_constructible F>
@@ -86,6 +103,8 @@ class Cuda : public detail::cuda::DeviceMemory {
 
   template <std::floating_point T>
   void spmm(const detail::Spmm<T>& product, SparsePlan& plan) {
+    detail::require(product.targets == nullptr && !product.x.halved,
+                    "Cuda: this sparse product is for the CPU");
     if (product.pattern.rows == 0 || product.y.cols() == 0) return;
     detail::Spmm<T> first = product;
     if (product.more.rows > 0) first.scale = 1;
@@ -120,8 +139,8 @@ class Cuda : public detail::cuda::DeviceMemory {
   }
 
   template <std::floating_point T>
-  void top_k(const detail::ScoredTopK<T>& task) const {
-    detail::cuda::top_k(stream_, task);
+  void top_k(const detail::ScoredTopK<T>& task) {
+    ranker_.top_k(stream_, task);
   }
 
   template <std::floating_point T>
@@ -134,13 +153,16 @@ class Cuda : public detail::cuda::DeviceMemory {
   template <std::floating_point T>
   [[nodiscard]] bool uses_cusparse(detail::Pattern pattern, const T* values, detail::Rows<const T> by_row,
                                    detail::Rows<const T> by_column) const {
-    return kernel_ == SpmmKernel::cusparse && by_row.cols() > 0 &&
-           detail::cuda::suits_cusparse(pattern, values, by_row.data(), by_column.data());
+    return kernel_ == SpmmKernel::cusparse &&
+           detail::cuda::suits_cusparse(pattern, values, by_row, by_column);
   }
 
   detail::cuda::Stream stream_;
   SpmmKernel kernel_;
+  bool replays_;
+  detail::cuda::Replayer replayer_;
   detail::cuda::Scratch scratch_;
+  detail::cuda::Ranker ranker_;
   detail::cuda::KeySorter sorter_;
   detail::cuda::OwnSpmm own_spmm_;
   detail::cuda::Scatterer scatterer_;

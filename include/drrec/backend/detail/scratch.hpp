@@ -22,7 +22,7 @@ class Scratch {
   template <Element T>
   T* get(Size count) {
     const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(T);
-    if (bytes > capacity_ || memory_ == nullptr) {
+    if (!holds(bytes)) {
       // Batches of uneven histories differ in size, and the headroom keeps a later one from allocating.
       constexpr std::size_t least = 1 << 16, most_headroom = 1 << 22;
       const std::size_t capacity = std::max(least, bytes + std::min(bytes, most_headroom));
@@ -32,6 +32,8 @@ class Scratch {
     }
     return static_cast<T*>(memory_.get());
   }
+
+  [[nodiscard]] bool holds(std::size_t bytes) const { return bytes <= capacity_ && memory_ != nullptr; }
 
  private:
   struct Free {

@@ -58,19 +58,40 @@ struct RankTask {
   const std::vector<Index>* only = nullptr;  ///< The items to choose from, in rising order. Null: all.
 };
 
+/// The memory that ranking needs. With one that has been used before, it allocates none in the back end.
+template <Backend B, std::floating_point T>
+struct RankSpace {
+  Matrix<T, B> queries, scores;
+  Matrix<Index, B> ids;
+  Buffer<Index, B> excluded_offsets, excluded_columns;
+};
+
+/// Copies from the host, into memory that only grows. `values` must stay until the back end has waited.
+template <Backend B, Element T>
+void upload(B& backend, std::type_identity_t<Span<const T>> values, Buffer<T, B>& target) {
+  target.resize(values.size());
+  backend.copy(target.data(), values.data(), values.size() * sizeof(T));
+}
+
 /// Items' vectors, ready to be ranked. Ranking changes nothing, so threads with a back end each can share it.
 template <Backend B, std::floating_point T>
 class Catalogue {
  public:
+  Catalogue() = default;
+  Catalogue(B& backend, MatrixOn<const T, B> items, Scoring scoring, Span<const T> bias = {}) {
+    assign(backend, items, scoring, bias);
+  }
+
   /// `items` must outlive it. `bias`, on the host, is empty or is added to each item's score.
-  Catalogue(B& backend, MatrixOn<const T, B> items, Scoring scoring, Span<const T> bias = {})
-      : scoring_(scoring), biased_(!bias.empty()) {
-    Buffer<T, B> last_column;
+  void assign(B& backend, MatrixOn<const T, B> items, Scoring scoring, Span<const T> bias) {
+    scoring_ = scoring;
+    biased_ = !bias.empty();
+    packed_ = {};
     if (biased_) {
       require_size("item_bias", bias, items.rows());
-      last_column = {backend, bias};
+      upload(backend, bias, bias_);
     }
-    items_ = prepared(backend, items, last_column.data(), own_items_);
+    items_ = prepared(backend, items, bias_.data(), own_items_);
     backend.synchronize();
   }
 
@@ -84,6 +105,11 @@ class Catalogue {
   }
 
   Rankings rank(B& backend, const RankTask<B, T>& task) const {
+    RankSpace<B, T> space;
+    return rank(backend, task, space);
+  }
+
+  Rankings rank(B& backend, const RankTask<B, T>& task, RankSpace<B, T>& space) const {
     const Index count = task.excluded.rows();
     require_count("k", task.k, 1);
     require_shape("the queries' vectors", task.queries, Size{count} * task.vectors_per_query,
@@ -92,23 +118,27 @@ class Catalogue {
             items_.rows(), " items, not ", task.excluded.cols());
     Rows<const T> items = items_;
     Buffer<Index, B> only;
-    Matrix<T, B> chosen, own_queries, scores;
+    Matrix<T, B> chosen;
     if (task.only != nullptr) {
       only = {backend, *task.only};
       items = chosen = picked_rows(backend, items, only);
     }
     const Index k = std::min(task.k, items.rows());
     to_index("queries x k", Size{count} * k);
-    Matrix<Index, B> ids;
-    ids.resize(count, k);
-    scores.resize(count, k);
-    const StoredPattern<B> left_out(backend, task.excluded.as_sets());
+    space.ids.resize(count, k);
+    space.scores.resize(count, k);
+    const Csr sets = task.excluded.as_sets();
+    upload(backend, sets.offsets(), space.excluded_offsets);
+    upload(backend, sets.columns(), space.excluded_columns);
+    const Pattern left_out{count, sets.cols(), sets.entries(), space.excluded_offsets.data(),
+                           space.excluded_columns.data()};
     if (count > 0 && k > 0) {
-      backend.top_k(ScoredTopK<T>{prepared(backend, task.queries, nullptr, own_queries),
-                                  task.vectors_per_query, items, only.data(), left_out.view(), ids, scores,
-                                  task.only == nullptr ? packed_.data() : nullptr});
+      backend.top_k(ScoredTopK<T>{prepared(backend, task.queries, nullptr, space.queries),
+                                  task.vectors_per_query, items, only.data(), left_out, space.ids,
+                                  space.scores, task.only == nullptr ? packed_.data() : nullptr});
     }
-    return without_filler(count, k, to_host(backend, ids.values()), to_host(backend, scores.values()));
+    return without_filler(count, k, to_host(backend, space.ids.values()),
+                          to_host(backend, space.scores.values()));
   }
 
   /// Overwrites `scores` with those of every item, for each row of `queries`.
@@ -152,8 +182,9 @@ class Catalogue {
     return rankings;
   }
 
-  Scoring scoring_;
-  bool biased_;
+  Scoring scoring_ = Scoring::dot;
+  bool biased_ = false;
+  Buffer<T, B> bias_;
   Matrix<T, B> own_items_;
   Rows<const T> items_;
   Buffer<T, B> packed_;

@@ -3,11 +3,14 @@
 #include <cstdint>
 
 #include "drrec/backend/detail/softmax.hpp"
+#include "drrec/backend/detail/stepwise_random.hpp"
 #include "drrec/backend/detail/unit_rows.hpp"
-#include "drrec/core/detail/random.hpp"
 
 /// The row functors of `InterestExtractor`. A token is one item of one history. Matrices with a value for
 /// each interest and token are interests x tokens, so that the softmax of a history reads adjacent values.
+///
+/// Tokens past the last history's end are padding, which keeps a GPU's steps of one shape. Their place is
+/// `no_index` and their attention 0, so they add to no gradient.
 namespace drrec::detail {
 
 /// Looks up a token's vector, applies dropout, and adds its position's vector.
@@ -17,7 +20,7 @@ struct EmbedTokens {
   Rows<const T> table;
   Rows<const T> positions;
   bool newest_first;
-  Random random;
+  Stepwise<Random> stream;
   std::uint32_t drop_below;  ///< Out of 2^32.
   T kept_scale;
   Rows<T> masks;  ///< Empty: no dropout.
@@ -30,14 +33,16 @@ struct EmbedTokens {
     const Index* ends = histories.offsets + 1;
     const Index sample = count_at_most(histories.rows - 1, token, [ends](Index s) { return ends[s]; });
     const Index distance = newest_first ? ends[sample] - 1 - token : token - histories.offsets[sample];
-    const Index place = min(distance, positions.rows() - 1), width = table.cols();
+    const bool is_padding = token >= ends[sample];
+    const Index place = is_padding ? 0 : min(distance, positions.rows() - 1), width = table.cols();
     lanes.set(sample_of_token + token, sample);
-    lanes.set(place_of_token + token, place);
+    lanes.set(place_of_token + token, is_padding ? no_index : place);
 
     lanes.prefetch(table.row(histories.columns[token + min(histories.entries - 1 - token, 4)]), width);
     T* mask = masks.rows() > 0 ? masks.row(token) : nullptr;
     if (mask != nullptr) {
       const Size first = Size{token} * width;
+      const Random random = stream.get();
       lanes.each_index(width, [&](Index k) {
         mask[k] = static_cast<std::uint32_t>(random.bits(first + k) >> 32) < drop_below ? T(0) : kept_scale;
       });
@@ -53,6 +58,7 @@ struct EmbedTokens {
 
 template <std::floating_point T>
 struct TokenLogits {
+  const Index* place_of_token;
   Rows<T> hidden;
   Rows<const T> heads;
   Rows<T> logits;
@@ -61,7 +67,8 @@ struct TokenLogits {
     T* h = hidden.row(token);
     lanes.each(hidden.cols(), [&](auto at) { at.store(h, tanh(at(h))); });
     for (Index j = 0; j < heads.rows(); ++j) {
-      lanes.set(logits.row(j) + token, lanes.dot(hidden.cols(), h, heads.row(j)));
+      const T logit = lanes.dot(hidden.cols(), h, heads.row(j));
+      lanes.set(logits.row(j) + token, place_of_token[token] != no_index ? logit : T(0));
     }
   }
 };
@@ -141,6 +148,7 @@ template <std::floating_point T>
 struct TokenGradient {
   const Index* items;
   const Index* sample_of_token;
+  const Index* place_of_token;
   Rows<const T> attention;
   Rows<const T> d_pooled;
   Rows<const T> masks;
@@ -158,7 +166,7 @@ struct TokenGradient {
       if (positions_in_values) at.store(d_placed.row(token), sum);
       at.store(d_rows.row(token), masks.rows() > 0 ? sum * at(masks.row(token)) : sum);
     });
-    lanes.set(rows + token, items[token]);
+    lanes.set(rows + token, place_of_token[token] != no_index ? items[token] : no_index);
   }
 };
 

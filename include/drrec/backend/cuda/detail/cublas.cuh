@@ -46,20 +46,29 @@ class Cublas {
     return to_index("Cuda: a matrix's stride", max<Size>(matrix.stride(), matrix.cols()));
   }
 
-  /// Made on first use, because starting the library takes time and device memory.
+  /// Made on first use, because starting the library takes time and device memory. Without work space of its
+  /// own, a captured product would allocate in every replay. Setting the stream forgets that space.
   cublasHandle_t handle(const Stream& stream) {
+    constexpr Size work_bytes = 32 << 20;  // What cuBLAS recommends for Hopper, and enough for earlier GPUs.
     if (handle_ == nullptr) {
       cublasHandle_t created = nullptr;
       check_cublas(cublasCreate(&created), "cublasCreate");
       decltype(handle_) owned(created);
-      check_cublas(cublasSetStream(created, stream.get()), "cublasSetStream");
       check_cublas(cublasSetMathMode(created, CUBLAS_DEFAULT_MATH), "cublasSetMathMode");  // No TF32.
       handle_ = std::move(owned);
+    }
+    if (bound_ != stream.get()) {
+      check_cublas(cublasSetStream(handle_.get(), stream.get()), "cublasSetStream");
+      check_cublas(cublasSetWorkspace(handle_.get(), work_.get<std::byte>(stream, work_bytes), work_bytes),
+                   "cublasSetWorkspace");
+      bound_ = stream.get();
     }
     return handle_.get();
   }
 
+  Scratch work_;
   Owned<cublasHandle_t, cublasDestroy> handle_;
+  std::optional<cudaStream_t> bound_;
 };
 
 }  // namespace drrec::detail::cuda

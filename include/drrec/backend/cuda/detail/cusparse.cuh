@@ -44,12 +44,6 @@ struct Described {
 /// What has been prepared for one pattern.
 class SparsePlan {
  public:
-  /// Makes the next product recreate the descriptors. The buffers are kept, so a changed pattern allocates no
-  /// device memory.
-  void reset() {
-    for (Described& described : products_) described.work = nullptr;
-  }
-
   /// Descriptors that point at these operands. cuSPARSE's setters take no const, and write nothing.
   template <std::floating_point T>
   Described& describe(Described::Product product, Pattern pattern, const T* values, Rows<const T> by_row,
@@ -107,13 +101,13 @@ class SparsePlan {
   std::vector<Described> products_;
 };
 
-/// cuSPARSE refuses a matrix with more entries than rows x columns, and faults on operands that are not
-/// 16-byte aligned.
+/// cuSPARSE promises nothing for a row that has a column twice, and faults on operands that are not 16-byte
+/// aligned. It may treat one column as a vector and ignore its stride (ginkgo-project/ginkgo#1212).
 template <std::floating_point T>
-bool suits_cusparse(Pattern pattern, const T* values, const T* by_row, const T* by_column) {
-  return pattern.entries > 0 && pattern.entries <= Size{pattern.rows} * pattern.cols &&
-         starts_wide(pattern.offsets) && starts_wide(pattern.columns) && starts_wide(values) &&
-         starts_wide(by_row) && starts_wide(by_column);
+bool suits_cusparse(Pattern pattern, const T* values, Rows<const T> by_row, Rows<const T> by_column) {
+  return pattern.entries > 0 && pattern.distinct && by_row.cols() > 1 && starts_wide(pattern.offsets) &&
+         starts_wide(pattern.columns) && starts_wide(values) && starts_wide(by_row.data()) &&
+         starts_wide(by_column.data());
 }
 
 class Cusparse {
@@ -122,6 +116,7 @@ class Cusparse {
   void spmm(const Stream& stream, const Spmm<T>& p, SparsePlan& plan) {
     const bool adds = p.addend.rows() > 0;
     if (adds && p.addend.data() != p.y.data()) copy_rows(stream, p.addend, p.y);
+    if (!adds) for_each_row<T>(stream, p.y.rows(), Fill<T>{p.y, 0});  // A zero beta may not leave `y` unread.
     const T beta = adds ? p.scale : 0;
     Described& d = plan.describe<T>(Described::Product::spmm, p.pattern, p.values, p.y, p.x);
     const auto call = [&](auto function, auto last) {
@@ -132,7 +127,10 @@ class Cusparse {
     if (d.work == nullptr) {
       std::size_t bytes = 0;
       check_cusparse(call(cusparseSpMM_bufferSize, &bytes), "cusparseSpMM_bufferSize");
-      d.work = d.buffer.get<std::byte>(static_cast<Size>(bytes));
+      void* work = d.buffer.get<std::byte>(stream, static_cast<Size>(bytes));
+      // Whatever analysis cuSPARSE needs is done now, so that none is left for a call that is being captured.
+      check_cusparse(call(cusparseSpMM_preprocess, work), "cusparseSpMM_preprocess");
+      d.work = work;
     }
     check_cusparse(call(cusparseSpMM, d.work), "cusparseSpMM");
   }
@@ -151,7 +149,7 @@ class Cusparse {
     if (d.work == nullptr) {
       std::size_t bytes = 0;
       check_cusparse(call(cusparseSDDMM_bufferSize, &bytes), "cusparseSDDMM_bufferSize");
-      d.work = d.buffer.get<std::byte>(static_cast<Size>(bytes));
+      d.work = d.buffer.get<std::byte>(stream, static_cast<Size>(bytes));
     }
     check_cusparse(call(cusparseSDDMM, d.work), "cusparseSDDMM");
   }
@@ -171,10 +169,9 @@ class Cusparse {
     if (handle_ == nullptr) {
       cusparseHandle_t created = nullptr;
       check_cusparse(cusparseCreate(&created), "cusparseCreate");
-      decltype(handle_) owned(created);
-      check_cusparse(cusparseSetStream(created, stream.get()), "cusparseSetStream");
-      handle_ = std::move(owned);
+      handle_.reset(created);
     }
+    check_cusparse(cusparseSetStream(handle_.get(), stream.get()), "cusparseSetStream");
     return handle_.get();
   }
 

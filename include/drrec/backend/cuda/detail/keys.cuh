@@ -48,7 +48,7 @@ class KeySorter {
   /// Overwrites `order`, one value a key. The result is valid until the next call.
   SortedKeys sort(const Stream& stream, Span<const Index, Anywhere> keys, Index key_count, Index* order) {
     const Index count = to_index("Cuda: keys", keys.size());
-    auto* sorted = sorted_.get<unsigned>(count);
+    auto* sorted = sorted_.get<unsigned>(stream, count);
     const Index* positions = positions_up_to(stream, count);
     // With these bits `no_index`, which is all ones, is still above every key.
     const auto bits = static_cast<int>(std::bit_width(static_cast<unsigned>(max(key_count, 1))));
@@ -59,7 +59,7 @@ class KeySorter {
             "CUB's radix sort");
     };
     sort_pairs(nullptr);
-    sort_pairs(work_.get<std::byte>(static_cast<Size>(bytes)));
+    sort_pairs(work_.get<std::byte>(stream, static_cast<Size>(bytes)));
     return {sorted, count};
   }
 
@@ -68,10 +68,10 @@ class KeySorter {
   const Index* positions_up_to(const Stream& stream, Index count) {
     if (count > written_) {
       written_ = 0;
-      for_each(stream, count, StorePosition{positions_.get<Index>(count)});
+      for_each(stream, count, StorePosition{positions_.get<Index>(stream, count)});
       written_ = count;
     }
-    return positions_.get<Index>(count);
+    return positions_.get<Index>(stream, count);
   }
 
   Scratch sorted_, work_, positions_;

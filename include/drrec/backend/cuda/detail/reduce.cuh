@@ -21,7 +21,7 @@ template <std::floating_point T>
 double sum(const Stream& stream, Scratch& scratch, const T* values, Size count) {
   constexpr Size most_blocks = 128, per_block = Size{8} * block_threads;
   const Size blocks = min(ceil_div(count, per_block), most_blocks), warps = blocks * block_warps;
-  auto* warp_totals = scratch.get<double>(warps);
+  auto* warp_totals = scratch.get<double>(stream, warps);
   stream.launch(sum_kernel<T>, {blocks, block_threads}, values, count, warp_totals);
   std::array<double, most_blocks * block_warps> on_host{};
   stream.copy(on_host.data(), warp_totals, warps * sizeof(double));
@@ -76,7 +76,7 @@ template <std::integral I>
 void inclusive_scan(const Stream& stream, Scratch& scratch, I* values, Index count) {
   if (count == 0) return;
   const auto tiles = static_cast<Index>(ceil_div(count, scan_tile));
-  I* tile_totals = scratch.get<I>(tiles - 1);
+  I* tile_totals = scratch.get<I>(stream, tiles - 1);
   for_each_row<float>(stream, tiles - 1, StoreTileTotal<I>{values, tile_totals});
   stream.launch(scan_kernel<I>, {tiles, block_threads, 2 * sizeof(I) * block_warps}, values, count,
                 tile_totals);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "drrec/backend/detail/scratch.hpp"
 #include "drrec/core/error.hpp"
@@ -65,8 +66,6 @@ struct DeviceMemory {
   static void deallocate(void* memory) { Release<cudaFree>{}(memory); }
 };
 
-using Scratch = detail::Scratch<DeviceMemory>;
-
 struct Grid {
   Size blocks;
   Index threads;
@@ -75,6 +74,8 @@ struct Grid {
 
 /// The shared memory that a block can use without opting in to more.
 inline constexpr std::size_t default_shared_bytes = 48 << 10;
+
+class Scratch;
 
 /// The one queue that all of a back end's work goes through.
 class Stream {
@@ -87,6 +88,8 @@ class Stream {
     require<DeviceError>(device < devices, "there is no GPU ", device, " among the ", devices,
                          " found; choose another, ", or_use_the_cpu);
     check(cudaSetDevice(device), "cudaSetDevice");
+    check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device),
+          "cudaDeviceGetAttribute");
     if (lent) {
       stream_ = *lent;
     } else {
@@ -96,6 +99,14 @@ class Stream {
   }
 
   [[nodiscard]] cudaStream_t get() const { return stream_; }
+
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+
+  /// Sends the work elsewhere from now on, and returns where it went before.
+  cudaStream_t exchange(cudaStream_t stream) { return std::exchange(stream_, stream); }
+
+  /// How often a `Scratch` has moved. A CUDA graph that was captured before a move holds stale addresses.
+  [[nodiscard]] Size moves() const { return moves_; }
 
   void synchronize() const { check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize"); }
 
@@ -127,8 +138,26 @@ class Stream {
   }
 
  private:
+  friend class Scratch;
+
   cudaStream_t stream_ = nullptr;
   Owned<cudaStream_t, cudaStreamDestroy> owned_;
+  int multiprocessors_ = 1;
+  mutable Size moves_ = 0;
+};
+
+/// Work space for what is queued on a stream.
+class Scratch {
+ public:
+  /// Room for `count` values, with unspecified contents. It invalidates the previous result.
+  template <Element T>
+  T* get(const Stream& stream, Size count) {
+    if (!memory_.holds(count * sizeof(T))) ++stream.moves_;
+    return memory_.get<T>(count);
+  }
+
+ private:
+  detail::Scratch<DeviceMemory> memory_;
 };
 
 }  // namespace drrec::detail::cuda

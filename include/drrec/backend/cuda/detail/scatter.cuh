@@ -55,9 +55,9 @@ class Scatterer {
                     {blocks, block_threads, short_sort_bytes(s.count)}, s);
       return;
     }
-    auto* offsets = offsets_.get<Index>(Size{rows} + 1);
-    auto* columns = columns_.get<Index>(s.count);
-    T* values = values_.get<T>(s.count);
+    auto* offsets = offsets_.get<Index>(stream, Size{rows} + 1);
+    auto* columns = columns_.get<Index>(stream, s.count);
+    T* values = values_.get<T>(stream, s.count);
     const SortedKeys sorted =
         sorter.sort(stream, Span<const Index, Anywhere>(s.keys, s.count), rows, columns);
     for_each(stream, max<Size>(Size{rows} + 1, s.count),

@@ -99,7 +99,7 @@ class OwnSpmm {
   template <std::floating_point T>
   void multiply(const Stream& stream, const Spmm<T>& product) {
     const auto count = static_cast<Index>(ceil_div(product.pattern.entries, segment_length));
-    const Segments<T> segments{count, partial_sums_.get<T>(2 * Size{count} * product.y.cols()),
+    const Segments<T> segments{count, partial_sums_.get<T>(stream, 2 * Size{count} * product.y.cols()),
                                arrivals(stream, count)};
     const Grid grid{ceil_div(Size{count} + product.pattern.rows, row_warps), row_threads};
     stream.launch(has_wide_rows(product.x) ? spmm_kernel<wide<T>, T> : spmm_kernel<1, T>, grid, product,
@@ -110,10 +110,10 @@ class OwnSpmm {
   Index* arrivals(const Stream& stream, Index count) {
     if (count > zeroed_) {
       zeroed_ = 0;
-      stream.zero(arrivals_.get<Index>(count), count);
+      stream.zero(arrivals_.get<Index>(stream, count), count);
       zeroed_ = count;
     }
-    return arrivals_.get<Index>(count);
+    return arrivals_.get<Index>(stream, count);
   }
 
   Scratch partial_sums_, arrivals_;

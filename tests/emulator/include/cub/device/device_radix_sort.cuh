@@ -28,16 +28,17 @@ struct DeviceRadixSort {
         end_bit <= begin_bit || end_bit > 32) {
       return cudaErrorInvalidValue;
     }
-    drrec::emulator::queue_on(stream);
-    std::memset(work, 0x7f, bytes);
-    const auto digits = [&](int e) { return (keys[e] & ((std::uint64_t{1} << end_bit) - 1)) >> begin_bit; };
-    std::vector<int> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return digits(a) < digits(b); });
-    for (int e = 0; e < count; ++e) {
-      sorted_keys[e] = keys[order[e]];
-      sorted_values[e] = values[order[e]];
-    }
+    drrec::emulator::queue_on(stream, [=] {
+      std::memset(work, 0x7f, bytes);
+      const auto digits = [&](int e) { return (keys[e] & ((std::uint64_t{1} << end_bit) - 1)) >> begin_bit; };
+      std::vector<int> order(count);
+      std::iota(order.begin(), order.end(), 0);
+      std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return digits(a) < digits(b); });
+      for (int e = 0; e < count; ++e) {
+        sorted_keys[e] = keys[order[e]];
+        sorted_values[e] = values[order[e]];
+      }
+    });
     return cudaSuccess;
   }
 };

@@ -1,37 +1,43 @@
 #!/usr/bin/env bash
-# Checks and measures the CUDA back end on this machine's GPU, from built programs.
-# shellcheck disable=SC2317  # `check` calls the functions that it is given.
+# Checks and measures the CUDA back end on this machine's GPU, from built programs. This script keeps the order, the
+# time limits and the summary. The checks themselves are in gpu_parts.sh.
 set -uo pipefail
 
 usage() {
   cat <<'END'
-usage: bench/check_gpu.sh [OPTION...] [PART...]
+usage: check_gpu.sh [OPTION...] [PART...]
 
-Parts, by default all of them:
+Parts, by default all of them, in this order. Their time limits add up to less than nine minutes.
+  preflight   the GPU, the libraries, PyTorch, and a few steps of each model with and without replay
   tests       the test suite, with cuSPARSE's sparse product and with the library's own
-  memcheck    the suite under compute-sanitizer, with both products
-  racecheck   the same for races on shared memory, in the library's own kernels
-  initcheck   the same for reads of device memory that nothing wrote
-  synccheck   the same for misused barriers
+  drgnn       DR-GNN beside PyTorch, with both products, and without replay; needs --graph
+  desmil      DESMIL beside PyTorch, with and without replay; needs --sequences
+  kernels     each kernel's time in a step of each model
   bench       the DRO and HSIC microbenchmarks
-  drgnn       DR-GNN beside PyTorch, with both products; needs --graph
-  desmil      DESMIL beside PyTorch; needs --sequences
   accuracy    DR-GNN's NDCG@20 on the GPU, which must be within 0.002 of the CPU's; needs --graph
   files       both models' files and checkpoints, from one device to the other; needs --graph and --sequences
+  memcheck    the tests of the kernels and of training under compute-sanitizer, with both products
+  racecheck   the same for races on shared memory, in the library's own kernels
+  initcheck   the same for reads of device memory that nothing wrote
+  synccheck   the same for misused barriers. The four sanitizers run side by side.
 
 Options:
-  --bin DIR         the programs (build-cuda/bin)
-  --out DIR         gets the logs and summary.md, which keeps the rows of earlier runs (build-cuda/check)
-  --graph DIR       train.txt and test.txt, of `user item` pairs
-  --sequences DIR   train.txt, valid.txt and test.txt, of one user a line
-  --python PROGRAM  a Python with PyTorch for CUDA (python3)
+  --out DIR         gets summary.md and logs.tar.gz after each check, and keeps earlier runs' other checks
+                    (build-cuda/check, or check in a bundle)
+  --bin DIR         the programs (build-cuda/bin, or the bundle's)
+  --graph DIR       train.txt and test.txt, of `user item` pairs (the bundle's)
+  --sequences DIR   train.txt, valid.txt and test.txt, of one user a line (the bundle's)
+  --device NAME     cuda, or cpu to rehearse the whole check without a GPU, on shorter runs (cuda)
+  --python PROGRAM  a Python with PyTorch for that device (python3)
   --sanitizer PATH  compute-sanitizer (from PATH, or else the toolkit's)
-  --filter SPEC     which tests to run, as Catch2 reads it (all)
-  --threads N       CPU threads (4)
-  --rounds N        rounds of each comparison with PyTorch (3)
-  --epochs N        epochs of the accuracy check (400)
+  --filter SPEC     which tests to run, as Catch2 reads it
+  --threads N       CPU threads (all, up to 8)
+  --rounds N        rounds of each comparison with PyTorch (2; 1 on the CPU)
+  --epochs N        epochs of the accuracy check (400; 40 on the CPU)
+  --patience N      multiplies every time limit (1)
 
-A part that lacks its data is skipped, or fails if it was asked for by name. The status is 1 if any part failed.
+A failure does not stop the rest. A part that lacks its data is skipped, or fails if it was asked for by name. The status
+is 1 if any check failed or ran out of time.
 END
 }
 
@@ -41,159 +47,164 @@ refuse() {
 }
 
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-bin=$here/../build-cuda/bin out=$here/../build-cuda/check
-graph='' sequences='' python=python3 filter='*' threads=4 rounds=3 epochs=400
-sanitizer=$(command -v compute-sanitizer || echo "${CUDA_HOME:-/usr/local/cuda}/bin/compute-sanitizer")
-all_parts=(tests memcheck racecheck initcheck synccheck bench drgnn desmil accuracy files)
-parts=()
+if [[ -d $here/bin ]]; then
+  bin=$here/bin out=$here/check graph=$here/graph sequences=$here/sequences
+else
+  bin=$here/../build-cuda/bin out=$here/../build-cuda/check graph='' sequences=''
+fi
+device=cuda python=python3 filter='' threads=$(($(nproc) < 8 ? $(nproc) : 8)) rounds='' epochs='' patience=1
+toolkit=${CUDA_HOME:-/usr/local/cuda}
+sanitizer=$(command -v compute-sanitizer || echo "$toolkit/bin/compute-sanitizer")
+all_parts=(preflight tests drgnn desmil kernels bench accuracy files memcheck racecheck initcheck synccheck)
+asked=''
 while (($#)); do
   case $1 in
     -h | --help) usage && exit ;;
-    --bin | --out | --graph | --sequences | --python | --sanitizer | --filter | --threads | --rounds | --epochs)
+    --bin | --out | --graph | --sequences | --device | --python | --sanitizer | --filter | --threads | --rounds | \
+      --epochs | --patience)
       (($# > 1)) || refuse "$1 needs a value"
       printf -v "${1#--}" %s "$2"
       shift
       ;;
     *)
       [[ " ${all_parts[*]} " == *" $1 "* ]] || refuse "$1 is neither a part nor an option"
-      parts+=("$1")
+      asked+=" $1 "
       ;;
   esac
   shift
 done
-named=${#parts[@]}
-((named)) || parts=("${all_parts[@]}")
+case $device in
+  cuda) : "${rounds:=2}" "${epochs:=400}" ;;
+  cpu) : "${rounds:=1}" "${epochs:=40}" ;;
+  *) refuse "--device must be cuda or cpu" ;;
+esac
+for number in threads rounds epochs patience; do
+  [[ ${!number} =~ ^[1-9][0-9]*$ ]] || refuse "--$number needs a whole number above 0"
+done
 [[ -d $bin ]] || refuse "there is no folder $bin; build the cuda preset, or give --bin"
 mkdir -p "$out" || exit 1
+
+work=$(mktemp -d) || exit 1
+logs=$work/logs
+mkdir "$logs"
+[[ ! -f $out/logs.tar.gz ]] || tar -xzf "$out/logs.tar.gz" -C "$work" || exit 1
+export bin graph sequences device python sanitizer filter threads rounds epochs work PYTHONUNBUFFERED=1
+
+# PyTorch's packages bring cuBLAS and cuSPARSE, which serve where there is no toolkit.
+if [[ $(ldd "$bin/drrec" 2>/dev/null) == *'not found'* ]]; then
+  packaged=$("$python" -c 'import glob, nvidia; print(*glob.glob(list(nvidia.__path__)[0] + "/*/lib"), sep=":")')
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${packaged:+$packaged:}$toolkit/lib64
+fi
+
+declare -A process_of=()  # The checks that are running.
+order=$logs/order         # Each check's name, in the order of their first runs.
 failed=0
+
+# Each file is replaced in one step, so a kill leaves a whole one.
+publish() {
+  local names name
+  mapfile -t names <"$order"
+  {
+    echo "Device: $device$([[ $device == cpu ]] || echo ", $gpu")"
+    printf '\n| Check | Result | Note |\n|---|---|---|\n'
+    for name in "${names[@]}"; do cat "$logs/$name.row"; done
+    for name in "${names[@]}"; do
+      grep -qs '^|' "$logs/$name.log" && printf '\n%s:\n\n' "$name" && grep '^|' "$logs/$name.log"
+    done
+  } >"$out/.summary"
+  mv "$out/.summary" "$out/summary.md"
+  tar -czf "$out/.logs" -C "$work" --warning=no-file-changed logs
+  mv "$out/.logs" "$out/logs.tar.gz"
+}
 
 # record NAME RESULT NOTE
 record() {
-  [[ $2 != FAILED ]] || failed=1
-  echo "| $1 | $2 | ${3//|//} |" | tee "$out/$1.row"
+  [[ $2 == @(passed|skipped|running) ]] || failed=1
+  grep -qsx "$1" "$order" || echo "$1" >>"$order"
+  echo "| $1 | $2 | ${3//|//} |" >"$logs/$1.row"
+  [[ $2 == running ]] || cat "$logs/$1.row"
+  publish
 }
 
-# check NAME COMMAND...: runs it into NAME.log. A failure's note is the log's last line.
-check() {
-  local name=$1 start=$SECONDS
-  shift
-  if "$@" >"$out/$name.log" 2>&1; then
-    record "$name" passed "$((SECONDS - start)) s"
-  else
-    record "$name" FAILED "$(grep . "$out/$name.log" | tail -n 1)"
-  fi
+# start NAME SECONDS FUNCTION ARGUMENT...
+start() {
+  timeout --kill-after 1 $(($2 * patience)) "$here/gpu_parts.sh" "${@:3}" >"$logs/$1.log" 2>&1 &
+  process_of[$1]=$!
+  record "$1" running "the limit is $(($2 * patience)) s"
+  started=$SECONDS
 }
 
-# has_data PART OPTION
+# Waits for the checks that are running. The note of one that did not pass is its log's last line.
+finish() {
+  local name ended last status
+  while ((${#process_of[@]})); do
+    for name in "${!process_of[@]}"; do
+      ended=${process_of[$name]}
+      kill -0 "$ended" 2>/dev/null && continue
+      wait "$ended"
+      status=$?
+      unset "process_of[$name]"
+      last=$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-200)
+      case $status in
+        0) record "$name" passed "$((SECONDS - started)) s" ;;
+        77) record "$name" skipped "$last" ;;
+        124 | 137) record "$name" "OUT OF TIME" "$last" ;;
+        *) record "$name" FAILED "$last" ;;
+      esac
+    done
+    sleep 0.1
+  done
+}
+
+check() { start "$@" && finish; }
+
+stop() {
+  for name in "${!process_of[@]}"; do
+    kill "${process_of[$name]}"
+    record "$name" INTERRUPTED ""
+  done
+  exit 1
+}
+
+wanted() { [[ -z $asked || $asked == *" $1 "* ]]; }
+
+# has_data NAME OPTION
 has_data() {
-  rm -f "$out/$1.row"
   [[ -z ${!2} ]] || return 0
-  record "$1" "$( ((named)) && echo FAILED || echo skipped)" "needs --$2"
+  record "$1" "$([[ -n $asked ]] && echo FAILED || echo skipped)" "needs --$2"
   return 1
 }
 
-# sanitize TOOL ARGUMENT...
-sanitize() {
-  "$sanitizer" --error-exitcode 1 --tool "$@" "$filter"
-}
+trap 'rm -rf "$work"' EXIT
+trap stop INT TERM HUP
+gpu=$(timeout 3 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null) || gpu=unknown
 
-compare() {
-  "$python" "$here/compare.py" --drrec "$bin/drrec" --device cuda --threads "$threads" --rounds "$rounds" "$@"
-}
-
-# reported KEY.KEY ARGUMENT...: runs drrec, and prints one value of its report.
-reported() {
-  "$bin/drrec" "${@:2}" --threads "$threads" --json --quiet | "$python" -c '
-import functools, json, sys
-print(functools.reduce(dict.__getitem__, sys.argv[1].split("."), json.load(sys.stdin)))' "$1"
-}
-
-# ndcg ARGUMENT...
-ndcg() {
-  reported test.ndcg@20 train drgnn --train "$graph/train.txt" --test "$graph/test.txt" --epochs "$epochs" "$@"
-}
-
-accuracy() {
-  local cusparse own cpu
-  cusparse=$(ndcg --device cuda --spmm cusparse) && own=$(ndcg --device cuda --spmm own) &&
-    cpu=$(ndcg --device cpu) || return 1
-  awk -v epochs="$epochs" -v cpu="$cpu" -v a="$cusparse" -v b="$own" 'BEGIN {
-    print "| Epochs | NDCG@20 on the CPU | GPU, cuSPARSE | GPU, own product |\n|--:|--:|--:|--:|"
-    printf "| %d | %.4f | %.4f | %.4f |\n", epochs, cpu, a, b
-    exit !((a - cpu) ^ 2 <= 0.002 ^ 2 && (b - cpu) ^ 2 <= 0.002 ^ 2)
-  }'
-}
-
-# files MODEL DIR EPOCHS. Rounding may swap a few items of a list, so the two devices' metrics can differ a little.
-files() {
-  local train=(train "$1" --train "$2/train.txt" --spmm own) work=$out/$1 half=$(($3 / 2)) devices trained loaded device
-  rm -rf "$work" && mkdir "$work" || return 1
-  printf '| Trained on | NDCG@20 | Loaded on | NDCG@20 |\n|---|--:|---|--:|\n'
-  for devices in cuda:cpu cpu:cuda; do
-    local from=${devices%:*} to=${devices#*:}
-    trained=$(reported test.ndcg@20 "${train[@]}" --test "$2/test.txt" --epochs "$3" --device "$from" --out "$work/$from") &&
-      loaded=$(reported test.ndcg@20 evaluate "$work/$from" --test "$2/test.txt" --device "$to") &&
-      awk -v from="$from" -v a="$trained" -v to="$to" -v b="$loaded" 'BEGIN {
-        printf "| %s | %.6f | %s | %.6f |\n", from, a, to, b
-        exit !(a > 0 && (a - b) ^ 2 <= 0.0002 ^ 2)
-      }' || return 1
-  done
-  train+=(--test "$2/test.txt" --checkpoint "$work/state" --resume)
-  reported device "${train[@]}" --epochs "$half" --device cuda >/dev/null && cp "$work/state" "$work/half" || return 1
-  for device in cpu cuda; do
-    echo "resuming the GPU's checkpoint of epoch $half on $device"
-    cp "$work/half" "$work/state" &&
-      [[ $(reported resumed_at "${train[@]}" --epochs "$3" --device "$device" --out "$work/resumed") == "$half" ]] || return 1
-  done
-  cmp "$work/resumed" "$work/cuda" && rm -r "$work"
-}
-
-suite=$bin/drrec_cuda_tests
-for part in "${parts[@]}"; do
-  case $part in
-    tests)
-      check tests_cusparse "$suite" "$filter"
-      check tests_own "$suite" --own-spmm "$filter"
-      ;;
-    memcheck)
-      # Some tests provoke an error from the runtime, and every call's status is checked anyway.
-      check memcheck_cusparse sanitize memcheck --report-api-errors no "$suite"
-      check memcheck_own sanitize memcheck --report-api-errors no "$suite" --own-spmm
-      ;;
-    initcheck)
-      # No filter on kernels here: it would hide what cuBLAS and CUB write.
-      check initcheck sanitize initcheck --report-api-errors no "$suite" --own-spmm
-      ;;
-    racecheck | synccheck)
-      check "$part" sanitize "$part" --report-api-errors no --kernel-name kns=drrec "$suite" --own-spmm
-      ;;
-    bench)
-      check bench_dro "$bin/bench_dro_cuda" ${graph:+--graph "$graph/train.txt"}
-      check bench_hsic "$bin/bench_hsic_cuda"
-      ;;
-    drgnn)
-      has_data drgnn graph || continue
-      for spmm in cusparse own; do check "drgnn_$spmm" compare --graph "$graph" --spmm "$spmm" --epochs 100; done
-      ;;
-    desmil) has_data desmil sequences && check desmil compare --sequences "$sequences" ;;
-    accuracy) has_data accuracy graph && check accuracy accuracy ;;
-    files)
-      has_data files_drgnn graph && check files_drgnn files drgnn "$graph" 24
-      has_data files_desmil sequences && check files_desmil files desmil "$sequences" 2
-      ;;
-  esac
+if wanted preflight; then
+  start machine 35 describe
+  check first_steps 35 first_steps
+fi
+if wanted tests; then
+  start tests_cusparse 75 tests
+  check tests_own 75 tests --own-spmm
+fi
+wanted drgnn && has_data drgnn graph && check drgnn 85 compare --graph "$graph"
+wanted desmil && has_data desmil sequences && check desmil 60 compare --sequences "$sequences"
+wanted kernels && check kernels 20 kernels
+if wanted bench; then
+  check bench_dro 20 microbenchmarks dro ${graph:+--graph "$graph/train.txt"}
+  check bench_hsic 20 microbenchmarks hsic
+fi
+wanted accuracy && has_data accuracy graph && check accuracy 40 accuracy
+if wanted files; then
+  has_data files_drgnn graph && start files_drgnn 35 files drgnn "$graph" 24
+  has_data files_desmil sequences && start files_desmil 35 files desmil "$sequences" 2
+  finish
+fi
+wanted memcheck && start memcheck_cusparse 125 sanitize memcheck && start memcheck_own 125 sanitize memcheck --own-spmm
+for tool in racecheck initcheck synccheck; do
+  wanted $tool && start $tool 125 sanitize $tool --own-spmm
 done
+finish
 
-{
-  echo "GPU and driver: $(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null || echo unknown)"
-  printf '\n| Check | Result | Note |\n|---|---|---|\n'
-  cat "$out"/*.row
-  for name in drgnn_cusparse drgnn_own desmil accuracy files_drgnn files_desmil; do
-    if grep -qs '^|' "$out/$name.log"; then
-      printf '\n%s:\n\n' "$name"
-      grep '^|' "$out/$name.log"
-    fi
-  done
-} >"$out/summary.md"
 printf '\n%s\n' "$(<"$out/summary.md")"
 exit "$failed"

@@ -13,7 +13,7 @@ import shlex
 import statistics
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +137,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--spmm", choices=["cusparse", "own"], help="drrec's sparse product on a GPU")
+    parser.add_argument("--variant", action="append", help="drrec's flags for a set of rows; may be given again")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--epochs", type=int, default=16, help="the number of DR-GNN epochs")
     parser.add_argument("--widths", type=int, nargs="+", default=[32], help="DR-GNN's widths")
@@ -159,17 +160,30 @@ def main() -> None:
     jobs = graph_jobs(args.graph, args.epochs, args.widths, args.precision) if args.graph else []
     jobs += sequence_jobs(args.sequences, args.steps) if args.sequences else []
     shared = ["--threads", args.threads, "--device", args.device]
-    lines = [table_row("Work", "Peer", "drrec", "Times faster", "Range"), "|---|--:|--:|--:|--:|"]
+    kernel = f", sparse product: {args.spmm}" if args.spmm else ""
+    print(f"Device: {args.device}{kernel}, threads: {args.threads}, rounds: {args.rounds}\n")
+    # Rows are printed as they come, so that a run that is stopped leaves some.
+    print(table_row("Work", "Peer", "drrec", "Times faster", "Range"), "|---|--:|--:|--:|--:|", sep="\n", flush=True)
+    failures = []
     for job in jobs:
         spmm = ["--spmm", args.spmm] if args.spmm and job.drrec[0] == "drgnn" else []
-        ours, theirs = [], []
+        train = [args.drrec.absolute(), "train", *job.drrec, *shared, *spmm, "--json", "--quiet"]
+        ours: dict[str, list[Run]] = {flags: [] for flags in args.variant or [""]}
+        theirs = []
         for _ in range(args.rounds):
-            ours.append(run([args.drrec.absolute(), "train", *job.drrec, *shared, *spmm, "--json", "--quiet"]))
+            for flags in list(ours):
+                try:
+                    ours[flags].append(run([*train, *shlex.split(flags)]))
+                except SystemExit as error:  # The other variants are still worth timing.
+                    failures.append(table_row(f"{job.name} {flags}", "", str(error), "", ""))
+                    del ours[flags]
             theirs.append(run([args.python, *job.torch, *shared]))
-        lines += rows(job, theirs, ours)
-    lines += kernel_rows(args) if args.kernels else []
-    kernel = f", sparse product: {args.spmm}" if args.spmm else ""
-    print(f"Device: {args.device}{kernel}, threads: {args.threads}, rounds: {args.rounds}\n", *lines, sep="\n")
+        for flags, runs in ours.items():
+            print(*rows(replace(job, name=f"{job.name} {flags}".strip()), theirs, runs), sep="\n", flush=True)
+    if args.kernels:
+        print(*kernel_rows(args), sep="\n")
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

@@ -99,4 +99,22 @@ struct Ids {
   IdMap users, items;
 };
 
+namespace detail {
+
+/// The numbers of the IDs that `known` has. The others are added to `unknown`, unless that is null.
+inline std::vector<Index> numbers_of(const IdMap& known, const std::vector<std::string>& ids,
+                                     std::vector<std::string>* unknown = nullptr) {
+  std::vector<Index> numbers;
+  for (const std::string& id : ids) {
+    if (const Index number = known.find(id); number != no_index) {
+      numbers.push_back(number);
+    } else if (unknown != nullptr) {
+      unknown->push_back(id);
+    }
+  }
+  return numbers;
+}
+
+}  // namespace detail
+
 }  // namespace drrec

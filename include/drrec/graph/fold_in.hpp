@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <type_traits>
 #include <vector>
 
@@ -15,6 +17,30 @@ inline double fold_in_weight(double weight, double history_weight, double item_d
   return weight / std::sqrt(history_weight * max(item_degree, 1.0));
 }
 
+/// The distinct items of a history, in rising order, and the share of each.
+struct FoldedHistory {
+  std::vector<Index> items;
+  std::vector<double> shares;
+};
+
+/// `weights` and `item_weights` may be empty.
+inline FoldedHistory folded_history(Span<const Index> history, Span<const float> weights,
+                                    Span<const Index> item_degrees, Span<const float> item_weights) {
+  FoldedHistory folded{{history.begin(), history.end()}, {}};
+  auto& [items, shares] = folded;
+  std::sort(items.begin(), items.end());
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  shares.assign(items.size(), weights.empty() ? 1 : 0);
+  for (Size e = 0; e < weights.size(); ++e)
+    shares[std::lower_bound(items.begin(), items.end(), history[e]) - items.begin()] += weights[e];
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (std::size_t n = 0; n < items.size(); ++n) {
+    const double degree = item_weights.empty() ? 1.0 * item_degrees[items[n]] : item_weights[items[n]];
+    shares[n] = fold_in_weight(shares[n], total, degree);
+  }
+  return folded;
+}
+
 /// `query_vectors`, for a graph of which only the items' degrees are left, and their total event weights if
 /// it had any.
 template <Backend B, std::floating_point T>
@@ -24,31 +50,22 @@ Matrix<T, B> fold_in(B& backend, Span<const Index> item_degrees, Span<const floa
   const Index users = served.rows() - items;
   require_queries(queries, items);
   require_indices("Queries: users", Span<const Index>(queries.users), no_index, users);
-  const Csr histories = queries.histories.as_sets();
   Csr mixture(served.rows());
   std::vector<Index> nodes;
   std::vector<T> weights;
-  std::vector<double> own;
   for (Index q = 0; q < queries.size(); ++q) {
     nodes.clear();
     if (queries.users[q] != no_index) {
       nodes.push_back(queries.users[q]);
       weights.push_back(1);
     } else {
-      const Span<const Index> distinct = histories.row(q);
-      own.assign(distinct.size(), queries.weights.empty() ? 1 : 0);
-      for (Index e = queries.histories.offsets()[q];
-           !queries.weights.empty() && e < queries.histories.offsets()[q + 1]; ++e) {
-        const Index* at = std::lower_bound(distinct.begin(), distinct.end(), queries.histories.columns()[e]);
-        own[at - distinct.begin()] += queries.weights[e];
-      }
-      const double total = std::accumulate(own.begin(), own.end(), 0.0);
-      for (Size n = 0; n < distinct.size(); ++n) {
-        const Index item = distinct[n];
-        const double degree = item_weights.empty() ? 1.0 * item_degrees[item] : item_weights[item];
-        nodes.push_back(users + item);
-        weights.push_back(static_cast<T>(fold_in_weight(own[n], total, degree)));
-      }
+      const Span<const Index> history = queries.histories.row(q);
+      Span<const float> own;
+      if (!queries.weights.empty())
+        own = {queries.weights.data() + queries.histories.offsets()[q], history.size()};
+      const FoldedHistory folded = folded_history(history, own, item_degrees, item_weights);
+      for (const Index item : folded.items) nodes.push_back(users + item);
+      weights.insert(weights.end(), folded.shares.begin(), folded.shares.end());
     }
     mixture.push_row(nodes);
   }

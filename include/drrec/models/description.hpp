@@ -33,6 +33,14 @@ struct Histogram {
   std::vector<Index> counts;
 };
 
+/// How an update trains a model that has epochs.
+struct WarmTraining {
+  /// For 1% of new events; it grows with their square root. An encoder trains on the new events and about as
+  /// many others, for this many epochs.
+  Index epochs = 10;
+  double lr_share = 0.1;  ///< Of the model's option `lr`, if it has one.
+};
+
 /// All that the library knows of a model, other than its code.
 struct Description {
   std::string name;   ///< In lower case, as commands and files name it.
@@ -72,6 +80,9 @@ struct Description {
 
   /// False if the model is fitted in one pass, by its constructor. The registry fills this in.
   bool has_epochs = true;
+
+  WarmTraining warm = {};
+  bool can_start_warm = false;  ///< Whether the model has `start_from`. The registry fills this in.
 
   /// The family that the model is trained as. Throws `OptionError` if it is not the one that was asked for.
   [[nodiscard]] Family family_for(std::optional<Family> asked) const {

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,21 @@ concept Encoder = std::constructible_from<E, B&, const Settings&, const Form&> &
 
 namespace detail {
 
+/// How a history's query vectors were pooled from the vectors of its last items. Query vector j is
+/// `scales[j]` times the sum of those, weighted by row j of `weights`, plus anything that is not from the
+/// items.
+struct Attention {
+  std::vector<float> weights, scales;
+};
+
 template <Backend B>
 struct AnyEncoder {
   virtual ~AnyEncoder() = default;
   virtual Matrix<float, B> encode(B& backend, const Csr& histories, MatrixOn<const float, B> items) const = 0;
+
+  /// Nothing if the encoder has no attention to tell.
+  virtual std::optional<Attention> attend(B& backend, Span<const Index> history,
+                                          MatrixOn<const float, B> items) const = 0;
 };
 
 template <Backend B, Encoder<B> E>
@@ -33,6 +45,15 @@ struct EncoderOf final : AnyEncoder<B> {
 
   Matrix<float, B> encode(B& backend, const Csr& histories, MatrixOn<const float, B> items) const override {
     return encoder.encode(backend, histories, items);
+  }
+
+  std::optional<Attention> attend([[maybe_unused]] B& backend, [[maybe_unused]] Span<const Index> history,
+                                  [[maybe_unused]] MatrixOn<const float, B> items) const override {
+    if constexpr (requires {
+                    { encoder.attend(backend, history, items) } -> std::same_as<Attention>;
+                  })
+      return encoder.attend(backend, history, items);
+    return std::nullopt;
   }
 
   E encoder;

@@ -74,6 +74,15 @@ struct Form {
     backend.synchronize();
     tensors.add(name, std::move(values), {rows, cols});
   }
+
+  /// The inverse of `keep`, for a matrix whose rows have no gaps. Throws unless it has the tensor's shape.
+  template <Backend B>
+  void restore(B& backend, std::string_view name, std::type_identity_t<MatrixOn<float, B>> matrix) const {
+    detail::require(matrix.stride() == matrix.cols(), "Form::restore: the matrix has gaps between its rows");
+    backend.copy(matrix.data(), tensors.matrix(name, matrix.rows(), matrix.cols()).data(),
+                 Size{matrix.rows()} * matrix.cols() * sizeof(float));
+    backend.synchronize();
+  }
 };
 
 /// A score for each item. With none, an item's score is its number of training events.
@@ -114,6 +123,12 @@ inline Form item_to_item_form(const Csr& neighbours, std::vector<float> weights)
 namespace detail {
 
 inline constexpr Size most_blend_parts = 16;
+
+/// Each item's total event weight. It is empty if the events had no weights.
+inline Span<const float> item_weights_of(const Form& form) {
+  return form.tensors.contains("item_weights") ? form.tensors.get<float>("item_weights")
+                                               : Span<const float>();
+}
 
 /// Weighted rows that lie in a form's tensors.
 struct SparseRows {

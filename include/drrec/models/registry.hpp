@@ -70,6 +70,7 @@ class Registry : public Descriptions {
   void add() {
     Description description = M::describe();
     description.has_epochs = detail::HasEpochs<M>;
+    description.can_start_warm = detail::StartsWarm<M>;
     Descriptions::add(std::move(description));
     makers_.push_back([](B& backend, const TrainingData& data, const Settings& settings) {
       return Owner(new detail::LearnerOf<B, M>(backend, data, settings));

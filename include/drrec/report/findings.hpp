@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/data/item_names.hpp"
 #include "drrec/eval/comparison.hpp"
 #include "drrec/eval/evaluation.hpp"
 #include "drrec/search/auto_options.hpp"
@@ -37,6 +38,7 @@ struct Findings {
   /// The contender that is the best simple model, which the verdict then turns on. 0 is the model itself.
   std::optional<std::size_t> simple = {};
   std::vector<Finalist> finalists = {};
+  const ItemNames* names = nullptr;  ///< To show beside the items' IDs.
 };
 
 /// Scores a model for `Findings`.

@@ -6,78 +6,44 @@
 #include <vector>
 
 #include "drrec/io/atomic_file.hpp"
+#include "drrec/report/detail/page.hpp"
 #include "drrec/report/detail/report_plots.hpp"
 
 namespace drrec {
 namespace detail {
 
-inline constexpr const char* report_head = R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-:root { color-scheme: light dark; --ink: #1c2330; --soft: #586174; --rule: #dde1e8; --page: #fff }
-@media (prefers-color-scheme: dark) { :root { --ink: #e6e9ef; --soft: #a3abba; --rule: #363c49; --page: #14171d } }
-body { font: 16px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--page); max-width: 78rem;
-       margin: 0 auto; padding: 1.5rem 1rem; overflow-wrap: anywhere }
-h1 { font-size: clamp(1.5rem, 4vw, 2.2rem); line-height: 1.2; margin: 0 0 .6rem }
-h2 { font-size: 1.05rem; margin: 1.5rem 0 .2rem }
-p { max-width: 56rem; margin: .4rem 0 }
-.note, .legend { color: var(--soft); font-size: .875rem }
-.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); gap: 0 2rem }
-.plot { width: 100%; margin-top: .5rem } text { fill: var(--soft); font-size: 12px } .grid { stroke: var(--rule) }
-.s0 { color: #2277dd } .s1 { color: #e08214 } .s2 { color: #98a0ae } .s3 { color: #2a9d6f }
-rect, circle { fill: currentColor } polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round }
-.legend span { margin-right: .8rem; display: inline-block }
-.legend i { display: inline-block; width: .7rem; height: .7rem; margin-right: .35rem; background: currentColor }
-.table { overflow-x: auto } table { border-collapse: collapse; font-size: .875rem; font-variant-numeric: tabular-nums }
-th, td { text-align: left; padding: .25rem 1.2rem .25rem 0; border-bottom: 1px solid var(--rule); white-space: nowrap }
-</style>
-)";
-
-class ReportWriter {
+class ReportWriter : Page {
  public:
   ReportWriter(const Findings& findings, const Descriptions& models) : findings_(findings), models_(models) {}
 
   std::string html() {
     const Verdict verdict = verdict_of(findings_, models_);
-    out_ << report_head << "<title>" << html_text(verdict.headline) << "</title></head><body>\n<h1>"
-         << html_text(verdict.headline) << "</h1>\n";
-    if (!verdict.robustness.empty()) out_ << "<p><b>" << html_text(verdict.robustness) << "</b></p>\n";
-    out_ << "<p>" << html_text(verdict.reasons) << "</p>\n";
+    begin(verdict.headline);
+    if (!verdict.robustness.empty()) out() << "<p><b>" << html_text(verdict.robustness) << "</b></p>\n";
+    out() << "<p>" << html_text(verdict.reasons) << "</p>\n";
     about();
     finalists();
     plots();
     contenders();
     popular_items();
     trials();
-    out_ << "</body></html>\n";
-    return out_.str();
+    return end();
   }
 
  private:
-  using Row = std::vector<std::string>;
-
-  static std::string fixed(const std::optional<double>& value, int digits = 4) {
-    return value ? (plain_stream() << std::fixed << std::setprecision(digits) << *value).str() : "-";
-  }
-
   void about() {
-    out_ << "<p class=\"note\">Trained on " << html_text(findings_.data);
+    out() << "<p class=\"note\">Trained on " << html_text(findings_.data);
     if (const TrainedModel* model = findings_.model) {
-      out_ << ": " << model->users() << " users, " << model->items() << " items, "
-           << model->histories.entries() << " events";
+      out() << ": " << model->users() << " users, " << model->items() << " items, "
+            << model->histories.entries() << " events";
       const std::string settings = models_.label(model->settings()).text();
-      if (!settings.empty()) out_ << ". Settings: " << html_text(settings);
+      if (!settings.empty()) out() << ". Settings: " << html_text(settings);
     }
-    out_ << ". Intervals are from a paired bootstrap over users, for one training seed.</p>\n";
+    out() << ". Intervals are from a paired bootstrap over users, for one training seed.</p>\n";
   }
 
   void plots() {
-    const auto section = [&](const std::string& title, const std::string& note, Plot plot) {
-      if (plot.series.empty()) return;
-      out_ << "<section><h2>" << html_text(title) << "</h2><p class=\"note\">" << html_text(note) << "</p>"
-           << PlotWriter(std::move(plot)).html() << "</section>\n";
-    };
-    out_ << "<div class=\"plots\">\n";
+    out() << "<div class=\"plots\">\n";
     section("The shift", "The gap between the curves is the shift in popularity.",
             popularity_plot(findings_));
     section("Learning", "Each model, as it trained.", learning_plot(findings_));
@@ -92,7 +58,7 @@ class ReportWriter {
       if (metric.name != "hsic")
         section(metric.name, "Its mean over each epoch.", step_metric_plot(findings_, metric.name));
     }
-    out_ << "</div>\n";
+    out() << "</div>\n";
   }
 
   /// What the model's description has to show.
@@ -102,19 +68,6 @@ class ReportWriter {
     const Description* model = models_.find(settings["model"].text());
     if (model == nullptr || model->histograms == nullptr) return {};
     return model->histograms(settings, findings_.model->form(), findings_.model->histories);
-  }
-
-  /// The first row is the header.
-  void table(const char* title, const std::vector<Row>& rows) {
-    if (rows.size() < 2) return;
-    out_ << "<h2>" << title << "</h2><div class=\"table\"><table>\n";
-    for (const Row& row : rows) {
-      const char* cell = &row == rows.data() ? "th>" : "td>";
-      out_ << "<tr>";
-      for (const std::string& text : row) out_ << '<' << cell << html_text(text) << "</" << cell;
-      out_ << "</tr>\n";
-    }
-    out_ << "</table></div>\n";
   }
 
   void finalists() {
@@ -149,7 +102,7 @@ class ReportWriter {
       const Index item = order[n];
       rows.push_back({fixed(100.0 * before[item] / total_of(before), 2),
                       fixed(100.0 * after[item] / total_of(after), 2),
-                      std::string(findings_.held_out_items->id(item).substr(0, 200))});
+                      item_text(findings_.held_out_items->id(item), findings_.names)});
     }
     table("The most popular items", rows);
   }
@@ -171,7 +124,6 @@ class ReportWriter {
 
   const Findings& findings_;
   const Descriptions& models_;
-  std::ostringstream out_ = plain_stream();
 };
 
 }  // namespace detail

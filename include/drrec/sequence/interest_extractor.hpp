@@ -32,6 +32,9 @@ struct InterestExtractorOptions {
 
 namespace detail {
 
+template <Backend B>
+class DesmilEncoder;
+
 inline void check(const InterestExtractorOptions& options) {
   require_count("dim", options.dim, 1, 1 << 16);
   require_count("hidden", options.hidden, 1, 1 << 16);
@@ -59,6 +62,7 @@ class InterestExtractor {
   /// What `backward` needs from `forward`. Reuse it, and a step allocates nothing.
   class Context {
     friend InterestExtractor;
+    friend detail::DesmilEncoder<B>;
     std::optional<Histories<B>> histories_;
     InterestExtractorOptions options_;
     Matrix<T, B> masks_, values_, placed_, hidden_, attention_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "drrec/serve/detail/shared_scorer.hpp"
+#include "drrec/serve/diversity.hpp"
 
 #ifndef DRREC_COMPILED_SERVING
 #include "drrec/backend/cpu/cpu.hpp"
@@ -20,6 +21,13 @@ struct Request {
   std::optional<std::vector<std::string>> allow = {};  ///< If given, only these items.
   std::vector<std::string> deny = {};                  ///< Never these items.
   std::optional<bool> keep_seen = {};                  ///< By default as the model was saved.
+
+  /// Give a user who was not in training the popular items, in place of throwing.
+  bool popular_for_unknown = false;
+
+  /// Above 0, lists give up some score to be less alike, as `Diversity` says. Try 0.02 to 0.3.
+  double diversity = 0;
+  const ItemNames* names = nullptr;  ///< If these have categories, diversity goes by them and not by vectors.
 };
 
 struct ScoredItem {
@@ -54,7 +62,7 @@ class Recommender {
       : model_(std::move(model)),
         scorer_(std::make_unique<detail::SharedScorerOn<B>>(model_, options, encoders)) {}
 
-  /// Throws for a user who was not in training.
+  /// Throws for a user who was not in training, unless the request says otherwise.
   [[nodiscard]] Recommendations for_user(std::string_view user, const Request& request = {}) const {
     return std::move(for_users({std::string(user)}, request).front());
   }
@@ -64,9 +72,13 @@ class Recommender {
     Queries queries = Queries::over(model_.items());
     for (const std::string& id : users) {
       const Index user = model_.ids.users.find(id);
-      if (user == no_index)
+      if (user != no_index) {
+        add_user(queries, model_, user, keeps_seen(request));
+      } else if (request.popular_for_unknown) {
+        add_history(queries, {}, true);
+      } else {
         detail::fail("the model has no user ", strings::shown(id), "; pass their items to for_history");
-      add_user(queries, model_, user, keeps_seen(request));
+      }
     }
     return answer(queries, request, std::vector<Recommendations>(users.size()));
   }
@@ -82,7 +94,9 @@ class Recommender {
     Queries queries = Queries::over(model_.items());
     std::vector<Recommendations> answers(histories.size());
     for (const auto& history : histories) {
-      add_history(queries, numbers_of(history, &answers[queries.size()].unknown_items), keeps_seen(request));
+      add_history(queries,
+                  detail::numbers_of(model_.ids.items, history, &answers[queries.size()].unknown_items),
+                  keeps_seen(request));
     }
     return answer(queries, request, std::move(answers));
   }
@@ -91,7 +105,10 @@ class Recommender {
   [[nodiscard]] std::vector<ScoredItem> similar_to(std::string_view item, const Request& request = {}) const {
     const Index number = model_.ids.items.find(item);
     if (number == no_index) detail::fail("the model has no item ", strings::shown(item));
-    return named(scorer_->similar({&number, 1}, request.k, filter_of(request)), 0);
+    const Diversity diversity(model_, request.diversity, request.names);
+    const Rankings ranked =
+        scorer_->similar({&number, 1}, diversity.candidates(request.k), filter_of(request));
+    return named(diversity.choose(ranked, request.k), 0);
   }
 
   /// By numbers, as `evaluate` asks.
@@ -108,22 +125,10 @@ class Recommender {
     return request.keep_seen.value_or(model_.keep_seen);
   }
 
-  std::vector<Index> numbers_of(const std::vector<std::string>& ids,
-                                std::vector<std::string>* unknown = nullptr) const {
-    std::vector<Index> numbers;
-    for (const std::string& id : ids) {
-      if (const Index item = model_.ids.items.find(id); item != no_index) {
-        numbers.push_back(item);
-      } else if (unknown != nullptr) {
-        unknown->push_back(id);
-      }
-    }
-    return numbers;
-  }
-
   [[nodiscard]] ItemFilter filter_of(const Request& request) const {
-    return {request.allow ? std::optional(numbers_of(*request.allow)) : std::nullopt,
-            numbers_of(request.deny)};
+    return {
+        request.allow ? std::optional(detail::numbers_of(model_.ids.items, *request.allow)) : std::nullopt,
+        detail::numbers_of(model_.ids.items, request.deny)};
   }
 
   [[nodiscard]] std::vector<ScoredItem> named(const Rankings& lists, Index query) const {
@@ -136,7 +141,9 @@ class Recommender {
 
   [[nodiscard]] std::vector<Recommendations> answer(const Queries& queries, const Request& request,
                                                     std::vector<Recommendations> answers) const {
-    const Rankings lists = recommend(queries, request.k, filter_of(request));
+    const Diversity diversity(model_, request.diversity, request.names);
+    const Rankings lists =
+        diversity.choose(recommend(queries, diversity.candidates(request.k), filter_of(request)), request.k);
     for (Index q = 0; q < queries.size(); ++q) {
       answers[q].items = named(lists, q);
       answers[q].popular = queries.is_cold(q);

@@ -27,6 +27,7 @@ struct FitJob {
   FitOptions options;
   const FitHooks& hooks;
   StateKeeper* keeper = nullptr;
+  const Form* start = nullptr;  ///< The parameters to start from, for an update.
 
   void on_start(const FitOptions& fit) const {
     if (hooks.on_start) hooks.on_start(fit);
@@ -64,6 +65,7 @@ class LearnerInTraining {
 
   Fitted run() {
     std::optional<FitResult> result;
+    if (job_.start != nullptr) learner_->start_from(*job_.start);
     if (models_.of(job_.settings).has_epochs) result = fit(*this, job_.options, job_);
     learner_->end_training();
     return {learner_->freeze(), std::move(result), learner_->sample_weights()};

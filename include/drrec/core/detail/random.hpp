@@ -21,6 +21,7 @@ enum class Purpose : std::uint64_t {
   synthetic = 9,
   bootstrap = 10,
   node_order = 11,
+  drift = 12,
 };
 
 /// Random numbers as a pure function of (seed, purpose, step, index), so that neither threads nor the device

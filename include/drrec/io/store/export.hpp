@@ -31,18 +31,37 @@ inline void write_ids(AtomicFile& file, const IdMap& ids) {
   for (Index n = 0; n < ids.size(); ++n) file.write(tsv_field(ids.id(n)) + '\n');
 }
 
+inline void write_seen(AtomicFile& file, const TrainedModel& model) {
+  file.write("user\titem\n");
+  for (Index user = 0; user < model.users(); ++user) {
+    Queries one = Queries::over(model.items());
+    add_user(one, model, user, false);
+    const Csr seen = one.excluded.as_sets();
+    for (const Index item : seen.columns())
+      file.write(tsv_field(model.ids.users.id(user)) + '\t' + tsv_field(model.ids.items.id(item)) + '\n');
+  }
+}
+
 }  // namespace detail
 
+struct ExportOptions {
+  CpuOptions cpu = {};
+
+  /// Also write `seen_name`: a TSV row for each user and each item that they have picked or rated too low.
+  bool seen = false;
+};
+
+inline constexpr const char* seen_name = "seen_items.tsv";
 inline constexpr std::array<const char*, 4> export_names{"item_vectors.npy", "user_vectors.npy",
                                                          "item_ids.txt", "user_ids.txt"};
 
 /// Writes the files of `export_names` into `folder`, together or not at all. The dot product of
 /// a user's row and an item's is the served score, so they suit an inner-product index. An encoder has
 /// a row for each of a user's vectors. Of a blend, the part with vectors is written. Returns the rows' width.
-inline Index export_vectors(const std::filesystem::path& folder, const TrainedModel& model,
-                            const CpuOptions& options = {},
-                            const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
-  Cpu cpu(options);
+inline Index export_model(const std::filesystem::path& folder, const TrainedModel& model,
+                          const ExportOptions& options,
+                          const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+  Cpu cpu(options.cpu);
   const Scorer<Cpu> scorer(cpu, model, encoders);
   Queries everyone = Queries::over(model.items());
   for (Index user = 0; user < model.users(); ++user) add_user(everyone, model, user, true);
@@ -58,8 +77,16 @@ inline Index export_vectors(const std::filesystem::path& folder, const TrainedMo
   detail::write_npy(files.add(export_names[1]), scorer.plain_query_vectors(cpu, everyone), user_shape);
   detail::write_ids(files.add(export_names[2]), model.ids.items);
   detail::write_ids(files.add(export_names[3]), model.ids.users);
+  if (options.seen) detail::write_seen(files.add(seen_name), model);
   files.commit();
   return static_cast<Index>(width);
+}
+
+/// The same, without the seen items.
+inline Index export_vectors(const std::filesystem::path& folder, const TrainedModel& model,
+                            const CpuOptions& options = {},
+                            const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+  return export_model(folder, model, {options}, encoders);
 }
 
 }  // namespace drrec

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "drrec/models/desmil_options.hpp"
@@ -20,6 +21,15 @@ inline std::array<AttentionPart, 3> attention_parts(const DesmilOptions& options
            {"attention.w2", options.interests, options.hidden}}};
 }
 
+/// Overwrites the extractor's parameters with those that a form keeps.
+template <Backend B>
+void restore_attention(B& backend, const DesmilOptions& options, const Form& form, float* parameters) {
+  for (const AttentionPart& part : attention_parts(options)) {
+    form.restore(backend, part.name, {parameters, part.rows, part.cols});
+    parameters += Size{part.rows} * part.cols;
+  }
+}
+
 /// Computes the interests of a saved DESMIL model.
 template <Backend B>
 class DesmilEncoder {
@@ -28,17 +38,30 @@ class DesmilEncoder {
     const auto options = options_of<DesmilOptions>(settings);
     options_ = extractor_options(options);
     attention_.resize(parameter_count(options_));
-    float* next = attention_.data();
-    for (const AttentionPart& part : attention_parts(options)) {
-      const Size count = Size{part.rows} * part.cols;
-      backend.copy(next, form.tensors.matrix(part.name, part.rows, part.cols).data(), count * sizeof(float));
-      next += count;
-    }
-    backend.synchronize();
+    restore_attention(backend, options, form, attention_.data());
   }
 
   Matrix<float, B> encode(B& backend, const Csr& histories, MatrixOn<const float, B> items) const {
     return InterestExtractor<B>(backend, options_).infer(histories, items, attention_);
+  }
+
+  /// Explanations are made on the host.
+  DRREC_COLD Attention attend(B& backend, Span<const Index> history, MatrixOn<const float, B> items)
+      const requires std::same_as<typename B::Space, Host> {
+    const auto length = static_cast<Index>(std::min<Size>(history.size(), options_.history_length));
+    const std::array<Index, 2> offsets{0, length};
+    Matrix<float, B> interests(backend, options_.interests, options_.dim);
+    typename InterestExtractor<B>::Context context;
+    InterestExtractor<B>(backend, options_)
+        .forward(context, {{offsets.data(), 2}, {history.end() - length, length}}, items, attention_,
+                 interests);
+    Attention pooled;
+    for (Index j = 0; j < options_.interests; ++j) {
+      const float* row = context.attention_.view().row(j);
+      pooled.weights.insert(pooled.weights.end(), row, row + length);
+      pooled.scales.push_back(options_.unit_length ? context.scales_.data()[j] : 1);
+    }
+    return pooled;
   }
 
  private:

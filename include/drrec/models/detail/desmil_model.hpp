@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string_view>
 
 #include "drrec/models/desmil.hpp"
 #include "drrec/models/detail/desmil_encoder.hpp"
@@ -42,7 +43,8 @@ DRREC_COLD inline Description describe_desmil() {
       .presets = {{"comirec", "ComiRec-SA", "No sample weights", changes(DesmilOptions{}, comirec())}},
       .starting_points = {{}, {{"lazy_adam", true}}, {{"recipe", "paper"}}},
       .memory = desmil_memory,
-      .robust_parts = "HSIC sample weights"};
+      .robust_parts = "HSIC sample weights",
+      .warm = {.epochs = 1}};
 }
 
 template <Backend B>
@@ -54,6 +56,14 @@ struct DesmilModel : Desmil<B> {
   DesmilModel(B& backend, const TrainingData& data, const Settings& settings)
       : Desmil<B>(backend, WeightedCsr{data.events, data.weights(settings)},
                   options_of<DesmilOptions>(settings)) {}
+
+  /// A model file has no sample weights, so they start at 1 again.
+  void start_from(const Form& form) {
+    this->visit_parameters([&](std::string_view name, MatrixOn<float, B> values) {
+      if (name == "table") form.restore(this->backend(), "item_vectors", values);
+      if (name == "attention") restore_attention(this->backend(), this->options(), form, values.data());
+    });
+  }
 
   Form freeze() {
     const DesmilOptions& options = this->options();

@@ -99,6 +99,14 @@ struct DrGnnModel : DrGnn<B> {
 
   using DrGnn<B>::end_training;
 
+  void start_from(const Form& form) {
+    this->visit_parameters([&](const char* /*name*/, MatrixOn<float, B> table) {
+      form.restore(this->backend(), "user_layer0", table.middle_rows(0, this->graph().users()));
+      form.restore(this->backend(), "item_layer0",
+                   table.middle_rows(this->graph().users(), this->graph().items()));
+    });
+  }
+
   Form freeze() {
     const Index users = this->graph().users(), items = this->graph().items();
     const MatrixOn<const float, B> served = this->embeddings(), table = this->table();

@@ -20,6 +20,11 @@ concept HasEpochs = requires(M& model) {
 };
 
 template <class M>
+concept StartsWarm = requires(M& model, const Form& form) {
+  model.start_from(form);
+};
+
+template <class M>
 concept EpochHasHalves = M::epoch_has_halves;
 
 /// Any registered model, behind one interface, so that the fit loop is compiled once for all of them.
@@ -27,6 +32,9 @@ template <Backend B>
 struct Learner {
   virtual ~Learner() = default;
   virtual Form freeze() = 0;
+
+  /// Takes the parameters from a form that has a row for each of the model's users and items.
+  virtual void start_from(const Form& form) = 0;
 
   /// Says that no step will follow, so that the model can make room for its form.
   virtual void end_training() = 0;
@@ -57,6 +65,10 @@ class LearnerOf final : public Learner<B> {
       : model_(backend, data, settings) {}
 
   Form freeze() override { return model_.freeze(); }
+
+  void start_from([[maybe_unused]] const Form& form) override {
+    if constexpr (StartsWarm<M>) model_.start_from(form);
+  }
 
   void end_training() override {
     if constexpr (requires { model_.end_training(); }) model_.end_training();

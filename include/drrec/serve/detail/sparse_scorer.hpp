@@ -37,10 +37,9 @@ class SparseScorer {
     require_between("repeats", repeats_, 0, 1);
     if (form.kind == FormKind::item_to_item) neighbours_.emplace(tensors_, "neighbours", counts.size());
     if (tensors_.contains("user_histories.offsets")) histories_.emplace(tensors_, "user_histories", users);
-    const auto if_any = [&](const char* name) {
-      return tensors_.contains(name) ? tensors_.get<float>(name) : Span<const float>();
-    };
-    const Span<const float> weights = if_any("item_weights"), scores = if_any("item_scores");
+    const Span<const float> weights = item_weights_of(form);
+    const Span<const float> scores =
+        tensors_.contains("item_scores") ? tensors_.get<float>("item_scores") : Span<const float>();
     for (Size item = 0; item < counts.size(); ++item) {
       const auto count = static_cast<float>(counts[item]);
       const float degree = weights.empty() ? count : weights[item];
@@ -98,6 +97,19 @@ class SparseScorer {
       }
     }
     finish_scores(std::ssize(prior_), scales_.data(), prior_.data(), scores);
+  }
+
+  /// What a source with a weight of 1 adds to an item's score.
+  [[nodiscard]] double link(Index source, Index item) const {
+    double weight = 0;
+    for (Index e = neighbours_.value().offsets[source]; e < neighbours_->offsets[source + 1]; ++e)
+      weight += neighbours_->columns[e] == item ? neighbours_->weights[e] : 0;
+    return weight * scales_[item];
+  }
+
+  /// What an item scores with no history, without the amount that only breaks ties.
+  [[nodiscard]] double own_score(Index item) const {
+    return neighbours_ && !tensors_.contains("item_scores") ? 0 : prior_[item];
   }
 
  private:

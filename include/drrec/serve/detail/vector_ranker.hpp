@@ -11,6 +11,22 @@
 
 namespace drrec::detail {
 
+/// What is added to each item's score, for the popularity penalty and the trend. It is empty if nothing is.
+DRREC_COLD inline std::vector<float> item_bias(const Settings& settings, const Form& form,
+                                               const Popularity& popularity) {
+  std::vector<float> bias = popularity.penalties<float>(settings.number_or("popularity_penalty", 0));
+  const Span<const float> weights = item_weights_of(form);
+  const double trend = settings.number_or("trend", 0);
+  if (trend == 0 || weights.empty()) return bias;
+  require_between("trend", trend, -1e6, 1e6);
+  bias.resize(weights.size());
+  for (Size item = 0; item < weights.size(); ++item) {
+    const double mean_weight = (std::max(weights[item], 0.F) + 1.0) / (popularity.counts()[item] + 1.0);
+    bias[item] += static_cast<float>(trend * std::log(mean_weight));
+  }
+  return bias;
+}
+
 /// Ranks with the forms that have item vectors, from its own copy of them in the back end's memory.
 template <Backend B>
 class VectorRanker {
@@ -25,26 +41,14 @@ class VectorRanker {
     } else {
       users = form.tensors.matrix("user_vectors");
     }
-    if (form.tensors.contains("item_weights")) {
-      const Span<const float> weights = form.tensors.get<float>("item_weights");
-      item_weights_.assign(weights.begin(), weights.end());
-    }
+    const Span<const float> weights = item_weights_of(form);
+    item_weights_.assign(weights.begin(), weights.end());
     vectors_.resize(users.rows() + items.rows(), items.cols());
     items_ = vectors_.view().middle_rows(users.rows(), items.rows());
     const std::size_t row_bytes = items.cols() * sizeof(float);
     backend.copy(vectors_.data(), users.data(), users.rows() * row_bytes);
     backend.copy(items_.data(), items.data(), items.rows() * row_bytes);
-    std::vector<float> bias = popularity.penalties<float>(settings.number_or("popularity_penalty", 0));
-    if (const double trend = settings.number_or("trend", 0); trend != 0 && !item_weights_.empty()) {
-      require_between("trend", trend, -1e6, 1e6);
-      bias.resize(item_weights_.size());
-      for (std::size_t item = 0; item < bias.size(); ++item) {
-        const double mean_weight =
-            (std::max(item_weights_[item], 0.F) + 1.0) / (popularity.counts()[item] + 1.0);
-        bias[item] += static_cast<float>(trend * std::log(mean_weight));
-      }
-    }
-    catalogue_.emplace(backend, items_, form.scoring, bias).pack(backend);
+    catalogue_.emplace(backend, items_, form.scoring, item_bias(settings, form, popularity)).pack(backend);
   }
 
   /// A row for each query, or for each of its interests.

@@ -1,0 +1,9 @@
+#pragma once
+
+/// Updating a model, watching it for drift and explaining it, with the library's models. Link `drrec::io`.
+
+#include "drrec/io/log/read_names.hpp"
+#include "drrec/models/built_in.hpp"
+#include "drrec/report/drift_report.hpp"
+#include "drrec/serve/explainer.hpp"
+#include "drrec/train/update.hpp"

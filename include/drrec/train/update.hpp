@@ -1,0 +1,179 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "drrec/serve/model_facts.hpp"
+#include "drrec/train/detail/warm_start.hpp"
+#include "drrec/train/trainer.hpp"
+
+namespace drrec {
+
+struct UpdateOptions {
+  /// For the warm training of a model with epochs. What is empty follows from the model's description, and
+  /// from how many events are new.
+  std::optional<Index> epochs = {};
+  std::optional<double> lr = {};
+
+  /// Told now and then what share of a model's training is done. It may throw `Interrupted`.
+  std::function<void(double)> on_progress = {};
+};
+
+struct UpdateResult {
+  TrainedModel model;
+  Index events = 0;      ///< Those that were added.
+  Index duplicates = 0;  ///< Those that the model already had.
+  Index new_users = 0, new_items = 0;
+  Index epochs = 0;  ///< Of the warm training; for a blend, the most of any part.
+};
+
+namespace detail {
+
+/// The union of two sets of rows, in the shape of `events`.
+DRREC_COLD inline Csr united(const Csr& first, const Csr& second, const Csr& events) {
+  Csr both(events.cols());
+  std::vector<Index> row;
+  for (Index user = 0; user < events.rows(); ++user) {
+    row.clear();
+    for (const Csr* rows : {&first, &second}) {
+      if (user < rows->rows()) row.insert(row.end(), rows->row(user).begin(), rows->row(user).end());
+    }
+    both.push_row(row);
+  }
+  return both.as_sets();
+}
+
+/// One call of `update_model`.
+class Update {
+ public:
+  Update(const Trainer& trainer, const TrainedModel& model, const UpdateOptions& options)
+      : trainer_(trainer), model_(model), options_(options), family_(family_of(model, trainer.models())) {
+    checked_form(model);
+    require_count("epochs", options.epochs.value_or(1), 1);
+    require_positive("lr", options.lr.value_or(1));
+  }
+
+  DRREC_COLD UpdateResult run(const Log& log, const Ids& ids) {
+    add_events(log, ids);
+    const Csr disliked = united(model_.disliked, log.disliked, events_.all.items);
+    if (result_.events + result_.new_users + result_.new_items == 0) {
+      result_.model = model_;
+      if (disliked.entries() > 0) result_.model.disliked = disliked;
+      return std::move(result_);
+    }
+    histories_ = for_family(events_.all);
+    std::vector<BlendPart> parts = parts_of(model_);
+    for (BlendPart& part : parts) part.form = std::make_shared<Form>(updated(part.settings, *part.form));
+    const bool is_blend = model_.form().kind == FormKind::blend;
+    result_.model =
+        freeze(model_.settings(), is_blend ? Form{.kind = FormKind::blend, .parts = parts} : *parts[0].form,
+               histories_, {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
+    result_.model.validation = model_.validation;
+    return std::move(result_);
+  }
+
+ private:
+  DRREC_COLD void add_events(const Log& log, const Ids& ids) {
+    require_same_numbers(model_, log);
+    for (const auto& [own, given] :
+         {std::pair(&model_.ids.users, &ids.users), {&model_.ids.items, &ids.items}}) {
+      for (Index n = 0; n < own->size(); ++n) {
+        require(given->find(own->id(n)) == n,
+                "the IDs must start with the model's; read the new events with a copy of its ids");
+      }
+    }
+    const TimedEvents known = events_of(model_);
+    require(log.size() == 0 || known.weights.empty() == log.weights.empty(), "the model was trained ",
+            known.weights.empty()
+                ? "without event weights, and these events have some; leave out `weight_column`"
+                : "with event weights, and these events have none; give `weight_column`");
+    const TimedEvents later = without_known(timed_histories(log), known);
+    result_.events = later.items.entries();
+    result_.duplicates = log.size() - result_.events;
+    result_.new_users = log.user_count - model_.users();
+    result_.new_items = log.item_count - model_.items();
+    events_ = joined(known, later);
+  }
+
+  [[nodiscard]] Csr for_family(const TimedEvents& events) const {
+    return family_ == Family::sequence ? events.items : events.items.without_repeats();
+  }
+
+  /// A model with no epochs is fitted again, and any other goes on from where it is.
+  DRREC_COLD Form updated(const Settings& stored, const Form& form) {
+    const Description& model = trainer_.models().of(stored);
+    // A file may lack an option that was added after it was written.
+    Settings settings = trainer_.models().resolve(model.name, stored).settings;
+    if (!model.has_epochs) return fitted(settings, events_.all, histories_, 1, nullptr);
+    require<OptionError>(model.can_start_warm || options_.epochs.has_value(), model.title,
+                         " has no start_from, so it is trained anew; give `epochs`");
+    if (!model.can_start_warm) return fitted(settings, events_.all, histories_, *options_.epochs, nullptr);
+
+    // Each update draws other negatives and batches than the last.
+    const std::uint64_t seed =
+        (settings.contains("seed") ? settings["seed"].as<std::uint64_t>() : 0) + events_.all.items.entries();
+    if (settings.contains("seed")) settings.set("seed", seed);
+    if (settings.contains("lr"))
+      settings.set("lr", options_.lr.value_or(
+                             std::max(settings["lr"].as<double>() * model.warm.lr_share, smallest_option)));
+    const Form start = grown(form, events_.all.items, model_.users(), model_.items(), seed);
+    if (form.kind == FormKind::encoder) {
+      const auto context = static_cast<Index>(
+          std::max(settings.number_or("history_length", 50), settings.number_or("min_history", 1)));
+      const TimedEvents some = rehearsal(events_, context, seed);
+      return fitted(settings, some, for_family(some), options_.epochs.value_or(model.warm.epochs), &start);
+    }
+    const double percent = 100.0 * result_.events / events_.all.items.entries();
+    const auto epochs = static_cast<Index>(std::ceil(model.warm.epochs * std::sqrt(std::max(percent, 0.1))));
+    return fitted(settings, events_.all, histories_, options_.epochs.value_or(epochs), &start);
+  }
+
+  DRREC_COLD Form fitted(const Settings& settings, const TimedEvents& timed, const Csr& events, Index epochs,
+                         const Form* start) {
+    const auto tell = [this](double done) {
+      if (options_.on_progress) options_.on_progress(done);
+    };
+    Index done = 0;
+    const FitHooks hooks{.on_epoch = [&](const EpochReport& report) {
+      done = report.epoch;
+      tell(1.0 * done / epochs);
+      return true;
+    }};
+    const FitOptions fit{.epochs = epochs,
+                         .on_progress = [&](double share) { tell((done + share) / epochs); }};
+    Fitted fitted = trainer_.fit({settings, {events, &timed, family_, tell}, fit, hooks, nullptr, start});
+    if (fitted.result) {
+      require<Interrupted>(fitted.result->stop != StopReason::callback,
+                           "interrupted before the model was updated");
+      require(fitted.result->stop != StopReason::diverged, "the update's training diverged; lower `lr`");
+      result_.epochs = std::max(result_.epochs, epochs);
+    }
+    return std::move(fitted.form);
+  }
+
+  const Trainer& trainer_;
+  const TrainedModel& model_;
+  const UpdateOptions& options_;
+  Family family_;
+  JoinedEvents events_;
+  Csr histories_;
+  UpdateResult result_;
+};
+
+}  // namespace detail
+
+/// The same model, having learned from more events. `log` was read into `ids`, which began as a copy of the
+/// model's, so users and items keep their numbers. Events that the model already has are left out.
+/// docs/production.md has the method.
+inline UpdateResult update_model(const Trainer& trainer, const TrainedModel& model, const Log& log,
+                                 const Ids& ids, const UpdateOptions& options = {}) {
+  return detail::Update(trainer, model, options).run(log, ids);
+}
+
+}  // namespace drrec

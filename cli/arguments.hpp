@@ -18,7 +18,8 @@ struct CommonArguments {
   compiled::Machine machine;
   std::uint64_t seed = 1;
   std::vector<Index> k{20};
-  std::optional<std::string> config;
+  std::optional<std::string> config, names;
+  std::string name_column, category_column;
   bool json = false;
   bool quiet = false;
 };
@@ -88,6 +89,7 @@ struct ModelArguments {
 struct ListArguments {
   Index k = 20;
   std::optional<std::string> allow, deny;
+  double diversity = 0;
 };
 
 struct EvaluateArguments {
@@ -104,7 +106,7 @@ struct RecommendArguments {
   ListArguments lists;
   std::vector<std::string> users, history;
   Paths histories, test;
-  bool all = false;
+  bool all = false, popular_for_unknown = false;
   ReadArguments reading;
 };
 
@@ -118,6 +120,34 @@ struct SimilarArguments {
 struct ExportArguments {
   ModelArguments model;
   std::string out;
+  bool seen = false;
+};
+
+struct UpdateArguments {
+  ModelArguments model;
+  Paths events;
+  std::string out;
+  std::optional<Index> epochs;
+  std::optional<double> lr;
+  ReadArguments reading;
+};
+
+struct DriftArguments {
+  ModelArguments model;
+  Paths events;
+  std::optional<std::string> report;
+  bool fail_on_drift = false;
+  double least_shift = 0.05;
+  Index eval_users = 20000;
+  ReadArguments reading;
+};
+
+struct ExplainArguments {
+  ModelArguments model;
+  std::optional<std::string> user;
+  std::vector<std::string> history;
+  std::string item;
+  Index k = 10;
 };
 
 }  // namespace drrec::cli

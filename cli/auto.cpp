@@ -7,6 +7,7 @@
 #include "drrec/report/write_report.hpp"
 #include "drrec/search/search.hpp"
 #include "heartbeat.hpp"
+#include "labels.hpp"
 #include "memory.hpp"
 #include "metrics_table.hpp"
 #include "outputs.hpp"
@@ -70,6 +71,7 @@ class AutoRun {
     if (!arguments.valid.empty()) valid_ = histories(reader_.held_out(arguments.valid, ids_).log);
     // The test file is read now, so that a bad one does not cost a search. Its new IDs stay out of the model.
     if (has_test()) test_log_ = reader_.held_out(arguments.test, test_ids_ = ids_).log;
+    labels_.emplace(common, ids_.items);
     monitor_ = fit_defaults(family_, log_.item_count);
     if (std::ranges::count(ks_, monitor_.k) == 0) ks_.push_back(monitor_.k);
     if (!arguments.out) note(common, "there is no --out, so the model and the report will not be kept");
@@ -209,7 +211,8 @@ class AutoRun {
             .trials = result.trials,
             .sample_weights = result.trials[result.winner].sample_weights,
             .simple = result.simple == result.winner ? 0 : 2,
-            .finalists = result.finalists};
+            .finalists = result.finalists,
+            .names = labels_->names()};
   }
 
   void add_test(const AutoResult& result, Findings& findings) {
@@ -301,6 +304,7 @@ class AutoRun {
   std::vector<Index> ks_;
   Heartbeat heartbeat_{common_};
   std::optional<OutputFolder> folder_;
+  std::optional<Labels> labels_;
   Ids ids_, test_ids_;
   Log log_, test_log_;
   Csr valid_;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cstdio>
+#include <iomanip>
 #include <utility>
 
 namespace drrec::cli {
@@ -51,6 +52,10 @@ std::string with_flags(std::string_view message) {
     message.remove_prefix((flag.empty() ? open : close) + 1);
   }
   return text.append(message);
+}
+
+std::ostream& labelled(std::ostream& out, const std::string& label, int width) {
+  return out << std::left << std::setw(width) << label << std::right;
 }
 
 std::string log_name(const Paths& log) {

@@ -43,6 +43,9 @@ void require(bool condition, const SentencePart auto&... parts) {
   if (!condition) throw E(sentence(parts...));
 }
 
+/// Starts a line of results with a label, in a column of its own.
+std::ostream& labelled(std::ostream& out, const std::string& label, int width = 18);
+
 /// A log's first file or folder, for a message.
 std::string log_name(const Paths& log);
 

@@ -7,16 +7,16 @@
 
 namespace drrec::cli {
 
-int export_model(const CommonArguments& common, const ExportArguments& arguments) {
+int export_files(const CommonArguments& common, const ExportArguments& arguments) {
   const TrainedModel model = load(arguments.model);
   outlive_pipes();
-  const OutputFolder folder(arguments.out,
-                            {{export_names[0], an_array},
-                             {export_names[1], an_array},
-                             {export_names[2], a_list_of_ids},
-                             {export_names[3], a_list_of_ids}},
-                            inputs_of(common, {{"the model", {arguments.model.file}}}));
-  const Index width = export_vectors(arguments.out, model, {common.machine.threads});
+  std::vector<std::pair<const char*, FileKind>> files{{export_names[0], an_array},
+                                                      {export_names[1], an_array},
+                                                      {export_names[2], a_list_of_ids},
+                                                      {export_names[3], a_list_of_ids}};
+  if (arguments.seen) files.emplace_back(seen_name, a_table_of_seen_items);
+  const OutputFolder folder(arguments.out, files, inputs_of(common, {{"the model", {arguments.model.file}}}));
+  const Index width = export_model(arguments.out, model, {{common.machine.threads}, arguments.seen});
   folder.tell_replaced(common);
   if (const Form form = model.form(); form.parts.size() > 1) {
     const BlendPart& part = form.parts.at(form.vector_part());

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <new>
@@ -36,9 +38,7 @@ Json summary_of(const Log& log) {
 }
 
 void print(std::ostream& out, const ReadReport& report, const Json& summary) {
-  const auto line = [&](const char* label) -> std::ostream& {
-    return out << std::left << std::setw(16) << label << std::right;
-  };
+  const auto line = [&](const char* label) -> std::ostream& { return labelled(out, label, 16); };
   for (const std::string& text : report.notes)
     line(&text == &report.notes.front() ? "read as" : "") << text << '\n';
   if (std::ranges::any_of(report.columns, [](const std::string& name) { return !name.empty(); })) {
@@ -73,9 +73,21 @@ void print(std::ostream& out, const ReadReport& report, const Json& summary) {
   out << '\n';
 }
 
+/// A safetensors file starts with a length in 8 bytes, and then a JSON object. No text does.
+bool is_model_file(const std::string& path) {
+  using namespace std::string_view_literals;
+  std::error_code error;
+  std::string start(9, ' ');
+  if (std::filesystem::is_regular_file(path, error))
+    std::ifstream(path, std::ios::binary).read(start.data(), 9);
+  return start.ends_with("\0\0\0\0{"sv);
+}
+
 }  // namespace
 
 int inspect(const CommonArguments& common, const InspectArguments& arguments) try {
+  if (arguments.log.size() == 1 && is_model_file(arguments.log[0]))
+    return inspect_model(common, arguments.log[0]);
   Ids ids;
   Reader reader(common, arguments.reading);
   reader.keep_notes_back();  // They are among the results.

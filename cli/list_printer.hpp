@@ -9,6 +9,7 @@
 
 #include "commands.hpp"
 #include "drrec/serve/trained_model.hpp"
+#include "labels.hpp"
 
 namespace drrec::cli {
 
@@ -20,12 +21,15 @@ inline Index lists_at_once(Index k, const TrainedModel& model) {
 /// Prints lists as they come, as TSV or as one JSON object.
 class ListPrinter {
  public:
-  /// `owner` and `entry` name the columns before and after the rank.
-  ListPrinter(const IdMap& items, const char* owner, const char* entry, bool json)
-      : items_(items), owner_(owner), entry_(entry), json_(json) {}
+  struct Columns {
+    std::string owner, entry;  ///< The names of those before and after the rank.
+    bool popular = false;      ///< Whether TSV has a last column that marks lists of popular items.
+  };
 
-  /// `more` goes into the list's JSON.
-  void print(std::string_view owner, const Rankings& lists, Index row, const Json& more = Json::object()) {
+  ListPrinter(const IdMap& items, const Labels& labels, Columns columns, bool json)
+      : items_(items), labels_(labels), columns_(std::move(columns)), json_(json) {}
+
+  void print(std::string_view owner, const Rankings& lists, Index row, std::optional<bool> popular = {}) {
     std::string text = started_ ? (json_ ? "," : "") : opening();
     started_ = true;
     Json entries = Json::array();
@@ -33,15 +37,18 @@ class ListPrinter {
     for (Index e = first; e < lists.items.offsets()[row + 1]; ++e) {
       const std::string_view id = items_.id(lists.items.columns()[e]);
       if (json_) {
-        entries.push_back({{entry_, json_text(id)}, {"score", lists.scores[e]}});
-      } else {
-        text += field(owner) + '\t' + std::to_string(e - first + 1) + '\t' + field(id) + '\t' +
-                shortest(static_cast<float>(lists.scores[e])) + '\n';
+        entries.emplace_back(labels_.json(columns_.entry, id))["score"] = lists.scores[e];
+        continue;
       }
+      text += field(owner) + '\t' + std::to_string(e - first + 1) + '\t' + field(id) + '\t' +
+              shortest(static_cast<float>(lists.scores[e]));
+      if (labels_.names() != nullptr) text += '\t' + name_field(labels_.names()->name(id));
+      if (columns_.popular) text += popular == true ? "\ttrue" : "\tfalse";
+      text += '\n';
     }
     if (json_) {
-      Json list{{owner_, json_text(owner)}, {"items", std::move(entries)}};
-      list.update(more);
+      Json list{{columns_.owner, json_text(owner)}, {"items", std::move(entries)}};
+      if (popular) list["popular"] = *popular;
       text += list.dump(-1, ' ', on_terminal_);
     }
     std::cout << text;
@@ -55,12 +62,20 @@ class ListPrinter {
     return tsv_field(on_terminal_ ? printable(id) : id);
   }
 
+  /// A name is only read by people, so an apostrophe may keep a spreadsheet from running it as a formula.
+  [[nodiscard]] std::string name_field(std::string_view name) const {
+    return name.empty() ? "" : field(sentence(name.find_first_of("=+-@\t\r") == 0 ? "'" : "", name));
+  }
+
   [[nodiscard]] std::string opening() const {
-    return json_ ? "{\"lists\":[" : owner_ + "\trank\t" + entry_ + "\tscore\n";
+    if (json_) return "{\"lists\":[";
+    return sentence(columns_.owner, "\trank\t", columns_.entry, "\tscore",
+                    labels_.names() != nullptr ? "\tname" : "", columns_.popular ? "\tpopular\n" : "\n");
   }
 
   const IdMap& items_;
-  std::string owner_, entry_;
+  const Labels& labels_;
+  Columns columns_;
   bool json_;
   bool started_ = false;
   bool on_terminal_ = isatty(STDOUT_FILENO) != 0;

@@ -10,6 +10,7 @@
 #include "flags/auto.hpp"
 #include "flags/config.hpp"
 #include "flags/inspect.hpp"
+#include "flags/production.hpp"
 #include "flags/serving.hpp"
 #include "flags/split.hpp"
 #include "flags/train.hpp"
@@ -60,14 +61,17 @@ int run_program(int argc, char** argv) {
     add_flags(added, common, *arguments);
     added.callback([&, run, arguments] { chosen = [&, run, arguments] { return run(common, *arguments); }; });
   };
-  command("inspect", "Describe what a log holds", add_inspect, inspect);
+  command("inspect", "Describe what a log or a model file holds", add_inspect, inspect);
   command("split", "Split a log, and measure the shift", add_split, split);
   command("train", "Train a model on a log, score it and save it", add_train, train);
   command("auto", "Find the model that does best under your shift, and show why", add_auto, auto_train);
   command("evaluate", "Score a saved model, or any tool's lists", add_evaluate, evaluate);
   command("recommend", "List the best items for users or for histories", add_recommend, recommend);
   command("similar", "List the items most like an item", add_similar, similar);
-  command("export", "Write a model's vectors for a nearest-neighbour index", add_export, export_model);
+  command("explain", "Say which items of a history gave an item its score", add_explain, explain);
+  command("update", "Let a saved model learn from new events", add_update, update);
+  command("drift", "Say how far new events are from what a model was trained on", add_drift, drift);
+  command("export", "Write a model's vectors for a nearest-neighbour index", add_export, export_files);
   command("models", "List the models of this build, and their options", add_models, list_models);
   CLI::App& demo_command =
       *app.add_subcommand("demo", "Train both models, their baselines and the walk on a generated log");

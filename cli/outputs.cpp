@@ -48,6 +48,7 @@ void require_own_kind(const Output& output, const std::string& path) {
 Inputs inputs_of(const CommonArguments& common, const std::vector<std::pair<std::string, Paths>>& logs) {
   Inputs inputs;
   if (common.config) inputs.emplace_back("--config", *common.config);
+  if (common.names) inputs.emplace_back("--names", *common.names);
   for (const auto& [flag, paths] : logs) {
     if (paths.empty()) continue;
     for (const std::string& path : paths) inputs.emplace_back(flag, path);

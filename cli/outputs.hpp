@@ -28,6 +28,7 @@ inline constexpr FileKind a_table_of_users{"a table of users' metrics", {"user\t
 inline constexpr FileKind a_split_part{
     "a part of a split",
     {"user\titem\n", "user\titem\ttimestamp\n", "user\titem\tweight\n", "user\titem\ttimestamp\tweight\n"}};
+inline constexpr FileKind a_table_of_seen_items{"a table of seen items", {"user\titem\n"}};
 inline constexpr FileKind an_array{"an exported array", {"\x93NUMPY"}};
 inline constexpr FileKind a_list_of_ids{"a list of IDs", {}};
 
@@ -40,7 +41,7 @@ struct Output {
 /// The files that a command reads, each with the flag that names it.
 using Inputs = std::vector<std::pair<std::string, std::string>>;
 
-/// The configuration, and each file and folder of these logs.
+/// The configuration, the names, and each file and folder of these logs.
 Inputs inputs_of(const CommonArguments& common, const std::vector<std::pair<std::string, Paths>>& logs);
 
 /// An output may replace only an empty file or one of its own kind, and never another file of the command.

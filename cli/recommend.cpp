@@ -1,7 +1,7 @@
-#include <set>
-
 #include "commands.hpp"
 #include "drrec/io/log/similar_ids.hpp"
+#include "drrec/serve/diversity.hpp"
+#include "drrec/serve/model_facts.hpp"
 #include "heartbeat.hpp"
 #include "list_printer.hpp"
 #include "reading.hpp"
@@ -21,13 +21,11 @@ Audience known_users(const RecommendArguments& arguments, const TrainedModel& mo
   for (Index user = 0; arguments.all && user < model.users(); ++user)
     audience.names.emplace_back(model.ids.users.id(user));
   for (const std::string& name : audience.names) {
-    const Index user = model.ids.users.find(name);
-    if (user == no_index) {
-      throw Error(sentence("the model has no user ", shown(name),
-                           "; for someone who was not in training, pass their items with --history",
-                           near_miss(model.ids.users, {name}, "user")));
+    if (arguments.popular_for_unknown && model.ids.users.find(name) == no_index) {
+      add_history(audience.queries, {}, true);
+    } else {
+      add_user(audience.queries, model, user_number(model, name), model.keep_seen);
     }
-    add_user(audience.queries, model, user, model.keep_seen);
   }
   return audience;
 }
@@ -68,15 +66,10 @@ Audience new_users(const Csr& events, const std::vector<float>& weights, const C
 
 /// A history has one set of weights, so for a blend this is the shortest among the parts that read a history.
 double half_life_of(const TrainedModel& model) {
-  std::set<double> all;
-  const Form form = model.form();
-  for (const BlendPart& part : form.parts) {
-    if (part.weight > 0 && part.form->kind != FormKind::prior)
-      all.insert(part.settings.number_or("half_life", no_decay));
-  }
-  if (all.size() > 1)
+  const std::vector<double> all = half_lives_of(model);
+  if (all.front() != all.back())
     warn("the blend's parts have different half-lives, and these histories are weighted by the shortest");
-  return all.empty() ? model.settings().number_or("half_life", no_decay) : *all.begin();
+  return all.front();
 }
 
 Audience audience_of(const CommonArguments& common, const RecommendArguments& arguments,
@@ -107,9 +100,12 @@ int recommend(const CommonArguments& common, const RecommendArguments& arguments
   const TrainedModel model = load(arguments.model);
   const ItemFilter filter = filter_for(arguments.lists, model);
   const Audience audience = audience_of(common, arguments, model);
+  const Labels labels(common, model.ids.items);
+  const Diversity diversity(model, arguments.lists.diversity, labels.names());
+  const Index k = arguments.lists.k, candidates = diversity.candidates(k);
   const compiled::Session session = compiled::open(common.machine);
   const Server server = session.trainer.serve(model);
-  ListPrinter printer(model.ids.items, "user", "item", common.json);
+  ListPrinter printer(model.ids.items, labels, {"user", "item", arguments.popular_for_unknown}, common.json);
   const Queries& all = audience.queries;
   const Index count = all.size();
   Index cold = 0, first_cold = 0;
@@ -117,11 +113,11 @@ int recommend(const CommonArguments& common, const RecommendArguments& arguments
   for (Index first = 0; first < count && std::cout;) {
     on_progress(1.0 * first / count);
     const Queries queries =
-        all.slice(first, std::min<Index>(count - first, lists_at_once(arguments.lists.k, model)));
-    const Rankings lists = server.recommend(queries, arguments.lists.k, filter);
+        all.slice(first, std::min<Index>(count - first, lists_at_once(candidates, model)));
+    const Rankings lists = diversity.choose(server.recommend(queries, candidates, filter), k);
     for (Index q = 0; q < queries.size(); ++q, ++first) {
       if (queries.is_cold(q) && cold++ == 0) first_cold = first;
-      printer.print(audience.names[first], lists, q, {{"popular", queries.is_cold(q)}});
+      printer.print(audience.names[first], lists, q, queries.is_cold(q));
     }
   }
   printer.finish();

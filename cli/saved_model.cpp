@@ -4,6 +4,7 @@
 #include "drrec/io/log/read_lists.hpp"
 #include "drrec/io/log/similar_ids.hpp"
 #include "drrec/io/store/model_file.hpp"
+#include "drrec/serve/model_facts.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -68,10 +69,20 @@ TrainedModel load(const ModelArguments& arguments) {
 }
 
 bool is_sequence_model(const TrainedModel& model) {
-  const Settings settings = model.settings();
-  if (settings.contains("family")) return settings["family"] == "sequence";
-  const Description* description = compiled::models().find(settings["model"].text());
-  return description != nullptr && description->family == Family::sequence;
+  return facts_of(model, compiled::models()).family == Family::sequence;
+}
+
+Index user_number(const TrainedModel& model, const std::string& id) {
+  if (const Index user = model.ids.users.find(id); user != no_index) return user;
+  throw Error(sentence("the model has no user ", shown(id),
+                       "; for someone who was not in training, pass their items with --history",
+                       near_miss(model.ids.users, {id}, "user")));
+}
+
+Index item_number(const TrainedModel& model, const std::string& id) {
+  if (const Index item = model.ids.items.find(id); item != no_index) return item;
+  throw Error(sentence("the model has no item ", shown(id), "; it knows only those of its training data",
+                       near_miss(model.ids.items, {id}, "item")));
 }
 
 ItemFilter filter_for(const ListArguments& arguments, const TrainedModel& model) {

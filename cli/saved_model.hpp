@@ -16,6 +16,10 @@ bool is_sequence_model(const TrainedModel& model);
 /// or "item".
 std::string near_miss(const IdMap& known, const std::vector<std::string>& unknown, const char* noun);
 
+/// Throws for an ID that the model does not have.
+Index user_number(const TrainedModel& model, const std::string& id);
+Index item_number(const TrainedModel& model, const std::string& id);
+
 /// Reads the files of --allow and --deny.
 ItemFilter filter_for(const ListArguments& arguments, const TrainedModel& model);
 

@@ -12,6 +12,7 @@
 #include "drrec/train/progress.hpp"
 #include "drrec/train/train_model.hpp"
 #include "heartbeat.hpp"
+#include "labels.hpp"
 #include "memory.hpp"
 #include "metrics_table.hpp"
 #include "outputs.hpp"
@@ -68,6 +69,7 @@ class TrainRun {
     warn_of_unused_flags();
     Reader reader(common, arguments.reading, family_ == Family::sequence);
     read(reader);
+    labels_.emplace(common, ids_.items);
     const Csr& events = data_->whole().events;
     require_memory(common.machine, resolved_.settings, events);
     report_ = json_of(NamedValues{{"model", arguments.model},
@@ -293,6 +295,7 @@ class TrainRun {
     const Holdout* validation = data_->validation();
     findings.held_out = validation != nullptr ? validation : (test_ ? &*test_ : nullptr);
     findings.held_out_items = &data_->part().ids->items;
+    findings.names = labels_->names();
     if (validation == nullptr) findings.held_out_name = "test";
     write_report(path, findings, models);
     note(common_, "wrote the report to ", printable(path));
@@ -325,6 +328,7 @@ class TrainRun {
   Ids ids_;
   std::optional<TrainingSet> data_;
   std::optional<Holdout> test_;
+  std::optional<Labels> labels_;
   std::vector<MetricsRow> table_;
   Json report_;
 };

@@ -58,6 +58,7 @@ inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& 
   command.add_option("--eval-users", a.eval_users, "The most users that validation ranks [20000]")
       ->transform(whole(1));
   command.add_flag("--keep-seen", a.keep_seen, "Keep seen items in the lists");
+  add_names(command, common);
   add_common(command, common);
   add_reading(command, a.reading);
 }

@@ -45,6 +45,17 @@ inline void add_common(CLI::App& command, CommonArguments& a) {
   add_output(command, a);
 }
 
+inline void add_names(CLI::App& command, CommonArguments& a) {
+  CLI::Option* names =
+      command.add_option("--names", a.names, "A table of item IDs and the names to show beside them")
+          ->type_name("FILE");
+  command
+      .add_option("--name-column", a.name_column,
+                  "Its column of names [found from the header, or the second]")
+      ->type_name("COLUMN")
+      ->needs(names);
+}
+
 inline CLI::Option* add_keep_seen(CLI::App& command, std::optional<bool>& keep_seen, const char* help) {
   const auto set = [&keep_seen](std::int64_t count) { keep_seen = count > 0; };
   return command.add_flag_function("--keep-seen,!--no-keep-seen", set, help);

@@ -31,6 +31,17 @@ inline void add_lists(CLI::App& command, CommonArguments& common, ListArguments&
   command.add_option("--allow", a.allow, "List only these items; the file has one on each line")
       ->type_name("FILE");
   command.add_option("--deny", a.deny, "Never list these items")->type_name("FILE");
+  command
+      .add_option("--diversity", a.diversity,
+                  "Give up some score for lists that are less alike; try 0.02 to 0.3 [0]")
+      ->check(real("a number from 0 to 1000", [](double x) { return x >= 0 && x <= 1e3; }));
+  add_names(command, common);
+  command
+      .add_option(
+          "--category-column", common.category_column,
+          "The column of --names that diversity goes by [one named category or genre; else the vectors]")
+      ->type_name("COLUMN")
+      ->needs("--names");
   add_machine(command, common);
   add_output(command, common);
 }
@@ -67,6 +78,8 @@ inline void add_recommend(CLI::App& command, CommonArguments& common, RecommendA
   add_log(who, "--histories", a.histories, "A log; each user in it is served from it alone");
   add_log(who, "--test", a.test, "A test file; its users get the lists that evaluate scores");
   who.add_flag("--all", a.all, "Every user of the training data");
+  command.add_flag("--popular-for-unknown", a.popular_for_unknown,
+                   "Give an unknown --user the popular items, and add a column that marks such lists");
   add_keep_seen(command, a.model);
   add_penalty(command, a.model);
   add_lists(command, common, a.lists);
@@ -86,6 +99,7 @@ inline void add_export(CLI::App& command, CommonArguments& common, ExportArgumen
   command.add_option("--out", a.out, "The folder for the vectors as .npy and the IDs as text")
       ->required()
       ->type_name("FOLDER");
+  command.add_flag("--seen", a.seen, "Also write each user's seen items, as TSV");
   add_penalty(command, a.model);
   add_threads(command, common);
   add_output(command, common);

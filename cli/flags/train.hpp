@@ -37,6 +37,7 @@ inline void add_train(CLI::App& command, CommonArguments& common, TrainArguments
   command.add_flag("--resume", a.resume, "Continue from the checkpoint, if there is one")
       ->group(group)
       ->needs(checkpoint);
+  add_names(command, common);
   add_common(command, common);
   add_reading(command, a.reading);
 

@@ -70,6 +70,11 @@ class LeastSquares {
 
   drrec::Form freeze() { return drrec::vectors_form(backend_, users(table_), items(table_)); }
 
+  void start_from(const drrec::Form& form) {
+    form.restore(backend_, "user_vectors", users(table_));
+    form.restore(backend_, "item_vectors", items(table_));
+  }
+
  private:
   using Matrix = drrec::Matrix<float, B>;
 

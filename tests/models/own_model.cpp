@@ -1,6 +1,7 @@
 #include "drrec/io/store/checkpoint_file.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/search/search.hpp"
+#include "drrec/train/update.hpp"
 #include "models/least_squares.hpp"
 #include "support/checks.hpp"
 #include "support/files.hpp"
@@ -27,7 +28,7 @@ inline Rankings lists_of(const Trainer& trainer, const TrainedModel& model) {
   return trainer.serve(model).recommend(queries, 5);
 }
 
-TEST_CASE("A user's own model is trained by name, checkpointed, saved, loaded, served and searched",
+TEST_CASE("A user's own model is trained by name, checkpointed, saved, served, updated and searched",
           "[registry][docs]") {
   using B = Tested;
   B& backend = test::backend();
@@ -63,6 +64,15 @@ TEST_CASE("A user's own model is trained by name, checkpointed, saved, loaded, s
   REQUIRE(lists.scores == lists_of(trainer, result.model).scores);
   for (const Index item : lists.items.row(0)) REQUIRE(item % 2 == 1);
   for (const Index item : lists.items.row(1)) REQUIRE(item % 2 == 0);
+
+  Ids grown = loaded.ids;
+  grown.users.add("guest");
+  const Log next{41, 30, {40, 40}, {1, 3}};
+  const TrainedModel updated = update_model(trainer, loaded, next, grown, {.epochs = 2}).model;
+  Queries guest = Queries::over(30);
+  add_user(guest, updated, 40, false);
+  const Rankings for_guest = trainer.serve(updated).recommend(guest, 5);
+  for (const Index item : for_guest.items.row(0)) REQUIRE(item % 2 == 1);
 
   if (!std::same_as<B, Cpu>) return;  // The search adds nothing on a GPU, and is slow under the emulator.
   Ids ids;

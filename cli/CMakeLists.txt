@@ -9,7 +9,7 @@ function(drrec_cli_objects name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 drrec_cli_objects(drrec_cli_commands auto.cpp auto_files.cpp console.cpp demo.cpp drift.cpp evaluate.cpp explain.cpp
-  export.cpp inspect.cpp inspect_model.cpp interrupt.cpp labels.cpp memory.cpp metrics_table.cpp models.cpp outputs.cpp
+  export.cpp inspect.cpp inspect_model.cpp interrupt.cpp labels.cpp metrics_table.cpp models.cpp outputs.cpp
   reading.cpp recommend.cpp saved_model.cpp similar.cpp split.cpp train.cpp update.cpp)
 drrec_cli_objects(drrec_cli_flags main.cpp)
 target_link_libraries(drrec_cli_flags PRIVATE CLI11::CLI11)

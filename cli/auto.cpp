@@ -12,36 +12,14 @@
 #include "metrics_table.hpp"
 #include "outputs.hpp"
 #include "reading.hpp"
+#include "search_summary.hpp"
 #include "shifts.hpp"
 
 namespace drrec::cli {
 namespace {
 
-/// The events of `log`, numbered as `to` does, which gains the IDs that it lacks.
-Csr renumbered(Log log, const Ids& from, Ids& to) {
-  for (Index& user : log.users) user = to.users.add(from.users.id(user));
-  for (Index& item : log.items) item = to.items.add(from.items.id(item));
-  log.disliked = {};
-  log.user_count = to.users.size();
-  log.item_count = to.items.size();
-  return histories(log);
-}
-
 std::string padded(std::string text, std::size_t width) {
   return text.insert(0, width - std::min(width, text.size()), ' ');
-}
-
-bool is_cut(const Trial& trial) {
-  return trial.end != TrialEnd::finished;
-}
-
-/// The one that was asked for, or else that of the first named model, or else the one that suits the shift.
-Family family_of(const AutoArguments& arguments) {
-  std::optional<Family> family = arguments.family;
-  for (const std::string& name : arguments.models) {
-    if (const Description& model = compiled::models()[name]; model.family) family = model.family_for(family);
-  }
-  return family.value_or(arguments.shift == "user-group" ? Family::sequence : Family::graph);
 }
 
 /// One run of `drrec auto`.
@@ -50,10 +28,9 @@ class AutoRun {
   AutoRun(const CommonArguments& common, const AutoArguments& arguments)
       : common_(common),
         arguments_(arguments),
-        family_(family_of(arguments)),
+        family_(compiled::search_family(arguments.family, arguments.models, arguments.shift)),
         session_(compiled::open(common.machine)),
-        reader_(common, arguments.reading, family_ == Family::sequence),
-        ks_(common.k) {
+        reader_(common, arguments.reading, family_ == Family::sequence) {
     outlive_pipes();
     if (!arguments.valid.empty() && arguments.shift)
       warn("--shift cuts no validation data, since there is --valid");
@@ -72,32 +49,44 @@ class AutoRun {
     // The test file is read now, so that a bad one does not cost a search. Its new IDs stay out of the model.
     if (has_test()) test_log_ = reader_.held_out(arguments.test, test_ids_ = ids_).log;
     labels_.emplace(common, ids_.items);
-    monitor_ = fit_defaults(family_, log_.item_count);
-    if (std::ranges::count(ks_, monitor_.k) == 0) ks_.push_back(monitor_.k);
     if (!arguments.out) note(common, "there is no --out, so the model and the report will not be kept");
     catch_interrupts();
   }
 
   int run() {
-    const AutoResult result = auto_fit(session_.trainer, log_, ids_, options());
+    const AutoOptions asked = options();
+    const AutoResult result = auto_fit(session_.trainer, log_, ids_, asked);
     bool stopped = interrupted();
-    report_ = {{"winner", label_of(result, result.winner).name},
-               {"config", config_of(common_, arguments_, family_, result)},
-               {"on_whole_log", result.whole}};
-    Findings findings = findings_of(result);
+    compiled::SearchSummary summary(session_.trainer, result, asked, common_.k, log_name(arguments_.log));
     if (!arguments_.valid.empty()) describe(common_, arguments_.valid, result.validation, family_);
     try {
-      if (has_test()) add_test(result, findings);
+      if (has_test()) {
+        const Holdout test = summary.test_of(test_log_, test_ids_);
+        describe(common_, arguments_.test, test, family_);
+        summary.add_test(test, progress_of(common_, "ranking the test users"));
+      }
     } catch (const Interrupted&) {
       stopped = true;  // The model is still worth writing.
     }
-    findings.cautions = cautions(result, stopped);
-    for (const std::string& caution : findings.cautions) warn(caution);
+    Findings& findings = summary.findings;
+    findings.names = labels_->names();
+    for (const std::string& caution : summary.cautions(stopped))
+      warn(findings.cautions.emplace_back(with_flags(caution)));
+    report_ = {{"winner", summary.label(result.winner).name},
+               {"config", config_of(common_, arguments_, family_, result)},
+               {"on_whole_log", result.whole}};
+    report_["baseline"]["model"] = summary.label(AutoResult::baseline).name;
+    report_["simple"]["model"] = summary.label(result.simple).name;
+    for (const auto& [who, part, metrics] : summary.scores) {
+      const bool is_winner = who == std::string_view("winner");
+      (is_winner ? report_ : report_[who])[part] = json_of(metrics);
+      if (is_winner) table_.push_back({part, metrics});
+    }
     const Verdict verdict = verdict_of(findings, compiled::models());
     report_["verdict"] = verdict.headline;
     report_["robustness"] = verdict.robustness;
-    report_["gain"] = gain_json(findings, 1);
-    report_["gain_over_simple"] = gain_json(findings, findings.simple.value_or(0));
+    report_["gain"] = json_of(summary.gain(true));
+    report_["gain_over_simple"] = json_of(summary.gain(false));
     report_["contenders"] = finalists_json(result);
     report_["trials"] = to_json(result.trials);
     report_["read"] = reader_.to_json();
@@ -121,18 +110,6 @@ class AutoRun {
     return std::filesystem::path(arguments_.out.value_or("")) / name;
   }
 
-  static Label label_of(const AutoResult& result, Index trial) {
-    return compiled::models().label(result.trials[trial].settings);
-  }
-
-  static Json gain_json(const Findings& findings, std::size_t rival) {
-    const Gain gain = gain_over(findings.contenders.at(0), findings.contenders.at(rival), findings.watch);
-    return {{"on", findings.on_test ? "test" : "valid"},
-            {"mean", gain.mean},
-            {"low", gain.low},
-            {"high", gain.high}};
-  }
-
   AutoOptions options() {
     AutoOptions options{.family = family_,
                         .validation = arguments_.valid.empty() ? nullptr : &valid_,
@@ -145,7 +122,7 @@ class AutoRun {
                         .interrupted = interrupted,
                         .models = arguments_.models,
                         .max_dim = arguments_.max_dim,
-                        .most_bytes = bytes_allowed()};
+                        .most_bytes = compiled::bytes_allowed()};
     options.on_progress = [this](const char* phase, double done) { heartbeat_.beat(phase, done); };
     if (arguments_.valid.empty()) options.shift = shift_for(arguments_.shift.value_or("random"), log_);
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
@@ -153,119 +130,13 @@ class AutoRun {
       const Label label = compiled::models().label(trial.settings);
       note(common_, padded(fixed(watch_.seconds(), 0), 4), " s  trial ", padded(sentence(number++), 2), "  ",
            fixed(trial.figure.value_or(0), 4), "  ", label.name, "  ", label.text(),
-           is_cut(trial) ? sentence("; ", trial_end_names.at(static_cast<std::size_t>(trial.end))) : "");
+           trial.end != TrialEnd::finished
+               ? sentence("; ", trial_end_names.at(static_cast<std::size_t>(trial.end)))
+               : "");
     };
-    require_memory(common_.machine, search_baseline(compiled::models(), options), histories(log_));
+    compiled::require_memory(common_.machine, search_baseline(compiled::models(), options), histories(log_));
     options.budget_seconds = std::max(arguments_.budget_seconds - watch_.seconds(), 0.1);
     return options;
-  }
-
-  /// Scores the winner, the baseline, the best simple model and popularity, in that order, and puts their
-  /// metrics into the JSON under `part`. One that is null is left out.
-  std::vector<Contender> compare(const AutoResult& result, const TrainedModel& winner,
-                                 const TrainedModel* baseline, const TrainedModel* simple,
-                                 const Holdout& holdout, const char* part) {
-    std::vector<Contender> all;
-    const auto add = [&](const Ranker auto& model, Index trial, std::string name, Json& place) {
-      Evaluation scores = evaluate_at(
-          model, holdout, ks_, 0,
-          &holdout == &result.validation ? nullptr : progress_of(common_, "ranking the test users"));
-      place[part] = json_of(scores.summary);
-      if (all.empty()) table_.push_back({part, scores.summary});
-      all.push_back(contender(std::move(name), std::move(scores), monitor_.k, result.trials[trial].history));
-    };
-    const auto title = [&](Index trial) {
-      const std::string own = label_of(result, trial).title;
-      const auto is_tuned = [&](Index plain) {
-        return trial != plain && own == label_of(result, plain).title;
-      };
-      return is_tuned(0) || is_tuned(AutoResult::baseline) ? "Tuned " + own : own;
-    };
-    add(session_.trainer.serve(winner), result.winner, title(result.winner), report_);
-    report_["baseline"]["model"] = label_of(result, AutoResult::baseline).name;
-    if (baseline != nullptr) {
-      add(session_.trainer.serve(*baseline), AutoResult::baseline,
-          title(AutoResult::baseline) +
-              (is_cut(result.trials[AutoResult::baseline]) ? " (cut short)" : " at its defaults"),
-          report_["baseline"]);
-    }
-    report_["simple"]["model"] = label_of(result, result.simple).name;
-    if (result.simple == result.winner) {
-      report_["simple"][part] = Json(report_[part]);
-    } else if (simple != nullptr) {
-      add(session_.trainer.serve(*simple), result.simple, title(result.simple), report_["simple"]);
-    }
-    add(Popularity(winner.histories), 0, "Popularity", report_["popularity"]);
-    if (result.simple == 0) all.pop_back();
-    return all;
-  }
-
-  Findings findings_of(const AutoResult& result) {
-    return {.data = log_name(arguments_.log),
-            .model = &result.model,
-            .contenders = compare(result, result.validated, &result.validated_baseline,
-                                  &result.validated_simple, result.validation, "valid"),
-            .watch = monitor_.watch,
-            .held_out = &result.validation,
-            .held_out_items = &result.validated.ids.items,
-            .trials = result.trials,
-            .sample_weights = result.trials[result.winner].sample_weights,
-            .simple = result.simple == result.winner ? 0 : 2,
-            .finalists = result.finalists,
-            .names = labels_->names()};
-  }
-
-  void add_test(const AutoResult& result, Findings& findings) {
-    Ids ids = result.model.ids;
-    const Holdout test(result.model.histories, renumbered(test_log_, test_ids_, ids),
-                       {.keep_seen = result.model.keep_seen,
-                        .validation = &result.model.also_seen,
-                        .disliked = &result.model.disliked});
-    describe(common_, arguments_.test, test, family_);
-    const TrainedModel* baseline = result.baseline_model ? &*result.baseline_model : nullptr;
-    const TrainedModel* simple = result.simple_model ? &*result.simple_model : nullptr;
-    std::vector<Contender> tested = compare(result, result.model, baseline, simple, test, "test");
-    findings.on_test = baseline != nullptr && simple != nullptr && !test.repeats_validation();
-    if (findings.on_test) findings.contenders = std::move(tested);
-  }
-
-  [[nodiscard]] std::vector<std::string> cautions(const AutoResult& result, bool stopped) const {
-    std::vector<std::string> all;
-    const auto add = [&](bool holds, const char* sentence) {
-      if (holds) all.emplace_back(sentence);
-    };
-    add(stopped, "The search was interrupted.");
-    add(is_cut(result.trials[AutoResult::baseline]),
-        "The baseline did not finish, so a gain over it may be overstated; a larger --budget helps.");
-    add(!result.whole, "The model was trained without the held-out events; train --config trains it on all.");
-    add(result.cut_short, "The budget cut the last training a little short.");
-    add(has_test() && !result.baseline_model, "There was no time to train the baseline for the test.");
-    const auto differs = [&](const Trial& trial) {
-      return trial.figure && trial.figure != result.trials[0].figure;
-    };
-    add(std::ranges::none_of(result.trials, differs),
-        "Every trial had the same validation metric, so the choice among them means nothing; give more "
-        "data.");
-    const auto is_strong_and_simple = [](const Trial& trial) {
-      const Value& model = trial.settings["model"];
-      return trial.figure && model != "popularity" && model != "blend" &&
-             !compiled::models().of(trial.settings).has_epochs;
-    };
-    add(arguments_.models.empty() && std::ranges::none_of(result.trials, is_strong_and_simple),
-        "No simple model but popularity was fitted, so the gain may be overstated; allow more --trials or "
-        "--budget.");
-    add(!arguments_.models.empty(),
-        "Only the models in --models were tried, so another simple model may do better.");
-    const double repeats =
-        static_cast<double>(result.validation.seen_items()) / result.validation.truth().entries();
-    if (!arguments_.keep_seen && repeats >= 1.0 / 3) {
-      all.push_back(sentence(fixed(100 * repeats, 0),
-                             "% of the held-out pairs are repeats, which count as misses because lists leave "
-                             "out what a user has picked. "
-                             "With --keep-seen, lists could hold them and buy-again would be tried, so the "
-                             "metrics would rise and another model might win."));
-    }
-    return all;
   }
 
   void write_files(const AutoResult& result, const Findings& findings) {
@@ -285,7 +156,7 @@ class AutoRun {
       std::cout << report_.dump() << '\n';
       return;
     }
-    const Label winner = label_of(result, result.winner);
+    const Label winner = compiled::models().label(result.trials[result.winner].settings);
     std::cout << verdict.headline << ".\n"
               << verdict.robustness << (verdict.robustness.empty() ? "" : "\n") << verdict.reasons << "\n\n";
     print_finalists(std::cout, result);
@@ -298,10 +169,8 @@ class AutoRun {
   const CommonArguments& common_;
   const AutoArguments& arguments_;
   Family family_;
-  FitOptions monitor_;
   compiled::Session session_;
   Reader reader_;
-  std::vector<Index> ks_;
   Heartbeat heartbeat_{common_};
   std::optional<OutputFolder> folder_;
   std::optional<Labels> labels_;

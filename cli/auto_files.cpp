@@ -5,6 +5,7 @@
 #include <iomanip>
 
 #include "reading.hpp"
+#include "result_values.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -53,12 +54,8 @@ Json config_of(const CommonArguments& common, const AutoArguments& arguments, Fa
 Json to_json(const std::vector<Trial>& trials) {
   Json all = Json::array();
   for (const Trial& trial : trials) {
-    Json one{{"trial", all.size()},
-             {"valid", trial.figure ? Json(*trial.figure) : Json()},
-             {"ended", trial_end_names.at(static_cast<std::size_t>(trial.end))},
-             {"epochs", trial.history.size()},
-             {"best_epoch", trial.best_epoch},
-             {"seconds", trial.seconds}};
+    Json one{{"trial", all.size()}};
+    one.update(json_of(compiled::values_of(trial)));
     one.update(flags_json(trial.settings));
     all.push_back(std::move(one));
   }

@@ -7,6 +7,7 @@
 #include "labels.hpp"
 #include "outputs.hpp"
 #include "reading.hpp"
+#include "result_values.hpp"
 #include "saved_model.hpp"
 
 namespace drrec::cli {
@@ -14,27 +15,9 @@ namespace {
 
 constexpr int drifted_status = 3;
 
-Json drift_json(const DriftMeasures& m) {
-  Json json = json_of(NamedValues{{"drifted", m.drifted},
-                                  {"total_variation", m.total_variation},
-                                  {"by_chance", m.by_chance},
-                                  {"new_user_share", m.new_user_share},
-                                  {"new_item_share", m.new_item_share},
-                                  {"events", m.events},
-                                  {"users", m.users},
-                                  {"items", m.items},
-                                  {"accuracy", m.accuracy}});
-  json["test"] = json_of(m.metrics);
-  return json;
-}
-
 Json drift_json(const Drift& drift, const IdMap& items, const Labels& labels) {
-  Json json = drift_json(drift);
-  json.update(json_of(NamedValues{{"metric", drift.metric},
-                                  {"validation", drift.validation ? Value(*drift.validation) : Value()},
-                                  {"duplicates", drift.duplicates},
-                                  {"verdict", drift.verdict},
-                                  {"advice", drift.advice}}));
+  Json json = json_of(compiled::values_of(drift));
+  json["test"] = json_of(drift.metrics);
   for (const auto& [key, changes] : {std::pair("risen", &drift.risen), {"fallen", &drift.fallen}}) {
     json[key] = Json::array();
     for (const ItemChange& change : *changes) {
@@ -43,7 +26,8 @@ Json drift_json(const Drift& drift, const IdMap& items, const Labels& labels) {
     }
   }
   for (const DriftPeriod& period : drift.periods)
-    json["weeks"].emplace_back(drift_json(period.measures))["start"] = format_time(period.start);
+    json["weeks"].emplace_back(json_of(compiled::values_of(period.measures)))["start"] =
+        format_time(period.start);
   return json;
 }
 

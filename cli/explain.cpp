@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "drrec/serve/explainer.hpp"
 #include "labels.hpp"
+#include "result_values.hpp"
 #include "saved_model.hpp"
 
 namespace drrec::cli {
@@ -11,11 +12,7 @@ namespace {
 
 Json explanation_json(const Explanation& explanation, const std::string& item, const Labels& labels) {
   Json json = labels.json("item", item);
-  json.update(json_of(NamedValues{{"score", explanation.score},
-                                  {"remainder", explanation.remainder},
-                                  {"interest", explanation.interest ? Value(*explanation.interest) : Value()},
-                                  {"left_out", explanation.left_out},
-                                  {"popular", explanation.popular}}));
+  json.update(json_of(compiled::values_of(explanation)));
   json["because"] = Json::array();
   for (const Reason& reason : explanation.because) {
     Json& entry = json["because"].emplace_back(labels.json("item", reason.item));

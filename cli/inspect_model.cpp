@@ -1,6 +1,7 @@
 #include "commands.hpp"
 #include "drrec/io/log/times.hpp"
 #include "drrec/serve/model_facts.hpp"
+#include "result_values.hpp"
 #include "saved_model.hpp"
 
 namespace drrec::cli {
@@ -9,20 +10,8 @@ int inspect_model(const CommonArguments& common, const std::string& path) {
   const TrainedModel model = load({path, {}, {}});
   const ModelFacts facts = facts_of(model, compiled::models());
   const Label label = compiled::models().label(model.settings());
-  const auto time_text = [](const std::optional<Time>& time) {
-    return time ? Value(format_time(*time)) : Value();
-  };
   if (common.json) {
-    Json json = json_of(NamedValues{{"model", label.name},
-                                    {"family", name_of(facts.family)},
-                                    {"users", facts.users},
-                                    {"items", facts.items},
-                                    {"events", facts.events},
-                                    {"dim", facts.dim},
-                                    {"first_time", time_text(facts.first_time)},
-                                    {"last_time", time_text(facts.last_time)},
-                                    {"event_weights", facts.has_event_weights},
-                                    {"keep_seen", model.keep_seen}});
+    Json json = json_of(compiled::values_of(model));
     json["options"] = json_of(model.settings());
     json["valid"] = json_of(model.validation);
     std::cout << json.dump() << '\n';
@@ -36,8 +25,8 @@ int inspect_model(const CommonArguments& common, const std::string& path) {
                                     << counted(facts.events,
                                                facts.has_event_weights ? "weighted event" : "event")
                                     << '\n';
-  labelled(std::cout, "time span") << (facts.first_time ? time_text(facts.first_time).text() + " to " +
-                                                              time_text(facts.last_time).text()
+  labelled(std::cout, "time span") << (facts.first_time ? format_time(*facts.first_time) + " to " +
+                                                              format_time(facts.last_time.value_or(0))
                                                         : "the file holds no times")
                                    << '\n';
   labelled(std::cout, "vectors") << (facts.dim > 0 ? sentence("width ", facts.dim) : "none") << '\n';

@@ -4,6 +4,7 @@
 #include <iomanip>
 
 #include "console.hpp"
+#include "doubts.hpp"
 
 namespace drrec::cli {
 
@@ -41,21 +42,7 @@ void print_table(std::ostream& out, const std::vector<MetricsRow>& rows) {
 }
 
 void warn_of_doubts(const std::string& name, const Holdout& holdout, Family family) {
-  const auto percent = [](Size part, Size all) { return fixed(100.0 * part / all, 0) + '%'; };
-  const Size users = holdout.queries().size(), unreachable = holdout.unreachable_pairs();
-  // Sequence models are usually tested on new users alone.
-  if (5 * holdout.new_users() > users && (holdout.new_users() < users || family == Family::graph)) {
-    warn(name, ": ", percent(holdout.new_users(), users),
-         " of the users are not in training, so 80% of their events here serve as history, which often "
-         "raises the "
-         "metrics; compare models on the known users, and check the filters and the IDs if you expected more "
-         "of those");
-  }
-  if (4 * unreachable > holdout.pairs()) {
-    warn(name, ": no list can hold ", percent(unreachable, holdout.pairs()), " of the pairs",
-         unreachable == holdout.pairs() ? ", so every metric is 0: they are " : ": most are ",
-         with_flags(holdout.why_unreachable()));
-  }
+  for (const std::string& doubt : compiled::doubts_of(holdout, family)) warn(name, ": ", with_flags(doubt));
 }
 
 void describe(const CommonArguments& common, const Paths& log, const Holdout& holdout, Family family) {
@@ -64,8 +51,6 @@ void describe(const CommonArguments& common, const Paths& log, const Holdout& ho
        " of them not in training; ", holdout.unknown_items(), " pairs with an unknown item, ",
        holdout.seen_items(), " pairs seen before");
   warn_of_doubts(path, holdout, family);
-  if (holdout.repeats_validation())
-    warn(path, ": these are the validation events, so the metrics are no independent test");
 }
 
 }  // namespace drrec::cli

@@ -17,6 +17,7 @@
 #include "metrics_table.hpp"
 #include "outputs.hpp"
 #include "reading.hpp"
+#include "result_values.hpp"
 #include "shifts.hpp"
 
 namespace drrec::cli {
@@ -34,12 +35,7 @@ void add_fit(Json& report, const TrainResult& result) {
   report["hsic_seconds"] = or_null(fit.hsic_seconds);
   report["edge_addition_seconds"] = or_null(fit.edge_addition_seconds);
   Json& history = report["history"] = Json::array();
-  for (const EpochReport& epoch : fit.history) {
-    Json& entry = history.emplace_back(json_of(NamedValues{{"epoch", epoch.epoch}}));
-    entry["loss"] = epoch.loss;
-    entry.update(json_of(epoch.metrics));
-    if (epoch.validation) entry["valid"] = *epoch.validation;
-  }
+  for (const EpochReport& epoch : fit.history) history.push_back(json_of(compiled::values_of(epoch)));
   if (!result.sample_weights.empty()) report["weight_histogram"] = result.sample_weights;
 }
 
@@ -63,15 +59,17 @@ class TrainRun {
       : common_(common),
         arguments_(arguments),
         model_(compiled::models()[arguments.model]),
-        family_(model_.family_for(arguments.family)),
-        resolved_(resolved()),
+        plan_(compiled::plan_of({arguments.model, arguments.settings, arguments.family,
+                                 !arguments.valid.empty(), arguments.epochs.has_value(),
+                                 arguments.shift.has_value(), arguments.checkpoint.has_value()})),
         session_(compiled::open(common.machine)) {
-    warn_of_unused_flags();
-    Reader reader(common, arguments.reading, family_ == Family::sequence);
+    for (const std::string& option : plan_.unused)
+      warn(flag_of(option), " has no effect on ", arguments_.model, " with these settings");
+    Reader reader(common, arguments.reading, plan_.family == Family::sequence);
     read(reader);
     labels_.emplace(common, ids_.items);
     const Csr& events = data_->whole().events;
-    require_memory(common.machine, resolved_.settings, events);
+    compiled::require_memory(common.machine, plan_.settings, events);
     report_ = json_of(NamedValues{{"model", arguments.model},
                                   {"device", common.machine.device},
                                   {"seed", common.seed},
@@ -79,7 +77,7 @@ class TrainRun {
                                   {"items", events.cols()},
                                   {"events", events.entries()}});
     report_["read"] = reader.to_json();
-    if (holds_out()) report_["shift"] = shift();
+    if (plan_.holds_out) report_["shift"] = shift();
   }
 
   int run() {
@@ -124,32 +122,7 @@ class TrainRun {
   }
 
  private:
-  [[nodiscard]] Resolution resolved() const {
-    Settings given = arguments_.settings;
-    given.set("family", name_of(family_));
-    Resolution all = compiled::models().resolve(arguments_.model, given);
-    // A part such as buy-again would be of no use in lists that leave seen items out.
-    const std::string parts = all.settings.contains("parts") ? all.settings["parts"].text() : "";
-    for (const Description& model : compiled::models().all())
-      all.keep_seen = all.keep_seen || (model.keep_seen && parts.find(model.name) != std::string::npos);
-    return all;
-  }
-
-  [[nodiscard]] bool holds_out() const {
-    return needs_validation(compiled::models(), resolved_.settings) && arguments_.valid.empty() &&
-           !(arguments_.epochs && model_.has_epochs);
-  }
   [[nodiscard]] std::string shift() const { return arguments_.shift.value_or("random"); }
-
-  void warn_of_unused_flags() const {
-    std::vector<std::string> unused = resolved_.unused;
-    if (arguments_.epochs && !model_.has_epochs) unused.emplace_back("epochs");
-    if (arguments_.checkpoint && !model_.has_epochs) unused.emplace_back("checkpoint");
-    if (arguments_.shift && !holds_out()) unused.emplace_back("shift");
-    for (const std::string& option : unused) {
-      warn(flag_of(option), " has no effect on ", arguments_.model, " with these settings");
-    }
-  }
 
   static void warn_of_flat_validation(const TrainResult& result) {
     std::vector<double> metrics;
@@ -167,28 +140,28 @@ class TrainRun {
       return paths.empty() ? Csr() : histories(reader.held_out(paths, ids_).log);
     };
     const Csr valid = held_out(arguments_.valid), test = held_out(arguments_.test);
-    const bool keep_seen = arguments_.keep_seen.value_or(resolved_.keep_seen);
+    const bool keep_seen = arguments_.keep_seen.value_or(plan_.keep_seen);
     data_.emplace(
         log, &ids_,
-        TrainingSetOptions{family_, arguments_.valid.empty() ? nullptr : &valid,
-                           holds_out() ? std::optional(shift_for(shift(), log)) : std::nullopt, keep_seen,
+        TrainingSetOptions{plan_.family, arguments_.valid.empty() ? nullptr : &valid,
+                           plan_.holds_out ? std::optional(shift_for(shift(), log)) : std::nullopt, keep_seen,
                            arguments_.eval_users, common_.seed, false, progress_of(common_, "splitting")});
     const Csr& events = data_->whole().events;
     if (events.entries() < log.size())
       note(common_, "a graph has each repeated pair once, which leaves ", events.entries(), " edges");
-    if (holds_out()) {
+    if (plan_.holds_out) {
       note(common_, "neither --valid nor --epochs: holding out ", data_->part().also_seen.entries(),
            " events by the ", shift(), " shift to choose ",
            model_.has_epochs ? "the number of epochs" : "what the parts leave open");
     }
-    if (holds_out()) data_->require_telling_validation();
-    if (!arguments_.valid.empty()) describe(common_, arguments_.valid, *data_->validation(), family_);
-    if (holds_out() && 4 * data_->validation()->unreachable_pairs() > data_->validation()->pairs())
+    if (plan_.holds_out) data_->require_telling_validation();
+    if (!arguments_.valid.empty()) describe(common_, arguments_.valid, *data_->validation(), plan_.family);
+    if (plan_.holds_out && 4 * data_->validation()->unreachable_pairs() > data_->validation()->pairs())
       warn_of_doubts("the held-out events", *data_->validation(), Family::sequence);
     if (arguments_.test.empty()) return;
     test_.emplace(events, test,
                   HoldoutOptions{.keep_seen = keep_seen, .validation = &valid, .disliked = &log.disliked});
-    describe(common_, arguments_.test, *test_, family_);
+    describe(common_, arguments_.test, *test_, plan_.family);
   }
 
   /// Progress is a bar on a terminal, and lines elsewhere.
@@ -322,8 +295,7 @@ class TrainRun {
   const CommonArguments& common_;
   const TrainArguments& arguments_;
   const Description& model_;
-  Family family_;
-  Resolution resolved_;
+  compiled::TrainingPlan plan_;
   compiled::Session session_;
   Ids ids_;
   std::optional<TrainingSet> data_;

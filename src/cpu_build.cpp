@@ -23,8 +23,13 @@ Session open_session(const Machine& machine) {
   return {cpu, Trainer(*cpu, registry())};
 }
 
+std::unique_ptr<const detail::SharedScorer> shared_scorer(const TrainedModel& model) {
+  return std::make_unique<detail::SharedScorerOn<Cpu>>(model, CpuOptions{.threads = 1},
+                                                       registry().encoders());
+}
+
 }  // namespace
 }  // namespace drrec::compiled
 
-constinit const drrec::compiled::CpuBuild DRREC_CPU_BUILD{drrec::compiled::descriptions,
-                                                          drrec::compiled::open_session};
+constinit const drrec::compiled::CpuBuild DRREC_CPU_BUILD{
+    drrec::compiled::descriptions, drrec::compiled::open_session, drrec::compiled::shared_scorer};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiled.hpp"
+#include "drrec/serve/detail/shared_scorer.hpp"
 
 namespace drrec::compiled {
 
@@ -8,7 +9,14 @@ namespace drrec::compiled {
 struct CpuBuild {
   const Descriptions& (*models)();
   Session (*open)(const Machine& machine);
+  std::unique_ptr<const detail::SharedScorer> (*scorer)(const TrainedModel& model);
 };
+
+enum class Simd { plain, avx2, avx512 };
+
+/// The widest instruction set that this build and this CPU have, and that the variable DRREC_SIMD allows.
+Simd chosen_simd();
+const CpuBuild& chosen_build();
 
 }  // namespace drrec::compiled
 

@@ -1,29 +1,18 @@
 #pragma once
 
-#include <cctype>
-#include <map>
 #include <string>
 
 #include "split.hpp"
+#include "training_plan.hpp"
 
 namespace drrec::cli {
 
 /// Turns 90s, 10m or 1.5h into seconds.
 inline CLI::Validator a_duration() {
   const auto to_seconds = [](std::string& text) {
-    const std::map<std::string, double> units{{"", 1},   {"s", 1},    {"sec", 1},
-                                              {"m", 60}, {"min", 60}, {"h", 3600}};
-    const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-    std::string unit_name;
-    for (const unsigned char letter : text.substr(end)) {
-      if (letter != ' ') unit_name += static_cast<char>(std::tolower(letter));
-    }
-    const auto unit = units.find(unit_name);
-    const double seconds =
-        unit == units.end() ? 0 : unit->second * value_of(text.substr(0, end)).as<double>();
-    if (seconds < 1 || seconds > 3.6e6)
-      return "needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not " + text;
-    text = std::to_string(seconds);
+    const std::optional<double> seconds = compiled::budget_seconds_in(text);
+    if (!seconds) return "needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not " + text;
+    text = std::to_string(*seconds);
     return std::string();
   };
   return {to_seconds, ""};

@@ -50,7 +50,7 @@ class Explainer {
   [[nodiscard]] Explanation for_user(std::string_view user, std::string_view item) const {
     const Index number = model_.ids.users.find(user);
     if (number == no_index)
-      detail::fail("the model has no user ", strings::shown(user), "; pass their items to for_history");
+      detail::fail("the model has no user ", strings::shown(user), "; pass their items to `for_history`");
     Queries query = Queries::over(model_.items());
     add_user(query, model_, number, model_.keep_seen);
     return explained(query, item);

@@ -28,6 +28,8 @@ struct Request {
   /// Above 0, lists give up some score to be less alike, as `Diversity` says. Try 0.02 to 0.3.
   double diversity = 0;
   const ItemNames* names = nullptr;  ///< If these have categories, diversity goes by them and not by vectors.
+
+  std::optional<int> threads = {};  ///< For a batch; 0 is all. By default as the `Recommender` was made.
 };
 
 struct ScoredItem {
@@ -62,6 +64,11 @@ class Recommender {
       : model_(std::move(model)),
         scorer_(std::make_unique<detail::SharedScorerOn<B>>(model_, options, encoders)) {}
 
+  /// For a program that chooses its instruction set, and not public API.
+  Recommender(TrainedModel model,
+              std::unique_ptr<const detail::SharedScorer> (*make_scorer)(const TrainedModel&))
+      : model_(std::move(model)), scorer_(make_scorer(model_)) {}
+
   /// Throws for a user who was not in training, unless the request says otherwise.
   [[nodiscard]] Recommendations for_user(std::string_view user, const Request& request = {}) const {
     return std::move(for_users({std::string(user)}, request).front());
@@ -77,7 +84,7 @@ class Recommender {
       } else if (request.popular_for_unknown) {
         add_history(queries, {}, true);
       } else {
-        detail::fail("the model has no user ", strings::shown(id), "; pass their items to for_history");
+        detail::fail("the model has no user ", strings::shown(id), "; pass their items to `for_history`");
       }
     }
     return answer(queries, request, std::vector<Recommendations>(users.size()));
@@ -113,7 +120,7 @@ class Recommender {
 
   /// By numbers, as `evaluate` asks.
   [[nodiscard]] Rankings recommend(const Queries& queries, Index k, const ItemFilter& filter = {}) const {
-    return scorer_->recommend(queries, k, filter);
+    return scorer_->recommend(queries, k, filter, {});
   }
 
   [[nodiscard]] const TrainedModel& model() const {
@@ -142,8 +149,9 @@ class Recommender {
   [[nodiscard]] std::vector<Recommendations> answer(const Queries& queries, const Request& request,
                                                     std::vector<Recommendations> answers) const {
     const Diversity diversity(model_, request.diversity, request.names);
-    const Rankings lists =
-        diversity.choose(recommend(queries, diversity.candidates(request.k), filter_of(request)), request.k);
+    const Rankings lists = diversity.choose(
+        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads),
+        request.k);
     for (Index q = 0; q < queries.size(); ++q) {
       answers[q].items = named(lists, q);
       answers[q].popular = queries.is_cold(q);

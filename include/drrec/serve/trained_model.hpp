@@ -42,6 +42,9 @@ struct TrainedModel {
   /// The items that each user rated too low. Their lists never hold them. It has no rows if there are none.
   Csr disliked = {};
 
+  /// Values of your own. The file and an update keep them, and serving ignores them.
+  NamedValues notes = {};
+
   [[nodiscard]] Index users() const { return histories.rows(); }
   [[nodiscard]] Index items() const { return histories.cols(); }
   [[nodiscard]] bool is_typed() const { return !other_settings.contains("model"); }

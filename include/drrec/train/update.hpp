@@ -75,6 +75,7 @@ class Update {
         freeze(model_.settings(), is_blend ? Form{.kind = FormKind::blend, .parts = parts} : *parts[0].form,
                histories_, {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
     result_.model.validation = model_.validation;
+    result_.model.notes = model_.notes;
     return std::move(result_);
   }
 

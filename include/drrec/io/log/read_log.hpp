@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <filesystem>
 #include <new>
 #include <optional>
@@ -19,7 +18,7 @@ namespace detail {
 inline ReadReport read_rows_of(Input& input, const ReadOptions& options, const Layout& layout,
                                LogBuilder& log) {
   ReadReport report = layout.report;
-  const Reading reading{input, options, layout, report, log};
+  const Reading reading{{input, options, layout, report, log}, input};
   input.pass(layout.bytes_above, layout.lines_above);
   if (report.format == Format::mtx) {
     read_matrix_market(reading);
@@ -28,11 +27,7 @@ inline ReadReport read_rows_of(Input& input, const ReadOptions& options, const L
   } else {
     read_delimited(reading);
   }
-  if (report.skipped_rows > 0) {
-    report.warnings.push_back(sentence("skipped ", counted(report.skipped_rows, "row"),
-                                       " with no user or no item, first on line ", report.first_skipped_line,
-                                       layout.advice_on_skipped));
-  }
+  warn_of_skipped_rows(layout, report, "line");
   return report;
 }
 
@@ -97,9 +92,7 @@ inline void read_files(const std::vector<std::filesystem::path>& files, const Re
 /// decides the columns, and the filters apply to the whole. Otherwise it is like `read_log`.
 inline LogFile read_logs(const std::vector<std::filesystem::path>& paths, Ids& ids,
                          const ReadOptions& options = {}) {
-  detail::require_count("min_count", options.min_count, 1);
-  detail::require<OptionError>(std::isfinite(options.min_rating.value_or(0)),
-                               "`min_rating` must be a finite number");
+  detail::check(options);
   const std::vector<std::filesystem::path> files = log_files(paths);
   const detail::NamedFile name(
       paths.size() == 1 ? paths[0].string()

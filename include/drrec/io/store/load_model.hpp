@@ -120,6 +120,7 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
 
   model.events = read_events(tensors, model.ids);
   if (file.has_text("validation_metrics")) model.validation = read_object(file, "validation_metrics");
+  if (file.has_text("notes")) model.notes = read_object(file, "notes");
   model.set_form(read_form(file, tensors, model.is_typed()));
   checked_form(model);
   return model;

@@ -57,6 +57,7 @@ DRREC_COLD inline void write_model(AtomicFile& file, const TrainedModel& model) 
                        {"keep_seen", Value(model.keep_seen).text()}};
   if (!model.is_typed()) metadata.set("form", json_text_of(detail::summary_of(form)));
   if (!model.validation.empty()) metadata.set("validation_metrics", json_text_of(model.validation));
+  if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
   Tensors tensors;
   detail::add_id_map(tensors, "user_ids", model.ids.users);
   detail::add_id_map(tensors, "item_ids", model.ids.items);

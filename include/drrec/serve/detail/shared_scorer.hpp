@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "drrec/backend/cpu/options.hpp"
 #include "drrec/serve/scorer.hpp"
@@ -11,7 +12,8 @@ namespace drrec::detail {
 /// the back end, which lets a program that links `drrec::serve` compile without the kernels.
 struct SharedScorer {
   virtual ~SharedScorer() = default;
-  [[nodiscard]] virtual Rankings recommend(const Queries&, Index k, const ItemFilter&) const = 0;
+  [[nodiscard]] virtual Rankings recommend(const Queries&, Index k, const ItemFilter&,
+                                           std::optional<int> threads) const = 0;
   [[nodiscard]] virtual Rankings similar(Span<const Index> items, Index k, const ItemFilter&) const = 0;
 };
 
@@ -25,8 +27,11 @@ class SharedScorerOn final : public SharedScorer {
           return Scorer<B>(backend, model, encoders);
         }()) {}
 
-  [[nodiscard]] Rankings recommend(const Queries& queries, Index k, const ItemFilter& filter) const override {
-    B backend(options_);
+  [[nodiscard]] Rankings recommend(const Queries& queries, Index k, const ItemFilter& filter,
+                                   std::optional<int> threads) const override {
+    CpuOptions options = options_;
+    options.threads = threads.value_or(options.threads);
+    B backend(options);
     return scorer_.recommend(backend, queries, k, filter);
   }
 

@@ -10,9 +10,9 @@
 
 namespace drrec::detail {
 
-/// A file that is being read, and where the result goes.
-struct Reading {
-  Input& input;
+/// A file or a table that is being read, and where the result goes.
+struct RowReading {
+  const NamedFile& source;
   const ReadOptions& options;
   const Layout& layout;
   ReadReport& report;
@@ -24,10 +24,22 @@ struct Reading {
   }
 };
 
+struct Reading : RowReading {
+  Input& input;
+};
+
+/// `noun` is what the source counts, such as "line".
+inline void warn_of_skipped_rows(const Layout& layout, ReadReport& report, const char* noun) {
+  if (report.skipped_rows == 0) return;
+  report.warnings.push_back(sentence("skipped ", counted(report.skipped_rows, "row"),
+                                     " with no user or no item, first on ", noun, ' ',
+                                     report.first_skipped_line, layout.advice_on_skipped));
+}
+
 /// Turns the rows of any format that has columns into events.
 class EventRows {
  public:
-  explicit EventRows(const Reading& reading)
+  explicit EventRows(const RowReading& reading)
       : reading_(reading), signs_(reading.layout.signs.begin(), reading.layout.signs.end()) {
     if (report_.time_column != no_index) log_.times().expect(input_, layout_.time_formats);
   }
@@ -124,8 +136,8 @@ class EventRows {
     return static_cast<float>(value);
   }
 
-  Reading reading_;
-  const Input& input_ = reading_.input;
+  RowReading reading_;
+  const NamedFile& input_ = reading_.source;
   const Layout& layout_ = reading_.layout;
   ReadReport& report_ = reading_.report;
   LogBuilder& log_ = reading_.log;

@@ -20,7 +20,7 @@ class NumberColumn {
   NumberColumn(const char* noun, const char* option, std::optional<double> bound = {})
       : noun_(noun), option_(option), bound_(bound) {}
 
-  double read(const Input& input, std::string_view text, Size line) {
+  double read(const NamedFile& input, std::string_view text, Size line) {
     const std::optional<double> x = parse_number(text);
     if (!x)
       input.fail_line(line, "the ", noun_, ' ', shown(text), " is not a number; correct it, or check ",
@@ -57,7 +57,7 @@ class RowFilter {
     seen_.resize(values_.size());
   }
 
-  bool passes(const Input& input, std::string_view text, Size line) {
+  bool passes(const NamedFile& input, std::string_view text, Size line) {
     if (by_text()) {
       const Index value = values_.find(without_point_zero(text));
       if (value != no_index) seen_[value] = true;

@@ -112,12 +112,17 @@ class Input : public NamedFile {
       fail_file("this is a web page or XML; download the raw file, or save it as \"CSV UTF-8\"");
     if (opening.starts_with("version https://git-lfs"))
       fail_file("this is a Git LFS pointer; fetch the data with git lfs pull");
+    if (start.starts_with("PAR1\x15")) {
+      fail_file(
+          "this is Parquet; pipe it in as CSV, with - for the file's name: python -c \"import sys, pandas; "
+          "pandas.read_parquet(sys.argv[1]).to_csv(sys.stdout, index=False)\" FILE | drrec inspect -");
+    }
     const auto is_control = [](unsigned char c) { return c < '\t' || (c > '\r' && c < ' '); };
     // A zip or tar archive can be text but for its first bytes.
     const bool archive = start.starts_with("PK\3\4") || start.find(std::string_view("\0ustar", 6)) == 256;
     if (archive || 32 * std::ranges::count_if(start, is_control) > std::ssize(start) + 32) {
       fail_file(
-          "this is binary, such as a workbook, an archive, Parquet or UTF-16; unpack it, or save it as "
+          "this is binary, such as a workbook, an archive or UTF-16; unpack it, or save it as "
           "\"CSV UTF-8\"");
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <limits>
 #include <string_view>
@@ -19,6 +20,11 @@ namespace drrec::detail {
 
 inline constexpr std::size_t most_id_bytes = 1 << 16;
 
+inline void check(const ReadOptions& options) {
+  require_count("min_count", options.min_count, 1);
+  require<OptionError>(std::isfinite(options.min_rating.value_or(0)), "`min_rating` must be a finite number");
+}
+
 /// Collects the events of a log's files with its own ID maps, so that filtered-out events add no IDs to the
 /// caller's.
 class LogBuilder {
@@ -32,7 +38,7 @@ class LogBuilder {
   LogBuilder(const LogBuilder&) = delete;
   LogBuilder& operator=(const LogBuilder&) = delete;
 
-  void add(const Input& input, std::string_view user, std::string_view item, Size line) {
+  void add(const NamedFile& input, std::string_view user, std::string_view item, Size line) {
     if (std::max(user.size(), item.size()) > most_id_bytes) {
       input.fail_line(line, "an ID is past the limit of ", most_id_bytes,
                       " bytes; check the columns and the quotes");

@@ -16,7 +16,7 @@ namespace drrec::detail {
 class TimeColumn {
  public:
   /// Call this before each file, with its one or two formats.
-  void expect(const Input& input, const std::vector<std::string>& formats) {
+  void expect(const NamedFile& input, const std::vector<std::string>& formats) {
     const auto has = [&](const std::string& format) { return std::ranges::count(formats, format) > 0; };
     if (!rival_.empty() && has(format_) != has(rival_)) settle(has(rival_));
     if (has(format_)) return;
@@ -34,7 +34,7 @@ class TimeColumn {
     return epoch ? epoch->time : parse_like(text, format_);
   }
 
-  void add(const Input& input, std::string_view text, Size line) {
+  void add(const NamedFile& input, std::string_view text, Size line) {
     std::optional<Time> time = parse(text);
     const std::optional<Time> other = rival_.empty() ? time : parse_like(text, rival_);
     if (time.has_value() != other.has_value()) {

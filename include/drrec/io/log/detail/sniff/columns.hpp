@@ -14,7 +14,7 @@ namespace drrec::detail {
 class Columns {
  public:
   /// The columns from `first_inner` on are keys inside JSON arrays.
-  Columns(const Input& input, const std::vector<std::string>& names, const Sample& sample,
+  Columns(const NamedFile& input, const std::vector<std::string>& names, const Sample& sample,
           Index first_inner = most_columns)
       : input_(input),
         names_(names),
@@ -279,7 +279,7 @@ class Columns {
                      "; choose with ", option);
   }
 
-  const Input& input_;
+  const NamedFile& input_;
   const std::vector<std::string>& names_;
   const Sample& sample_;
   bool named_;

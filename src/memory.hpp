@@ -1,14 +1,14 @@
 #pragma once
 
-#include "arguments.hpp"
+#include "compiled.hpp"
 
-namespace drrec::cli {
+namespace drrec::compiled {
 
 /// The least of the machine's memory, the process's limits and a container's.
 double bytes_allowed();
 
 /// Refuses a training on the CPU that cannot fit in the memory that this process may have, and says what it
 /// needs.
-void require_memory(const compiled::Machine& machine, const Settings& settings, const Csr& events);
+void require_memory(const Machine& machine, const Settings& settings, const Csr& events);
 
-}  // namespace drrec::cli
+}  // namespace drrec::compiled

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 
-#include "console.hpp"
-
-namespace drrec::cli {
+namespace drrec::compiled {
 
 double bytes_allowed() {
   double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
@@ -22,15 +21,17 @@ double bytes_allowed() {
   return least;
 }
 
+using strings::sentence;
+
 namespace {
 
 std::string in_gigabytes(double bytes) {
-  return fixed(bytes / 1e9, bytes < 1e10 ? 2 : 0) + " GB";
+  return sentence(bytes < 1e10 ? std::rint(bytes / 1e7) / 100 : std::rint(bytes / 1e9), " GB");
 }
 
-/// The flag that saves the most memory when its value is halved.
-std::string costliest_flag(const Description& model, const Settings& settings, const Csr& events) {
-  std::string flag;
+/// The option that saves the most memory when its value is halved.
+std::string costliest_option(const Description& model, const Settings& settings, const Csr& events) {
+  std::string named;
   double least = 0.9 * model.memory(settings, events);
   for (const Option& option : model.options) {
     const Value& value = settings[option.name];
@@ -43,25 +44,25 @@ std::string costliest_flag(const Description& model, const Settings& settings, c
                                  : half);
     if (const double bytes = model.memory(smaller, events); bytes < least) {
       least = bytes;
-      flag = sentence(flag_of(option.name), ' ', value.text());
+      named = sentence('`', option.name, " = ", value.text(), '`');
     }
   }
-  return flag;
+  return named;
 }
 
 }  // namespace
 
-void require_memory(const compiled::Machine& machine, const Settings& settings, const Csr& events) {
-  const Description& model = compiled::models().of(settings);
+void require_memory(const Machine& machine, const Settings& settings, const Csr& events) {
+  const Description& model = models().of(settings);
   if (machine.device != "cpu" || model.memory == nullptr) return;
   const double needed = model.memory(settings, events);
   const double allowed = bytes_allowed();
   if (needed <= allowed) return;
-  const std::string flag = costliest_flag(model, settings, events);
+  const std::string named = costliest_option(model, settings, events);
   throw Error(sentence("training on ", events.rows(), " users and ", events.cols(), " items needs at least ",
                        in_gigabytes(needed), " of memory, and there are ", in_gigabytes(allowed), "; ",
-                       flag.empty() ? "" : "lower " + flag + ", or ",
-                       "keep less data with --min-count or --since"));
+                       named.empty() ? "" : "lower " + named + ", or ",
+                       "keep less data with `min_count` or `since`"));
 }
 
-}  // namespace drrec::cli
+}  // namespace drrec::compiled

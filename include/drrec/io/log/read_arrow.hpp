@@ -1,0 +1,154 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "drrec/io/log/detail/arrow_column.hpp"
+#include "drrec/io/log/detail/event_rows.hpp"
+#include "drrec/io/log/detail/sniff/values.hpp"
+
+namespace drrec {
+
+struct ArrowLog : LogFile {
+  bool text_users = false, text_items = false;  ///< Whether those columns are typed as text.
+};
+
+namespace detail {
+
+/// An Arrow structure that is released with this object.
+template <class T>
+requires requires(T value) {
+  value.release(&value);
+}
+struct ArrowOwner : T {
+  ArrowOwner() : T{} {}
+  ArrowOwner(const ArrowOwner&) = delete;
+  ArrowOwner& operator=(const ArrowOwner&) = delete;
+  ~ArrowOwner() {
+    if (this->release != nullptr) this->release(this);
+  }
+};
+
+class ArrowReader {
+ public:
+  ArrowReader(ArrowArrayStream& stream, const ReadOptions& options, const std::string& name)
+      : stream_(stream), options_(options), name_(name) {
+    if (stream.release == nullptr) name_.fail_file("its stream has been read already; pass a new one");
+    check(stream.get_schema(&stream, &schema_));
+    if (std::string_view(schema_.format) != "+s")
+      name_.fail_file("this is one column; pass a table with a column of users and one of items");
+    for (Size c = 0; c < schema_.n_children; ++c) {
+      columns_.emplace_back(*schema_.children[c]);
+      names_.emplace_back(schema_.children[c]->name != nullptr ? schema_.children[c]->name : "");
+    }
+  }
+
+  DRREC_COLD ArrowLog read(Ids& ids) {
+    const Layout layout = sniffed();
+    ArrowLog result;
+    ReadReport& report = result.report = layout.report;
+    LogBuilder log(name_, options_, report);
+    EventRows events({name_, options_, layout, report, log});
+    const std::vector<Index> needed = needed_columns(events, layout);
+    if (report.time_column != no_index && report.time_of_day_column == no_index)
+      columns_[report.time_column].count_seconds();
+    for (; !batches_.empty() || fetch(); batches_.pop_front()) add_rows(batches_.front(), needed, events);
+    events.finish();
+    warn_of_skipped_rows(layout, report, "row");
+    result.log = std::move(log).finish(ids);
+    result.text_users = columns_[report.user_column].is_text();
+    result.text_items = columns_[report.item_column].is_text();
+    return result;
+  }
+
+ private:
+  void check(int status) const {
+    if (status == 0) return;
+    const char* cause = stream_.get_last_error(&stream_);
+    name_.fail_file("it could not be read: ", printable(cause != nullptr ? cause : "no cause was given"));
+  }
+
+  /// False at the end of the stream.
+  bool fetch() {
+    if (ended_) return false;
+    check(stream_.get_next(&stream_, &batches_.emplace_back()));
+    ended_ = batches_.back().release == nullptr;
+    if (ended_) batches_.pop_back();
+    if (!ended_ && batches_.back().n_children != schema_.n_children)
+      name_.fail_file("its batches have other columns than its schema");
+    return !ended_;
+  }
+
+  std::string_view text(const ArrowArray& batch, Index column, Size row) {
+    const Size at = batch.offset + row;
+    return arrow_is_null(batch, at) ? std::string_view() : columns_[column].text(*batch.children[column], at);
+  }
+
+  /// A table whose columns are only numbered, as pandas numbers them, is like a file with no header.
+  DRREC_COLD Layout sniffed() {
+    Sample sample;
+    while (sample.size() < sampled_rows && fetch()) {
+      for (Size row = 0; row < batches_.back().length && sample.size() < sampled_rows; ++row) {
+        std::vector<std::string>& fields = sample.emplace_back().fields;
+        for (Index c = 0; c < std::min<Size>(std::ssize(columns_), most_columns); ++c)
+          fields.emplace_back(text(batches_.back(), c, row));
+      }
+    }
+    if (sample.empty()) name_.fail_file("it has no rows; it needs a row for each event");
+    if (names_.size() < 2) name_.fail_file("it needs a column of users and one of items");
+    if (options_.header == false || (names_[0] == "0" && names_[1] == "1")) names_.assign(names_.size(), "");
+    Layout layout;
+    layout.report.file = name_.name();
+    sniff_columns(Columns(name_, names_, sample), options_, layout);
+    return layout;
+  }
+
+  [[nodiscard]] DRREC_COLD std::vector<Index> needed_columns(const EventRows& events,
+                                                             const Layout& layout) const {
+    std::vector<Index> needed;
+    for (Index c = 0; c < std::ssize(columns_); ++c) {
+      const bool is_history = options_.history_column.empty() && name_rank(names_[c], Role::history) > 0;
+      const bool is_read = events.needs(c) || c == layout.report.history_column;
+      if (!columns_[c].is_readable() && (is_read || is_history)) {
+        name_.fail_file("column ", shown(names_[c]), " has the Arrow type ",
+                        shown(schema_.children[c]->format),
+                        "; cast it to integers, floats, text or times, or explode its lists into rows");
+      }
+      if (is_read || std::ranges::count(layout.signs, c, &SignColumn::column) > 0) needed.push_back(c);
+    }
+    return needed;
+  }
+
+  void add_rows(const ArrowArray& batch, const std::vector<Index>& needed, EventRows& events) {
+    Fields fields(columns_.size());
+    for (Size row = 0; row < batch.length; ++row) {
+      if (++rows_ % (1 << 16) == 0 && options_.on_progress) options_.on_progress(0);
+      for (const Index c : needed) fields[c] = text(batch, c, row);
+      events.add(fields, rows_);
+    }
+  }
+
+  ArrowArrayStream& stream_;
+  const ReadOptions& options_;
+  NamedFile name_;
+  ArrowOwner<ArrowSchema> schema_;
+  std::vector<ArrowColumn> columns_;
+  std::vector<std::string> names_;
+  std::deque<ArrowOwner<ArrowArray>> batches_;  ///< Fetched, and not yet read.
+  bool ended_ = false;
+  Size rows_ = 0;
+};
+
+}  // namespace detail
+
+/// Reads a table through Arrow's C stream interface, with the columns, filters and checks of `read_log`. It
+/// needs no Arrow library. Messages call the table `name`, and count its rows from 1. The caller still
+/// releases the stream.
+inline ArrowLog read_arrow(ArrowArrayStream& stream, Ids& ids, const ReadOptions& options = {},
+                           const std::string& name = "the table") {
+  detail::check(options);
+  return detail::ArrowReader(stream, options, name).read(ids);
+}
+
+}  // namespace drrec

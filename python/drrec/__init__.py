@@ -1,0 +1,45 @@
+"""Recommenders that hold up when live data differs from training data.
+
+    model = drrec.train("drgnn", frame, dim=64)
+    ids, scores = model.recommend("ann", k=10)
+
+`drrec.auto` finds the model that suits a shift, and `drrec.torch` has the robust parts as PyTorch operators.
+"""
+
+from drrec._core import Error, OptionError, models, simd
+from drrec._core import version as __version__
+from drrec._data import DataWarning, Split, split
+from drrec._model import Model, load
+from drrec._results import Drift, Explanation, ItemChange, Reason, Recommendations, Report
+from drrec._training import AutoResult, auto, train
+
+drift = Model.drift
+evaluate = Model.evaluate
+explain = Model.explain
+update = Model.update
+
+__all__ = [
+    "AutoResult",
+    "DataWarning",
+    "Drift",
+    "Error",
+    "Explanation",
+    "ItemChange",
+    "Model",
+    "OptionError",
+    "Reason",
+    "Recommendations",
+    "Report",
+    "Split",
+    "__version__",
+    "auto",
+    "drift",
+    "evaluate",
+    "explain",
+    "load",
+    "models",
+    "simd",
+    "split",
+    "train",
+    "update",
+]

@@ -1,0 +1,158 @@
+"""Hands the caller's data to the library's reader, and splits it."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drrec import _core
+from drrec._keywords import READING, ReadKeywords, document, require_known
+from drrec._progress import Progress
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Data: TypeAlias = Any
+"""A table with Arrow's C stream interface, a dict of columns, a SciPy sparse matrix, a path, or a list of paths."""
+
+Path: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = Path | Mapping[Any, str] | None
+
+
+class DataWarning(UserWarning):
+    """Something in the data or in the keywords looks wrong, and the call went on."""
+
+
+def warn(messages: Iterable[str], depth: int = 1) -> None:
+    """`depth` is the number of this package's functions that are running."""
+    for message in messages:
+        warnings.warn(message, DataWarning, stacklevel=depth + 2)
+
+
+def id_array(ids: NDArray[Any] | list[str]) -> NDArray[Any]:
+    array = np.array(ids, dtype=object) if isinstance(ids, list) else ids
+    array.flags.writeable = False
+    return array
+
+
+def text_of_time(time: object) -> object:
+    return time.isoformat() if isinstance(time, date) else str(time) if isinstance(time, np.datetime64) else time
+
+
+def column_of(name: object, values: Any) -> tuple[str, str, NDArray[Any]]:
+    """Its name, its Arrow format, and its values as the module takes them."""
+    if isinstance(values, list | tuple) and not all(isinstance(value, int | float | np.generic) for value in values):
+        values = np.array(values, dtype=object)  # NumPy would turn a number or a gap among text into text.
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise TypeError(f"column {name!r} must have one value for each event")
+    kinds = {"i": ("l", "i8"), "b": ("l", "i8"), "u": ("L", "u8"), "f": ("g", "f8"), "M": ("tsu:", "M8[us]")}
+    if array.dtype.kind not in kinds:
+        return str(name), "U", array
+    layout, dtype = kinds[array.dtype.kind]
+    return str(name), layout, np.ascontiguousarray(array, dtype).view(np.int64)
+
+
+def columns_of_matrix(matrix: Any) -> dict[str, NDArray[Any]]:
+    """Its entries that are not 0, by rows and then by columns, however it stores them."""
+    if matrix.ndim != 2:
+        raise TypeError("a sparse matrix must be users x items")
+    rows = matrix.tocsr(copy=True)
+    rows.check_format()
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    entries = rows.tocoo()
+    if np.isnan(entries.data).any():
+        raise _core.Error("the matrix has entries that are NaN; set them to 0 or to a number")
+    return {"user": entries.row, "item": entries.col, "value": entries.data}
+
+
+def source_of(data: Data) -> object:
+    if isinstance(data, str | os.PathLike):
+        if not os.fspath(data).endswith(".parquet"):
+            return source_of([data])
+        import pyarrow.parquet
+
+        data = pyarrow.parquet.read_table(data)
+    if hasattr(data, "__arrow_c_stream__"):
+        return data.__arrow_c_stream__()
+    if hasattr(data, "tocsr"):
+        data = columns_of_matrix(data)
+    if isinstance(data, Mapping):
+        return [column_of(name, values) for name, values in data.items()]
+    if isinstance(data, list | tuple) and data and all(isinstance(path, str | os.PathLike) for path in data):
+        for path in data:
+            os.stat(path)  # This raises Python's own error for a missing file.
+        return tuple(os.fsencode(path) for path in data)
+    raise TypeError(
+        "the data must be a data frame, an Arrow table, a dict of columns, a SciPy sparse matrix or a path, "
+        f"not {type(data).__name__}"
+    )
+
+
+def read(
+    data: Data,
+    name: str,
+    reading: Mapping[str, Any],
+    show: Progress,
+    family: str | None,
+    known: _core.Ids | None = None,
+    ignored: Sequence[str] = (),
+) -> _core.Events:
+    """`name` is the caller's keyword, for messages. The keywords in `ignored` do not apply to this data."""
+    require_known(reading, READING)
+    keywords = {key: text_of_time(value) for key, value in reading.items() if key not in (*ignored, "where")}
+    where = reading.get("where") or []
+    keywords["prefer_lists"] = family == "sequence"
+    events = _core.read(source_of(data), name, known, keywords, [where] if isinstance(where, str) else where, show)
+    warn(events.warnings, 2)
+    return events
+
+
+def names_of(names: Names) -> _core.ItemNames | None:
+    if names is None:
+        return None
+    return _core.names_from(dict(names), {}) if isinstance(names, Mapping) else _core.read_names(names)
+
+
+class Split(NamedTuple):
+    """Each part is a dict of NumPy columns, which every call takes as data, and so does `pandas.DataFrame`."""
+
+    train: dict[str, NDArray[Any]]
+    valid: dict[str, NDArray[Any]]
+    test: dict[str, NDArray[Any]]
+
+
+def split(
+    data: Data,
+    shift: str | None = None,
+    *,
+    at: str | date | None = None,
+    family: str | None = None,
+    seed: int = 1,
+    progress: bool | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> Split:
+    """Splits a log into training, validation and test events.
+
+    shift: "random" (the default), "popularity", "temporal", "timeline" or "user-group".
+    at: for "timeline", the time at which the test begins.
+    family: "sequence" makes the random shift draw whole users.
+    """
+    with Progress(progress) as show:
+        events = read(data, "data", reading, show, family)
+        found = _core.split(events, {"shift": shift, "at": text_of_time(at), "family": family, "seed": seed}, show)
+    warn(found["warnings"])
+    columns = {"user": id_array(found["user_ids"])[found["users"]], "item": id_array(found["item_ids"])[found["items"]]}
+    columns |= {"timestamp": found["times"].view("M8[us]"), "weight": found["weights"]}
+    parts = (found["parts"] == part for part in range(3))
+    return Split(*({name: values[rows] for name, values in columns.items() if len(values)} for rows in parts))
+
+
+document(split)

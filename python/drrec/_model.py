@@ -1,0 +1,264 @@
+"""A trained model."""
+
+from __future__ import annotations
+
+import os
+import pathlib
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drrec import _core
+from drrec._data import Data, Names, Path, id_array, names_of, read, warn
+from drrec._keywords import ReadKeywords, document
+from drrec._progress import Progress
+from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+ONE_ID = (str, int, np.integer, bytes)
+LISTS_AT_ONCE = 2048  # Ctrl-C is heeded between these.
+
+
+def warn_of_unknown(unknown: list[str], depth: int) -> None:
+    if unknown:
+        warn([f"left out items that the model does not know, such as {unknown[0]!r}"], depth + 1)
+
+
+class Model:
+    """A trained model, from `train`, `auto` or `load`. It never changes, so any number of threads may use it.
+
+    history: the loss and any validation metric of each epoch, if this process trained it.
+    changes: the counts of what was added, if `update` made it.
+    """
+
+    def __init__(self, core: _core.Model) -> None:
+        if not isinstance(core, _core.Model):
+            raise TypeError("make a model with drrec.train, drrec.auto or drrec.load")
+        self._core = core
+        self.history: list[dict[str, Any]] = []
+        self.changes: dict[str, int] = {}
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        """Its name, options and validation metrics, and the size and time span of its data."""
+        return self._core.describe()
+
+    @cached_property
+    def user_ids(self) -> NDArray[Any]:
+        """The ID of each row of `user_vectors`."""
+        return id_array(self._core.user_ids())
+
+    @cached_property
+    def item_ids(self) -> NDArray[Any]:
+        """The ID of each row of `item_vectors`."""
+        return id_array(self._core.item_ids())
+
+    @property
+    def user_vectors(self) -> NDArray[np.float32] | None:
+        """A read-only view that keeps the model alive. None if the model has no vector for each user."""
+        return self._core.tensor("user_vectors")
+
+    @property
+    def item_vectors(self) -> NDArray[np.float32] | None:
+        """A read-only view that keeps the model alive. None if the model has no vectors."""
+        return self._core.tensor("item_vectors")
+
+    def recommend(
+        self,
+        user: Id | Iterable[Id] | None = None,
+        k: int = 20,
+        *,
+        history: Iterable[Id] | None = None,
+        histories: Iterable[Iterable[Id]] | None = None,
+        allow: Iterable[Id] | None = None,
+        deny: Iterable[Id] | None = None,
+        keep_seen: bool | None = None,
+        popular_for_unknown: bool = False,
+        diversity: float = 0,
+        categories: Mapping[Any, Id] | None = None,
+        threads: int = 0,
+    ) -> Recommendations:
+        """The best k items, as (ids, scores). A list is shorter if fewer items are left.
+
+        user: a user of the training data, or several of them.
+        history, histories: in place of that, anyone's items, oldest first, or several such lists.
+        allow, deny: list only these items, and never those.
+        keep_seen: whether lists may hold what the user has picked. By default as the model was trained.
+        popular_for_unknown: give an unknown user the popular items, in place of raising.
+        diversity: give up some score for lists that are less alike; try 0.02 to 0.3.
+        categories: each item's category, for diversity to go by in place of the items' vectors.
+        threads: for a batch; 0 uses all. One query runs on the calling thread.
+        """
+        if (user is None) + (history is None) + (histories is None) != 2:
+            raise TypeError("recommend needs exactly one of user, history and histories")
+        is_one = history is not None or isinstance(user, ONE_ID)
+        owners = user if user is not None else history if is_one else histories
+        keywords = {"k": k, "keep_seen": keep_seen, "popular_for_unknown": popular_for_unknown, "diversity": diversity}
+        kind = "histories" if user is None else "users"
+        return self._rank(kind, owners, is_one, keywords, threads, allow, deny, categories)
+
+    def similar(
+        self,
+        item: Id | Iterable[Id],
+        k: int = 20,
+        *,
+        allow: Iterable[Id] | None = None,
+        deny: Iterable[Id] | None = None,
+        diversity: float = 0,
+        categories: Mapping[Any, Id] | None = None,
+    ) -> Recommendations:
+        """The k items most like an item, or like each of several, as (ids, scores). It is not among them itself."""
+        keywords = {"k": k, "diversity": diversity}
+        return self._rank("items", item, isinstance(item, ONE_ID), keywords, 1, allow, deny, categories)
+
+    def _rank(
+        self,
+        kind: str,
+        owners: Any,
+        is_one: bool,
+        keywords: dict[str, Any],
+        threads: int,
+        allow: Any,
+        deny: Any,
+        categories: Mapping[Any, Id] | None,
+    ) -> Recommendations:
+        names = None if categories is None else _core.names_from({}, dict(categories))
+        keywords["threads"] = 1 if is_one else threads
+        if is_one:
+            numbers, scores, _, popular, unknown = self._core.rank(kind, (owners,), keywords, allow, deny, names)
+            warn_of_unknown(unknown, 2)
+            result = Recommendations((self.item_ids[numbers], scores))
+            result.popular = popular[0]
+            return result
+        if not isinstance(owners, Iterable):
+            raise TypeError(f"an ID must be text or an integer, not {owners!r}")
+        # An iterator could be read only once.
+        allow, deny = (ids if ids is None or isinstance(ids, ONE_ID) else list(ids) for ids in (allow, deny))
+        owners, result = list(owners), Recommendations(([], []))
+        result.popular = []
+        for first in range(0, len(owners), LISTS_AT_ONCE):
+            some = owners[first : first + LISTS_AT_ONCE]
+            numbers, scores, ends, popular, unknown = self._core.rank(kind, some, keywords, allow, deny, names)
+            warn_of_unknown(unknown, 2)
+            for lists, values in zip(result, (self.item_ids[numbers], scores)):
+                lists += [values[start:end] for start, end in zip([0, *ends], ends)]
+            result.popular += popular
+        return result
+
+    def explain(
+        self, user: Id | None = None, item: Id | None = None, *, history: Iterable[Id] | None = None
+    ) -> Explanation:
+        """The items of a user's history, or of any `history`, that gave `item` its score."""
+        if item is None or (user is None) == (history is None):
+            raise TypeError("explain needs an item, and exactly one of user and history")
+        found = self._core.explain(user, history, item)
+        warn_of_unknown(found.pop("unknown"), 1)
+        found["because"] = [Reason(self.item_ids.item(number), *rest) for number, *rest in found["because"]]
+        return Explanation(**found)
+
+    def evaluate(
+        self,
+        test: Data,
+        k: int | Sequence[int] = 20,
+        *,
+        keep_seen: bool | None = None,
+        eval_users: int | None = None,
+        seed: int = 1,
+        threads: int = 0,
+        progress: bool | None = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> dict[str, Any]:
+        """The metrics on held-out events, such as "ndcg@20" and "recall@20", at each list length in k.
+
+        eval_users: rank a seeded sample of at most this many users.
+        """
+        keywords = {"keep_seen": keep_seen, "eval_users": eval_users, "seed": seed, "threads": threads}
+        with Progress(progress) as show:
+            ignored = ("min_count", "weight_column")
+            events = read(test, "test", reading, show, self.info["family"], self._core.ids, ignored)
+            metrics, doubts = self._core.evaluate(events, list(k) if isinstance(k, Iterable) else [k], keywords, show)
+        warn(doubts)
+        return metrics
+
+    def update(
+        self,
+        events: Data,
+        *,
+        epochs: int | None = None,
+        lr: float | None = None,
+        threads: int = 0,
+        progress: bool | None = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> Model:
+        """Returns a new model that has also learned from these events. This one stays as it is.
+
+        Events that the model already has are left out. epochs and lr override those of the warm training.
+        """
+        with Progress(progress) as show:
+            new = read(events, "events", reading, show, self.info["family"], self._core.ids, ("min_count",))
+            core, changes, doubts = _core.update(self._core, new, {"epochs": epochs, "lr": lr, "threads": threads}, show)
+        warn(doubts)
+        updated = Model(core)
+        updated.changes = changes
+        return updated
+
+    def drift(
+        self,
+        events: Data,
+        *,
+        names: Names = None,
+        least_shift: float | None = None,
+        eval_users: int | None = None,
+        seed: int = 1,
+        threads: int = 0,
+        progress: bool | None = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> Drift:
+        """How far new events are from those that the model was trained on.
+
+        names: the items' names for the report, as a dict or as the path of a table.
+        least_shift: the least total variation above chance that counts as drift; 0.05 by default.
+        """
+        keywords = {"least_shift": least_shift, "eval_users": eval_users, "seed": seed, "threads": threads}
+        with Progress(progress) as show:
+            ignored = ("min_count", "weight_column")
+            new = read(events, "events", reading, show, self.info["family"], self._core.ids, ignored)
+            found = self._core.drift(new, names_of(names), keywords, show)
+        ids = id_array(found.pop("item_ids"))
+        for key in ("risen", "fallen"):
+            found[key] = [ItemChange(ids.item(number), *shares) for number, *shares in found[key]]
+        return Drift(**found | {"report": Report(found["report"])})
+
+    def save(self, path: Path) -> None:
+        """Writes one file, which the program and C++ open too. A file that was there stays whole if this fails."""
+        self._core.save(path)
+
+    def __getstate__(self) -> tuple[bytes, list[dict[str, Any]], dict[str, int]]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(file := pathlib.Path(folder, "model"))
+            return file.read_bytes(), self.history, self.changes
+
+    def __setstate__(self, state: tuple[bytes, list[dict[str, Any]], dict[str, int]]) -> None:
+        stored, self.history, self.changes = state
+        with tempfile.TemporaryDirectory() as folder:
+            (file := pathlib.Path(folder, "model")).write_bytes(stored)
+            self._core = _core.load(file)
+
+    def __repr__(self) -> str:
+        return "<drrec.Model {model}: {users} users, {items} items, {events} events>".format(**self.info)
+
+
+def load(path: Path) -> Model:
+    """Opens a model file that Python, the program or C++ has written."""
+    os.stat(path)  # This raises Python's own error for a missing file.
+    return Model(_core.load(path))
+
+
+for method in (Model.evaluate, Model.update, Model.drift):
+    document(method)

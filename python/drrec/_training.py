@@ -1,0 +1,157 @@
+"""Training one model, and searching for the best."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from drrec import _core
+from drrec._data import Data, Names, Path, names_of, read, warn
+from drrec._keywords import OPTIONS, READING, ReadKeywords, TrainKeywords, document, keyword_of, require_known
+from drrec._model import Model
+from drrec._progress import Progress
+from drrec._results import Report
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# These would thin out the truth, cut it off, or ask it for a column that metrics do not read.
+NOT_FOR_HELD_OUT = ("min_count", "until", "weight_column")
+
+
+def train(
+    model: str,
+    data: Data,
+    *,
+    valid: Data = None,
+    shift: str | None = None,
+    epochs: int | None = None,
+    family: str | None = None,
+    keep_seen: bool | None = None,
+    eval_every: int | None = None,
+    patience: int | None = None,
+    eval_users: int | None = None,
+    checkpoint: Path | None = None,
+    resume: bool = False,
+    seed: int = 1,
+    threads: int = 0,
+    progress: bool | None = None,
+    **options: Unpack[TrainKeywords],
+) -> Model:
+    """Trains a model by name.
+
+    With `valid`, it stops early and keeps the best model. With `epochs` alone, it trains for exactly that many. With
+    neither, it holds out events by `shift`, stops early, and trains on everything for the best number of epochs.
+
+    data, valid: a data frame or an Arrow table, a dict of columns, a SciPy matrix of users x items, or a path.
+    shift: "random" (the default), "popularity", "temporal", "timeline" or "user-group".
+    family: for a model of either family, "graph" or "sequence".
+    keep_seen: whether lists may hold what the user has picked.
+    eval_every, patience, eval_users: validate after this many epochs, stop after this many validations with no gain,
+        and rank at most this many users.
+    checkpoint, resume: a file for the state of training, and whether to go on from it.
+    threads: 0 uses all that are available. The result is the same with any number.
+    progress: whether to show a bar. By default it is shown in a terminal and in a notebook.
+    """
+    if not isinstance(model, str):
+        raise TypeError(f"the model's name comes first, such as 'drgnn', not a {type(model).__name__}")
+    given = {keyword_of(name): value for name, value in options.items()}
+    require_known(given, [*OPTIONS, *READING])
+    reading = {name: value for name, value in given.items() if name in READING}
+    settings = {name.removesuffix("_"): value for name, value in given.items() if name in OPTIONS}
+    keywords: dict[str, Any] = {"shift": shift, "epochs": epochs, "family": family, "keep_seen": keep_seen}
+    keywords |= {"eval_every": eval_every, "patience": patience, "eval_users": eval_users, "seed": seed}
+    keywords |= {"checkpoint": checkpoint and os.fspath(checkpoint), "resume": resume, "threads": threads}
+    family, unused = _core.check_training(model, settings, keywords, valid is not None)
+    warn(f"{name} has no effect on {model} with these settings" for name in unused)
+    with Progress(progress) as show:
+        events = read(data, "data", reading, show, family)
+        held_out = None if valid is None else read(valid, "valid", reading, show, family, events.ids, NOT_FOR_HELD_OUT)
+        core, history, doubts = _core.train(model, events, held_out, settings, keywords, show)
+    warn(doubts)
+    trained = Model(core)
+    trained.history = history
+    return trained
+
+
+@dataclass(frozen=True)
+class AutoResult:
+    """What a search has found. A notebook displays its report.
+
+    model: the winner, trained on the whole log.
+    config: the keywords with which `train` makes it again.
+    valid, test: its metrics.
+    baseline, simple, popularity: the name and the metrics of the plain model, the best simple one, and popularity.
+    gain, gain_over_simple: the mean gain over the first two of those, and its 95% interval.
+    """
+
+    verdict: str
+    robustness: str
+    model: Model
+    config: dict[str, Any]
+    report: Report = field(repr=False)
+    valid: dict[str, Any] = field(repr=False)
+    test: dict[str, Any] | None = field(repr=False)
+    baseline: dict[str, Any] = field(repr=False)
+    simple: dict[str, Any] = field(repr=False)
+    popularity: dict[str, Any] = field(repr=False)
+    gain: dict[str, Any] = field(repr=False)
+    gain_over_simple: dict[str, Any] = field(repr=False)
+    trials: list[dict[str, Any]] = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+
+def auto(
+    data: Data,
+    *,
+    shift: str | None = None,
+    budget: str | float = "10m",
+    valid: Data = None,
+    test: Data = None,
+    trials: int | None = None,
+    family: str | None = None,
+    models: Sequence[str] = (),
+    dim: int | None = None,
+    max_dim: int | None = None,
+    keep_seen: bool = False,
+    eval_users: int | None = None,
+    names: Names = None,
+    seed: int = 1,
+    threads: int = 0,
+    progress: bool | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> AutoResult:
+    """Finds the model that does best under a shift, and reports why.
+
+    shift: the rule that holds out validation data, unless there is `valid`: "random" (the default), "popularity",
+        "temporal", "timeline" or "user-group".
+    budget: the time for the search, such as "90s" or "5m", or a number of seconds.
+    test: events that are only scored at the end.
+    trials: the most trials. With time to spare, this and the seed fix the result.
+    models: search among these only, such as ["walk", "drgnn", "blend"].
+    dim, max_dim: a fixed width for the vectors, or the largest that is searched (256).
+    names: the items' names for the report, as a dict or as the path of a table.
+    """
+    keywords: dict[str, Any] = {"shift": shift, "budget": budget, "trials": trials, "family": family, "dim": dim}
+    keywords |= {"max_dim": max_dim, "keep_seen": keep_seen, "eval_users": eval_users, "seed": seed, "threads": threads}
+    models = models.split(",") if isinstance(models, str) else models
+    family, item_names = _core.check_search(models, keywords), names_of(names)
+    with Progress(progress) as show:
+        events = read(data, "data", reading, show, family)
+        held_out = None if valid is None else read(valid, "valid", reading, show, family, events.ids, NOT_FOR_HELD_OUT)
+        tested = None if test is None else read(test, "test", reading, show, family, events.ids, NOT_FOR_HELD_OUT)
+        found = _core.search(events, held_out, tested, models, item_names, keywords, show)
+    warn(found.pop("warnings"))
+    found |= {"model": Model(found["model"]), "report": Report(found["report"]), "popularity": "popularity"}
+    found |= {rival: {"model": found[rival]} for rival in ("baseline", "simple", "popularity")}
+    for who, part, metrics in found.pop("scores"):
+        (found if who == "winner" else found[who])[part] = metrics
+    return AutoResult(**{"test": None} | found)
+
+
+document(train, with_options=True)
+document(auto)

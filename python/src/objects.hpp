@@ -1,0 +1,51 @@
+#pragma once
+
+#include <nanobind/stl/unique_ptr.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "convert.hpp"
+#include "cpu_build.hpp"
+#include "drrec/serve/explainer.hpp"
+#include "drrec/serve/recommender.hpp"
+
+/// What the module hands to the package's Python code. Neither object changes once it is made.
+namespace drrec::python {
+
+/// A log that has been read.
+struct Events {
+  Ids ids;
+  Log log;
+  std::string name;
+  std::vector<std::string> warnings;
+  NamedValues notes;  ///< For a model: text_users or text_items, if those were typed as text.
+};
+
+struct Model {
+  explicit Model(TrainedModel trained) : recommender(std::move(trained), compiled::chosen_build().scorer) {}
+
+  [[nodiscard]] const TrainedModel& trained() const { return recommender.model(); }
+
+  Recommender recommender;
+  std::optional<Explainer> explainer;  ///< Made on first use, under the GIL.
+};
+
+/// Call this without the GIL, since it prepares the model for serving.
+inline std::unique_ptr<Model> model_of(TrainedModel trained, const NamedValues& notes = {}) {
+  trained.notes.update(notes);
+  return std::make_unique<Model>(std::move(trained));
+}
+
+/// An array of integers if each ID is written as Python writes one, and `is_text` is false. Else a list of
+/// text.
+nb::object ids_object(const IdMap& ids, bool is_text);
+
+void bind_events(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_training(nb::module_& module);
+void bind_operators(nb::module_& module);
+
+}  // namespace drrec::python

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Builds the wheel from a source distribution, installs it in a fresh environment, and tests it there.
+#   check.sh BUILD_FOLDER [PYTEST ARGUMENTS]
+set -euo pipefail
+source=$(cd "$(dirname "$0")/../.." && pwd)
+mkdir -p "$1"
+build=$(cd "$1" && pwd)
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_QUIET=1
+
+rm -rf "$build/dist"
+python3 -m venv --clear "$build/fresh"
+python3 -m venv "$build/tools"
+"$build/tools/bin/pip" install build==1.3.0
+"$build/tools/bin/python" -m build --outdir "$build/dist" -Ccmake.define.DRREC_WERROR=ON "$source" >"$build/build.log" ||
+  { cat "$build/build.log" && exit 1; }
+"$build/fresh/bin/pip" install "$build"/dist/*.whl
+cd "$build"
+
+# With NumPy alone, and on a CPU that has no AVX.
+trained="import drrec; drrec.train('drgnn', {'user': [1, 1, 2], 'item': [1, 2, 2]}, epochs=2).recommend(2); print(drrec.simd)"
+fresh/bin/python -c "$trained"
+if [[ $(uname -m) == x86_64 ]]; then
+  [[ $(qemu-x86_64 -cpu Nehalem fresh/bin/python -c "$trained") == baseline ]]
+fi
+
+fresh/bin/pip install pytest pandas polars pyarrow scipy
+# PyPI's PyTorch brings gigabytes of CUDA libraries, so this borrows conda-forge's build for the CPU.
+version=$(fresh/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+[[ -d torch/lib/python$version/site-packages/torch ]] ||
+  micromamba create --yes --quiet --prefix "$build/torch" --channel conda-forge "python=$version" pytorch-cpu
+echo "$build/torch/lib/python$version/site-packages" >"fresh/lib/python$version/site-packages/torch.pth"
+fresh/bin/python -m pytest -q -p no:cacheprovider "$source/python/tests" "${@:2}"

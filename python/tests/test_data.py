@@ -1,0 +1,159 @@
+import datetime
+import decimal
+import gc
+import subprocess
+import sys
+import sysconfig
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+
+import drrec
+
+
+def walk(data, **keywords):
+    return drrec.train("walk", data, **keywords)
+
+
+def chunked(frame):
+    table = pa.Table.from_pandas(pd.concat([frame.tail(5), frame], ignore_index=True)).slice(5)
+    return pa.Table.from_batches(table.to_batches(max_chunksize=70))
+
+
+SPELLINGS = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "chunks with an offset": chunked,
+    "reader": lambda frame: chunked(frame).to_reader(),
+    "dict": lambda frame: {name: frame[name].to_numpy() for name in frame},
+    "narrow": lambda frame: frame.astype({"user_id": "int8", "item_id": "uint8", "rating": "float32"}),
+    "floats": lambda frame: frame.astype({"user_id": float, "item_id": "float32"}),
+    "categories": lambda frame: frame.astype({"user_id": "category", "item_id": "category"}),
+    "text": lambda frame: frame.astype(str),
+    "text views": lambda frame: pl.from_pandas(frame.astype(str)),
+    "zone": lambda frame: frame.assign(timestamp=frame.timestamp.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "milliseconds": lambda frame: frame.astype({"timestamp": "datetime64[ms]"}),
+    "date and clock": lambda frame: frame.drop(columns="timestamp").assign(
+        date=frame.timestamp.dt.date, time=frame.timestamp.dt.time
+    ),
+    "other columns": lambda frame: frame.assign(tags=[["a"]] * len(frame), price=decimal.Decimal("1.5"), gap=None),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_table_gives_the_model_that_its_csv_gives(frame, spelling, tmp_path, tensors):
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    keywords = {"half_life": "5d", "min_rating": 2, "weight_column": "rating", "since": datetime.date(2024, 3, 2)}
+    assert tensors(walk(SPELLINGS[spelling](frame), **keywords)) == tensors(walk(tmp_path / "log.csv", **keywords))
+
+
+def test_parquet_is_read_and_the_programs_refusal_names_a_pipe_that_works(frame, tmp_path, tensors):
+    frame.to_parquet(tmp_path / "FILE")
+    frame.to_parquet(tmp_path / "log.parquet")
+    assert tensors(walk(tmp_path / "log.parquet")) == tensors(walk(frame))
+    shell = {"shell": True, "cwd": tmp_path, "capture_output": True, "text": True}
+    shell["env"] = {"PATH": f"{sysconfig.get_path('scripts')}:{sys.prefix}/bin"}
+    pipe = subprocess.run("drrec inspect FILE", **shell).stderr.split("name: ")[1]
+    assert "1200 events" in subprocess.run(pipe, **shell).stdout
+
+
+@pytest.mark.parametrize(
+    "ids", [[-3, 0, 2**62], ["7", "8", "9"], ["007", "tea", "a rather long name, with é"], ["a", "b", "\udcff"]]
+)
+def test_ids_come_back_as_they_were_given(ids, tmp_path):
+    columns = {"user": [ids[0], ids[0], ids[0], ids[1]], "item": [*ids, ids[0]]}
+    for data in [columns] + ([] if "\udcff" in ids else [pd.DataFrame(columns), pl.DataFrame(columns)]):
+        walk(data).update({"user": ids[2:], "item": ids[:1]}).save(tmp_path / "model")
+        model = drrec.load(tmp_path / "model")
+        assert model.user_ids.tolist() == ids
+        assert sorted(model.recommend(ids[1]).ids.tolist()) == sorted(ids[1:])
+        assert model.explain(ids[1], ids[2]).because[0].item == ids[0]
+
+
+def test_a_matrix_is_its_entries_however_it_stores_them(tensors):
+    dense = (np.random.default_rng(1).random((20, 30)) < 0.3) * 2.0
+    dense[3] = 0
+    rows = scipy.sparse.csr_array(dense)
+    unsorted = rows.copy()
+    for first, last in zip(rows.indptr, rows.indptr[1:]):
+        unsorted.indices[first:last] = rows.indices[first:last][::-1]
+    unsorted.has_sorted_indices = unsorted.has_canonical_format = False
+    user, item = dense.nonzero()
+    zeros_and_halves = scipy.sparse.coo_array(([1] * 2 * len(user) + [0], ([*user, *user, 3], [*item, *item, 0])))
+    expected = tensors(walk({"user": user, "item": item}))
+    for matrix in (rows, unsorted, rows.tocsc(), scipy.sparse.csr_matrix(dense.T).T, zeros_and_halves):
+        assert tensors(walk(matrix)) == expected
+    assert not np.array_equal(unsorted.indices, rows.indices)
+    assert set(walk(rows.T).item_ids) == set(user)
+    with pytest.raises(drrec.Error, match="NaN"):
+        walk(rows * np.nan)
+
+
+def test_rows_with_a_missing_id_are_skipped_with_a_warning(frame, tensors):
+    gaps = frame.assign(user_id=frame.user_id.where(frame.index != 4))
+    objects = {name: [None if pd.isna(x) else int(x) for x in gaps[name]] for name in ("user_id", "item_id")}
+    for data in (gaps, gaps.astype({"user_id": "Int64"}), pl.from_pandas(gaps), objects):
+        with pytest.warns(drrec.DataWarning, match="skipped 1 row with no user or no item, first on row 5") as caught:
+            model = walk(data, time_column="none")
+        assert caught[0].filename == __file__
+        assert tensors(model) == tensors(walk(frame.drop(4), time_column="none"))
+        assert model.user_ids.dtype == np.int64
+
+
+def failing_stream():
+    def batches():
+        yield pa.record_batch({"user": [1], "item": [2]})
+        raise OSError("the disk fell off")
+
+    return pa.RecordBatchReader.from_batches(pa.schema({"user": pa.int64(), "item": pa.int64()}), batches())
+
+
+@pytest.mark.parametrize(
+    "data, error, text",
+    [
+        (None, TypeError, "not NoneType"),
+        (np.ones((3, 3)), TypeError, "not ndarray"),
+        ([(1, 2)], TypeError, "not list"),
+        ("no such file", FileNotFoundError, "no such file"),
+        ({}, drrec.Error, "no rows"),
+        (pd.DataFrame(), drrec.Error, "no rows"),
+        (pd.DataFrame({"user": [], "item": []}), drrec.Error, "no rows"),
+        (scipy.sparse.csr_array((3, 3)), drrec.Error, "no rows"),
+        (pa.chunked_array([[1]]), drrec.Error, "one column"),
+        (pd.DataFrame({"user": [1]}), drrec.Error, "one of items"),
+        (pd.DataFrame({"a": [1], "b": [1]}), drrec.Error, "choose with user_column and item_column"),
+        (pd.DataFrame({"user": [1], "item": [[1, 2]]}), drrec.Error, "explode"),
+        (pd.DataFrame({"user": [None], "item": [1]}), drrec.Error, "no row has both"),
+        (pd.DataFrame({"user": 1, "item": 2, "time": pd.to_datetime(["2024-01-01", None])}), drrec.Error, "data:2: the"),
+        ({"user": [1, 2], "item": [1]}, drrec.Error, "equally long"),
+        ({"user": [object()], "item": [1]}, TypeError, "text or an integer"),
+        ({"user": [[1]], "item": [1]}, TypeError, "one value for each event"),
+        (failing_stream(), drrec.Error, "the disk fell off"),
+    ],
+)
+def test_bad_data_raises(data, error, text):
+    with pytest.raises(error, match=text):
+        walk(data)
+
+
+def test_columns_are_chosen_and_rows_filtered_by_keywords(frame, tensors):
+    expected = tensors(walk(frame[frame.rating > 3][["user_id", "item_id"]]))
+    renamed = frame.set_axis(["b", "a", "c", "stars"], axis=1)
+    assert tensors(walk(renamed, user_column="a", item_column=1, where="stars>3")) == expected
+    assert tensors(walk(pd.DataFrame(frame[frame.rating > 3][["user_id", "item_id"]].to_numpy()))) == expected
+    with pytest.raises(TypeError, match="user_colum"):
+        walk(frame, user_colum="a")
+
+
+def test_a_split_is_that_of_the_program(frame, program, tmp_path):
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    program("split", tmp_path / "log.csv", "--shift", "popularity", "--seed", 3, "--out", tmp_path / "parts")
+    parts = drrec.split(frame.copy(), "popularity", seed=3)
+    gc.collect()
+    for name, part in parts._asdict().items():
+        assert pd.DataFrame(part)[["user", "item"]].equals(pd.read_table(tmp_path / f"parts/{name}.tsv").iloc[:, :2])
+    assert drrec.split(frame, at="2024-03-15").test["timestamp"].min() >= np.datetime64("2024-03-15")

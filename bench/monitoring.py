@@ -41,7 +41,7 @@ def faithfulness(drrec: Program, model: Path, histories: list[list[str]]) -> str
         rests = ([one for one in history if one != out] for out in (top, rng.choice(sorted(set(history) - {top}))))
         scores = (drrec.json("explain", model, "--item", item, "--history", *rest)["score"] for rest in rests)
         losses.append([whole["score"] - score for score in scores])
-    return f"{fmean(loss[0] for loss in losses):.4g} without the top one, {fmean(loss[1] for loss in losses):.4g} without another"
+    return "{:.4g} without the top one, {:.4g} without another".format(*map(fmean, zip(*losses)))
 
 
 def main() -> None:

@@ -71,7 +71,8 @@ class Tally:
     ndcg: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     replaced: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    new_items_served: list[bool] = field(default_factory=list)
+    new_item_ranks: list[int] = field(default_factory=list)  # For a history of what its first buyer last bought.
+    with_similar: int = 0
 
 
 class Replay:
@@ -111,9 +112,11 @@ class Replay:
         file, day = self.files["updated"], write_events(self.folder / "day.tsv", events)
         self.change("updated", ["update", file, "--events", day, *flags], {event[0] for event in events})
         for item in sorted({event[1] for event in events} - {event[1] for event in self.past}):
-            only = self.drrec.json("recommend", file, "--history", self.past[0][1], "--allow", "-", given=item)
-            similar = self.drrec.json("similar", file, "--item", item)
-            self.tally.new_items_served.append(bool(only["lists"][0]["items"] and similar["lists"][0]["items"]))
+            buyer = next(event[0] for event in events if event[1] == item)
+            others = [event[1] for event in self.past + events if event[0] == buyer and event[1] != item][-20:]
+            listed = self.drrec.json("recommend", file, "--k", 10**6, "--history", *others or "?")["lists"][0]["items"]
+            self.tally.new_item_ranks.append(1 + [entry["item"] for entry in listed].index(item))
+            self.tally.with_similar += bool(self.drrec.json("similar", file, "--item", item)["lists"][0]["items"])
         self.past += events
 
     def retrain(self, active: set[str]) -> None:
@@ -129,7 +132,7 @@ def table_row(model: str, every: int, tally: Tally) -> str:
     cells += [f"{fresh:.0%}", *(f"{median(tally.seconds[copy]):.2f}" for copy in ("updated", "retrained"))]
     cells += [f"{fmean(tally.replaced['updated']):.1%} ({max(tally.replaced['updated']):.1%})"]
     cells += [f"{fmean(tally.replaced['retrained']):.0%}"]
-    cells += [f"{sum(tally.new_items_served)} of {len(tally.new_items_served)}"]
+    cells += [f"{median(tally.new_item_ranks):.0f}", f"{tally.with_similar} of {len(tally.new_item_ranks)}"]
     return "| " + " | ".join(cells) + " |"
 
 
@@ -150,9 +153,10 @@ def main() -> None:
     month = [events for day, events in days.items() if args.since <= day < args.until]
     print(
         "| Model | Days between retrainings | Updated | Retrained | Never updated | Updated / just retrained "
-        "| Update, s | Retraining, s | Replaced by an update (most) | By retraining | New items served |"
+        "| Update, s | Retraining, s | Replaced by an update (most) | By retraining "
+        "| A new product's rank | Those with similar items |"
     )
-    print("|---" + "|--:" * 10 + "|")
+    print("|---" + "|--:" * 11 + "|")
     for model in args.models:
         with tempfile.TemporaryDirectory() as folder:
             replay = Replay(Program(args.drrec, args.threads), Path(folder), past, model, args.budget)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiled.hpp"
+#include "drrec/io/log/read_options.hpp"
 
 namespace drrec::cli {
 
@@ -19,7 +20,7 @@ struct CommonArguments {
   std::uint64_t seed = 1;
   std::vector<Index> k{20};
   std::optional<std::string> config, names;
-  std::string name_column, category_column;
+  NamesOptions names_columns;
   bool json = false;
   bool quiet = false;
 };

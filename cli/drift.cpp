@@ -1,6 +1,7 @@
 #include <iomanip>
 
 #include "commands.hpp"
+#include "doubts.hpp"
 #include "drrec/io/atomic_file.hpp"
 #include "drrec/report/drift_report.hpp"
 #include "heartbeat.hpp"
@@ -25,9 +26,11 @@ Json drift_json(const Drift& drift, const IdMap& items, const Labels& labels) {
       entry.update(json_of(NamedValues{{"before", change.before}, {"after", change.after}}));
     }
   }
-  for (const DriftPeriod& period : drift.periods)
-    json["weeks"].emplace_back(json_of(compiled::values_of(period.measures)))["start"] =
-        format_time(period.start);
+  for (const DriftPeriod& period : drift.periods) {
+    Json& week = json["weeks"].emplace_back(json_of(compiled::values_of(period.measures)));
+    week["start"] = format_time(period.start);
+    week["test"] = json_of(period.measures.metrics);
+  }
   return json;
 }
 
@@ -65,12 +68,13 @@ int drift(const CommonArguments& common, const DriftArguments& arguments) {
   const TrainedModel model = load(arguments.model);
   Reader reader(common, arguments.reading, is_sequence_model(model));
   Ids ids = model.ids;
-  const Log log = reader.held_out(arguments.events, ids).log;
+  const Log log = reader.later(arguments.events, ids, false).log;
   const Labels labels(common, ids.items);
   const compiled::Session session = compiled::open(common.machine);
   const Drift found = measure_drift(session.trainer.serve(model), model, log,
                                     {arguments.least_shift, arguments.report.has_value(),
                                      arguments.eval_users, common.seed, progress_of(common, "ranking")});
+  for (const std::string& doubt : compiled::doubts_of(found, model, log)) warn(doubt);
   if (common.json) {
     Json report = drift_json(found, ids.items, labels);
     report["read"] = reader.to_json();

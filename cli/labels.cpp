@@ -7,15 +7,14 @@ namespace drrec::cli {
 
 Labels::Labels(const CommonArguments& common, const IdMap& items) {
   if (!common.names) return;
-  const ItemNames& names =
-      names_.emplace(compiled::read_names(*common.names, common.name_column, common.category_column));
+  const ItemNames& names = names_.emplace(compiled::read_names(*common.names, common.names_columns));
   std::vector<std::string> unnamed;
   for (Index item = 0; item < items.size(); ++item) {
     if (names.items().find(items.id(item)) == no_index) unnamed.emplace_back(items.id(item));
   }
   if (2 * std::ssize(unnamed) <= items.size()) return;
   warn(printable(*common.names), ": it lacks ", unnamed.size(), " of the ", items.size(), " items, such as ",
-       shown(unnamed.front()), "; its first ID is ", shown(names.items().id(0)),
+       shown(unnamed.front()), "; check --id-column, which starts with ", shown(names.items().id(0)),
        near_miss(names.items(), unnamed, "item"));
 }
 

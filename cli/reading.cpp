@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "compiled_reader.hpp"
+#include "doubts.hpp"
 #include "drrec/io/log/parse_where.hpp"
 #include "heartbeat.hpp"
 
@@ -54,27 +55,6 @@ Json schema_json(const ReadOptions& schema) {
   return flags;
 }
 
-Size count_distinct(const std::vector<Index>& numbers, Index bound) {
-  std::vector<char> seen(bound);
-  for (const Index number : numbers) seen[number] = 1;
-  return std::ranges::count(seen, 1);
-}
-
-/// A held-out file may well look like this. In a training log it means that a column is not what it seems.
-void warn_of_nothing_to_learn(LogFile& file) {
-  const Log& log = file.log;
-  if (log.size() < 20) return;
-  const Size users = count_distinct(log.users, log.user_count),
-             items = count_distinct(log.items, log.item_count);
-  if (users == log.size()) {
-    file.report.warnings.emplace_back(
-        "no user has a second event; check --user-column, and that a row holds one item");
-  } else if (users == 1 || items == 1) {
-    file.report.warnings.emplace_back(users == 1 ? "there is only one user; check --user-column"
-                                                 : "there is only one item; check --item-column");
-  }
-}
-
 }  // namespace
 
 Reader::Reader(const CommonArguments& common, const ReadArguments& arguments, bool sequence)
@@ -82,7 +62,8 @@ Reader::Reader(const CommonArguments& common, const ReadArguments& arguments, bo
 
 LogFile Reader::training(const Paths& log, Ids& ids) {
   LogFile file = read(log, ids, options_);
-  warn_of_nothing_to_learn(file);
+  for (const std::string& doubt : compiled::doubts_of(file.log))
+    file.report.warnings.push_back(with_flags(doubt));
   return told(std::move(file));
 }
 
@@ -105,6 +86,12 @@ LogFile Reader::held_out(const Paths& log, Ids& ids, bool weighted) {
     break;
   }
   return told(std::move(file));
+}
+
+LogFile Reader::later(const Paths& log, Ids& ids, bool weighted) {
+  if (options_.min_count > 1) warn("--min-count has no effect on new events");
+  options_.may_be_empty = true;
+  return held_out(log, ids, weighted);
 }
 
 LogFile Reader::read(const Paths& log, Ids& ids, ReadOptions options) {
@@ -197,8 +184,8 @@ Json to_json(const ReadReport& report) {
 }
 
 Json counts_of(const Log& log) {
-  return {{"users", count_distinct(log.users, log.user_count)},
-          {"items", count_distinct(log.items, log.item_count)},
+  return {{"users", compiled::count_distinct(log.users, log.user_count)},
+          {"items", compiled::count_distinct(log.items, log.item_count)},
           {"events", log.size()}};
 }
 

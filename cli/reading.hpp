@@ -23,6 +23,9 @@ class Reader {
   /// weights, so the file need not have their column unless it is `weighted`.
   LogFile held_out(const Paths& log, Ids& ids, bool weighted = false);
 
+  /// Events that come after a model's. There may be none, as on a day when a shop is closed.
+  LogFile later(const Paths& log, Ids& ids, bool weighted);
+
   /// From now on, only warnings and progress are printed.
   void keep_notes_back() { prints_notes_ = false; }
 

@@ -60,17 +60,8 @@ int split(const CommonArguments& common, const SplitArguments& arguments) try {
   const SplitOptions options{shift_for(shift, log), sequence, common.seed, at,
                              progress_of(common, "splitting")};
   const std::vector<Part> parts = split_log(log, options);
-  for (const auto& [part, name] : named_parts) {
-    require(std::ranges::find(parts, part) != parts.end(), log_name(arguments.log), ": the ", shift,
-            " shift leaves no event for ", name,
-            ".tsv; use a log with more events for each user and item, or another --shift");
-  }
-  if (log.disliked.entries() > 0) {
-    warn(
-        "the parts hold no rows below --min-rating, so a model of them may recommend what a user rated low; "
-        "train on "
-        "the log itself to leave that out");
-  }
+  for (const std::string& doubt : compiled::check_split(log_name(arguments.log), log, parts, options.shift))
+    warn(with_flags(doubt));
 
   Json report{{"shift", shift}, {"seed", common.seed}};
   FileSet files(arguments.out);

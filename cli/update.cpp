@@ -19,7 +19,7 @@ int update(const CommonArguments& common, const UpdateArguments& arguments) {
   const TrainedModel model = load(arguments.model);
   Reader reader(common, arguments.reading, is_sequence_model(model));
   Ids ids = model.ids;
-  const Log log = reader.held_out(arguments.events, ids, true).log;
+  const Log log = reader.later(arguments.events, ids, true).log;
   const compiled::Session session = compiled::open(common.machine);
   catch_interrupts();
   const UpdateResult result = update_model(session.trainer, model, log, ids,

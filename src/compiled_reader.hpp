@@ -13,7 +13,6 @@ namespace drrec::compiled {
 LogFile read(const std::vector<std::string>& paths, Ids& ids, const ReadOptions& options = {});
 
 /// The same for `read_names`.
-ItemNames read_names(const std::string& path, const std::string& name_column,
-                     const std::string& category_column);
+ItemNames read_names(const std::string& path, const NamesOptions& options);
 
 }  // namespace drrec::compiled

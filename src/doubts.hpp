@@ -1,17 +1,52 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
 
 #include "drrec/data/split.hpp"
 #include "drrec/eval/holdout.hpp"
+#include "drrec/serve/drift.hpp"
 #include "drrec/train/update.hpp"
 
 /// The warnings that the program and the Python package both give. They name options in backticks.
 namespace drrec::compiled {
 
 using Doubts = std::vector<std::string>;
+
+inline Size count_distinct(const std::vector<Index>& numbers, Index bound) {
+  std::vector<char> seen(bound);
+  for (const Index number : numbers) seen[number] = 1;
+  return std::ranges::count(seen, 1);
+}
+
+/// For a training log, in which this means that a column is not what it seems.
+inline Doubts doubts_of(const Log& log) {
+  if (log.size() < 20) return {};
+  const Size users = count_distinct(log.users, log.user_count),
+             items = count_distinct(log.items, log.item_count);
+  if (users == log.size())
+    return {"no user has a second event; check `user_column`, and that a row holds one item"};
+  if (users == 1) return {"there is only one user; check `user_column`"};
+  if (items == 1) return {"there is only one item; check `item_column`"};
+  return {};
+}
+
+/// Throws if a part is empty. `name` is the log's.
+inline Doubts check_split(const std::string& name, const Log& log, const std::vector<Part>& parts,
+                          Shift shift) {
+  for (const auto& [part, noun] :
+       {std::pair(Part::train, "train"), {Part::valid, "valid"}, {Part::test, "test"}}) {
+    detail::require(std::ranges::find(parts, part) != parts.end(), name, ": the ",
+                    shift_names.at(static_cast<std::size_t>(shift)), " shift leaves no event for ", noun,
+                    "; use a log with more events for each user and item, or another `shift`");
+  }
+  if (log.disliked.entries() == 0) return {};
+  return {
+      "the parts hold no rows below `min_rating`, so a model of them may recommend what a user rated low; "
+      "train on the log itself to leave that out"};
+}
 
 /// Many users are new, or much of the truth is out of reach.
 inline Doubts doubts_of(const Holdout& holdout, Family family) {
@@ -45,12 +80,20 @@ inline Doubts doubts_of(Shift shift, const Log& log) {
 
 inline Doubts doubts_of(const UpdateResult& result, const TrainedModel& before, const Log& log) {
   const std::string rule = "a pair that the model knows counts as a duplicate";
-  if (log.times.empty() && !before.events.times.empty())
+  if (log.size() > 0 && log.times.empty() && !before.events.times.empty())
     return {"these events have no times, so they get the model's latest, and " + rule +
             "; check `time_column`"};
   if (before.events.times.empty() && result.duplicates > 0)
     return {"the model holds no times, so " + rule + "; to count repeats, train anew on a log with times"};
   return {};
+}
+
+inline Doubts doubts_of(const Drift& drift, const TrainedModel& model, const Log& log) {
+  const bool timed = !log.times.empty() && !model.events.times.empty();
+  if (timed || 2 * drift.metrics.number_or("seen_pairs", 0) <= drift.events) return {};
+  return {
+      "most of these pairs are known to the model, and without times, old events cannot be told from new "
+      "ones; give only the new ones"};
 }
 
 }  // namespace drrec::compiled

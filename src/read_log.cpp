@@ -8,7 +8,6 @@ drrec::LogFile drrec::compiled::read(const std::vector<std::string>& paths, Ids&
   return read_logs({paths.begin(), paths.end()}, ids, options);
 }
 
-drrec::ItemNames drrec::compiled::read_names(const std::string& path, const std::string& name_column,
-                                             const std::string& category_column) {
-  return drrec::read_names(path, {name_column, category_column});
+drrec::ItemNames drrec::compiled::read_names(const std::string& path, const NamesOptions& options) {
+  return drrec::read_names(path, options);
 }

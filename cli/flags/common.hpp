@@ -50,8 +50,13 @@ inline void add_names(CLI::App& command, CommonArguments& a) {
       command.add_option("--names", a.names, "A table of item IDs and the names to show beside them")
           ->type_name("FILE");
   command
-      .add_option("--name-column", a.name_column,
+      .add_option("--name-column", a.names_columns.name_column,
                   "Its column of names [found from the header, or the second]")
+      ->type_name("COLUMN")
+      ->needs(names);
+  command
+      .add_option("--id-column", a.names_columns.id_column,
+                  "Its column of IDs [found from the header, or the first]")
       ->type_name("COLUMN")
       ->needs(names);
 }

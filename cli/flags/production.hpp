@@ -7,7 +7,8 @@ namespace drrec::cli {
 
 inline void add_update(CLI::App& command, CommonArguments& common, UpdateArguments& a) {
   add_model_file(command, a.model)->required();
-  add_log(command, "--events", a.events, "The new events; those that the model has are left out")->required();
+  add_log(command, "--events", a.events, "The new events: files, folders, or - for standard input")
+      ->required();
   command.add_option("--out", a.out, "Where to save the updated model; it may be the same file")
       ->required()
       ->type_name("MODEL_FILE");
@@ -22,7 +23,8 @@ inline void add_update(CLI::App& command, CommonArguments& common, UpdateArgumen
 
 inline void add_drift(CLI::App& command, CommonArguments& common, DriftArguments& a) {
   add_model_file(command, a.model)->required();
-  add_log(command, "--events", a.events, "The new events; those that the model has are left out")->required();
+  add_log(command, "--events", a.events, "The new events: files, folders, or - for standard input")
+      ->required();
   command.add_option("--report", a.report, "Where to write an HTML report, week by week")->type_name("FILE");
   command.add_flag("--fail-on-drift", a.fail_on_drift, "Exit with status 3 if the data has drifted");
   command

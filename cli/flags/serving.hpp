@@ -38,7 +38,7 @@ inline void add_lists(CLI::App& command, CommonArguments& common, ListArguments&
   add_names(command, common);
   command
       .add_option(
-          "--category-column", common.category_column,
+          "--category-column", common.names_columns.category_column,
           "The column of --names that diversity goes by [one named category or genre; else the vectors]")
       ->type_name("COLUMN")
       ->needs("--names");

@@ -61,7 +61,7 @@ TEST_CASE("Drift is measured, named by item, and drawn week by week", "[drift]")
   REQUIRE((!drift.periods[0].measures.drifted && drift.periods[1].measures.drifted));
   REQUIRE(drift.periods[1].start == opening + 21 * day);
   REQUIRE_FALSE(drift_of(model, next, {.least_shift = 0.9}).drifted);
-  REQUIRE_THAT(drift_of(model, first).verdict, says("already has all"));
+  REQUIRE_THAT(drift_of(model, first).verdict, says("there is no event"));
 
   ItemNames names;
   names.add(next.ids.items.id(drift.risen[0].item), "<script>");

@@ -125,6 +125,11 @@ TEST_CASE("An update keeps weights and dislikes, and refuses events that do not 
   REQUIRE(std::ranges::count(updated.events.weights, 7.F) == 9);
   REQUIRE(std::ranges::equal(updated.disliked.row(1), std::vector{2, 4}));
 
+  Events stray = next_day(first_days());
+  stray.add(user(1), item(1), 400 * day);
+  REQUIRE_THROWS_WITH(update_model(trainer(), trained(recipes()[4]), stray.log, stray.ids),
+                      says("388 days comes before the last 1 event"));
+
   Events other;
   for (Index n = 0; n < 60; ++n) other.add(user(60 - n), item(n), 0);
   REQUIRE_THROWS_WITH(update_model(trainer(), plain, other.log, other.ids), says("a copy of its ids"));

@@ -69,6 +69,12 @@ TEST_CASE_METHOD(Shop, "update counts events once, and a fault at any write leav
   const std::string updated = folder.read("model.safetensors");
   REQUIRE(run_json(command)["duplicates"] == 300);
   REQUIRE(folder.read("model.safetensors") == updated);
+  REQUIRE(run_json(command + Words{"--since", "2025-01-01"})["events"] == 0);
+  const std::string closed = folder.write("closed.csv", "customer,product,time\n");
+  REQUIRE(run_json({"update", model, "--events", closed, "--out", model})["events"] == 0);
+  REQUIRE(run_json({"drift", model, "--events", closed})["drifted"] == false);
+  require_failure({"update", model, "--events", folder.write("lost.csv", ""), "--out", model}, 1, "empty");
+  REQUIRE(folder.read("model.safetensors") == updated);
   int step = 0;
   for (bool failed = true; failed;) {
     folder.write("model.safetensors", old);
@@ -88,13 +94,14 @@ TEST_CASE_METHOD(Shop, "stored files of each format are described, updated and e
   const Json facts = run_json({"inspect", stored}),
              list = run_json({"recommend", stored, "--all"})["lists"][0];
   const std::string user = list["user"], item = list["items"][0]["item"];
-  const std::string events =
-      folder.write("new.csv", "user,item,time\n" + user + ',' + item + ",2030-01-01\nguest," + item +
-                                  ",2030-01-01\nguest,tea,2030-01-02\n");
-  const Json result = run_json({"update", stored, "--events", events, "--out", model});
+  const std::string rows =
+      user + ',' + item + ",2030-01-01,1\nguest," + item + ",2030-01-01,1\nguest,novelty,2030-01-02,1\n";
+  Words more{"--events", folder.write("new.csv", "user,item,time,n\n" + rows), "--out", model};
+  if (facts["event_weights"] == true) more = more + Words{"--weight-column", "n"};
+  const Json result = run_json(Words{"update", stored} + more);
   REQUIRE((result["events"] == 3 && result["new_users"] == 1 && result["new_items"] == 1));
   REQUIRE(run_json({"inspect", model})["events"] == facts["events"].get<int>() + 3);
-  REQUIRE(run_json({"update", model, "--events", events, "--out", model})["events"] == 0);
+  REQUIRE(run_json(Words{"update", model} + more)["events"] == 0);
   REQUIRE(run_json({"explain", model, "--user", user, "--item", item})["left_out"] == true);
 }
 
@@ -103,7 +110,8 @@ TEST_CASE_METHOD(Shop, "drift fails a job only on request, and only if there is 
   const Words same{"drift", model, "--events", folder.write("same.csv", sales(2, 1, 23140))};
   const Words other{"drift", model, "--events", folder.write("other.csv", sales(2, 1, 23170))};
   REQUIRE(run_json(same + Words{"--fail-on-drift"})["drifted"] == false);
-  const Json found = run_json(other + named);
+  const Json found = run_json(other + named + Words{"--report", at("drift.html")});
+  REQUIRE(found["weeks"].at(0)["test"] == found["test"]);
   REQUIRE((found["drifted"] == true && found["total_variation"] > found["by_chance"]));
   REQUIRE((found["new_user_share"] == 0 && found["new_item_share"] == 0.75));
   REQUIRE_THAT(found["risen"][0]["name"].get<std::string>(), says("=<b>Mug\t"));

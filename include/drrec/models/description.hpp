@@ -37,8 +37,8 @@ struct Histogram {
 struct WarmTraining {
   /// For 1% of new events; it grows with their square root. An encoder trains on the new events and about as
   /// many others, for this many epochs.
-  Index epochs = 10;
-  double lr_share = 0.1;  ///< Of the model's option `lr`, if it has one.
+  Index epochs = 6;
+  double lr_share = 0.12;  ///< Of the model's option `lr`, if it has one.
 };
 
 /// All that the library knows of a model, other than its code.

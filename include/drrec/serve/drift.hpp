@@ -54,8 +54,8 @@ struct ItemChange {
 };
 
 struct Drift : DriftMeasures {
-  Index duplicates = 0;  ///< Events that the model already has, and that are left out.
-  std::string metric;    ///< The one that the model was validated by, or else "ndcg@20".
+  Index duplicates = 0;  ///< Events that the model has, by their times. They are left out.
+  std::string metric;    ///< The first of the model's validation metrics, or else "ndcg@20".
   std::optional<double> validation;
   std::vector<ItemChange> risen, fallen;  ///< At most ten of each, the largest change first.
 
@@ -183,7 +183,7 @@ class DriftMeter {
                                 ? "Update the model with them, so that it can serve the new users and items."
                                 : "Nothing needs to be done.";
     if (drift_.events == 0) {
-      drift_.verdict = "No drift can be seen: the model already has all of these events.";
+      drift_.verdict = "No drift can be seen: there is no event that the model does not have.";
       drift_.advice = "Give it later events.";
     } else if (drift_.drifted) {
       drift_.verdict = "The data has drifted: people pick other items than the model was trained on.";
@@ -194,7 +194,7 @@ class DriftMeter {
               : "Update the model with these events. If the drift lasts, search again under the "
                 "timeline shift.";
     } else {
-      drift_.verdict = drift_.by_chance > 0.8
+      drift_.verdict = drift_.by_chance > 0.8 || drift_.by_chance == 0
                            ? "No drift can be seen, but these are too few events to show any but the largest."
                            : "No drift: people pick much the same items as the model was trained on.";
       drift_.advice = otherwise;

@@ -94,12 +94,32 @@ class Update {
             known.weights.empty()
                 ? "without event weights, and these events have some; leave out `weight_column`"
                 : "with event weights, and these events have none; give `weight_column`");
-    const TimedEvents later = without_known(timed_histories(log), known);
+    require_no_stray_time(known, log);
+    TimedEvents later = without_known(timed_histories(log), known);
+    // A graph model that has kept only its distinct pairs stays so.
+    if (family_ == Family::graph && model_.events.items.rows() == 0) later = {later.items.without_repeats()};
     result_.events = later.items.entries();
     result_.duplicates = log.size() - result_.events;
     result_.new_users = log.user_count - model_.users();
     result_.new_items = log.item_count - model_.items();
     events_ = joined(known, later);
+  }
+
+  /// Weights age from the newest event, so one mistyped year would make a model forget all others for good.
+  DRREC_COLD void require_no_stray_time(const TimedEvents& known, const Log& log) const {
+    const auto ages = [](const BlendPart& part) {
+      return part.settings.number_or("half_life", no_decay) < no_decay;
+    };
+    if (known.times.empty() || std::ranges::none_of(parts_of(model_), ages)) return;
+    std::vector<Time> times = log.times;
+    std::sort(times.begin(), times.end());
+    const Time latest = *std::max_element(known.times.begin(), known.times.end());
+    for (std::size_t n = times.size() / 2 + 1; n < times.size(); ++n) {
+      const Time days = times[n] / one_day - std::max(times[n - 1], latest) / one_day;
+      require(days <= 365, "a gap of ", days, " days comes before the last ",
+              counted(std::ssize(times) - n, "event"),
+              ", which would age all others; correct their times, or leave them out with `until`");
+    }
   }
 
   [[nodiscard]] Csr for_family(const TimedEvents& events) const {

@@ -42,6 +42,9 @@ class ArrowReader {
       columns_.emplace_back(*schema_.children[c]);
       names_.emplace_back(schema_.children[c]->name != nullptr ? schema_.children[c]->name : "");
     }
+    // pandas adds the index of a frame that was filtered or shuffled. It is no data.
+    for (; !names_.empty() && names_.back().starts_with("__index_level_"); names_.pop_back())
+      columns_.pop_back();
   }
 
   DRREC_COLD ArrowLog read(Ids& ids) {
@@ -51,7 +54,8 @@ class ArrowReader {
     LogBuilder log(name_, options_, report);
     EventRows events({name_, options_, layout, report, log});
     const std::vector<Index> needed = needed_columns(events, layout);
-    if (report.time_column != no_index && report.time_of_day_column == no_index)
+    if (report.time_column != no_index && report.time_of_day_column == no_index &&
+        std::ranges::count(layout.where_columns, report.time_column) == 0)
       columns_[report.time_column].count_seconds();
     for (; !batches_.empty() || fetch(); batches_.pop_front()) add_rows(batches_.front(), needed, events);
     events.finish();
@@ -97,10 +101,19 @@ class ArrowReader {
     }
     if (sample.empty()) name_.fail_file("it has no rows; it needs a row for each event");
     if (names_.size() < 2) name_.fail_file("it needs a column of users and one of items");
-    if (options_.header == false || (names_[0] == "0" && names_[1] == "1")) names_.assign(names_.size(), "");
+    if (names_[0] == "0" && names_[1] == "1") {
+      if (!(options_.user_column + options_.item_column + options_.time_column + options_.rating_column +
+            options_.weight_column)
+               .empty())
+        name_.fail_file(
+            "its columns are labelled from 0, and options count them from 1; give the columns names");
+      names_.assign(names_.size(), "");
+    }
     Layout layout;
     layout.report.file = name_.name();
     sniff_columns(Columns(name_, names_, sample), options_, layout);
+    if (const Index time = layout.report.time_column; time != no_index && columns_[time].holds_times())
+      layout.time_formats = {iso_format};
     return layout;
   }
 
@@ -109,8 +122,10 @@ class ArrowReader {
     std::vector<Index> needed;
     for (Index c = 0; c < std::ssize(columns_); ++c) {
       const bool is_history = options_.history_column.empty() && name_rank(names_[c], Role::history) > 0;
+      const bool is_time = options_.time_column.empty() && layout.report.time_column == no_index &&
+                           name_rank(names_[c], Role::time) > 1;
       const bool is_read = events.needs(c) || c == layout.report.history_column;
-      if (!columns_[c].is_readable() && (is_read || is_history)) {
+      if (!columns_[c].is_readable() && (is_read || is_history || is_time)) {
         name_.fail_file("column ", shown(names_[c]), " has the Arrow type ",
                         shown(schema_.children[c]->format),
                         "; cast it to integers, floats, text or times, or explode its lists into rows");

@@ -59,7 +59,8 @@ inline void read_files(const std::vector<std::filesystem::path>& files, const Re
     Input input(file, on_read);
     const Layout layout = sniff(input, options, first ? &*first : nullptr);
     if (layout.fault_if_alone != nullptr) {
-      if (files.size() == 1) input.fail_file(layout.fault_if_alone, "; it needs a row for each event");
+      if (files.size() == 1 && !(options.may_be_empty && layout.header_line > 0))
+        input.fail_file(layout.fault_if_alone, "; it needs a row for each event");
       continue;
     }
     const ReadReport own = read_rows_of(input, options, layout, log);

@@ -12,11 +12,6 @@
 
 namespace drrec {
 
-/// A column is a name, or a number from 1. What is empty is found from the header.
-struct NamesOptions {
-  std::string name_column = {}, category_column = {};
-};
-
 namespace detail {
 
 /// How strongly a column's name suggests each of the three roles in a table of names.
@@ -60,7 +55,7 @@ class NamesReader {
   }
 
   ItemNames read(const NamesOptions& options) {
-    const std::size_t id = best(id_column_rank).value_or(0);
+    const std::size_t id = given("id_column", options.id_column).value_or(best(id_column_rank).value_or(0));
     const std::size_t name = given("name_column", options.name_column)
                                  .value_or(best(name_column_rank).value_or((id + 1) % shape_.names.size()));
     const std::size_t none = shape_.names.size();

@@ -70,6 +70,9 @@ struct ReadOptions {
 
   /// Told now and then what share of the files has been read, which stays 0 for a pipe. It may throw.
   std::function<void(double)> on_progress = {};
+
+  /// A header with no rows, or filters that leave no event, then give a warning in place of an error.
+  bool may_be_empty = false;
 };
 
 /// What the options say of a file's layout, by the options' names.
@@ -117,6 +120,11 @@ struct ReadReport {
 
   /// Options that leave nothing to detect, without the filters. They read this file the same way again.
   ReadOptions schema;
+};
+
+/// For `read_names`. A column is a name, or a number from 1. What is empty is found from the header.
+struct NamesOptions {
+  std::string name_column = {}, category_column = {}, id_column = {};
 };
 
 struct LogFile {

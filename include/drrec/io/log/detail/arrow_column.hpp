@@ -73,6 +73,8 @@ class ArrowColumn {
     return labels_ ? labels_->is_text() : layout_.kind == Kind::text || layout_.kind == Kind::text_view;
   }
 
+  [[nodiscard]] bool holds_times() const { return layout_.kind == Kind::date || layout_.kind == Kind::time; }
+
   /// From now on, dates and times are seconds since 1970, which are much quicker to write and to read.
   void count_seconds() { counts_seconds_ = true; }
 

@@ -135,7 +135,9 @@ class LogBuilder {
     add_filter("`until = " + format_time(options_.until.value_or(0)) + "`", options_.until.has_value(),
                report_.removed_by_until);
     add_filter("`min_count`", options_.min_count > 1, report_.removed_by_min_count);
-    if (log_.size() == 0) {
+    if (log_.size() == 0 && options_.may_be_empty && report_.skipped_rows == 0) {
+      report_.warnings.emplace_back("it has no event, or the filters leave none");
+    } else if (log_.size() == 0) {
       const Size filtered = report_.removed_by_where + report_.removed_by_min_rating +
                             report_.removed_by_since + report_.removed_by_until +
                             report_.removed_by_min_count;

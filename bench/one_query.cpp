@@ -1,5 +1,5 @@
-// Prints the mean microseconds of a query, over the first 10,000 users of a model file. python_package.py sets
-// Python's beside it.
+// Prints the mean microseconds of a query, over the first 10,000 users of a model file. python_package.py
+// sets Python's beside it.
 
 #include <algorithm>
 #include <iostream>

@@ -29,6 +29,7 @@ def race(name: str, theirs: Callable[[], object], ours: Callable[[], object], ro
     """The two take turns, and each has a call to warm up before it is timed."""
 
     def seconds(work: Callable[[], object]) -> float:
+        time.sleep(0.25)  # The other's idle threads spin for a while.
         work()
         start = time.perf_counter()
         for _ in range(calls):
@@ -38,7 +39,9 @@ def race(name: str, theirs: Callable[[], object], ours: Callable[[], object], ro
     pairs = [(seconds(theirs), seconds(ours)) for _ in range(rounds)]
     ratios = [first / second for first, second in pairs]
     times = " | ".join(f"{1e3 * statistics.median(side):.3g}" for side in zip(*pairs))
-    print(f"| {name} | {times} | {statistics.median(ratios):.3g} | {min(ratios):.3g} to {max(ratios):.3g} |", flush=True)
+    print(
+        f"| {name} | {times} | {statistics.median(ratios):.3g} | {min(ratios):.3g} to {max(ratios):.3g} |", flush=True
+    )
 
 
 def plain_hsic(x: Tensor, y: Tensor) -> Tensor:
@@ -54,16 +57,17 @@ def plain_hsic(x: Tensor, y: Tensor) -> Tensor:
 def operators(edges: Tensor, rounds: int) -> None:
     graph = drrec.torch.Graph(*edges)
     plain = drgnn_torch.Graph(graph.user, graph.item, graph.users, graph.items)
-    for width in (32, 128):
+    for width in (32, 64, 128):
         table, d_out = torch.randn(plain.nodes, width, requires_grad=True), torch.randn(plain.nodes, width)
         weights = drrec.torch.dro_weights(graph, table.detach())
-        race(
-            f"Weighted propagation and its backward pass, width {width}",
-            lambda: torch.autograd.grad(drgnn_torch.Propagate.apply(table, plain.matrix(weights), 3), table, d_out),
-            lambda: torch.autograd.grad(drrec.torch.propagate(graph, table, weights), table, d_out),
-            rounds,
-            3,
-        )
+        for mixed in (False, True):
+            race(
+                f"Weighted propagation and its backward pass, width {width}{', mixed' if mixed else ''}",
+                lambda: torch.autograd.grad(drgnn_torch.Propagate.apply(table, plain.matrix(weights), 3), table, d_out),
+                lambda: torch.autograd.grad(drrec.torch.propagate(graph, table, weights, mixed=mixed), table, d_out),
+                rounds,
+                3,
+            )
         race(
             f"DRO weights, width {width}",
             lambda: drgnn_torch.edge_weights(plain, plain, table.detach(), 0.04, 0),
@@ -99,7 +103,12 @@ def reading(folder: Path, rounds: int) -> None:
         return drrec._data.read(data, "data", {}, drrec._progress.Progress(False), None)
 
     for kind, data in (("integer", frame), ("text", frame.astype({"user": str, "item": str}))):
-        race(f"Reading 10 million rows with {kind} IDs, beside CSV", lambda: read(folder / "log.csv"), lambda: read(data), rounds)
+        race(
+            f"Reading 10 million rows with {kind} IDs, beside CSV",
+            lambda: read(folder / "log.csv"),
+            lambda: read(data),
+            rounds,
+        )
 
 
 def serving(edges: Tensor, folder: Path, in_cpp: Path, rounds: int) -> None:
@@ -113,7 +122,12 @@ def serving(edges: Tensor, folder: Path, in_cpp: Path, rounds: int) -> None:
 
     with ThreadPoolExecutor(2) as pool:
         halves = users[::2], users[1::2]
-        race("10,000 queries on two threads, beside one", lambda: serve(users), lambda: list(pool.map(serve, halves)), rounds)
+        race(
+            "10,000 queries on two threads, beside one",
+            lambda: serve(users),
+            lambda: list(pool.map(serve, halves)),
+            rounds,
+        )
     pairs = []
     for _ in range(rounds):
         theirs, start = float(subprocess.check_output([in_cpp, folder / "model"])), time.perf_counter()

@@ -69,6 +69,7 @@ def update(
 ) -> tuple[Model, dict[str, Any], list[str]]: ...
 
 # The operators of drrec.torch, in float and in double.
+Pass: Any
 Graph32: Any
 Graph64: Any
 Criteria32: Any

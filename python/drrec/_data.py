@@ -45,18 +45,32 @@ def text_of_time(time: object) -> object:
     return time.isoformat() if isinstance(time, date) else str(time) if isinstance(time, np.datetime64) else time
 
 
-def column_of(name: object, values: Any) -> tuple[str, str, NDArray[Any]]:
-    """Its name, its Arrow format, and its values as the module takes them."""
-    if isinstance(values, list | tuple) and not all(isinstance(value, int | float | np.generic) for value in values):
-        values = np.array(values, dtype=object)  # NumPy would turn a number or a gap among text into text.
-    array = np.asarray(values)
+def field_of(value: Any) -> object:
+    """An object of a column as an integer, or as the text that a file would hold. A missing value is empty."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):
+        return int(value) if float(value).is_integer() and abs(value) < 2**53 else str(value)
+    return value if isinstance(value, int | np.integer | bytes) else str(text_of_time(value))
+
+
+def column_of(name: object, values: Any) -> tuple[str, str, int, Any]:
+    """Its name, its Arrow format, its length, and its values as the module takes them."""
+    # NumPy would round large integers in a list that also has a gap, and would drop a mask.
+    listed = values.tolist() if np.ma.isMaskedArray(values) else values
+    array = np.array(listed, dtype=object) if isinstance(listed, list | tuple) else np.asarray(values)
     if array.ndim != 1:
         raise TypeError(f"column {name!r} must have one value for each event")
-    kinds = {"i": ("l", "i8"), "b": ("l", "i8"), "u": ("L", "u8"), "f": ("g", "f8"), "M": ("tsu:", "M8[us]")}
-    if array.dtype.kind not in kinds:
-        return str(name), "U", array
-    layout, dtype = kinds[array.dtype.kind]
-    return str(name), layout, np.ascontiguousarray(array, dtype).view(np.int64)
+    if array.dtype.kind == "b":
+        return str(name), "b", len(array), np.packbits(array, bitorder="little")
+    real = ("f", "f4") if array.itemsize <= 4 else ("g", "f8")
+    if layout := {"i": ("l", "i8"), "u": ("L", "u8"), "f": real, "M": ("tsu:", "M8[us]")}.get(array.dtype.kind):
+        return str(name), layout[0], len(array), np.ascontiguousarray(array, layout[1]).view(np.uint8)
+    objects = array.tolist()
+    plain = set(map(type, objects)) <= {str, int}
+    return str(name), "U", len(array), objects if plain else list(map(field_of, objects))
 
 
 def columns_of_matrix(matrix: Any) -> dict[str, NDArray[Any]]:
@@ -70,7 +84,7 @@ def columns_of_matrix(matrix: Any) -> dict[str, NDArray[Any]]:
     entries = rows.tocoo()
     if np.isnan(entries.data).any():
         raise _core.Error("the matrix has entries that are NaN; set them to 0 or to a number")
-    return {"user": entries.row, "item": entries.col, "value": entries.data}
+    return {"user": entries.row, "item": entries.col, "value": entries.data * 1}
 
 
 def source_of(data: Data) -> object:

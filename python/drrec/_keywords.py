@@ -1,6 +1,6 @@
 """The keywords that calls pass on: those for reading a log, and the models' options.
 
-The stub of this file lists them for type checkers. To write it anew: python -m drrec._keywords > _keywords.pyi
+The stub of this file lists them for type checkers. `stub` gives its text, and a test compares the two.
 """
 
 import inspect
@@ -87,7 +87,7 @@ def stub() -> str:
         return "".join(f"    {name}: {kind}\n" for name, kind in types.items())
 
     return f"""\
-# Written by python -m drrec._keywords.
+# Written by: python -c "from drrec._keywords import stub; print(stub(), end='')"
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
@@ -105,7 +105,3 @@ def require_known(keywords: Mapping[str, object], known: Iterable[str]) -> None:
 def document(function: Callable[..., Any], with_options: bool = False) -> None: ...
 def stub() -> str: ...
 """
-
-
-if __name__ == "__main__":
-    print(stub(), end="")

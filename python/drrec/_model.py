@@ -202,7 +202,9 @@ class Model:
         """
         with Progress(progress) as show:
             new = read(events, "events", reading, show, self.info["family"], self._core.ids, ("min_count",))
-            core, changes, doubts = _core.update(self._core, new, {"epochs": epochs, "lr": lr, "threads": threads}, show)
+            core, changes, doubts = _core.update(
+                self._core, new, {"epochs": epochs, "lr": lr, "threads": threads}, show
+            )
         warn(doubts)
         updated = Model(core)
         updated.changes = changes
@@ -230,6 +232,7 @@ class Model:
             ignored = ("min_count", "weight_column")
             new = read(events, "events", reading, show, self.info["family"], self._core.ids, ignored)
             found = self._core.drift(new, names_of(names), keywords, show)
+        warn(found.pop("warnings"))
         ids = id_array(found.pop("item_ids"))
         for key in ("risen", "fallen"):
             found[key] = [ItemChange(ids.item(number), *shares) for number, *shares in found[key]]

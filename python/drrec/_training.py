@@ -57,6 +57,10 @@ def train(
     """
     if not isinstance(model, str):
         raise TypeError(f"the model's name comes first, such as 'drgnn', not a {type(model).__name__}")
+    if resume and not checkpoint:
+        raise TypeError("resume needs a checkpoint")
+    if checkpoint and not resume and os.path.exists(checkpoint):
+        raise FileExistsError(f"checkpoint {os.fspath(checkpoint)!r} exists; remove it, or pass resume=True to go on")
     given = {keyword_of(name): value for name, value in options.items()}
     require_known(given, [*OPTIONS, *READING])
     reading = {name: value for name, value in given.items() if name in READING}
@@ -81,7 +85,7 @@ class AutoResult:
     """What a search has found. A notebook displays its report.
 
     model: the winner, trained on the whole log.
-    config: the keywords with which `train` makes it again.
+    config: the keywords with which `train` makes it again, from the same data and any `valid`.
     valid, test: its metrics.
     baseline, simple, popularity: the name and the metrics of the plain model, the best simple one, and popularity.
     gain, gain_over_simple: the mean gain over the first two of those, and its 95% interval.
@@ -147,6 +151,7 @@ def auto(
         found = _core.search(events, held_out, tested, models, item_names, keywords, show)
     warn(found.pop("warnings"))
     found |= {"model": Model(found["model"]), "report": Report(found["report"]), "popularity": "popularity"}
+    found["config"] |= reading
     found |= {rival: {"model": found[rival]} for rival in ("baseline", "simple", "popularity")}
     for who, part, metrics in found.pop("scores"):
         (found if who == "winner" else found[who])[part] = metrics

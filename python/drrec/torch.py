@@ -5,6 +5,7 @@ a hand-written backward pass, which cannot be differentiated again.
 """
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,30 @@ from torch.autograd.function import once_differentiable
 
 from drrec import _core
 
-__all__ = ["DroWeights", "Graph", "Hsic", "InterestHsic", "Propagate", "dro_weights", "hsic", "interest_hsic", "propagate"]
+__all__ = [
+    "DroWeights",
+    "Graph",
+    "Hsic",
+    "InterestHsic",
+    "Propagate",
+    "dro_weights",
+    "hsic",
+    "interest_hsic",
+    "propagate",
+]
+
+_pass_numbers = itertools.count()
 
 
 def _view(tensor: Tensor | None) -> NDArray[Any] | None:
     return None if tensor is None else tensor.detach().contiguous().numpy()
+
+
+def _empty_like(table: Tensor) -> Tensor:
+    """NumPy asks for huge pages, and PyTorch does not. Rows start on cache lines, as PyTorch's do."""
+    space = np.empty(table.nbytes + 64, np.uint8)
+    first = -space.ctypes.data % 64
+    return torch.from_numpy(space[first : first + table.nbytes].view(f"f{table.itemsize}").reshape(table.shape))
 
 
 def _require(name: str, tensor: Tensor, dimensions: int, dtype: torch.dtype | None = None) -> None:
@@ -97,27 +117,27 @@ class Propagate(torch.autograd.Function):
     """See `propagate`."""
 
     @staticmethod
-    def forward(ctx: Any, graph: Graph, table: Tensor, weights: Tensor | None, layers: int) -> Tensor:
+    def forward(ctx: Any, graph: Graph, table: Tensor, weights: Tensor | None, layers: int, mixed: bool) -> Tensor:
         _require("table", table, 2)
         if weights is not None:
             _require("weights", weights, 1, table.dtype)
             if len(weights) != len(graph):
                 raise ValueError(f"weights needs a value for each of the {len(graph)} edges, not {len(weights)}")
-        out = table.new_empty(table.shape)
-        graph._core(table.dtype).propagate(layers, *map(_view, (weights, table, out)))
-        ctx.graph, ctx.layers = graph, layers
+        out = _empty_like(table)
+        ctx.graph, ctx.own = graph, _core.Pass(next(_pass_numbers), layers, mixed)
+        graph._core(table.dtype).propagate(ctx.own, *map(_view, (weights, table, out)))
         ctx.save_for_backward(table if ctx.needs_input_grad[2] else None, weights)
         return out
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, d_out: Tensor) -> tuple[None, Tensor, Tensor | None, None]:
+    def backward(ctx: Any, d_out: Tensor) -> tuple[None, Tensor, Tensor | None, None, None]:
         table, weights = ctx.saved_tensors
-        d_table = d_out.new_empty(d_out.shape)
+        d_table = _empty_like(d_out)
         d_weights = None if table is None else weights.new_empty(weights.shape)
         arrays = map(_view, (weights, table, d_out, d_table, d_weights))
-        ctx.graph._core(d_out.dtype).propagate_backward(ctx.layers, *arrays)
-        return None, d_table, d_weights, None
+        ctx.graph._core(d_out.dtype).propagate_backward(ctx.own, *arrays)
+        return None, d_table, d_weights, None, None
 
 
 class Hsic(torch.autograd.Function):
@@ -171,9 +191,14 @@ def dro_weights(graph: Graph, table: Tensor, alpha: float = 0.04) -> Tensor:
     return DroWeights.apply(graph, table, alpha)
 
 
-def propagate(graph: Graph, table: Tensor, weights: Tensor | None = None, layers: int = 3) -> Tensor:
-    """LightGCN's mean of layers 0 to `layers`, over the normalised graph with each edge scaled by its weight."""
-    return Propagate.apply(graph, table, weights, layers)
+def propagate(
+    graph: Graph, table: Tensor, weights: Tensor | None = None, layers: int = 3, mixed: bool = False
+) -> Tensor:
+    """LightGCN's mean of layers 0 to `layers`, over the normalised graph with each edge scaled by its weight.
+
+    mixed: gather from 16-bit copies, which is faster. It applies to float32 at widths that are multiples of 32.
+    """
+    return Propagate.apply(graph, table, weights, layers, mixed)
 
 
 def hsic(x: Tensor, y: Tensor, sigma_x: float = 1, sigma_y: float = 1) -> Tensor:

@@ -1,6 +1,6 @@
 """An ordinary PyTorch LightGCN, and the same model made robust. It prints both models' recall under a popularity shift.
 
-    python robust_lightgcn.py LOG
+python robust_lightgcn.py LOG
 """
 
 import sys

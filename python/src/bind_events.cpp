@@ -79,6 +79,7 @@ std::unique_ptr<Events> read_events(nb::handle source, const std::string& name, 
   }
   events->log = std::move(read.log);
   events->name = read.report.file;
+  if (known == nullptr) append(read.report.warnings, compiled::doubts_of(events->log));
   for (const std::string& warning : read.report.warnings)
     events->warnings.push_back(sentence(events->name, ": ", warning));
   if (read.text_users) events->notes.set("text_users", true);
@@ -107,7 +108,9 @@ nb::dict split_events(const Events& events, const nb::dict& keywords, nb::handle
   result["weights"] = array_of(events.log.weights);
   result["user_ids"] = ids_object(events.ids.users, events.notes.contains("text_users"));
   result["item_ids"] = ids_object(events.ids.items, events.notes.contains("text_items"));
-  result["warnings"] = messages_of(compiled::doubts_of(shift, events.log));
+  compiled::Doubts doubts = compiled::check_split(events.name, events.log, parts, shift);
+  append(doubts, compiled::doubts_of(shift, events.log));
+  result["warnings"] = messages_of(doubts);
   return result;
 }
 
@@ -118,19 +121,27 @@ ItemNames names_from(const nb::dict& names, const nb::dict& categories) {
   return all;
 }
 
+/// Nothing unless each ID is an integer of this type, written as Python writes it.
+template <std::integral T>
+std::optional<nb::object> integers_of(const IdMap& ids) {
+  std::vector<T> integers(ids.size());
+  for (Index n = 0; n < ids.size(); ++n) {
+    const std::string_view id = ids.id(n);
+    std::from_chars(id.data(), id.data() + id.size(), integers[n]);
+    if (std::to_string(integers[n]) != id) return std::nullopt;
+  }
+  return array_of(std::move(integers));
+}
+
 }  // namespace
 
 nb::object ids_object(const IdMap& ids, bool is_text) {
-  std::vector<Size> integers;
-  for (Index n = 0; !is_text && n < ids.size(); ++n) {
-    const std::string_view id = ids.id(n);
-    std::from_chars(id.data(), id.data() + id.size(), integers.emplace_back());
-    is_text = std::to_string(integers.back()) != id;
+  for (const auto as_integers : {integers_of<std::int64_t>, integers_of<std::uint64_t>}) {
+    if (const auto integers = is_text ? std::nullopt : as_integers(ids)) return *integers;
   }
-  if (!is_text) return array_of(std::move(integers));
   nb::list texts;
   for (Index n = 0; n < ids.size(); ++n) texts.append(text_of(ids.id(n)));
-  return std::move(texts);
+  return texts;
 }
 
 void bind_events(nb::module_& module) {
@@ -146,8 +157,7 @@ void bind_events(nb::module_& module) {
   module.def("read", read_events, "source"_a, "name"_a, "known"_a.none(), "keywords"_a, "where"_a, "show"_a);
   module.def("split", split_events);
   module.def("names_from", names_from);
-  module.def("read_names",
-             [](const std::filesystem::path& path) { return compiled::read_names(path, "", ""); });
+  module.def("read_names", [](const std::filesystem::path& path) { return compiled::read_names(path, {}); });
 }
 
 }  // namespace drrec::python

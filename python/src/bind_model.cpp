@@ -8,53 +8,58 @@
 namespace drrec::python {
 namespace {
 
-/// The items of all lists by number, their scores, where each list ends, and which lists are popular ones.
-nb::tuple lists_of(const Model& model, const std::vector<Recommendations>& answers) {
-  std::vector<Size> numbers;
-  std::vector<float> scores;
-  nb::list ends, popular, unknown;
-  for (const Recommendations& answer : answers) {
-    for (const ScoredItem& item : answer.items) {
-      numbers.push_back(model.trained().ids.items.find(item.id));
-      scores.push_back(static_cast<float>(item.score));
-    }
-    ends.append(numbers.size());
-    popular.append(answer.popular);
-    for (const std::string& id : answer.unknown_items) unknown.append(text_of(id));
-  }
-  return nb::make_tuple(array_of(std::move(numbers)), array_of(std::move(scores)), ends, popular, unknown);
+Request request_of(const Keywords& given, Request filters) {
+  filters.k = given.count("k").value_or(filters.k);
+  filters.keep_seen = given.flag("keep_seen");
+  filters.popular_for_unknown = given.flag("popular_for_unknown").value_or(false);
+  filters.diversity = given.number("diversity", {0, 1e3}).value_or(0);
+  filters.threads = given.threads();
+  return filters;
 }
 
-/// `kind` says what `owners` holds: "users", "histories" or "items".
+/// `kind` says what `owners` holds: "users", "histories" or "items". Returns the items of all lists by
+/// number, their scores, where each list ends, which lists are popular ones, and the histories' unknown
+/// items.
+///
+/// Threads that serve wait for each other's GIL, so all else is done without it.
 nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, const nb::dict& keywords,
                nb::handle allow, nb::handle deny, const ItemNames* names) {
   const Keywords given(keywords);
-  Request request{.k = given.count("k").value_or(20),
-                  .keep_seen = given.flag("keep_seen"),
-                  .popular_for_unknown = given.flag("popular_for_unknown").value_or(false),
-                  .diversity = given.number("diversity", {0, 1e3}).value_or(0),
-                  .names = names,
-                  .threads = given.threads()};
+  Request request{.names = names};
   if (!allow.is_none()) request.allow = ids_of(allow, "allow");
   if (!deny.is_none()) request.deny = ids_of(deny, "deny");
   std::vector<std::vector<std::string>> histories;
-  std::vector<std::string> ids;
+  std::vector<std::string> ids, unknown;
   if (kind == "histories") {
     for (const nb::handle history : owners) histories.push_back(ids_of(history, "history"));
   } else {
     ids = ids_of(owners, kind.c_str());
   }
-  std::vector<Recommendations> answers;
+  std::vector<Size> numbers, ends;
+  std::vector<float> scores;
+  std::vector<bool> popular;
   {
     const nb::gil_scoped_release released;
+    request = request_of(given, std::move(request));
+    std::vector<Recommendations> answers;
     if (kind == "items") {
       for (const std::string& item : ids) answers.push_back({model.recommender.similar_to(item, request)});
     } else {
       answers = kind == "users" ? model.recommender.for_users(ids, request)
                                 : model.recommender.for_histories(histories, request);
     }
+    for (const Recommendations& answer : answers) {
+      for (const ScoredItem& item : answer.items) {
+        numbers.push_back(model.trained().ids.items.find(item.id));
+        scores.push_back(static_cast<float>(item.score));
+      }
+      ends.push_back(std::ssize(numbers));
+      popular.push_back(answer.popular);
+      append(unknown, answer.unknown_items);
+    }
   }
-  return lists_of(model, answers);
+  return nb::make_tuple(array_of(std::move(numbers)), array_of(std::move(scores)), ends, popular,
+                        texts_of(unknown));
 }
 
 nb::dict explain(Model& model, nb::handle user, nb::handle history, nb::handle item) {
@@ -63,13 +68,13 @@ nb::dict explain(Model& model, nb::handle user, nb::handle history, nb::handle i
                                       ? model.explainer->for_user(id_of(user), id_of(item))
                                       : model.explainer->for_history(ids_of(history, "history"), id_of(item));
   nb::dict result = dict_of(compiled::values_of(explanation));
-  nb::list because, unknown;
+  nb::list because;
   for (const Reason& reason : explanation.because)
     because.append(
         nb::make_tuple(model.trained().ids.items.find(reason.item), reason.contribution, reason.attention));
-  for (const std::string& id : explanation.unknown_items) unknown.append(text_of(id));
+
   result["because"] = because;
-  result["unknown"] = unknown;
+  result["unknown"] = texts_of(explanation.unknown_items);
   return result;
 }
 
@@ -128,6 +133,7 @@ nb::dict drift(const Model& model, const Events& events, const ItemNames* names,
     result[key] = list;
   }
   result["item_ids"] = ids_object(events.ids.items, model.trained().notes.contains("text_items"));
+  result["warnings"] = messages_of(compiled::doubts_of(found, model.trained(), events.log));
   result["report"] = text_of(drift_html(found, events.ids.items, names));
   return result;
 }

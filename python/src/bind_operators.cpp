@@ -72,16 +72,15 @@ void bind_operators_of(nb::module_& module, const std::string& suffix) {
           nb::arg(), own, own, own, own)
       .def(
           "propagate",
-          [](Graph& graph, Index layers, Given weights, In table, Out out) {
-            graph.use(
-                [&](auto& on) { on.propagate(layers, view_of(weights), view_of(table), view_of(out)); });
+          [](Graph& graph, Pass pass, Given weights, In table, Out out) {
+            graph.use([&](auto& on) { on.propagate(pass, view_of(weights), view_of(table), view_of(out)); });
           },
           nb::arg(), optional, own, own)
       .def(
           "propagate_backward",
-          [](Graph& graph, Index layers, Given weights, In table, In d_out, Out d_table, Filled d_weights) {
+          [](Graph& graph, Pass pass, Given weights, In table, In d_out, Out d_table, Filled d_weights) {
             graph.use([&](auto& on) {
-              on.propagate(layers, view_of(weights), view_of(d_out), view_of(d_table));
+              on.propagate(pass, view_of(weights), view_of(d_out), view_of(d_table));
               if (d_weights.is_valid())
                 on.weights_backward(view_of(table), view_of(d_out), view_of(d_weights));
             });
@@ -115,6 +114,7 @@ void bind_operators_of(nb::module_& module, const std::string& suffix) {
 }  // namespace
 
 void bind_operators(nb::module_& module) {
+  nb::class_<Pass>(module, "Pass").def(nb::init<Size, Index, bool>());
   bind_operators_of<float>(module, "32");
   bind_operators_of<double>(module, "64");
 }

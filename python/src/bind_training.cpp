@@ -12,10 +12,6 @@
 namespace drrec::python {
 namespace {
 
-void append(compiled::Doubts& all, const compiled::Doubts& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
-
 compiled::TrainingPlan plan_of(const std::string& model, const nb::dict& settings, const Keywords& given,
                                bool has_valid) {
   return compiled::plan_of({model, values_of(settings), given.family(), has_valid,
@@ -184,7 +180,11 @@ nb::dict search(const Events& events, const Events* valid, const Events* test,
   nb::dict config = config_of(found->model.settings());
   config.attr("update")(dict_of(
       {{"family", name_of(options.family)}, {"keep_seen", options.keep_seen}, {"seed", options.seed}}));
-  if (compiled::models().of(found->model.settings()).has_epochs) config["epochs"] = found->epochs;
+  if (compiled::models().of(found->model.settings()).has_epochs) {
+    config["epochs"] = found->epochs;
+    // Only the last epoch is then evaluated, so that is the one kept.
+    if (valid != nullptr) config["eval_every"] = found->epochs;
+  }
   result["model"] = std::move(model);
   result["config"] = config;
   result["scores"] = scores;

@@ -94,11 +94,20 @@ inline nb::dict dict_of(const NamedValues& values) {
   return dict;
 }
 
-/// For warnings.
-inline nb::list messages_of(const std::vector<std::string>& messages) {
+inline void append(std::vector<std::string>& messages, const std::vector<std::string>& more) {
+  messages.insert(messages.end(), more.begin(), more.end());
+}
+
+inline nb::list texts_of(const std::vector<std::string>& texts) {
   nb::list list;
-  for (const std::string& message : messages) list.append(text_of(with_keywords(message)));
+  for (const std::string& text : texts) list.append(text_of(text));
   return list;
+}
+
+/// For warnings.
+inline nb::list messages_of(std::vector<std::string> messages) {
+  for (std::string& message : messages) message = with_keywords(message);
+  return texts_of(messages);
 }
 
 /// Keywords as values. Those that are None are left out.

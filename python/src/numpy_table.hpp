@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <vector>
@@ -13,18 +14,18 @@ namespace drrec::python {
 /// Shows columns from NumPy as an Arrow stream of one batch, so that they are read as any table is.
 class NumpyTable {
  public:
-  /// Each column is a name, an Arrow format, and its values: an array of 8-byte values, or for the format "U"
-  /// any objects. Among those, None and NaN are missing.
+  /// Each column is a name, an Arrow format, a length, and its values: their bytes as Arrow lays them out, or
+  /// for the format "U" a list of text and integers.
   explicit NumpyTable(const nb::list& columns) {
     for (const nb::handle entry : columns) {
       Column& column = columns_.emplace_back(Column{id_of(entry[0]), id_of(entry[1])});
       if (column.format == "U") {
-        pack(entry[2], column);
+        pack(entry[3], column);
       } else {
-        column.values = nb::cast<Values>(entry[2], false);
+        column.values = nb::cast<Values>(entry[3], false);
         column.buffers[1] = column.values.data();
       }
-      const auto rows = static_cast<Size>(nb::len(entry[2]));
+      const auto rows = nb::cast<Size>(entry[2]);
       detail::require(arrays_.empty() || rows == arrays_[0]->length, "the columns must be equally long");
       column.schema = {
           column.format.c_str(), column.name.c_str(), nullptr, 0, 0, nullptr, nullptr, forget, nullptr};
@@ -59,7 +60,7 @@ class NumpyTable {
   }
 
  private:
-  using Values = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  using Values = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
   struct Column {
     std::string name, format;
@@ -78,13 +79,10 @@ class NumpyTable {
   static void pack(nb::handle objects, Column& column) {
     column.all_integers = true;
     for (const nb::handle value : objects) {
-      const bool missing =
-          value.is_none() || (PyFloat_Check(value.ptr()) && std::isnan(PyFloat_AS_DOUBLE(value.ptr())));
-      if (!missing) column.bytes += id_of(value);
-      column.all_integers = column.all_integers && (missing || PyIndex_Check(value.ptr()) != 0);
-      column.offsets.push_back(std::ssize(column.bytes));
+      const std::string text = id_of(value);
+      column.all_integers = column.all_integers && (text.empty() || PyIndex_Check(value.ptr()) != 0);
+      column.offsets.push_back(std::ssize(column.bytes += text));
     }
-    detail::require(column.offsets.size() == nb::len(objects) + 1, "a column changed while it was read");
     column.buffers = {nullptr, column.offsets.data(), column.bytes.data()};
   }
 

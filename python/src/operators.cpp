@@ -1,6 +1,7 @@
 #include "operators.hpp"
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "drrec/backend/cpu/cpu.hpp"
@@ -48,8 +49,9 @@ class GraphOnCpu final : public GraphOperators<T> {
     dro(alpha).backward(graph_, table, weights, d_weights, d_table);
   }
 
-  void propagate(Index layers, Span<const T> weights, In table, Out out) override {
-    layers_ = layers;
+  void propagate(Pass pass, Span<const T> weights, In table, Out out) override {
+    // The context still has the weighted matrix, unless another pass has come between.
+    if (std::exchange(pass_, pass) == pass) return propagation().backward(context_, table, out);
     if (weights.empty()) return propagation().forward(context_, graph_, table, out);
     propagation().forward(context_, graph_, weights, table, out);
   }
@@ -64,15 +66,17 @@ class GraphOnCpu final : public GraphOperators<T> {
   }
 
   Propagation<Cpu, T>& propagation() {
-    return propagation_.get(layers_, [&] { return Propagation<Cpu, T>(cpu_, {.layers = layers_}); });
+    return propagation_.get({pass_.layers, pass_.mixed}, [&] {
+      return Propagation<Cpu, T>(cpu_, {pass_.layers, pass_.mixed ? Precision::mixed : Precision::full});
+    });
   }
 
   Cpu cpu_;
   NormalizedAdjacency<Cpu, T> graph_;
   Kept<DroEdgeWeights<Cpu, T>, double> dro_;
-  Kept<Propagation<Cpu, T>, Index> propagation_;
+  Kept<Propagation<Cpu, T>, std::pair<Index, bool>> propagation_;
   typename Propagation<Cpu, T>::Context context_;
-  Index layers_ = 0;
+  Pass pass_;
 };
 
 template <std::floating_point T>

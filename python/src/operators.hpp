@@ -8,6 +8,15 @@
 /// operators.cpp can be compiled for each instruction set. An object serves one calling thread at a time.
 namespace drrec::python {
 
+/// One forward pass and its backward pass.
+struct Pass {
+  Size number = -1;  ///< No two forward passes have the same.
+  Index layers = 0;
+  bool mixed = false;
+
+  bool operator==(const Pass&) const = default;
+};
+
 template <std::floating_point T>
 struct GraphOperators {
   using In = MatrixView<const T>;
@@ -21,9 +30,9 @@ struct GraphOperators {
                             Out d_table) = 0;
 
   /// With no weights, all are 1. The map is symmetric, so this also gives the table's gradient.
-  virtual void propagate(Index layers, Span<const T> weights, In table, Out out) = 0;
+  virtual void propagate(Pass pass, Span<const T> weights, In table, Out out) = 0;
 
-  /// For the layers and the weights of the latest `propagate`.
+  /// For the pass of the latest `propagate`.
   virtual void weights_backward(In table, In d_out, Span<T> d_weights) = 0;
 };
 

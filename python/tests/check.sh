@@ -23,10 +23,12 @@ if [[ $(uname -m) == x86_64 ]]; then
   [[ $(qemu-x86_64 -cpu Nehalem fresh/bin/python -c "$trained") == baseline ]]
 fi
 
-fresh/bin/pip install pytest pandas polars pyarrow scipy
-# PyPI's PyTorch brings gigabytes of CUDA libraries, so this borrows conda-forge's build for the CPU.
-version=$(fresh/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
-[[ -d torch/lib/python$version/site-packages/torch ]] ||
-  micromamba create --yes --quiet --prefix "$build/torch" --channel conda-forge "python=$version" pytorch-cpu
-echo "$build/torch/lib/python$version/site-packages" >"fresh/lib/python$version/site-packages/torch.pth"
+# PyPI's PyTorch brings gigabytes of CUDA libraries, so where micromamba is at hand, conda-forge's takes its place.
+if command -v micromamba >/dev/null; then
+  version=$(fresh/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+  [[ -d torch/lib/python$version/site-packages/torch ]] ||
+    micromamba create --yes --quiet --prefix "$build/torch" --channel conda-forge "python=$version" pytorch-cpu
+  torch/bin/python -m venv --clear --system-site-packages fresh
+fi
+fresh/bin/pip install dist/*.whl pytest pandas polars pyarrow scipy torch
 fresh/bin/python -m pytest -q -p no:cacheprovider "$source/python/tests" "${@:2}"

@@ -30,6 +30,7 @@ SPELLINGS = {
     "chunks with an offset": chunked,
     "reader": lambda frame: chunked(frame).to_reader(),
     "dict": lambda frame: {name: frame[name].to_numpy() for name in frame},
+    "lists": lambda frame: frame.to_dict("list"),
     "narrow": lambda frame: frame.astype({"user_id": "int8", "item_id": "uint8", "rating": "float32"}),
     "floats": lambda frame: frame.astype({"user_id": float, "item_id": "float32"}),
     "categories": lambda frame: frame.astype({"user_id": "category", "item_id": "category"}),
@@ -62,11 +63,18 @@ def test_parquet_is_read_and_the_programs_refusal_names_a_pipe_that_works(frame,
 
 
 @pytest.mark.parametrize(
-    "ids", [[-3, 0, 2**62], ["7", "8", "9"], ["007", "tea", "a rather long name, with é"], ["a", "b", "\udcff"]]
+    "ids",
+    [
+        [-3, 0, 2**62],
+        [7, 2**63 + 5, 2**63 + 6],
+        ["7", "8", "9"],
+        ["007", "tea", "a rather long name, with é"],
+        ["a", "b", "\udcff"],
+    ],
 )
 def test_ids_come_back_as_they_were_given(ids, tmp_path):
     columns = {"user": [ids[0], ids[0], ids[0], ids[1]], "item": [*ids, ids[0]]}
-    for data in [columns] + ([] if "\udcff" in ids else [pd.DataFrame(columns), pl.DataFrame(columns)]):
+    for data in [columns] + ([] if "\udcff" in ids else [pd.DataFrame(columns), pl.from_pandas(pd.DataFrame(columns))]):
         walk(data).update({"user": ids[2:], "item": ids[:1]}).save(tmp_path / "model")
         model = drrec.load(tmp_path / "model")
         assert model.user_ids.tolist() == ids
@@ -96,7 +104,8 @@ def test_a_matrix_is_its_entries_however_it_stores_them(tensors):
 def test_rows_with_a_missing_id_are_skipped_with_a_warning(frame, tensors):
     gaps = frame.assign(user_id=frame.user_id.where(frame.index != 4))
     objects = {name: [None if pd.isna(x) else int(x) for x in gaps[name]] for name in ("user_id", "item_id")}
-    for data in (gaps, gaps.astype({"user_id": "Int64"}), pl.from_pandas(gaps), objects):
+    masked = {"user": np.ma.array(frame.user_id, mask=frame.index == 4), "item": frame.item_id}
+    for data in (gaps, gaps.astype({"user_id": "Int64"}), pl.from_pandas(gaps), objects, masked):
         with pytest.warns(drrec.DataWarning, match="skipped 1 row with no user or no item, first on row 5") as caught:
             model = walk(data, time_column="none")
         assert caught[0].filename == __file__
@@ -128,9 +137,13 @@ def failing_stream():
         (pd.DataFrame({"a": [1], "b": [1]}), drrec.Error, "choose with user_column and item_column"),
         (pd.DataFrame({"user": [1], "item": [[1, 2]]}), drrec.Error, "explode"),
         (pd.DataFrame({"user": [None], "item": [1]}), drrec.Error, "no row has both"),
-        (pd.DataFrame({"user": 1, "item": 2, "time": pd.to_datetime(["2024-01-01", None])}), drrec.Error, "data:2: the"),
+        (
+            pd.DataFrame({"user": 1, "item": 2, "time": pd.to_datetime(["2024-01-01", None])}),
+            drrec.Error,
+            "data:2: the",
+        ),
         ({"user": [1, 2], "item": [1]}, drrec.Error, "equally long"),
-        ({"user": [object()], "item": [1]}, TypeError, "text or an integer"),
+        (pd.DataFrame({"user": [1], "item": [2], "timestamp": [decimal.Decimal(5)]}), drrec.Error, "cast it"),
         ({"user": [[1]], "item": [1]}, TypeError, "one value for each event"),
         (failing_stream(), drrec.Error, "the disk fell off"),
     ],
@@ -143,8 +156,14 @@ def test_bad_data_raises(data, error, text):
 def test_columns_are_chosen_and_rows_filtered_by_keywords(frame, tensors):
     expected = tensors(walk(frame[frame.rating > 3][["user_id", "item_id"]]))
     renamed = frame.set_axis(["b", "a", "c", "stars"], axis=1)
-    assert tensors(walk(renamed, user_column="a", item_column=1, where="stars>3")) == expected
+    assert tensors(walk(renamed, user_column="a", item_column=1, time_column="none", where="stars>3")) == expected
     assert tensors(walk(pd.DataFrame(frame[frame.rating > 3][["user_id", "item_id"]].to_numpy()))) == expected
+    numbered = pd.DataFrame(frame[["user_id", "item_id", "rating"]].to_numpy())
+    assert tensors(walk(numbered[numbered[2] > 3])) == expected
+    with pytest.raises(drrec.Error, match="give the columns names"):
+        walk(numbered, user_column=1)
+    days = frame.assign(timestamp=frame.timestamp.dt.date)
+    assert walk(days, where="timestamp=2024-03-02").info["last_time"] == "2024-03-02T00:00:00Z"
     with pytest.raises(TypeError, match="user_colum"):
         walk(frame, user_colum="a")
 

@@ -45,7 +45,10 @@ def test_python_and_the_program_train_the_same_model(name, options, frame, progr
     listed = program("recommend", ours, "--user", 3)["lists"][0]["items"]
     ids, scores = drrec.load(theirs).recommend(3)
     assert list(zip(ids, scores)) == [(int(entry["item"]), entry["score"]) for entry in listed]
-    assert drrec.load(ours).evaluate(frame, keep_seen=True) == program("evaluate", ours, "--test", log, "--keep-seen")["test"]
+    assert (
+        drrec.load(ours).evaluate(frame, keep_seen=True)
+        == program("evaluate", ours, "--test", log, "--keep-seen")["test"]
+    )
 
 
 def test_batches_histories_and_filters(model):
@@ -93,6 +96,14 @@ def test_errors_name_the_keyword(call, error, text, model, frame):
         call(model, frame)
 
 
+def test_a_checkpoint_is_resumed_and_never_overwritten(frame, tensors, tmp_path):
+    drrec.train("mf", frame, epochs=3, checkpoint=tmp_path / "state")
+    with pytest.raises(FileExistsError, match="resume=True"):
+        drrec.train("mf", frame, epochs=6, checkpoint=tmp_path / "state")
+    resumed = drrec.train("mf", frame, epochs=6, checkpoint=tmp_path / "state", resume=True)
+    assert tensors(resumed) == tensors(drrec.train("mf", frame, epochs=6))
+
+
 def test_an_option_with_no_effect_warns(frame):
     with pytest.warns(drrec.DataWarning, match="dim has no effect on walk"):
         drrec.train("walk", frame, dim=8)
@@ -122,6 +133,7 @@ def test_update_drift_and_explain(model, frame):
     assert sum(reason.contribution for reason in why.because) + why.remainder == pytest.approx(scores[0], abs=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:No simple model")
 def test_auto_finds_what_the_program_finds(frame, program, tensors, tmp_path):
     parts = drrec.split(frame, "popularity")
     frame.to_csv(tmp_path / "log.csv", index=False)
@@ -210,7 +222,9 @@ def test_the_manuals_examples_run(frame, tmp_path, monkeypatch):
     monkeypatch.setattr(drrec, "auto", lambda *data, auto=drrec.auto, **keywords: auto(*data, **keywords, trials=3))
     names = {}
     example = DOCS.parents[1].joinpath("python/examples/robust_lightgcn.py").read_text()
-    for block in re.findall(r"```python\n(.*?)```", DOCS.read_text() + DOCS.parents[1].joinpath("README.md").read_text(), re.S):
+    for block in re.findall(
+        r"```python\n(.*?)```", DOCS.read_text() + DOCS.parents[1].joinpath("README.md").read_text(), re.S
+    ):
         if "torch" in block:
             assert all(line in example for line in block.splitlines())
         else:

@@ -34,6 +34,8 @@ def test_gradients_agree_with_central_differences(graph):
         assert gradcheck(lambda *inputs: propagate(graph, *inputs, layers), (random(14, 3), random(len(graph))))
     assert gradcheck(lambda table: propagate(graph, table), random(14, 3))
     assert gradcheck(lambda table: propagate(graph, table, dro_weights(graph, table, 0.3)), random(14, 3))
+    first, second = torch.rand(2, len(graph), dtype=torch.float64)
+    assert gradcheck(lambda table: propagate(graph, table, first) * propagate(graph, table, second, 2), random(14, 3))
     assert gradcheck(lambda x, y: hsic(x, y, 2, 0.7), (random(9, 3), random(9, 2)))
     assert gradcheck(lambda *inputs: interest_hsic(*inputs, 1.5), (random(4, 3, 6), random(4)))
 
@@ -50,6 +52,8 @@ def test_values_are_those_of_the_formulas(graph, dtype):
     matrix[user, item] = matrix[item, user] = weights / roots
     expected = sum(matrix.matrix_power(layer) @ table for layer in range(3)) / 3
     torch.testing.assert_close(propagate(copy.deepcopy(graph), table, weights, 2), expected)
+
+    torch.testing.assert_close(propagate(graph, table, weights, 2, mixed=True), expected, atol=0.02, rtol=0.02)
 
     x, y = table[:, :3], table[:, 3:5]
     torch.testing.assert_close(hsic(x, y, 2, 0.7), plain_hsic(x, y, 2, 0.7))

@@ -1,0 +1,86 @@
+# Written by: python -c "from drrec._keywords import stub; print(stub(), end='')"
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any, TypedDict
+
+READING: dict[str, str]
+OPTIONS: dict[str, str]
+
+class ReadKeywords(TypedDict, total=False):
+    user_column: str | int | None
+    item_column: str | int | None
+    time_column: str | int | None
+    rating_column: str | int | None
+    weight_column: str | int | None
+    time_of_day_column: str | int | None
+    history_column: str | int | None
+    list_separator: str | None
+    format: str | None
+    header: bool | None
+    delimiter: str | None
+    skip_lines: int | None
+    time_format: str | None
+    date_order: str | None
+    where: str | Sequence[str] | None
+    min_rating: float | None
+    since: str | date | None
+    until: str | date | None
+    min_count: int | None
+
+class TrainKeywords(ReadKeywords, total=False):
+    half_life: float | str
+    parts: str
+    no_dro: bool
+    dim: int
+    repeats: float
+    loss: str
+    negatives: int
+    tau: float
+    l2: float
+    layers: int
+    alpha: float
+    gamma: float
+    lr: float
+    normalization: str
+    candidates: int
+    add_edges_every: int
+    popularity_penalty: float
+    precision: str
+    beta1: float
+    beta2: float
+    lr_half_life: float
+    spectral_rounds: int
+    trend: float
+    recipe: str
+    interests: int
+    dropout: float
+    lambda_: float
+    history_length: int
+    batch: int
+    lazy_adam: bool
+    hidden: int
+    sigma: float
+    order: str
+    min_history: int
+    positions: str
+    scoring: str
+    power: float
+    user_damping: float
+    second_step: float
+    neighbours: int
+    third_step: float
+    distance_decay: float
+    backward: float
+    window: int
+    damping: float
+    history_damping: float
+    recency: float
+    l2_power: float
+    exact_items: int
+    block: int
+
+def keyword_of(option: str) -> str: ...
+def require_known(keywords: Mapping[str, object], known: Iterable[str]) -> None: ...
+def document(function: Callable[..., Any], with_options: bool = False) -> None: ...
+def stub() -> str: ...

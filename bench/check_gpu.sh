@@ -10,8 +10,8 @@ usage: check_gpu.sh [OPTION...] [PART...]
 Parts, by default all of them, in this order. Their time limits add up to less than nine minutes.
   preflight   the GPU, the libraries, PyTorch, and a few steps of each model with and without replay
   tests       the test suite, with cuSPARSE's sparse product and with the library's own
-  drgnn       DR-GNN beside PyTorch, with both products, and without replay; needs --graph
-  desmil      DESMIL beside PyTorch, with and without replay; needs --sequences
+  drgnn       DR-GNN's step, with both products and without replay, must be 5 times faster than PyTorch's; needs --graph
+  desmil      DESMIL's step, with and without replay, must be 15 times faster than PyTorch's; needs --sequences
   kernels     each kernel's time in a step of each model
   bench       the DRO and HSIC microbenchmarks
   accuracy    DR-GNN's NDCG@20 on the GPU, which must be within 0.002 of the CPU's; needs --graph
@@ -32,7 +32,7 @@ Options:
   --sanitizer PATH  compute-sanitizer (from PATH, or else the toolkit's)
   --filter SPEC     which tests to run, as Catch2 reads it
   --threads N       CPU threads (all, up to 8)
-  --rounds N        rounds of each comparison with PyTorch (2; 1 on the CPU)
+  --rounds N        rounds of each comparison with PyTorch (1)
   --epochs N        epochs of the accuracy check (400; 40 on the CPU)
   --patience N      multiplies every time limit (1)
 
@@ -52,7 +52,7 @@ if [[ -d $here/bin ]]; then
 else
   bin=$here/../build-cuda/bin out=$here/../build-cuda/check graph='' sequences=''
 fi
-device=cuda python=python3 filter='' threads=$(($(nproc) < 8 ? $(nproc) : 8)) rounds='' epochs='' patience=1
+device=cuda python=python3 filter='' threads=$(($(nproc) < 8 ? $(nproc) : 8)) rounds=1 epochs='' patience=1
 toolkit=${CUDA_HOME:-/usr/local/cuda}
 sanitizer=$(command -v compute-sanitizer || echo "$toolkit/bin/compute-sanitizer")
 all_parts=(preflight tests drgnn desmil kernels bench accuracy files memcheck racecheck initcheck synccheck)
@@ -74,8 +74,8 @@ while (($#)); do
   shift
 done
 case $device in
-  cuda) : "${rounds:=2}" "${epochs:=400}" ;;
-  cpu) : "${rounds:=1}" "${epochs:=40}" ;;
+  cuda) : "${epochs:=400}" ;;
+  cpu) : "${epochs:=40}" ;;
   *) refuse "--device must be cuda or cpu" ;;
 esac
 for number in threads rounds epochs patience; do
@@ -134,6 +134,9 @@ start() {
   started=$SECONDS
 }
 
+# `timeout` leads a process group. A program in it that waits for a hung kernel ignores TERM, and would keep the GPU.
+end_group() { kill -KILL -- "-$1" 2>/dev/null; }
+
 # Waits for the checks that are running. The note of one that did not pass is its log's last line.
 finish() {
   local name ended last status
@@ -143,6 +146,7 @@ finish() {
       kill -0 "$ended" 2>/dev/null && continue
       wait "$ended"
       status=$?
+      end_group "$ended"
       unset "process_of[$name]"
       last=$(grep . "$logs/$name.log" | tail -n 1 | cut -c 1-200)
       case $status in
@@ -160,7 +164,7 @@ check() { start "$@" && finish; }
 
 stop() {
   for name in "${!process_of[@]}"; do
-    kill "${process_of[$name]}"
+    end_group "${process_of[$name]}"
     record "$name" INTERRUPTED ""
   done
   exit 1

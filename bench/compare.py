@@ -127,6 +127,29 @@ def kernel_rows(args: argparse.Namespace) -> list[str]:
     return [ratio_row(label, [r[a] for r in rounds], [r[b] for r in rounds]) for label, (a, b) in pairs.items()]
 
 
+def race(job: Job, ours: dict[str, list[object]], peer: list[object], rounds: int, at_least: float) -> list[str]:
+    """Prints a job's rows, and returns its failures. A command that fails is dropped, and the others are still timed."""
+    commands = {**ours, "PyTorch": peer}
+    runs: dict[str, list[Run]] = {name: [] for name in commands}
+    failures = []
+    for _ in range(rounds):
+        for name in list(runs):
+            try:
+                runs[name].append(run(commands[name]))
+                print(f"{name}: {1000 * runs[name][-1].report['step_seconds']:.3f} ms a step", file=sys.stderr)
+            except SystemExit as error:
+                failures.append(table_row(name, "", str(error), "", ""))
+                del runs[name]
+    step = {name: statistics.median(one.report["step_seconds"] for one in done) for name, done in runs.items()}
+    theirs, their_step = runs.pop("PyTorch", []), step.pop("PyTorch", 0)
+    for name, done in runs.items():
+        alone = [table_row(f"{name}: step", "", f"{1000 * step[name]:.3f} ms", "", "")]
+        print(*(rows(replace(job, name=name), theirs, done) if theirs else alone), sep="\n", flush=True)
+    if theirs and step and their_step < at_least * min(step.values()):
+        failures.append(f"{job.name}: no variant's step is {at_least:g} times faster than PyTorch's")
+    return failures
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--drrec", type=Path, default=HERE.parent / "build/bin/drrec", help="the program")
@@ -138,6 +161,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--spmm", choices=["cusparse", "own"], help="drrec's sparse product on a GPU")
     parser.add_argument("--variant", action="append", help="drrec's flags for a set of rows; may be given again")
+    parser.add_argument("--at-least", type=float, default=0, help="fail unless a step is this many times faster")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--epochs", type=int, default=16, help="the number of DR-GNN epochs")
     parser.add_argument("--widths", type=int, nargs="+", default=[32], help="DR-GNN's widths")
@@ -164,22 +188,12 @@ def main() -> None:
     print(f"Device: {args.device}{kernel}, threads: {args.threads}, rounds: {args.rounds}\n")
     # Rows are printed as they come, so that a run that is stopped leaves some.
     print(table_row("Work", "Peer", "drrec", "Times faster", "Range"), "|---|--:|--:|--:|--:|", sep="\n", flush=True)
-    failures = []
+    failures: list[str] = []
     for job in jobs:
         spmm = ["--spmm", args.spmm] if args.spmm and job.drrec[0] == "drgnn" else []
         train = [args.drrec.absolute(), "train", *job.drrec, *shared, *spmm, "--json", "--quiet"]
-        ours: dict[str, list[Run]] = {flags: [] for flags in args.variant or [""]}
-        theirs = []
-        for _ in range(args.rounds):
-            for flags in list(ours):
-                try:
-                    ours[flags].append(run([*train, *shlex.split(flags)]))
-                except SystemExit as error:  # The other variants are still worth timing.
-                    failures.append(table_row(f"{job.name} {flags}", "", str(error), "", ""))
-                    del ours[flags]
-            theirs.append(run([args.python, *job.torch, *shared]))
-        for flags, runs in ours.items():
-            print(*rows(replace(job, name=f"{job.name} {flags}".strip()), theirs, runs), sep="\n", flush=True)
+        commands = {f"{job.name} {flags}".strip(): [*train, *shlex.split(flags)] for flags in args.variant or [""]}
+        failures += race(job, commands, [args.python, *job.torch, *shared], args.rounds, args.at_least)
     if args.kernels:
         print(*kernel_rows(args), sep="\n")
     if failures:

@@ -7,7 +7,8 @@ usage() {
 usage: bench/gpu_bundle.sh --graph DIR --sequences DIR [--architecture N]
 
 Writes build-cuda/gpu-bundle.tar.gz. On the other machine, unpack it and run ./check_gpu.sh. That machine needs
-x86-64-v3, an NVIDIA driver, cuBLAS and cuSPARSE, Python with PyTorch, and C and C++ libraries as new as this one's.
+x86-64-v3, an NVIDIA driver, cuBLAS and cuSPARSE of this toolkit's major version, Python with PyTorch and NumPy, and C
+and C++ libraries as new as this one's. The sanitizer checks also need compute-sanitizer.
 
   --graph DIR        train.txt and test.txt, of `user item` pairs
   --sequences DIR    train.txt, valid.txt and test.txt, of one user a line

@@ -53,11 +53,11 @@ sanitize() {
 
 # compare ARGUMENT...: beside PyTorch, with the default flags and with each that the GPU might do better with.
 compare() {
-  local variants=(--variant= --variant="--replay off")
-  [[ $1 != --graph ]] || variants+=(--variant="--spmm own")
-  [[ $device == cuda ]] || variants=()
+  local variants=(--variant= --variant="--replay off") target=15
+  [[ $1 != --graph ]] || variants+=(--variant="--spmm own") target=5
+  [[ $device == cuda ]] || variants=() target=0
   "$python" "$here/compare.py" --drrec "$bin/drrec" --device "$device" --threads "$threads" --rounds "$rounds" \
-    --epochs $step_epochs --steps $desmil_steps "${variants[@]}" "$@"
+    --epochs $step_epochs --steps $desmil_steps --at-least $target "${variants[@]}" "$@"
 }
 
 kernels() {

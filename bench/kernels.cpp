@@ -2,10 +2,12 @@
 
 #include <cxxabi.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <memory>
+#include <thread>
 #include <typeinfo>
 
 #include "compiled_reader.hpp"
@@ -34,6 +36,8 @@ class Clock {
  public:
   double seconds_of(const Cuda& gpu, const std::invocable auto& work) {
     using detail::cuda::check;
+    // The stream waits while the host queues the work, so the events leave out the time that launching takes.
+    check(cudaLaunchHostFunc(gpu.stream(), pause, nullptr), "cudaLaunchHostFunc");
     check(cudaEventRecord(start_.get(), gpu.stream()), "cudaEventRecord");
     work();
     check(cudaEventRecord(stop_.get(), gpu.stream()), "cudaEventRecord");
@@ -45,6 +49,8 @@ class Clock {
 
  private:
   using Event = detail::cuda::Owned<cudaEvent_t, cudaEventDestroy>;
+
+  static void pause(void* /*unused*/) { std::this_thread::sleep_for(std::chrono::microseconds(200)); }
 
   static Event created() {
     cudaEvent_t event = nullptr;

@@ -66,6 +66,8 @@ void require_same_training(OnGpu& on_gpu, OnCpu& on_cpu, const Queries& queries)
 #endif
     require_alike({result.loss()}, {on_cpu.step().loss()}, 1e-4);
   }
+  INFO(backend().replay_failure());
+  REQUIRE(backend().replay_failure().empty());
   // Adam divides by the gradient's size, which magnifies the rounding of a gradient near zero.
   require_alike(parameters_of(on_gpu), parameters_of(on_cpu), 1e-3);
   const Rankings from_gpu = on_gpu.recommend(queries, 5), from_cpu = on_cpu.recommend(queries, 5);

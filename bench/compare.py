@@ -128,7 +128,7 @@ def kernel_rows(args: argparse.Namespace) -> list[str]:
 
 
 def race(job: Job, ours: dict[str, list[object]], peer: list[object], rounds: int, at_least: float) -> list[str]:
-    """Prints a job's rows, and returns its failures. A command that fails is dropped, and the others are still timed."""
+    """Prints a job's rows, and returns its failures. A command that fails is dropped, and the rest go on."""
     commands = {**ours, "PyTorch": peer}
     runs: dict[str, list[Run]] = {name: [] for name in commands}
     failures = []

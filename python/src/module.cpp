@@ -29,7 +29,7 @@ nb::list describe_models() {
 
 template <std::derived_from<Error> E>
 nb::handle add_error(nb::module_& module, const char* name, const char* help, nb::handle base) {
-  const nb::object type =
+  nb::object type =
       checked(PyErr_NewExceptionWithDoc(sentence("drrec.", name).c_str(), help, base.ptr(), nullptr));
   module.attr(name) = type;
   nb::register_exception_translator(

@@ -59,10 +59,6 @@ TEST_CASE_METHOD(Pair, "A replay survives whatever comes between two steps", "[c
   const DesmilOptions options = small(paper_recipe());
   Desmil<Cuda> first(replaying, log, options), unreplayed(plain, log, options);
   require_same_steps(first, unreplayed, 4);
-  SECTION("the model moves") {
-    Desmil<Cuda> moved = std::move(first);
-    require_same_steps(moved, unreplayed, 4);
-  }
   SECTION("a step is taken in halves") {
     for (auto* model : {&first, &unreplayed}) {
       model->gradient();
@@ -76,6 +72,10 @@ TEST_CASE_METHOD(Pair, "A replay survives whatever comes between two steps", "[c
       other.step();
       require_same_steps(first, unreplayed, 1);
     }
+  }
+  SECTION("the model moves") {
+    Desmil<Cuda> moved = std::move(first);
+    require_same_steps(moved, unreplayed, 4);
   }
 }
 

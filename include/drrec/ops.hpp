@@ -6,6 +6,7 @@
 #include "drrec/ops/dense.hpp"
 #include "drrec/ops/elementwise.hpp"
 #include "drrec/ops/gather.hpp"
+#include "drrec/ops/math.hpp"
 #include "drrec/ops/random.hpp"
 #include "drrec/ops/rows.hpp"
 #include "drrec/ops/sparse.hpp"

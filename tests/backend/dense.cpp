@@ -11,7 +11,7 @@ TEMPLATE_TEST_CASE("gemm matches a plain loop", "[backend]", float, double) {
   };
   const Shape s =
       GENERATE(Shape{0, 3, 2, 0}, Shape{3, 0, 2, 1}, Shape{3, 5, 0, 1}, Shape{1, 1, 1, 0}, Shape{8, 8, 8, 0},
-               Shape{33, 7, 65, 3}, Shape{13, 128, 32, 0}, Shape{257, 65, 3, 4});
+               Shape{33, 7, 65, 3}, Shape{13, 128, 32, 0}, Shape{257, 65, 3, 4}, Shape{9, 35, 600, 1});
   const bool transpose_a = GENERATE(false, true), transpose_b = GENERATE(false, true),
              adds = GENERATE(false, true);
   CAPTURE(s.rows, s.cols, s.depth, transpose_a, transpose_b, adds);

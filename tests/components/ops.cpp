@@ -10,6 +10,10 @@ struct Hypotenuse {
   DRREC_HOST_DEVICE double operator()(double a, double b) const { return std::sqrt(a * a + b * b); }
 };
 
+struct Softplus {
+  DRREC_HOST_DEVICE auto operator()(auto x) const { return ops::math::softplus(x); }
+};
+
 TEST_CASE("The operations on elements match Eigen, for matrices, padded views and arrays", "[ops]") {
   const Index width = GENERATE(7, 67);
   const Dense a = random_matrix<double>(5, width, 1), b = random_matrix<double>(5, width, 2);
@@ -22,6 +26,10 @@ TEST_CASE("The operations on elements match Eigen, for matrices, padded views an
   require_close(download(out), Dense(a - 2 * b));
   ops::multiply_elements(backend(), out, y, out);
   require_close(download(out), Dense((a - 2 * b).cwiseProduct(b)));
+  ops::scale(backend(), 3, x, out);
+  require_close(download(out), Dense(3 * a));
+  ops::map<ops::Mapping::simd>(backend(), Softplus{}, out, x);
+  require_close(download(out), Dense(a.array().exp().log1p()));
   ops::fill(backend(), 3, out);
   require_close(download(out), Dense(Dense::Constant(5, width, 3)));
   REQUIRE(download(padded).rightCols(3).array().isNaN().all());
@@ -72,6 +80,22 @@ TEST_CASE("Gathers, dense products and sparse products match Eigen", "[ops]") {
   require_close(download(tall), Dense((picks + dense.transpose()) * a));
   sparse.sampled_dots(upload(a), upload(b), sparse.values());
   require_close(as_row(download(sparse.values())), Dense{{dots(0, 3), dots(0, 0), dots(2, 1), dots(2, 3)}});
+}
+
+TEST_CASE("The softmax over a sparse matrix's rows is right, and so is its gradient", "[ops]") {
+  const ops::SparseMatrix<Tested, double> sparse(backend(),
+                                                 Csr(4, std::vector{0, 3, 3, 4}, std::vector{3, 0, 1, 3}));
+  const auto plain = [](const Dense& x) {
+    const double total = std::exp(x(0)) + std::exp(x(1)) + std::exp(x(2));
+    return std::vector{std::exp(x(0)) / total, std::exp(x(1)) / total, std::exp(x(2)) / total, 1.0};
+  };
+  const Dense logits = random_matrix<double>(1, 4, 1), d_shares = random_matrix<double>(1, 4, 2);
+  auto shares = upload(logits), gradient = upload(d_shares);
+  sparse.softmax_rows(shares.values());
+  sparse.softmax_rows_backward(shares.values(), gradient.values());
+  require_close(download(shares), as_row(plain(logits)));
+  require_gradient(download(gradient), logits,
+                   [&](const Dense& x) { return as_row(plain(x)).cwiseProduct(d_shares).sum(); });
 }
 
 TEST_CASE("Draws are a function of the stream and the position alone", "[ops]") {

@@ -162,6 +162,9 @@ class MatrixView {
   [[nodiscard]] DRREC_HOST_DEVICE MatrixView middle_rows(Index first, Index count) const {
     return {row(first), count, cols_, stride_};
   }
+  [[nodiscard]] DRREC_HOST_DEVICE MatrixView middle_cols(Index first, Index count) const {
+    return {data_ + first, rows_, count, stride_};
+  }
 
   // clang-format off
   T& operator()(Index i, Index j) const requires std::same_as<S, Host> { return row(i)[j]; }

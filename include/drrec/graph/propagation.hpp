@@ -91,7 +91,7 @@ class Propagation {
 
   /// The same with a context, for a caller who runs `backward` whether or not there were weights.
   void forward(Context& context, const Graph& graph, NodeView<const T, B> table, NodeView<T, B> out) {
-    build(context, graph, false, nullptr, nullptr);
+    build(context, graph, false, nullptr, nullptr, layers_);
     mean_of_layers(graph, context.values_, table, out);
   }
 
@@ -99,8 +99,19 @@ class Propagation {
   void forward(Context& context, const Graph& graph, EdgeView<const T, B> weights, NodeView<const T, B> table,
                NodeView<T, B> out) {
     build(context, graph, detail::is_grown(graph, "Propagation: weights", weights), weights.to_users.data(),
-          weights.to_items.data());
+          weights.to_items.data(), layers_);
     mean_of_layers(graph, context.values_, table, out);
+  }
+
+  /// One layer over the plain graph, y = A x or y += A x, for a model that treats the layers differently. It
+  /// is its own backward pass, and always in full precision.
+  void layer(const Graph& graph, NodeView<const T, B> x, NodeView<T, B> y,
+             detail::Write write = detail::Write::overwrite) {
+    const In from = detail::split(graph, "Propagation: x", x, x.cols());
+    const Out to = detail::split(graph, "Propagation: y", y, x.cols());
+    detail::require_apart("Propagation: y", to, from);
+    build(unweighted_, graph, false, nullptr, nullptr, 1);
+    multiply(graph, unweighted_.values_, from, to, write == detail::Write::add ? In(to) : In());
   }
 
   /// Overwrites `d_table`. The weights count as constants.
@@ -127,19 +138,16 @@ class Propagation {
     const In last = detail::split(graph, "Propagation: d_out", d_out, width);
     const Out y = detail::node_rows(graph, stored_layers_, wide),
               g = detail::node_rows(graph, stored_gradients_, wide);
-    const auto layer = [&](Out all, Index l) {
-      const auto columns = [&](detail::Rows<T> m) {
-        return detail::Rows<T>(m.data() + Size{l} * width, m.rows(), width, wide);
-      };
-      return Out{columns(all.users), columns(all.items)};
+    const auto block = [&](Out all, Index l) {
+      return Out{all.users.middle_cols(l * width, width), all.items.middle_cols(l * width, width)};
     };
     for (Index l = 0; l < layers_; ++l) {
       if (l == 0) {
-        copy(first, layer(y, 0));
-        copy(last, layer(g, layers_ - 1));
+        copy(first, block(y, 0));
+        copy(last, block(g, layers_ - 1));
       } else {
-        multiply(graph, context.values_, layer(y, l - 1), layer(y, l), first);
-        multiply(graph, transposed, layer(g, layers_ - l), layer(g, layers_ - l - 1), {});
+        multiply(graph, context.values_, block(y, l - 1), block(y, l), first);
+        multiply(graph, transposed, block(g, layers_ - l), block(g, layers_ - l - 1), {});
       }
     }
     const auto sample = [&](detail::Rows<const T> users, detail::Rows<const T> items,
@@ -160,13 +168,14 @@ class Propagation {
   [[nodiscard]] T mean_factor() const { return 1 / static_cast<T>(layers_ + 1); }
 
   /// Null weights are all 1.
-  void build(Context& context, const Graph& graph, bool grown, const T* to_users, const T* to_items) {
+  void build(Context& context, const Graph& graph, bool grown, const T* to_users, const T* to_items,
+             Index layers) {
     const auto& data = graph.data();
     context.graph_ = &graph;
     context.grown_ = grown;
     context.round_ = data.rounds;
     context.symmetric_ = to_users == to_items;
-    if (layers_ == 0 || (to_users == nullptr && context.unweighted_of_ == data.identity)) return;
+    if (layers == 0 || (to_users == nullptr && context.unweighted_of_ == data.identity)) return;
     context.unweighted_of_ = nullptr;
     const auto fill = [&](Values& values, const T* of_users, const T* of_items) {
       data.arrange(*backend_, data.by_user, grown, data.norms(grown, of_users), values.by_user);

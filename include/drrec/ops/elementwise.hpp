@@ -35,25 +35,34 @@ void copy(B& backend, InputLike<O, B> x, O&& out) {
   }
 }
 
+/// out = factor x.
+template <Backend B, Output<B> O>
+void scale(B& backend, double factor, InputLike<O, B> x, O&& out) {
+  using T = Scalar<O>;
+  const auto view = detail::output_view<B>("scale: out", out);
+  detail::require_alike("scale: x", x, view);
+  detail::map_elements<true, B, T>(backend, detail::Scaled<T>{static_cast<T>(factor)}, view,
+                                   std::index_sequence<0>{}, x);
+}
+
 /// y += scale x.
 template <Backend B, Output<B> O>
 void add_scaled(B& backend, double scale, InputLike<O, B> x, O&& y) {
   using T = Scalar<O>;
   const auto view = detail::output_view<B>("add_scaled: y", y);
   detail::require_alike("add_scaled: x", x, view);
-  detail::for_elements<B, T>(
-      backend, view, 1,
-      detail::CombineElements<T, false>{x, InputLike<O, B>(view), view, static_cast<T>(scale)});
+  detail::map_elements<true, B, T>(backend, detail::Scaled<T>{static_cast<T>(scale)}, view,
+                                   std::index_sequence<0, 1>{}, x, InputLike<O, B>(view));
 }
 
 /// Overwrites each element of `out` with the product of those of `a` and `b`.
 template <Backend B, Output<B> O>
 void multiply_elements(B& backend, InputLike<O, B> a, InputLike<O, B> b, O&& out) {
-  using T = Scalar<O>;
   const auto view = detail::output_view<B>("multiply_elements: out", out);
   detail::require_alike("multiply_elements: a", a, view);
   detail::require_alike("multiply_elements: b", b, view);
-  detail::for_elements<B, T>(backend, view, 1, detail::CombineElements<T, true>{a, b, view});
+  detail::map_elements<true, B, Scalar<O>>(backend, detail::Product{}, view, std::index_sequence<0, 1>{}, a,
+                                           b);
 }
 
 /// A function that is copied to the device and called there, in no fixed order. For a GPU, its call operator
@@ -61,16 +70,24 @@ void multiply_elements(B& backend, InputLike<O, B> a, InputLike<O, B> b, O&& out
 template <class F, class... Arguments>
 concept Functor = std::is_trivially_copy_constructible_v<F> && std::invocable<const F&, Arguments...>;
 
+/// How `map` calls its functor.
+enum class Mapping {
+  scalars,
+  /// On the CPU, with a SIMD register for each argument. The call operator must take `auto`, and may use
+  /// arithmetic and the functions of `ops::math`.
+  simd
+};
+
 /// Overwrites each element of `out` with f(x, more...) of the inputs' elements at the same position.
-template <Backend B, Output<B> O, std::convertible_to<InputLike<O, B>>... More,
-          Functor<Scalar<O>, Scalar<More>...> F>
+template <Mapping How = Mapping::scalars, Backend B, Output<B> O,
+          std::convertible_to<InputLike<O, B>>... More, Functor<Scalar<O>, Scalar<More>...> F>
 void map(B& backend, F f, O&& out, InputLike<O, B> x, const More&... more) {
   using In = InputLike<O, B>;
   const auto view = detail::output_view<B>("map: out", out);
   detail::require_alike("map: x", x, view);
   (detail::require_alike("map: an input after x", In(more), view), ...);
-  detail::map_elements(backend, f, detail::Elements<Scalar<O>>(view), std::index_sequence_for<In, More...>{},
-                       x, In(more)...);
+  detail::map_elements<How == Mapping::simd>(backend, f, detail::Elements<Scalar<O>>(view),
+                                             std::index_sequence_for<In, More...>{}, x, In(more)...);
 }
 
 /// Calls f(i) for each i below `count`, for work that no other operation does. No call may write what

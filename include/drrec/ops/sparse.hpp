@@ -3,7 +3,33 @@
 #include <numeric>
 #include <vector>
 
+#include "drrec/backend/detail/softmax.hpp"
 #include "drrec/ops/detail/checks.hpp"
+
+namespace drrec::detail {
+
+template <std::floating_point T>
+struct SoftmaxOfEntries {
+  const Index* offsets;
+  T* values;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    softmax(lanes, offsets[row + 1] - offsets[row], values + offsets[row]);
+  }
+};
+
+template <std::floating_point T>
+struct SoftmaxOfEntriesGradient {
+  const Index* offsets;
+  const T* shares;
+  T* gradient;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    softmax_gradient(lanes, offsets[row + 1] - offsets[row], shares + offsets[row], gradient + offsets[row]);
+  }
+};
+
+}  // namespace drrec::detail
 
 namespace drrec::ops {
 
@@ -60,7 +86,25 @@ class SparseMatrix {
     backend_->template sddmm<T>(by_row_.view(), a, b, out.data(), by_row_.plan);
   }
 
+  /// Replaces `logits`, which has a value for each entry, with its softmax over each row. In a graph, this is
+  /// the edge softmax. It may be `values()`.
+  void softmax_rows(SpanOn<T, B> logits) const {
+    detail::require_size("SparseMatrix: logits", logits, entries());
+    backend_->for_each_row(each_row(), detail::SoftmaxOfEntries<T>{by_row_.offsets.data(), logits.data()});
+  }
+
+  /// Turns `gradient` from that of the `shares`, which `softmax_rows` wrote, into that of the logits.
+  void softmax_rows_backward(SpanOn<const T, B> shares, SpanOn<T, B> gradient) const {
+    detail::require_size("SparseMatrix: shares", shares, entries());
+    detail::require_size("SparseMatrix: gradient", gradient, entries());
+    detail::require_apart("SparseMatrix: gradient", gradient, shares);
+    backend_->for_each_row(each_row(), detail::SoftmaxOfEntriesGradient<T>{by_row_.offsets.data(),
+                                                                           shares.data(), gradient.data()});
+  }
+
  private:
+  [[nodiscard]] detail::Work<T> each_row() const { return {rows(), 4, by_row_.offsets.data()}; }
+
   void spmm(const detail::StoredPattern<B>& stored, SpanOn<const T, B> weights, In x, Out y,
             Write write) const {
     const detail::Pattern pattern = stored.view();

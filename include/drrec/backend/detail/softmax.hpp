@@ -32,4 +32,11 @@ DRREC_HOST_DEVICE void softmax(auto lanes, Index count, T* values, T total = 1) 
   rescale(lanes, count, values, total / exponentiate(lanes, count, values, peak_of<T>(lanes, count, values)));
 }
 
+/// Turns the gradient of a softmax's `shares` into that of its logits, in place.
+template <std::floating_point T>
+DRREC_HOST_DEVICE void softmax_gradient(auto lanes, Index count, const T* shares, T* gradient) {
+  const T mean = lanes.dot(count, shares, gradient);
+  lanes.each(count, [&](auto at) { at.store(gradient, at(shares) * (at(gradient) - mean)); });
+}
+
 }  // namespace drrec::detail

@@ -28,6 +28,7 @@ template <std::floating_point T> DRREC_HOST_DEVICE T exp(T x) { return std::exp(
 template <std::floating_point T> DRREC_HOST_DEVICE T log(T x) { return std::log(x); }
 template <std::floating_point T> DRREC_HOST_DEVICE T tanh(T x) { return std::tanh(x); }
 template <std::floating_point T> DRREC_HOST_DEVICE T madd(T a, T b, T c) { return a * b + c; }
+template <std::floating_point T> DRREC_HOST_DEVICE T if_positive(T x, T a, T b) { return x > 0 ? a : b; }
 // clang-format on
 
 DRREC_HOST_DEVICE constexpr Size ceil_div(Size a, Size b) {

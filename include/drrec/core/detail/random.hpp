@@ -22,6 +22,8 @@ enum class Purpose : std::uint64_t {
   bootstrap = 10,
   node_order = 11,
   drift = 12,
+  edge_dropout = 13,
+  layer_dropout = 14,
 };
 
 /// Random numbers as a pure function of (seed, purpose, step, index), so that neither threads nor the device

@@ -32,8 +32,8 @@ struct Elements {
   Size count;
 };
 
-/// out = f(inputs...) for each element, with scalars.
-template <std::floating_point T, std::copy_constructible F, std::size_t... Input>
+/// out = f(inputs...) for each element: with scalars or, if `Simd`, with whole registers on the CPU.
+template <std::floating_point T, bool Simd, std::copy_constructible F, std::size_t... Input>
 struct MapElements {
   F f;
   Elements<T> out;
@@ -42,24 +42,23 @@ struct MapElements {
   DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
     T* target = out.rows.row(i);
     const T* const sources[] = {inputs[Input].row(i)...};
-    lanes.each_index(out.length(i), [&](Index k) { target[k] = static_cast<T>(f(sources[Input][k]...)); });
+    if constexpr (Simd) {
+      lanes.each(out.length(i), [&](auto at) { at.store(target, f(at(sources[Input])...)); });
+    } else {
+      lanes.each_index(out.length(i), [&](Index k) { target[k] = static_cast<T>(f(sources[Input][k]...)); });
+    }
   }
 };
 
-/// out = scale a b for each element if `Product`, and otherwise out = scale a + b, in SIMD registers on the
-/// CPU.
-template <std::floating_point T, bool Product>
-struct CombineElements {
-  Elements<const T> a, b;
-  Elements<T> out;
-  T scale = 1;
+template <std::floating_point T>
+struct Scaled {
+  T scale;
+  DRREC_HOST_DEVICE auto operator()(auto x) const { return scale * x; }
+  DRREC_HOST_DEVICE auto operator()(auto x, auto addend) const { return scale * x + addend; }
+};
 
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
-    lanes.each(out.length(i), [&](auto at) {
-      const auto scaled = scale * at(a.rows.row(i)), other = at(b.rows.row(i));
-      at.store(out.rows.row(i), Product ? scaled * other : scaled + other);
-    });
-  }
+struct Product {
+  DRREC_HOST_DEVICE auto operator()(auto a, auto b) const { return a * b; }
 };
 
 /// Runs a row functor over `out`. `cost` is the work for one element, in scalars touched.
@@ -68,10 +67,11 @@ void for_elements(B& backend, Elements<T> out, Size cost, const F& functor) {
   backend.for_each_row(Work<T>{out.rows.rows(), cost * out.rows.cols()}, functor);
 }
 
-template <Backend B, std::floating_point T, std::copy_constructible F, std::size_t... Input>
+template <bool Simd, Backend B, std::floating_point T, std::copy_constructible F, std::size_t... Input>
 void map_elements(B& backend, const F& f, Elements<T> out, std::index_sequence<Input...> /*numbers*/,
                   const std::convertible_to<Elements<const T>> auto&... inputs) {
-  for_elements(backend, out, 4, MapElements<T, F, Input...>{f, out, {Elements<const T>(inputs).rows...}});
+  for_elements(backend, out, Simd ? 2 : 4,
+               MapElements<T, Simd, F, Input...>{f, out, {Elements<const T>(inputs).rows...}});
 }
 
 }  // namespace drrec::detail

@@ -46,13 +46,16 @@ void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, Rows<const T>
       for (Index p = 0; p < tile_packs; ++p) sums[i][p] = madd(value, b[p], sums[i][p]);
     }
   }
-  const bool direct = c.rows() == Height && c.cols() == panel_width<T> && write == Write::overwrite;
+  const bool direct = c.rows() == Height && c.cols() == panel_width<T>, adds = direct && write == Write::add;
   alignas(64) std::array<T, Height * panel_width<T>> spare;
   const Rows<T> out = direct ? c : Rows<T>(spare.data(), Height, panel_width<T>);
   DRREC_UNROLL
   for (Index i = 0; i < Height; ++i) {
     DRREC_UNROLL
-    for (Index p = 0; p < tile_packs; ++p) sums[i][p].store(out.row(i) + p * size);
+    for (Index p = 0; p < tile_packs; ++p) {
+      T* target = out.row(i) + p * size;
+      (adds ? Pack<T>::load(target) + sums[i][p] : sums[i][p]).store(target);
+    }
   }
   if (direct) return;
   for (Index i = 0; i < c.rows(); ++i) {
@@ -131,18 +134,26 @@ void gemm(const Team& team, Scratch& scratch, const Gemm<T>& g) {
   const Panels<T> panels =
       g.packed_b != nullptr ? Panels<T>(g.b, g.packed_b) : Panels<T>(team, scratch, g.b, g.transpose_b);
   const Size row_step = g.transpose_a ? 1 : g.a.stride(), depth_step = g.transpose_a ? g.a.stride() : 1;
-  const auto multiply = [&](Size tile, Index p) {
+  // A long sum is taken a stretch at a time, so that both factors stay in the cache. Scores, which are
+  // products with a transposed b, are not, so that they round as those of `top_k` do.
+  const Index stretch = g.transpose_b || g.depth() <= 512 ? std::max(g.depth(), 1) : 128;
+  const auto multiply = [&](Size tile, Index p, Index from) {
     const auto row = static_cast<Index>(tile * tile_rows);
     const Rows<T> c(g.c.row(row) + Size{p} * panel_width<T>, std::min(tile_rows, g.c.rows() - row),
                     panels.cols(p), g.c.stride());
-    multiply_tile(g.a.data() + row * row_step, row_step, depth_step, panels[p], c, g.write);
+    multiply_tile(g.a.data() + row * row_step + from * depth_step, row_step, depth_step,
+                  panels[p].middle_rows(from, std::min(stretch, g.depth() - from)), c,
+                  from == 0 ? g.write : Write::add);
   };
   const Size tiles = ceil_div(g.c.rows(), tile_rows), cost = Size{g.depth()} * panel_width<T> / 2 + 1;
   const auto multiply_block = [&](Size first_tile, Size last_tile, Size first_panel, Size last_panel) {
     constexpr Size together = 8;  // Tiles that use a panel while it is in the first-level cache.
-    for (Size start = first_tile; start < last_tile; start += together) {
-      for (auto p = static_cast<Index>(first_panel); p < last_panel; ++p) {
-        for (Size tile = start; tile < std::min(start + together, last_tile); ++tile) multiply(tile, p);
+    for (Size from = 0; from < std::max(g.depth(), 1); from += stretch) {
+      for (Size start = first_tile; start < last_tile; start += together) {
+        for (auto p = static_cast<Index>(first_panel); p < last_panel; ++p) {
+          for (Size tile = start; tile < std::min(start + together, last_tile); ++tile)
+            multiply(tile, p, static_cast<Index>(from));
+        }
       }
     }
   };

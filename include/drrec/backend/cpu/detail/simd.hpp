@@ -169,6 +169,9 @@ struct Pack {
   friend Pack max(Pack a, Pack b) {
     return wrap(packet::pmax(a.native, b.native));
   }
+  friend Pack if_positive(Pack x, Pack a, Pack b) {
+    return wrap(packet::pselect(packet::pcmp_lt(Pack(0).native, x.native), a.native, b.native));
+  }
   friend Pack abs(Pack a) {
     return wrap(packet::pabs(a.native));
   }

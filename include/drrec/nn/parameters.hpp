@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+
+#include "drrec/ops/elementwise.hpp"
+#include "drrec/optim/adam.hpp"
+#include "drrec/optim/initialize.hpp"
+
+namespace drrec {
+
+/// A learned matrix. Backward passes add to its gradient.
+template <Backend B, std::floating_point T = float>
+struct Parameter {
+  std::string name;
+  Matrix<T, B> values, gradient;
+};
+
+/// What a parameter holds before training.
+struct Start {
+  enum class Kind { glorot, normal, constant };
+  Kind kind = Kind::glorot;
+  double value = 0;
+
+  static Start glorot() { return {}; }
+  static Start normal(double deviation) { return {Kind::normal, deviation}; }
+  static Start constant(double value) { return {Kind::constant, value}; }
+};
+
+struct ParametersOptions {
+  AdamOptions adam = {};
+  std::uint64_t seed = 1;
+};
+
+/// The parameters of a model by name, with their gradients and Adam's state. Layers ask it for theirs, so it
+/// must outlive them.
+template <Backend B, std::floating_point T = float>
+class Parameters {
+ public:
+  explicit Parameters(B& backend, ParametersOptions options = {}) : backend_(&backend), options_(options) {}
+
+  /// The parameter of this name, which the first call makes. Layers of one name so share their weights. Later
+  /// calls change nothing, so many threads may make them at once.
+  Parameter<B, T>& get(const std::string& name, Index rows, Index cols, Start start = {}) {
+    for (Entry& entry : entries_) {
+      if (entry.parameter.name != name) continue;
+      detail::require_shape(name.c_str(), entry.parameter.values.view(), rows, cols);
+      return entry.parameter;
+    }
+    const InitialSeed seed{options_.seed, static_cast<Index>(entries_.size())};
+    entries_.push_back(
+        {{name, {*backend_, rows, cols}, {*backend_, rows, cols}}, Adam<B, T>(*backend_, options_.adam)});
+    Matrix<T, B>& values = entries_.back().parameter.values;
+    if (start.kind == Start::Kind::glorot) fill_glorot(*backend_, values, seed);
+    if (start.kind == Start::Kind::normal) fill_normal(*backend_, values, start.value, seed);
+    if (start.kind == Start::Kind::constant) ops::fill(*backend_, start.value, values);
+    return entries_.back().parameter;
+  }
+
+  /// Calls visit(parameter) for each, in the order in which they were made.
+  template <std::invocable<Parameter<B, T>&> Visitor>
+  void visit(Visitor&& visit) {
+    for (Entry& entry : entries_) visit(entry.parameter);
+  }
+
+  void clear_gradients() {
+    for (Entry& entry : entries_) ops::fill(*backend_, 0, entry.parameter.gradient);
+  }
+
+  /// For a schedule, as in `Adam`.
+  void set_lr(double lr) {
+    options_.adam.lr = lr;
+    for (Entry& entry : entries_) entry.adam.set_lr(lr);
+  }
+
+  /// One Adam step for each parameter. The gradients stay as they are.
+  void update() {
+    for (Entry& entry : entries_) entry.adam.step(entry.parameter.values, entry.parameter.gradient);
+  }
+
+  template <StateVisitor<B> Visitor>
+  void visit_state(Visitor& visit) {
+    for (auto& [parameter, adam] : entries_) {
+      visit(parameter.name, parameter.values.values());
+      adam.visit_state(visit, parameter.name + ".adam", parameter.values.values().size());
+    }
+  }
+
+ private:
+  struct Entry {
+    Parameter<B, T> parameter;
+    Adam<B, T> adam;
+  };
+
+  B* backend_;
+  ParametersOptions options_;
+  std::deque<Entry> entries_;  ///< It never moves them.
+};
+
+}  // namespace drrec

@@ -4,6 +4,7 @@ project(drrec VERSION 0.1.0 DESCRIPTION "Recommender components that hold up und
 option(DRREC_BUILD_EXAMPLES "Build the drrec program and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(DRREC_BUILD_TESTS "Build the tests" OFF)
 option(DRREC_BUILD_BENCHMARKS "Build the microbenchmarks" OFF)
+option(DRREC_BASELINES "Put the models of examples/baselines into the drrec program" OFF)
 option(DRREC_IO "Offer drrec::io even if that means fetching nlohmann/json and zlib" ${PROJECT_IS_TOP_LEVEL})
 option(DRREC_OPENMP "Use threads, and give consumers OpenMP if the compiler has it" ON)
 option(DRREC_CUDA "Offer drrec::cuda, and build the programs with it" OFF)

@@ -49,6 +49,20 @@ def graph_jobs(folder: Path, epochs: int, widths: list[int], precision: str) -> 
     ]
 
 
+def contrastive_jobs(folder: Path, epochs: int, widths: list[int]) -> list[Job]:
+    files = ["--train", folder / "train.txt", "--test", folder / "test.txt"]
+    return [
+        Job(
+            f"{name}, width {width}",
+            [HERE / "contrastive_torch.py", folder, name.lower(), "--epochs", epochs, "--dim", width],
+            [name.lower(), *files, "--epochs", epochs, "--dim", width],
+            {"step_seconds": "epoch"},
+        )
+        for width in widths
+        for name in ("SGL", "XSimGCL")
+    ]
+
+
 def sequence_jobs(folder: Path, steps: int) -> list[Job]:
     """drrec trains in whole epochs, so it runs one. The median step times are compared."""
     return [
@@ -156,6 +170,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--python", default=sys.executable, help="the Python that runs the PyTorch scripts")
     parser.add_argument("--graph", type=Path, help="a folder with train.txt and test.txt of `user item` pairs")
     parser.add_argument("--sequences", type=Path, help="a folder with train.txt, valid.txt and test.txt of lists")
+    parser.add_argument("--contrastive", type=Path, help="as --graph, for SGL and XSimGCL of the preset baselines")
     parser.add_argument("--kernels", action="store_true", help="also compare kernels with MKL, Eigen and implicit")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -163,13 +178,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--variant", action="append", help="drrec's flags for a set of rows; may be given again")
     parser.add_argument("--at-least", type=float, default=0, help="fail unless a step is this many times faster")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--epochs", type=int, default=16, help="the number of DR-GNN epochs")
-    parser.add_argument("--widths", type=int, nargs="+", default=[32], help="DR-GNN's widths")
+    parser.add_argument("--epochs", type=int, default=16, help="the graph models' number of epochs")
+    parser.add_argument("--widths", type=int, nargs="+", default=[32], help="the graph models' widths")
     parser.add_argument("--precision", choices=["full", "mixed"], default="full", help="drrec's; PyTorch's is full")
     parser.add_argument("--steps", type=int, default=300, help="the number of DESMIL steps in PyTorch")
     args = parser.parse_args()
-    if not args.graph and not args.sequences:
-        parser.error("give --graph, --sequences or both")
+    if not (args.graph or args.sequences or args.contrastive):
+        parser.error("give at least one of --graph, --sequences and --contrastive")
     if args.kernels and (not args.graph or args.device != "cpu"):
         parser.error("--kernels needs --graph and the CPU")
     if min(args.rounds, args.steps, args.threads) < 1:
@@ -182,6 +197,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     jobs = graph_jobs(args.graph, args.epochs, args.widths, args.precision) if args.graph else []
+    jobs += contrastive_jobs(args.contrastive, args.epochs, args.widths) if args.contrastive else []
     jobs += sequence_jobs(args.sequences, args.steps) if args.sequences else []
     shared = ["--threads", args.threads, "--device", args.device]
     kernel = f", sparse product: {args.spmm}" if args.spmm else ""

@@ -3,6 +3,10 @@
 
 # cpu_build.cpp declares what the others define, so it is first where they are compiled as one file.
 set(cpu_sources cpu_build.cpp desmil.cpp dr_gnn.cpp item_to_item.cpp)
+if(DRREC_BASELINES)
+  list(APPEND cpu_sources graph_baselines.cpp)
+  add_compile_definitions(DRREC_BASELINES)
+endif()
 add_library(drrec_compiled STATIC ${cpu_sources} choose_build.cpp memory.cpp read_log.cpp)
 drrec_own_target(drrec_compiled)
 target_include_directories(drrec_compiled PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

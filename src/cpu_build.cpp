@@ -1,6 +1,7 @@
 #include "cpu_build.hpp"
 
 #include "cpu_models.hpp"
+#include "program_models.hpp"
 
 #ifndef DRREC_CPU_BUILD
 #define DRREC_CPU_BUILD drrec_plain_build
@@ -10,7 +11,7 @@ namespace drrec::compiled {
 namespace {
 
 const Registry<Cpu>& registry() {
-  static const Registry<Cpu> all = built_in_models<Cpu>();
+  static const Registry<Cpu> all = program_models<Cpu>();
   return all;
 }
 

@@ -1,7 +1,11 @@
 #include "drrec/cuda.cuh"
 
 #include "compiled.hpp"
-#include "drrec/models/built_in.hpp"
+#include "program_models.hpp"
+
+#ifdef DRREC_BASELINES
+#include "../examples/baselines/graph_models.hpp"
+#endif
 
 namespace drrec::compiled {
 
@@ -9,7 +13,7 @@ Session open_cuda(const Machine& machine) {
   const auto gpu = std::make_shared<Cuda>(
       CudaOptions{.spmm = machine.spmm == "own" ? SpmmKernel::own : SpmmKernel::cusparse,
                   .replay = machine.replay == "on"});
-  return {gpu, Trainer(*gpu, built_in_models<Cuda>())};
+  return {gpu, Trainer(*gpu, program_models<Cuda>())};
 }
 
 }  // namespace drrec::compiled

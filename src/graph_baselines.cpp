@@ -1,0 +1,4 @@
+#include "../examples/baselines/graph_models.hpp"
+#include "drrec/backend/cpu/cpu.hpp"
+
+template void drrec::baselines::add_graph_models(Registry<Cpu>&);

@@ -27,6 +27,16 @@ add_test(NAME unit COMMAND drrec_tests)
 add_test(NAME unit_real_data COMMAND drrec_tests "[real_data]")
 set_tests_properties(unit_real_data PROPERTIES SKIP_REGULAR_EXPRESSION "DRREC_DATA is not set")
 
+# The models of examples/baselines. These tests are written for any back end too.
+file(GLOB DRREC_BASELINE_TESTS CONFIGURE_DEPENDS baselines/*.cpp)
+if(NOT DRREC_SHORT_PROGRAM_TESTS)
+  drrec_program(drrec_baseline_tests ${DRREC_BASELINE_TESTS})
+  target_link_libraries(drrec_baseline_tests PRIVATE drrec_test_main drrec_compiled)
+  target_compile_options(drrec_baseline_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+  set_target_properties(drrec_baseline_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_test(NAME baselines COMMAND drrec_baseline_tests)
+endif()
+
 add_subdirectory(headers)
 add_subdirectory(programs)
 include(released.cmake)

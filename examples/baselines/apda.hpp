@@ -47,7 +47,7 @@ class Apda : public Backbone<B, T> {
   static Description describe() {
     return describe_graph_model("apda", "APDA", "Propagation that weighs unlike neighbours more",
                                 {{.name = "residual",
-                                  .value = 0.2,
+                                  .value = 1.0,
                                   .help = "The table's share in each layer",
                                   .search = {0, 0.2, 0.6, 1}},
                                  {.name = "sharpness",
@@ -61,11 +61,10 @@ class Apda : public Backbone<B, T> {
                                   .choices = {"exponential", "linear"}},
                                  noise_option(0.1),
                                  {.name = "dropout",
-                                  .value = 0.1,
+                                  .value = 0.0,
                                   .help = "The share of a message's values that training drops",
                                   .range = Range::fraction(),
-                                  .search = {0, 0.1, 0.4}}},
-                                {{"lr", 0.03}});
+                                  .search = {0, 0.1, 0.4}}});
   }
 
   Apda(B& backend, const TrainingData& data, const Settings& settings)

@@ -82,12 +82,11 @@ class Bod : public Backbone<B, T> {
           .help = "The weight of the alignment loss",
           .search = {0.03, 0.1, 0.3, 1}},
          {.name = "uniformity",
-          .value = 0.5,
+          .value = 1.0,
           .help = "The weight of the uniformity loss, relative to that of alignment",
           .search = {0.2, 0.5, 1, 2}},
          {"generator_lr", 1e-3, "The learning rate of the network that weighs pairs", Range::positive()},
-         batch_option(32768)},
-        {{"lr", 0.03}});
+         batch_option(32768)});
   }
 
   Bod(B& backend, const TrainingData& data, const Settings& settings)
@@ -261,21 +260,28 @@ class Bod : public Backbone<B, T> {
   }
 
   /// The uniformity of the block of the pairs that starts at this row and column, times `weight`: the log of
-  /// the mean Gaussian kernel. Its cost is quadratic, so it takes the first 1,024 rows. Adds to `d_pairs_`.
+  /// the mean Gaussian kernel. To keep the cost linear, it pairs the rows only within groups. Adds to
+  /// `d_pairs_`.
   double spread(Index row, Index column, double weight) {
-    const Index count = std::min(n_, 1024);
-    const auto block = [&](Out pairs) { return pairs.middle_rows(row, count).middle_cols(column, dim_); };
-    for (auto* matrix : {&units_, &d_units_}) matrix->resize(count, dim_);
-    scales_.resize(count);
-    kernel_.resize(count, count);
+    constexpr Index group = 256;
+    const auto block = [&](Out pairs) { return pairs.middle_rows(row, n_).middle_cols(column, dim_); };
+    for (auto* matrix : {&units_, &d_units_}) matrix->resize(n_, dim_);
+    scales_.resize(n_);
     ops::unit_rows(backend_, block(pairs_), units_, scales_);
-    ops::multiply(backend_, units_, units_, kernel_, {.transpose_b = true});
-    ops::map<ops::Mapping::simd>(backend_, GaussianOfCosine<T>{}, kernel_, kernel_);
-    const double total = ops::sum(backend_, kernel_.values()).value();
-    ops::multiply(backend_, kernel_, units_, d_units_);
+    double total = 0, compared = 0;
+    for (Index first = 0; first < n_; first += group) {
+      const Index count = std::min(group, n_ - first);
+      const In rows = units_.view().middle_rows(first, count);
+      kernel_.resize(count, count);
+      ops::multiply(backend_, rows, rows, kernel_, {.transpose_b = true});
+      ops::map<ops::Mapping::simd>(backend_, GaussianOfCosine<T>{}, kernel_, kernel_);
+      ops::multiply(backend_, kernel_, rows, d_units_.view().middle_rows(first, count));
+      total += ops::sum(backend_, kernel_.values()).value();
+      compared += count * count;
+    }
     ops::unit_rows_backward(backend_, units_, scales_, d_units_);
     ops::add_scaled(backend_, 8 * weight / total, d_units_, block(d_pairs_));
-    return weight * std::log(total / count / count);
+    return weight * std::log(total / compared);
   }
 
   /// The sum over the columns of 1 - cosine. Replaces each matrix with the gradient by it.

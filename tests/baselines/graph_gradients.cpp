@@ -57,7 +57,7 @@ TEST_CASE("The other graph models' gradients match central differences", "[basel
         {{"weighting", GENERATE("exponential", "linear")}, {"dropout", 0.3}});
   }
   SECTION("GAT") {
-    require_gradients_of<Gat<Tested, double>>({});
+    require_gradients_of<Gat<Tested, double>>({{"lr", 0.3}});
   }
   SECTION("GraphDA") {
     require_gradients_of<GraphDa<Tested, double>>({{"teacher_epochs", 30}, {"links", 2}});

@@ -29,7 +29,7 @@ inline Registry<Tested> registry() {
 }
 
 inline std::vector<float> vectors_of(const TrainedModel& model) {
-  const Span<const float> values = model.form().tensors.get<float>("item_vectors");
+  const Span<const float> values = model.form().tensors.get<float>("item_vectors", {no_index, no_index});
   return {values.begin(), values.end()};
 }
 

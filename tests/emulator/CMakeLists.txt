@@ -24,6 +24,10 @@ add_test(NAME emulated_own_spmm_falling COMMAND drrec_emulated_tests --own-spmm 
 add_test(NAME emulated_cusparse_falling COMMAND drrec_emulated_tests --falling [backend])
 add_test(NAME emulated_own_spmm_rising COMMAND drrec_emulated_tests --own-spmm [backend])
 
+drrec_emulated_program(drrec_emulated_baselines -O1 ${DRREC_BASELINE_TESTS})
+add_test(NAME emulated_baselines_cusparse COMMAND drrec_emulated_baselines [baselines])
+add_test(NAME emulated_baselines_own_spmm COMMAND drrec_emulated_baselines --own-spmm --falling [baselines])
+
 include(planted_faults.cmake)
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES LABELS emulator)

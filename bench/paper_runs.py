@@ -1,0 +1,108 @@
+"""What the tables of papers.py share: runs of drrec that are kept, and a small search on validation data."""
+
+import json
+import signal
+import statistics
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Report = dict[str, Any]
+Settings = dict[str, object]  # By the flag's name. A switch has the value True.
+
+# Training is interrupted after this long, which leaves time for a last validation within two minutes.
+TRIAL_SECONDS = 115
+
+
+@dataclass(frozen=True)
+class Method:
+    model: str
+    fixed: Settings = field(default_factory=dict)
+    # Each stage tries its changes on the best settings so far.
+    stages: Sequence[Sequence[Settings]] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    settings: Settings
+    tests: list[dict[str, float]]  # One for each seed.
+
+    def mean(self, metric: str) -> float:
+        return statistics.mean(test[metric] for test in self.tests)
+
+    def with_range(self, metric: str) -> str:
+        least, most = (extreme(test[metric] for test in self.tests) for extreme in (min, max))
+        return figure(self.mean(metric)) + (f" ({figure(least)}–{figure(most)})" if least < most else "")
+
+
+def figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}".removeprefix("0")
+
+
+def flags_of(settings: Settings) -> list[str]:
+    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in settings.items()]
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (header, ["---", *["--:"] * (len(header) - 1)], *rows):
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+class Runner:
+    """Runs drrec on one thread. A run whose report is in the folder `keep` is not repeated."""
+
+    def __init__(self, drrec: Path, keep: Path, jobs: int, seeds: int) -> None:
+        self.drrec, self.keep, self.seeds = drrec.absolute(), keep, seeds
+        self.pool = ThreadPoolExecutor(jobs)
+
+    def call(self, arguments: Sequence[object], seconds: float | None = None) -> str:
+        command = [str(part) for part in (self.drrec, *arguments)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            expected = {0}
+            try:
+                output, errors = process.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                process.send_signal(signal.SIGINT)
+                expected.add(128 + signal.SIGINT)
+                output, errors = process.communicate()
+        if process.returncode not in expected:
+            sys.exit(f"error: {' '.join(command)} ended with status {process.returncode}: {errors.strip()}")
+        return output
+
+    def train(
+        self, label: str, files: Sequence[object], model: str, settings: Settings, seconds: float | None = None
+    ) -> Report:
+        """`label` stands for the files in the report's name."""
+        flags = flags_of(dict(sorted(settings.items())))
+        kept = self.keep / (" ".join([label, model, *flags]) + ".json")
+        if not kept.exists():
+            print(kept.stem, file=sys.stderr, flush=True)
+            partial = kept.with_suffix(".part")
+            partial.write_text(self.call(["train", model, *files, *flags, "--threads=1", "--json", "--quiet"], seconds))
+            partial.replace(kept)
+        return json.loads(kept.read_text())
+
+    def search(self, label: str, files: Sequence[object], method: Method, metric: str) -> tuple[Settings, Report]:
+        """The settings of the best trial, and its report. `files` has no test data."""
+        trials: list[tuple[Settings, Report]] = []
+
+        def best() -> tuple[Settings, Report]:
+            return max(trials, key=lambda trial: trial[1]["valid"][metric])
+
+        for stage in method.stages:
+            start = best()[0] if trials else method.fixed
+            for settings in (start | change for change in stage):
+                trials.append((settings, self.train(f"{label} trial", files, method.model, settings, TRIAL_SECONDS)))
+        return best()
+
+    def test(self, label: str, files: Sequence[object], model: str, settings: Settings, seeds: int) -> Result:
+        runs = [self.train(label, files, model, settings | {"seed": seed}) for seed in range(1, seeds + 1)]
+        return Result(settings, [run["test"] for run in runs])
+
+
+Cells = dict[str, dict[str, Future[Result]]]  # By the row's label, and then by the data set's name.

@@ -49,17 +49,17 @@ def graph_jobs(folder: Path, epochs: int, widths: list[int], precision: str) -> 
     ]
 
 
-def contrastive_jobs(folder: Path, epochs: int, widths: list[int]) -> list[Job]:
+def contrastive_jobs(folder: Path, epochs: int, widths: list[int], precision: str) -> list[Job]:
     files = ["--train", folder / "train.txt", "--test", folder / "test.txt"]
     return [
         Job(
             f"{name}, width {width}",
             [HERE / "contrastive_torch.py", folder, name.lower(), "--epochs", epochs, "--dim", width],
-            [name.lower(), *files, "--epochs", epochs, "--dim", width],
+            [name.lower(), *files, "--epochs", epochs, "--dim", width, *own],
             {"step_seconds": "epoch"},
         )
         for width in widths
-        for name in ("SGL", "XSimGCL")
+        for name, own in {"SGL": ["--precision", precision], "XSimGCL": []}.items()
     ]
 
 
@@ -197,7 +197,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     jobs = graph_jobs(args.graph, args.epochs, args.widths, args.precision) if args.graph else []
-    jobs += contrastive_jobs(args.contrastive, args.epochs, args.widths) if args.contrastive else []
+    jobs += contrastive_jobs(args.contrastive, args.epochs, args.widths, args.precision) if args.contrastive else []
     jobs += sequence_jobs(args.sequences, args.steps) if args.sequences else []
     shared = ["--threads", args.threads, "--device", args.device]
     kernel = f", sparse product: {args.spmm}" if args.spmm else ""

@@ -53,7 +53,7 @@ METHODS = {
     "SGL": graph_method("sgl", CONTRASTS),
     "XSimGCL": graph_method("xsimgcl", CONTRASTS),
     "InvCF": graph_method("invcf", each("augmentation", 0.01, 0.1, 1)),
-    "BOD": graph_method("bod", each("uniformity", 0.5, 1, 2), {"eval-every": 2}),  # Its epochs have many steps.
+    "BOD": graph_method("bod", each("uniformity", 0.5, 1, 2), {"eval-every": 2}),  # An epoch may have many steps.
     "APDA": graph_method("apda", [{}, {"sharpness": 0.03}, {"sharpness": 0.03, "noise": 0, "l2": 0}], {"layers": 2}),
     "GAT": graph_method("gat", each("layers", 1, 2, 3)),
     "GraphDA": graph_method("graphda", [{}, {"links": 30, "peers": 0}, {"teacher-epochs": 30}]),
@@ -72,11 +72,7 @@ ABLATIONS = {
 }
 
 STRONG: Settings = {"dim": 128, "loss": "softmax", "precision": "mixed", "eval-every": 10}
-PENALTIES = each("popularity-penalty", 0.03, 0.06, 0.1)
-STRONG_METHODS = {
-    "LightGCN": Method("lightgcn", STRONG, [PENALTIES, each("tau", 0.07, 0.15, 0.2)]),
-    "With DRO": Method("drgnn", STRONG | {"gamma": 0}, [PENALTIES, each("alpha", 0.02, 0.2, 1)]),
-}
+STRONG_LIGHTGCN = Method("lightgcn", STRONG, [each("popularity-penalty", 0.02, 0.05, 0.1), each("tau", 0.07, 0.15, 0.2)])
 STANDARD_METHODS = {
     "LightGCN": Method("lightgcn", {"dim": 64, "precision": "mixed"}, [each("l2", 1e-4, 3e-4)]),
     "XSimGCL": Method("xsimgcl", {"dim": 64}, [each("contrast", 0.03, 0.1)]),
@@ -113,6 +109,8 @@ class GraphSet:
     def tuned(self, method: Method) -> Result:
         """The best trial's settings and number of epochs are used to train on all of the training data."""
         stopping: Settings = {"eval-every": 40} if self.large else {"eval-every": 10, "patience": 6}
+        if self.name.startswith("coat"):  # It is so small that a model can be at its best after a few steps.
+            stopping = {"eval-every": 2, "patience": 30}
         stages = method.stages[:1] if self.large else method.stages
         trials = replace(method, fixed=stopping | method.fixed, stages=stages)
         best, report = self.runner.search(self.name, self.trial_files(), trials, NDCG)
@@ -120,7 +118,8 @@ class GraphSet:
         if method in SIMPLE.values():
             return self.runner.test(self.name, self.files, method.model, settings, 1)
         settings["epochs"] = report["best_epoch"]
-        return self.runner.test(self.name, self.files, method.model, settings, self.seeds)
+        result = self.runner.test(self.name, self.files, method.model, settings, self.seeds)
+        return replace(result, cut_short=report["stopped_by"] == "callback")
 
     def untuned(self, method: Method) -> Result:
         stopping: Settings = {"epochs": 400} if self.large else {"shift": self.shift}
@@ -138,7 +137,7 @@ def print_with_published(title: str, name: str, cells: Cells) -> None:
         paper = PUBLISHED.get(label, {}).get(name.split("-")[0]) if name != STANDARD else None
         ours = [result.with_range(metric) for metric in METRICS.values()]
         theirs = [figure(value / 1e4) for value in paper] if paper else [""] * len(METRICS)
-        return [label, *ours, *theirs, " ".join(flags_of(result.settings))]
+        return [label, *ours, *theirs, " ".join(flags_of(result.settings)) + ", cut short" * result.cut_short]
 
     header = ["Model", *METRICS, *(f"Published {metric}" for metric in METRICS), "Settings"]
     print_table(f"{title}, `{name}`, at 20", header, [row(label, runs[name]) for label, runs in cells.items()])
@@ -168,8 +167,17 @@ def ablation(sets: list[GraphSet]) -> None:
 
 
 def strong(sets: list[GraphSet]) -> None:
-    methods = {f"{label}, softmax, width 128, penalty": method for label, method in STRONG_METHODS.items()}
-    tuned_tables("DRO on a strong LightGCN", [s for s in sets if s.shift == "popularity"], methods)
+    """DRO is added to LightGCN's best settings, and gets three more trials for alpha."""
+
+    def with_dro(s: GraphSet, plain: Future[Result]) -> Result:
+        chosen = {name: value for name, value in plain.result().settings.items() if name != "epochs"}
+        return s.tuned(Method("drgnn", STRONG | chosen | {"gamma": 0}, [ALPHAS]))
+
+    plain = {s: s.runner.pool.submit(s.tuned, STRONG_LIGHTGCN) for s in sets if s.shift == "popularity"}
+    robust = {s: s.runner.pool.submit(with_dro, s, run) for s, run in plain.items()}
+    for s in plain:
+        cells = {"Without DRO": {s.name: plain[s]}, "With DRO": {s.name: robust[s]}}
+        print_with_published("LightGCN with the softmax, width 128 and a penalty", s.name, cells)
 
 
 def standard(sets: list[GraphSet]) -> None:

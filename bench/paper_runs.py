@@ -30,6 +30,7 @@ class Method:
 class Result:
     settings: Settings
     tests: list[dict[str, float]]  # One for each seed.
+    cut_short: bool = False  # Whether time ran out in the trial that chose the settings.
 
     def mean(self, metric: str) -> float:
         return statistics.mean(test[metric] for test in self.tests)
@@ -77,13 +78,14 @@ class Runner:
     def train(
         self, label: str, files: Sequence[object], model: str, settings: Settings, seconds: float | None = None
     ) -> Report:
-        """`label` stands for the files in the report's name."""
+        """`label` stands for the files in the report's name. The report is empty if time ran out with no model."""
         flags = flags_of(dict(sorted(settings.items())))
         kept = self.keep / (" ".join([label, model, *flags]) + ".json")
         if not kept.exists():
             print(kept.stem, file=sys.stderr, flush=True)
+            output = self.call(["train", model, *files, *flags, "--threads=1", "--json", "--quiet"], seconds)
             partial = kept.with_suffix(".part")
-            partial.write_text(self.call(["train", model, *files, *flags, "--threads=1", "--json", "--quiet"], seconds))
+            partial.write_text(output or "{}")
             partial.replace(kept)
         return json.loads(kept.read_text())
 
@@ -92,7 +94,10 @@ class Runner:
         trials: list[tuple[Settings, Report]] = []
 
         def best() -> tuple[Settings, Report]:
-            return max(trials, key=lambda trial: trial[1]["valid"][metric])
+            finished = [trial for trial in trials if trial[1]]
+            if not finished:
+                sys.exit(f"error: {label}: no trial of {method.model} had a model after {TRIAL_SECONDS} s")
+            return max(finished, key=lambda trial: trial[1]["valid"][metric])
 
         for stage in method.stages:
             start = best()[0] if trials else method.fixed

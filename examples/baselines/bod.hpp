@@ -275,10 +275,12 @@ class Bod : public Backbone<B, T> {
       kernel_.resize(count, count);
       ops::multiply(backend_, rows, rows, kernel_, {.transpose_b = true});
       ops::map<ops::Mapping::simd>(backend_, GaussianOfCosine<T>{}, kernel_, kernel_);
+      ops::fill(backend_, 0, Out(kernel_.data(), count, 1, count + 1));  // The diagonal.
       ops::multiply(backend_, kernel_, rows, d_units_.view().middle_rows(first, count));
       total += ops::sum(backend_, kernel_.values()).value();
-      compared += count * count;
+      compared += count * (count - 1);
     }
+    if (compared == 0) return 0;
     ops::unit_rows_backward(backend_, units_, scales_, d_units_);
     ops::add_scaled(backend_, 8 * weight / total, d_units_, block(d_pairs_));
     return weight * std::log(total / compared);

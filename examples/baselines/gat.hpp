@@ -14,8 +14,9 @@ namespace drrec::baselines {
 /// A graph attention network (Veličković et al., 2018) with one head, in place of LightGCN's propagation.
 /// Node a attends to its neighbours b and to itself:
 ///
-///   v = h W + bias,    shares = softmax over b of leaky_relu(v_a . p + v_b . q),    h'_a = elu(sum of share
-///   v_b)
+///   v = h W + bias
+///   s_ab = softmax over b of leaky_relu(v_a . p + v_b . q)
+///   h'_a = elu(sum over b of s_ab v_b)
 ///
 /// The output is the mean of the table and the layers.
 template <Backend B, std::floating_point T = float>

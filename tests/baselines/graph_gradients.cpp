@@ -75,6 +75,25 @@ TEST_CASE("The gradient of BOD's generator matches central differences", "[basel
   require_gradients(model.generator(), [&] { return model.generator_gradient(); });
 }
 
+TEST_CASE("BOD's penalty counts each node once for each of its edges", "[baselines]") {
+  using Model = Bod<Tested, double>;
+  const TrainingData data{events()};
+  Model model(backend(), data, settings_for(Model::describe(), {{"alignment", 0}}));
+  model.parameters().visit([](auto& table) { ops::fill(backend(), 2, table.values); });
+  require_close(model.gradient().penalty.value(), 0.1 * 3 * 2 * 2, 1e-12);
+}
+
+TEST_CASE("The baselines' ranking loss follows the events' weights", "[baselines]") {
+  using Model = Sgl<Tested, double>;
+  const auto ranking = [](std::vector<float> weights) {
+    const TimedEvents timed{graphs::csr_of(3, {{0, 1}, {1}}), {}, std::move(weights)};
+    const TrainingData data{timed.items, &timed};
+    return Model(backend(), data, settings_for(Model::describe(), {})).gradient().ranking.value();
+  };
+  require_close(ranking({1, 1, 1}), ranking({}), 1e-12);
+  REQUIRE(std::abs(ranking({9, 1, 1}) - ranking({})) > 1e-4);
+}
+
 TEST_CASE("LightGCL ranks as LightGCN does, and at full rank its two views are one", "[baselines]") {
   using Model = LightGcl<Tested, double>;
   const TrainingData data{events()};

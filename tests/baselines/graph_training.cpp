@@ -38,7 +38,8 @@ TEST_CASE("Each graph baseline learns, resumes from a checkpoint, and is saved a
   CAPTURE(name);
   const Trainer trainer(backend(), registry());
   const TrainingSet data(two_groups(), nullptr);
-  const Settings settings{{"dim", 4}, {"layers", 2}, {"batch", 70}, {"teacher_epochs", 20}, {"links", 4}};
+  const Settings settings{{"dim", 4},   {"layers", 2},      {"batch", 70}, {"teacher_epochs", 20},
+                          {"links", 4}, {"uniformity", 0.1}};
   const TrainResult unbroken = train_model(trainer, name, data, {.settings = settings, .epochs = 30});
 
   const TemporaryFolder folder;

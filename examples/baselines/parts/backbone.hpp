@@ -60,13 +60,12 @@ class Backbone {
         seed_(settings["seed"].as<std::uint64_t>()),
         dim_(settings["dim"].as<Index>()),
         layers_(settings["layers"].as<Index>()),
-        graph_(backend, data.events),
+        graph_(backend, WeightedCsr{data.events, data.weights(settings)}),
         parameters_(backend, {{.lr = settings["lr"].as<double>()}, seed_}),
         table_(parameters_.get("table", graph_.nodes(), dim_, Start::normal(0.1))),
         out_(node_matrix()),
         d_out_(node_matrix()),
         propagation_(backend, {layers_}),
-        negatives_(backend, graph_.edges()),
         bpr_(backend),
         l2_(backend, {settings["l2"].as<double>()}) {}
 
@@ -122,11 +121,13 @@ class Backbone {
 
   /// Draws this step's negatives, and computes BPR on `out_`. Overwrites `d_out_`.
   DeferredSum<B, T> ranking_loss() {
+    negatives_.resize(graph_.edges());
     NegativeSampler<B>(backend_, {seed_}).per_edge(graph_, steps_, negatives_);
     return bpr_.forward_backward(graph_, negatives_, out_, d_out_);
   }
 
-  /// Adds to the table's gradient.
+  /// The penalty on the ends of each edge, and on any negatives of `ranking_loss`. Adds to the table's
+  /// gradient.
   DeferredSum<B, T> l2_penalty() {
     return l2_.forward_backward(graph_, negatives_, table_.values, table_.gradient);
   }

@@ -30,8 +30,7 @@ class SignedNoise {
 
   void add(Size step, Index layer, MatrixOn<T, B> x) {
     if (length_ == 0) return;
-    constexpr Index block =
-        B::cache_tile * 4;  // The rows whose noise is still in the cache when it is added.
+    constexpr Index block = 2048;  // The noise of so many rows is still in the cache when it is added.
     for (Index first = 0; first < x.rows(); first += block) {
       const MatrixOn<T, B> rows = x.middle_rows(first, std::min(block, x.rows() - first));
       noise_.resize(rows.rows(), rows.cols());

@@ -56,8 +56,8 @@ struct FullSoftmaxOfQuery {
 /// The mean over queries of  -w log softmax(score / tau)[target],  with the softmax over every row of a
 /// table. With the cosine, and a table that is another view of the queries, this is InfoNCE.
 ///
-/// The queries x table matrix of scores never exists. A large table is scored by 96 queries at a time, so
-/// memory is linear in each.
+/// It scores a block of queries at a time: as many as fit the back end's cache tile, and at least 96. So
+/// memory is linear in the queries and in the table.
 template <Backend B, std::floating_point T = float>
 class FullSoftmaxLoss {
   using In = MatrixOn<const T, B>;

@@ -68,12 +68,6 @@ class Parameters {
     for (Entry& entry : entries_) ops::fill(*backend_, 0, entry.parameter.gradient);
   }
 
-  /// For a schedule, as in `Adam`.
-  void set_lr(double lr) {
-    options_.adam.lr = lr;
-    for (Entry& entry : entries_) entry.adam.set_lr(lr);
-  }
-
   /// One Adam step for each parameter. The gradients stay as they are.
   void update() {
     for (Entry& entry : entries_) entry.adam.step(entry.parameter.values, entry.parameter.gradient);

@@ -96,7 +96,9 @@ Svd<B, T> truncated_svd(B& backend, const SparseMatrix<B, T>& matrix, SvdOptions
   detail::require_count("rounds", options.rounds, 1, 1000);
   const Index width = options.rank + options.oversampling;
   Matrix<T, B> left(backend, matrix.rows(), width), right(backend, matrix.cols(), width);
-  draw_normal(backend, RandomStream(options.seed, 0), right);
+  const detail::Elements<T> start = detail::output_view<B>("truncated_svd", right);
+  detail::for_elements(backend, start, 32,
+                       detail::DrawElements<T, true>{{options.seed, detail::Purpose::svd}, start});
   detail::RightFactors factors;
   for (Index round = 0; round < options.rounds; ++round) {
     matrix.multiply(right, left);

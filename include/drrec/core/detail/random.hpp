@@ -24,6 +24,7 @@ enum class Purpose : std::uint64_t {
   drift = 12,
   edge_dropout = 13,
   layer_dropout = 14,
+  svd = 15,
 };
 
 /// Random numbers as a pure function of (seed, purpose, step, index), so that neither threads nor the device

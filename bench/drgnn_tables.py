@@ -72,7 +72,8 @@ ABLATIONS = {
 }
 
 STRONG: Settings = {"dim": 128, "loss": "softmax", "precision": "mixed", "eval-every": 10}
-STRONG_LIGHTGCN = Method("lightgcn", STRONG, [each("popularity-penalty", 0.02, 0.05, 0.1), each("tau", 0.07, 0.15, 0.2)])
+PENALTIES = each("popularity-penalty", 0.02, 0.05, 0.1)
+STRONG_LIGHTGCN = Method("lightgcn", STRONG, [PENALTIES, each("tau", 0.07, 0.15, 0.2)])
 STANDARD_METHODS = {
     "LightGCN": Method("lightgcn", {"dim": 64, "precision": "mixed"}, [each("l2", 1e-4, 3e-4)]),
     "XSimGCL": Method("xsimgcl", {"dim": 64}, [each("contrast", 0.03, 0.1)]),

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Uses the program that has the baselines as a user does, and then reruns a table of the paper on a small log.
+#
+#   tests/baselines/program.sh build-baselines/bin/drrec
+set -euo pipefail
+drrec=$(realpath "$1")
+papers=$(realpath "$(dirname "$0")/../../bench/papers.py")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+mkdir -p data/small
+awk 'BEGIN { for (u = 0; u < 120; ++u) for (n = 0; n < 13; ++n)
+  print u, u % 4 + 4 * ((int(u / 4) + n * n) % 29) >(n == 6 ? "data/small/test.txt" : "data/small/train.txt") }'
+log=data/small/train.txt
+
+fail() { echo "$*" >&2 && exit 1; }
+
+models=(sgl xsimgcl lightgcl invcf bod apda gat graphda)
+for model in "${models[@]}"; do
+  "$drrec" train "$model" --train $log --epochs 20 --out "$model.safetensors" --quiet >/dev/null
+  "$drrec" recommend "$model.safetensors" --user 1 --json | grep -q '"score"' || fail "$model recommends nothing"
+done
+
+"$drrec" auto $log --models "$(IFS=, && echo "${models[*]}")" --budget 10s --out result --json --quiet >search.json
+for model in "${models[@]}"; do
+  grep -q "\"model\":\"$model\"" search.json || fail "the search did not try $model"
+done
+
+rerun() { "$papers" data --drrec "$drrec" --parts comparison --seeds 1 --keep kept; }
+rerun >first.md 2>first.log || fail "$(<first.log)"
+trials=$(grep -c ' trial sgl ' first.log)
+((trials == 6)) || fail "SGL had $trials trials, and not six"
+rm kept/small\ gat*
+rerun >second.md 2>second.log || fail "$(<second.log)"
+[[ $(wc -l <second.log) == 1 ]] || fail "the second run did not repeat just the one run that was lost: $(<second.log)"
+grep -q '^| XSimGCL | \.[0-9]' first.md && cmp first.md second.md

@@ -53,7 +53,7 @@ METHODS = {
     "SGL": graph_method("sgl", CONTRASTS),
     "XSimGCL": graph_method("xsimgcl", CONTRASTS),
     "InvCF": graph_method("invcf", each("augmentation", 0.01, 0.1, 1)),
-    "BOD": graph_method("bod", each("uniformity", 0.5, 1, 2), {"eval-every": 2}),  # An epoch may have many steps.
+    "BOD": graph_method("bod", each("uniformity", 1, 2, 4), {"eval-every": 2}),  # An epoch may have many steps.
     "APDA": graph_method("apda", [{}, {"sharpness": 0.03}, {"sharpness": 0.03, "noise": 0, "l2": 0}], {"layers": 2}),
     "GAT": graph_method("gat", each("layers", 1, 2, 3)),
     "GraphDA": graph_method("graphda", [{}, {"links": 30, "peers": 0}, {"teacher-epochs": 30}]),

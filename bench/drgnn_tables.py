@@ -38,24 +38,24 @@ def each(name: str, *values: object) -> list[Settings]:
 
 
 # The first three trials are for a method's own options, and the other three regularise the best of them.
+# A large set needs less L2 than the default. It gets the first two trials, and then one with less.
 REGULARISED: list[Settings] = [{"l2": 0.01}, {"l2": 0.003, "lr": 0.02}, {"l2": 0.03, "lr": 0.02}]
 
 
 def graph_method(model: str, own: list[Settings], fixed: Settings | None = None) -> Method:
-    return Method(model, {"dim": 32} | (fixed or {}), [own, REGULARISED])
+    return Method(model, {"dim": 32} | (fixed or {}), [own, REGULARISED], [own[:2], each("l2", 1e-5)])
 
 
-CONTRASTS = each("contrast", 0.01, 0.03, 0.1)
 ALPHAS = each("alpha", 0.03, 0.1, 0.5)
 METHODS = {
-    "LightGCN": graph_method("lightgcn", each("l2", 1e-5, 1e-4, 1e-3)),
-    "LightGCL": graph_method("lightgcl", CONTRASTS),
-    "SGL": graph_method("sgl", CONTRASTS),
-    "XSimGCL": graph_method("xsimgcl", CONTRASTS),
+    "LightGCN": graph_method("lightgcn", each("l2", 1e-4, 1e-3, 1e-5)),
+    "LightGCL": graph_method("lightgcl", each("contrast", 0.03, 0.1, 0.01)),
+    "SGL": graph_method("sgl", each("contrast", 0.01, 0.03, 0.1)),
+    "XSimGCL": graph_method("xsimgcl", each("contrast", 0.1, 0.3, 0.03)),
     "InvCF": graph_method("invcf", each("augmentation", 0.01, 0.1, 1)),
-    "BOD": graph_method("bod", each("uniformity", 1, 2, 4), {"eval-every": 2}),  # An epoch may have many steps.
-    "APDA": graph_method("apda", [{}, {"sharpness": 0.03}, {"sharpness": 0.03, "noise": 0, "l2": 0}], {"layers": 2}),
-    "GAT": graph_method("gat", each("layers", 1, 2, 3)),
+    "BOD": graph_method("bod", each("uniformity", 2, 4, 1), {"eval-every": 2}),  # An epoch may have many steps.
+    "APDA": graph_method("apda", [{}, {"weighting": "linear"}, {"sharpness": 0.03}], {"layers": 2}),
+    "GAT": graph_method("gat", each("layers", 1, 3, 2)),
     "GraphDA": graph_method("graphda", [{}, {"links": 30, "peers": 0}, {"teacher-epochs": 30}]),
     "DR-GNN": graph_method("drgnn", ALPHAS),
 }
@@ -112,7 +112,7 @@ class GraphSet:
         stopping: Settings = {"eval-every": 40} if self.large else {"eval-every": 10, "patience": 6}
         if self.name.startswith("coat"):  # It is so small that a model can be at its best after a few steps.
             stopping = {"eval-every": 2, "patience": 30}
-        stages = method.stages[:1] if self.large else method.stages
+        stages = (method.large_stages or method.stages[:1]) if self.large else method.stages
         trials = replace(method, fixed=stopping | method.fixed, stages=stages)
         best, report = self.runner.search(self.name, self.trial_files(), trials, NDCG)
         settings = {name: value for name, value in best.items() if name not in ("eval-every", "patience")}

@@ -24,6 +24,8 @@ class Method:
     fixed: Settings = field(default_factory=dict)
     # Each stage tries its changes on the best settings so far.
     stages: Sequence[Sequence[Settings]] = ()
+    # The stages on a large set, which gets fewer trials. The default is the first stage alone.
+    large_stages: Sequence[Sequence[Settings]] = ()
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,10 @@ ALPHAS = each("alpha", 0.03, 0.1, 0.5)
 METHODS = {
     "LightGCN": graph_method("lightgcn", each("l2", 1e-4, 1e-3, 1e-5)),
     "LightGCL": graph_method("lightgcl", each("contrast", 0.03, 0.1, 0.01)),
-    "SGL": graph_method("sgl", each("contrast", 0.01, 0.03, 0.1)),
+    "SGL": graph_method("sgl", each("contrast", 0.01, 0.03, 0.003)),
     "XSimGCL": graph_method("xsimgcl", each("contrast", 0.1, 0.3, 0.03)),
     "InvCF": graph_method("invcf", each("augmentation", 0.01, 0.1, 1)),
-    "BOD": graph_method("bod", each("uniformity", 2, 4, 1), {"eval-every": 2}),  # An epoch may have many steps.
+    "BOD": graph_method("bod", each("uniformity", 4, 1, 0.1), {"eval-every": 2}),  # An epoch may have many steps.
     "APDA": graph_method("apda", [{}, {"weighting": "linear"}, {"sharpness": 0.03}], {"layers": 2}),
     "GAT": graph_method("gat", each("layers", 1, 3, 2)),
     "GraphDA": graph_method("graphda", [{}, {"links": 30, "peers": 0}, {"teacher-epochs": 30}]),

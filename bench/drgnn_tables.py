@@ -74,9 +74,16 @@ ABLATIONS = {
 STRONG: Settings = {"dim": 128, "loss": "softmax", "precision": "mixed", "eval-every": 10}
 PENALTIES = each("popularity-penalty", 0.02, 0.05, 0.1)
 STRONG_LIGHTGCN = Method("lightgcn", STRONG, [PENALTIES, each("tau", 0.07, 0.15, 0.2)])
+
+# These are compared with results at convergence, so they have no time limit, and a low or falling learning rate.
+FALLING: Settings = {"dim": 64, "lr": 0.15, "lr-half-life": 300, "epochs": 1500, "eval-every": 300}
+SCHEDULES: list[Settings] = [
+    {"lr": 0.03, "epochs": 800, "eval-every": 100, "patience": 2},
+    {"lr": 0.1, "lr-half-life": 200, "epochs": 1000, "eval-every": 200},
+]
 STANDARD_METHODS = {
-    "LightGCN": Method("lightgcn", {"dim": 64, "precision": "mixed"}, [each("l2", 1e-4, 3e-4)]),
-    "XSimGCL": Method("xsimgcl", {"dim": 64}, [each("contrast", 0.03, 0.1)]),
+    "LightGCN": Method("lightgcn", FALLING | {"precision": "mixed"}, [each("l2", 1e-4, 2e-4)], seconds=None),
+    "XSimGCL": Method("xsimgcl", {"dim": 64, "contrast": 0.1}, [SCHEDULES], seconds=None),
 }
 
 DEFAULTS = {
@@ -95,6 +102,7 @@ class GraphSet:
         self.large = self.name.startswith("gowalla")
         self.seeds = 1 if self.large else runner.seeds
         self.shift = "popularity" if "popularity" in self.name else "random"
+        self.metric = METRICS["Recall"] if self.name == STANDARD else NDCG  # As in the papers that use each.
         self.files = ["--train", folder / "train.txt", "--test", folder / "test.txt"]
         self.splitting = threading.Lock()
 
@@ -114,7 +122,7 @@ class GraphSet:
             stopping = {"eval-every": 2, "patience": 30}
         stages = (method.large_stages or method.stages[:1]) if self.large else method.stages
         trials = replace(method, fixed=stopping | method.fixed, stages=stages)
-        best, report = self.runner.search(self.name, self.trial_files(), trials, NDCG)
+        best, report = self.runner.search(self.name, self.trial_files(), trials, self.metric)
         settings = {name: value for name, value in best.items() if name not in ("eval-every", "patience")}
         if method in SIMPLE.values():
             return self.runner.test(self.name, self.files, method.model, settings, 1)

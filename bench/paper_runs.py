@@ -26,6 +26,7 @@ class Method:
     stages: Sequence[Sequence[Settings]] = ()
     # The stages on a large set, which gets fewer trials. The default is the first stage alone.
     large_stages: Sequence[Sequence[Settings]] = ()
+    seconds: float | None = TRIAL_SECONDS  # For each trial.
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,13 @@ class Runner:
         def best() -> tuple[Settings, Report]:
             finished = [trial for trial in trials if trial[1]]
             if not finished:
-                sys.exit(f"error: {label}: no trial of {method.model} had a model after {TRIAL_SECONDS} s")
+                sys.exit(f"error: {label}: no trial of {method.model} had a model after {method.seconds} s")
             return max(finished, key=lambda trial: trial[1]["valid"][metric])
 
         for stage in method.stages:
             start = best()[0] if trials else method.fixed
             for settings in (start | change for change in stage):
-                trials.append((settings, self.train(f"{label} trial", files, method.model, settings, TRIAL_SECONDS)))
+                trials.append((settings, self.train(f"{label} trial", files, method.model, settings, method.seconds)))
         return best()
 
     def test(self, label: str, files: Sequence[object], model: str, settings: Settings, seeds: int) -> Result:

@@ -60,6 +60,17 @@ TEST_CASE("Each graph baseline learns, resumes from a checkpoint, and is saved a
   for (Index user = 0; user < 20; ++user) REQUIRE(lists.items.row(user)[0] % 2 == user % 2);
 }
 
+TEST_CASE("A baseline whose learning rate halves at each step soon stands still", "[baselines]") {
+  const TrainingSet data(two_groups(), nullptr);
+  const auto trained = [&](Index epochs) {
+    const TrainOptions options{.settings = {{"dim", 4}, {"lr_half_life", 1}}, .epochs = epochs};
+    return vectors_of(train_model(Trainer(backend(), registry()), "xsimgcl", data, options).model);
+  };
+  const std::vector<float> settled = trained(20);
+  require_close(as_row(trained(24)), as_row(settled), 1e-3);
+  REQUIRE(trained(1) != settled);
+}
+
 #ifndef DRREC_TEST_CUDA
 TEST_CASE("Each graph baseline gives the same bits on any number of threads, and others for another seed",
           "[baselines]") {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -17,6 +20,7 @@ namespace drrec::baselines {
 /// A graph baseline's description: the backbone's options, with any other `defaults`, and then its `own`.
 inline Description describe_graph_model(const char* name, const char* title, const char* help,
                                         const std::vector<Option>& own, const Settings& defaults = {}) {
+  constexpr double never = std::numeric_limits<double>::infinity();
   Description model{name, title, help};
   model.options = {dim_option(),
                    {.name = "l2",
@@ -33,6 +37,10 @@ inline Description describe_graph_model(const char* name, const char* title, con
                     .help = "Adam's learning rate",
                     .range = Range::positive(),
                     .search = {0.003, 0.01, 0.03, 0.1}},
+                   {.name = "lr_half_life",
+                    .value = never,
+                    .help = "The number of steps in which the learning rate falls to half",
+                    .range = {1, never}},
                    seed_option(),
                    popularity_penalty_option([](const Settings& /*settings*/) { return 0.4; })};
   for (Option& option : model.options) {
@@ -66,6 +74,8 @@ class Backbone {
         out_(node_matrix()),
         d_out_(node_matrix()),
         propagation_(backend, {layers_}),
+        lr_(settings["lr"].as<double>()),
+        lr_half_life_(settings["lr_half_life"].as<double>()),
         bpr_(backend),
         l2_(backend, {settings["l2"].as<double>()}) {}
 
@@ -91,6 +101,8 @@ class Backbone {
 
   StepResult<B, T> step() {
     const StepResult<B, T> result = gradient();
+    const double decay = std::exp2(-static_cast<double>(steps_) / lr_half_life_);
+    parameters_.set_lr(std::max(lr_ * decay, std::numeric_limits<double>::min()));
     parameters_.update();
     ++steps_;
     return result;
@@ -144,6 +156,7 @@ class Backbone {
   Buffer<Index, B> negatives_;
 
  private:
+  double lr_, lr_half_life_;
   BprLoss<B, T> bpr_;
   L2Penalty<B, T> l2_;
 };

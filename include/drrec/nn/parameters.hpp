@@ -68,6 +68,12 @@ class Parameters {
     for (Entry& entry : entries_) ops::fill(*backend_, 0, entry.parameter.gradient);
   }
 
+  /// Changes the learning rate of the steps to come.
+  void set_lr(double lr) {
+    for (Entry& entry : entries_) entry.adam.set_lr(lr);
+    options_.adam.lr = lr;
+  }
+
   /// One Adam step for each parameter. The gradients stay as they are.
   void update() {
     for (Entry& entry : entries_) entry.adam.step(entry.parameter.values, entry.parameter.gradient);

@@ -77,13 +77,14 @@ STRONG_LIGHTGCN = Method("lightgcn", STRONG, [PENALTIES, each("tau", 0.07, 0.15,
 
 # These are compared with results at convergence, so they have no time limit, and a low or falling learning rate.
 FALLING: Settings = {"dim": 64, "lr": 0.15, "lr-half-life": 300, "epochs": 1500, "eval-every": 300}
-SCHEDULES: list[Settings] = [
+XSIMGCL_TRIALS: list[Settings] = [
     {"lr": 0.03, "epochs": 800, "eval-every": 100, "patience": 2},
+    {"lr": 0.03, "epochs": 1200, "eval-every": 100, "patience": 2, "l2": 2e-4},
     {"lr": 0.1, "lr-half-life": 200, "epochs": 1000, "eval-every": 200},
 ]
 STANDARD_METHODS = {
     "LightGCN": Method("lightgcn", FALLING | {"precision": "mixed"}, [each("l2", 1e-4, 2e-4)], seconds=None),
-    "XSimGCL": Method("xsimgcl", {"dim": 64, "contrast": 0.1}, [SCHEDULES], seconds=None),
+    "XSimGCL": Method("xsimgcl", {"dim": 64, "contrast": 0.1}, [XSIMGCL_TRIALS], seconds=None),
 }
 
 DEFAULTS = {

@@ -10,13 +10,12 @@ DATA_DIR and the JSON that is printed are those of drgnn_torch.py.
 import argparse
 import json
 import statistics
-import time
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from drgnn_torch import Graph, Propagate, bpr_loss, evaluate, l2_term, load, unseen_items
+from drgnn_torch import Graph, Propagate, bpr_loss, clock, evaluate, l2_term, load, unseen_items
 from torch import Tensor
 
 
@@ -73,11 +72,6 @@ def main() -> None:
     torch.set_num_threads(args.threads)
     torch.manual_seed(args.seed)
 
-    def clock() -> float:
-        if args.device != "cpu":
-            torch.cuda.synchronize()
-        return time.perf_counter()
-
     graph, test = load(args.data, args.device)
     count = len(graph.user)
     matrix = graph.matrix(torch.ones(count, device=args.device))
@@ -92,7 +86,7 @@ def main() -> None:
 
     steps = []
     for epoch in range(args.epochs):
-        start = clock()
+        start = clock(args.device)
         out, other = output(args.noise)
         views = [out, other]
         if args.model == "sgl":
@@ -104,7 +98,7 @@ def main() -> None:
         adam.zero_grad()
         loss.backward()
         adam.step()
-        steps.append(clock() - start)
+        steps.append(clock(args.device) - start)
 
     with torch.no_grad():
         print(json.dumps({"step_seconds": statistics.median(steps), **evaluate(graph, test, output(0)[0])}))

@@ -170,6 +170,13 @@ def load(folder: Path, device: str) -> tuple[Graph, Graph]:
     return train, test
 
 
+def clock(device: str) -> float:
+    """The time, once the device has finished its work."""
+    if device != "cpu":
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -187,11 +194,6 @@ def main() -> None:
     torch.set_num_threads(args.threads)
     torch.manual_seed(args.seed)
 
-    def clock() -> float:
-        if args.device != "cpu":
-            torch.cuda.synchronize()
-        return time.perf_counter()
-
     base, test = load(args.data, args.device)
     table = (0.1 * torch.randn(base.nodes, args.dim, device=args.device)).requires_grad_()
     adam = torch.optim.Adam([table], lr=args.lr, fused=True)
@@ -199,11 +201,11 @@ def main() -> None:
     graph, steps, additions = base, [], []
     for epoch in range(args.epochs):
         if args.gamma and epoch >= 5 and epoch % 5 == 0:
-            start = clock()
+            start = clock(args.device)
             candidates = torch.randperm(base.items, device=args.device)[: args.candidates]
             graph = add_edges(base, table.detach(), candidates)
-            additions.append(clock() - start)
-        start = clock()
+            additions.append(clock(args.device) - start)
+        start = clock(args.device)
         weight = edge_weights(base, graph, table.detach(), args.alpha, args.gamma)
         out = Propagate.apply(table, graph.matrix(weight), args.layers)
         touched = [base.user, base.item + base.users]
@@ -216,16 +218,16 @@ def main() -> None:
         adam.zero_grad()
         (loss + args.l2 * l2_term(table, torch.cat(touched), len(base.user))).backward()
         adam.step()
-        steps.append(clock() - start)
+        steps.append(clock(args.device) - start)
 
-    start = clock()
+    start = clock(args.device)
     plain = base.matrix(torch.ones(len(base.user), device=args.device))
     out = mean_of_layers(plain, table.detach(), args.layers)
     metrics = evaluate(base, test, F.normalize(out, dim=1) if args.loss == "softmax" else out)
     print(json.dumps({
         "step_seconds": statistics.median(steps),
         "edge_addition_seconds": statistics.median(additions) if additions else None,
-        "evaluation_seconds": clock() - start,
+        "evaluation_seconds": clock(args.device) - start,
         **metrics,
     }))
 

@@ -59,7 +59,7 @@ struct TrainArguments {
   std::optional<Family> family;
   ReadArguments reading;
   std::optional<bool> keep_seen;
-  bool resume = false;
+  bool resume = false, valid_in_history = false;
   std::optional<Index> epochs, eval_every, patience;
   Index eval_users = 20000;
 };
@@ -98,6 +98,7 @@ struct EvaluateArguments {
   Paths test, train, valid;
   std::optional<Family> family;
   std::optional<std::string> lists, per_user;
+  bool valid_in_history = false;
   Index eval_users = std::numeric_limits<Index>::max();
   ReadArguments reading;
 };

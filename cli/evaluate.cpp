@@ -73,7 +73,8 @@ class EvaluateRun {
   [[nodiscard]] bool sequence() const { return arguments_.family == Family::sequence; }
 
   [[nodiscard]] HoldoutOptions options(bool keep_seen, const Csr& valid, const Csr& disliked) const {
-    return {keep_seen, &valid, arguments_.eval_users, common_.seed, true, &disliked};
+    return {keep_seen, &valid,    arguments_.eval_users,      common_.seed,
+            true,      &disliked, arguments_.valid_in_history};
   }
 
   /// Each ranked user's list, without the items that a model of ours could not have put in it.

@@ -83,6 +83,8 @@ int split(const CommonArguments& common, const SplitArguments& arguments) try {
   } else {
     print(std::cout, arguments, report);
   }
+  if (options.shift == Shift::leave_one_out)
+    note(common, "to test on the very next item, as papers do, give train or evaluate --valid-in-history");
   return 0;
 } catch (const std::bad_alloc&) {
   throw Error(

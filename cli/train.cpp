@@ -160,7 +160,10 @@ class TrainRun {
       warn_of_doubts("the held-out events", *data_->validation(), Family::sequence);
     if (arguments_.test.empty()) return;
     test_.emplace(events, test,
-                  HoldoutOptions{.keep_seen = keep_seen, .validation = &valid, .disliked = &log.disliked});
+                  HoldoutOptions{.keep_seen = keep_seen,
+                                 .validation = &valid,
+                                 .disliked = &log.disliked,
+                                 .validation_in_history = arguments_.valid_in_history});
     describe(common_, arguments_.test, *test_, plan_.family);
   }
 

@@ -4,7 +4,7 @@
 # cpu_build.cpp declares what the others define, so it is first where they are compiled as one file.
 set(cpu_sources cpu_build.cpp desmil.cpp dr_gnn.cpp item_to_item.cpp)
 if(DRREC_BASELINES)
-  list(APPEND cpu_sources graph_baselines.cpp)
+  list(APPEND cpu_sources graph_baselines.cpp sequence_baselines.cpp)
   add_compile_definitions(DRREC_BASELINES)
 endif()
 add_library(drrec_compiled STATIC ${cpu_sources} choose_build.cpp memory.cpp read_log.cpp)

@@ -5,6 +5,7 @@
 
 #ifdef DRREC_BASELINES
 #include "../examples/baselines/graph_models.hpp"
+#include "../examples/baselines/sequence_models.hpp"
 #endif
 
 namespace drrec::compiled {

@@ -74,8 +74,9 @@ inline Doubts doubts_of(const Holdout& holdout, Family family) {
 }
 
 inline Doubts doubts_of(Shift shift, const Log& log) {
-  if (shift != Shift::temporal || !log.times.empty()) return {};
-  return {"there are no times, so the temporal shift takes each user's rows to be oldest first"};
+  if ((shift != Shift::temporal && shift != Shift::leave_one_out) || !log.times.empty()) return {};
+  return {strings::sentence("there are no times, so the ", shift_names.at(static_cast<std::size_t>(shift)),
+                            " shift takes each user's rows to be oldest first")};
 }
 
 inline Doubts doubts_of(const UpdateResult& result, const TrainedModel& before, const Log& log) {

@@ -4,9 +4,11 @@
 
 namespace drrec::baselines {
 
-/// examples/baselines/graph_models.hpp defines this.
+/// The headers of examples/baselines define these.
 template <Backend B>
 void add_graph_models(Registry<B>& models);
+template <Backend B>
+void add_sequence_models(Registry<B>& models);
 
 }  // namespace drrec::baselines
 
@@ -18,6 +20,7 @@ Registry<B> program_models() {
   Registry<B> models = built_in_models<B>();
 #ifdef DRREC_BASELINES
   baselines::add_graph_models(models);
+  baselines::add_sequence_models(models);
 #endif
   return models;
 }

@@ -48,14 +48,16 @@ inline Family search_family(std::optional<Family> family, const std::vector<std:
   for (const std::string& name : names) {
     if (const Description& model = models()[name]; model.family) family = model.family_for(family);
   }
-  return family.value_or(shift == "user-group" ? Family::sequence : Family::graph);
+  return family.value_or(shift == "user-group" || shift == "leave-one-out" ? Family::sequence
+                                                                           : Family::graph);
 }
 
 inline Shift shift_named(std::string_view name) {
   const auto found = std::find(shift_names.begin(), shift_names.end(), name);
-  detail::require<OptionError>(found != shift_names.end(),
-                               "`shift` must be random, popularity, temporal, timeline or user-group, not ",
-                               strings::shown(name));
+  detail::require<OptionError>(
+      found != shift_names.end(),
+      "`shift` must be random, popularity, temporal, timeline, user-group or leave-one-out, not ",
+      strings::shown(name));
   return static_cast<Shift>(found - shift_names.begin());
 }
 

@@ -33,7 +33,8 @@ inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& 
       ->transform(a_duration())
       ->type_name("TIME");
   command.add_option("--trials", a.trials, "The most trials [1000]")->transform(whole(2));
-  add_family(command, a.family, "The kind of models to search [sequence for user-group, else graph]");
+  add_family(command, a.family,
+             "The kind of models to search [sequence for user-group and leave-one-out, else graph]");
   command
       .add_option("--models", a.models,
                   "Search among these models only, such as walk,drgnn,blend [all of the family]")

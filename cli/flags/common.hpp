@@ -61,6 +61,12 @@ inline void add_names(CLI::App& command, CommonArguments& a) {
       ->needs(names);
 }
 
+inline CLI::Option* add_valid_in_history(CLI::App& command, bool& value) {
+  return command.add_flag(
+      "--valid-in-history", value,
+      "In the test, a user's history ends with their validation events, as leave-one-out needs");
+}
+
 inline CLI::Option* add_keep_seen(CLI::App& command, std::optional<bool>& keep_seen, const char* help) {
   const auto set = [&keep_seen](std::int64_t count) { keep_seen = count > 0; };
   return command.add_flag_function("--keep-seen,!--no-keep-seen", set, help);

@@ -62,6 +62,7 @@ inline void add_evaluate(CLI::App& command, CommonArguments& common, EvaluateArg
   add_log(command, "--valid", a.valid, "With --lists: the validation data, whose items count as seen too")
       ->needs(train);
   add_family(command, a.family, "For --lists, or a model of either family: how logs are read [graph]");
+  add_valid_in_history(command, a.valid_in_history)->excludes(lists);
   file("--per-user", a.per_user, "Where to write each user's metrics, as TSV");
   command.add_option("--eval-users", a.eval_users, "Rank a seeded sample of at most this many [all]")
       ->transform(whole(1));

@@ -19,9 +19,12 @@ inline void add_train(CLI::App& command, CommonArguments& common, TrainArguments
   add_log(command, "--train", a.train, "A log: files, folders, or - for standard input")
       ->required()
       ->group(group);
-  add_log(command, "--valid", a.valid, "Validation data, for stopping early and keeping the best model")
-      ->group(group);
-  add_log(command, "--test", a.test, "Test data, which is only scored at the end")->group(group);
+  CLI::Option* valid =
+      add_log(command, "--valid", a.valid, "Validation data, for stopping early and keeping the best model")
+          ->group(group);
+  CLI::Option* test =
+      add_log(command, "--test", a.test, "Test data, which is only scored at the end")->group(group);
+  add_valid_in_history(command, a.valid_in_history)->group(group)->needs(valid)->needs(test);
   option("--shift", a.shift, "How to hold out validation data, with neither --valid nor --epochs [random]")
       ->check(a_shift());
   add_family(command, a.family, "For a model of either family: how it reads logs and is judged [graph]")

@@ -155,7 +155,7 @@ def split(
 ) -> Split:
     """Splits a log into training, validation and test events.
 
-    shift: "random" (the default), "popularity", "temporal", "timeline" or "user-group".
+    shift: "random" (the default), "popularity", "temporal", "timeline", "user-group" or "leave-one-out".
     at: for "timeline", the time at which the test begins.
     family: "sequence" makes the random shift draw whole users.
     """

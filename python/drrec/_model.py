@@ -168,6 +168,7 @@ class Model:
         k: int | Sequence[int] = 20,
         *,
         keep_seen: bool | None = None,
+        valid_in_history: bool = False,
         eval_users: int | None = None,
         seed: int = 1,
         threads: int = 0,
@@ -176,9 +177,11 @@ class Model:
     ) -> dict[str, Any]:
         """The metrics on held-out events, such as "ndcg@20" and "recall@20", at each list length in k.
 
+        valid_in_history: whether a user's history ends with their validation events, as leave-one-out needs.
         eval_users: rank a seeded sample of at most this many users.
         """
         keywords = {"keep_seen": keep_seen, "eval_users": eval_users, "seed": seed, "threads": threads}
+        keywords["valid_in_history"] = valid_in_history
         with Progress(progress) as show:
             ignored = ("min_count", "weight_column")
             events = read(test, "test", reading, show, self.info["family"], self._core.ids, ignored)

@@ -46,7 +46,7 @@ def train(
     neither, it holds out events by `shift`, stops early, and trains on everything for the best number of epochs.
 
     data, valid: a data frame or an Arrow table, a dict of columns, a SciPy matrix of users x items, or a path.
-    shift: "random" (the default), "popularity", "temporal", "timeline" or "user-group".
+    shift: "random" (the default), "popularity", "temporal", "timeline", "user-group" or "leave-one-out".
     family: for a model of either family, "graph" or "sequence".
     keep_seen: whether lists may hold what the user has picked.
     eval_every, patience, eval_users: validate after this many epochs, stop after this many validations with no gain,
@@ -132,7 +132,7 @@ def auto(
     """Finds the model that does best under a shift, and reports why.
 
     shift: the rule that holds out validation data, unless there is `valid`: "random" (the default), "popularity",
-        "temporal", "timeline" or "user-group".
+        "temporal", "timeline", "user-group" or "leave-one-out".
     budget: the time for the search, such as "90s" or "5m", or a number of seconds.
     test: events that are only scored at the end.
     trials: the most trials. With time to spare, this and the seed fix the result.

@@ -103,10 +103,11 @@ nb::tuple evaluate_model(const Model& model, const Events& test, const std::vect
   LongCall call(show);
   compiled::Doubts doubts;
   const Evaluation scores = call.run([&] {
-    const Holdout holdout(trained.histories, histories(test.log),
-                          {given.flag("keep_seen").value_or(trained.keep_seen), &trained.also_seen,
-                           given.count("eval_users").value_or(std::numeric_limits<Index>::max()),
-                           given.seed(), true, &trained.disliked});
+    const Holdout holdout(
+        trained.histories, histories(test.log),
+        {given.flag("keep_seen").value_or(trained.keep_seen), &trained.also_seen,
+         given.count("eval_users").value_or(std::numeric_limits<Index>::max()), given.seed(), true,
+         &trained.disliked, given.flag("valid_in_history").value_or(false)});
     doubts = compiled::doubts_of(holdout, facts_of(trained, compiled::models()).family);
     const compiled::Session session = compiled::open_cpu({.threads = given.threads()});
     return evaluate_at(session.trainer.serve(trained), holdout, ks, 0, call.hook("ranking"));

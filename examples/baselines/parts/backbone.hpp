@@ -14,6 +14,7 @@
 #include "drrec/models/registry.hpp"
 #include "drrec/nn/parameters.hpp"
 #include "drrec/ops.hpp"
+#include "options.hpp"
 
 namespace drrec::baselines {
 
@@ -43,10 +44,7 @@ inline Description describe_graph_model(const char* name, const char* title, con
                     .range = {1, never}},
                    seed_option(),
                    popularity_penalty_option([](const Settings& /*settings*/) { return 0.4; })};
-  for (Option& option : model.options) {
-    if (defaults.contains(option.name)) option.value = defaults[option.name];
-  }
-  model.options.insert(model.options.end(), own.begin(), own.end());
+  specialize(model, own, defaults);
   model.memory = [](const Settings& settings, const Csr& events) {
     return 7.0 * sizeof(float) * (1.0 * events.rows() + events.cols()) * settings["dim"].as<double>();
   };

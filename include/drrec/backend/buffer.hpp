@@ -152,6 +152,15 @@ std::vector<std::remove_const_t<T>> to_host(B& backend, SpanOn<T, B> values) {
 
 namespace detail {
 
+/// Copies indices from the host into a buffer that is reused, and waits for the device.
+template <Backend B>
+void store(B& backend, const std::vector<Index>& host, Buffer<Index, B>& stored) {
+  stored.resize(static_cast<Size>(host.capacity()));  // So that it grows as seldom as the vector does.
+  stored.resize(std::ssize(host));
+  backend.copy(stored.data(), host.data(), host.size() * sizeof(Index));
+  backend.synchronize();
+}
+
 /// A CSR pattern that lives in a back end, with what its sparse library has prepared for it.
 template <Backend B>
 struct StoredPattern {

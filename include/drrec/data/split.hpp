@@ -22,12 +22,13 @@ enum class Shift {
   popularity,  ///< Pairs 7:1:2, drawn with weight 1 / item degree. Each user and item keeps a training event.
   temporal,    ///< Each user's events 6:2:2, oldest first.
   timeline,    ///< All events 7:1:2, oldest first.
-  user_group   ///< Half the users, who resemble each other, are tested. The others split 8:1.
+  user_group,  ///< Half the users, who resemble each other, are tested. The others split 8:1.
+  leave_one_out  ///< Each user's last event is tested, and the one before it validates.
 };
 
 /// The shifts as the program and the manual name them, in the order above.
-inline constexpr std::array<const char*, 5> shift_names{"random", "popularity", "temporal", "timeline",
-                                                        "user-group"};
+inline constexpr std::array<const char*, 6> shift_names{"random",   "popularity", "temporal",
+                                                        "timeline", "user-group", "leave-one-out"};
 
 struct SplitOptions {
   Shift shift = Shift::random;
@@ -63,11 +64,19 @@ class Cuts {
     valid_end_ = leaving(shares.test);
   }
 
+  /// One element for each held-out part. The test gets its own first.
+  static Cuts one_each(Size count, bool with_test) {
+    const Size valid_end = with_test ? std::max<Size>(count - 1, 1) : count;
+    return {std::max<Size>(valid_end - 1, 1), valid_end};
+  }
+
   Part operator()(Size place) const {
     return place < train_end_ ? Part::train : (place < valid_end_ ? Part::valid : Part::test);
   }
 
  private:
+  Cuts(Size train_end, Size valid_end) : train_end_(train_end), valid_end_(valid_end) {}
+
   Size train_end_, valid_end_;
 };
 
@@ -133,13 +142,14 @@ inline std::vector<Part> split_pairs(const Log& log, Shares shares, const SplitO
   return parts_of_events(parts, first);
 }
 
-/// Cuts each group's events by time.
-inline std::vector<Part> split_in_time(const Log& log, EventGroups events, Index groups, Shares shares) {
+/// Cuts each group's events by time. `cuts_of` gives the cuts for a number of events.
+inline std::vector<Part> split_in_time(const Log& log, EventGroups events, Index groups,
+                                       const std::function<Cuts(Size)>& cuts_of) {
   std::vector<Part> parts(log.size());
   for (Index group = 0; group < groups; ++group) {
     const Span<Index> own = events[group];
     sort_by_time(log, own);
-    const Cuts cuts(own.size(), shares);
+    const Cuts cuts = cuts_of(own.size());
     for (Size k = 0; k < own.size(); ++k) parts[own[k]] = cuts(k);
   }
   return parts;
@@ -180,14 +190,18 @@ inline std::vector<Part> split_parts(const Log& log, const SplitOptions& options
   if (log.size() == 0) return {};
   const auto shares = [&](double valid, double test) { return Shares{valid, with_test ? test : 0}; };
   if (options.shift == Shift::user_group) return split_user_group(log, with_test, options);
-  if (options.shift == Shift::temporal) {
-    return split_in_time(log, {log.users, log.user_count}, log.user_count, shares(0.2, 0.2));
+  if (options.shift == Shift::temporal || options.shift == Shift::leave_one_out) {
+    return split_in_time(log, {log.users, log.user_count}, log.user_count, [&](Size count) {
+      return options.shift == Shift::temporal ? Cuts(count, shares(0.2, 0.2))
+                                              : Cuts::one_each(count, with_test);
+    });
   }
   if (options.shift == Shift::timeline) {
     require(!log.times.empty(),
             "the timeline shift needs times; choose a column with `time_column`, or another `shift`");
     if (options.at) return split_at(log, *options.at);
-    return split_in_time(log, {std::vector<Index>(log.size()), 1}, 1, shares(0.1, 0.2));
+    return split_in_time(log, {std::vector<Index>(log.size()), 1}, 1,
+                         [&](Size count) { return Cuts(count, shares(0.1, 0.2)); });
   }
   if (options.shift == Shift::popularity || !options.by_user)
     return split_pairs(log, shares(0.1, 0.2), options);
@@ -220,8 +234,9 @@ struct ValidationSplit {
   Csr disliked = {};                          ///< The log's, numbered anew.
 };
 
-/// Holds out validation data and no test data: a tenth, or a fifth for `temporal`. For `user_group` the
-/// validation users are the group, so that they are shifted as test users would be.
+/// Holds out validation data and no test data: a tenth, a fifth for `temporal`, or each user's last event for
+/// `leave_one_out`. For `user_group` the validation users are the group, so that they are shifted as test
+/// users would be.
 inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}) {
   const std::vector<Part> parts = detail::split_parts(log, options, false);
   std::vector<Index> user_numbers(log.user_count, no_index), item_numbers(log.item_count, no_index);

@@ -18,7 +18,8 @@ struct HoldoutOptions {
   std::uint64_t seed = 1;
   bool cut_new_users =
       true;  ///< False: all their events are truth, for lists made with no history from here.
-  const Csr* disliked = nullptr;  ///< For a test set: items that a user's list never holds.
+  const Csr* disliked = nullptr;       ///< For a test set: items that a user's list never holds.
+  bool validation_in_history = false;  ///< A known user's validation events follow their training events.
 };
 
 namespace detail {
@@ -73,6 +74,7 @@ class Holdout {
       left_out = history;
       if (known && options.validation != nullptr && user < options.validation->rows()) {
         std::ranges::copy_if(options.validation->row(user), std::back_inserter(left_out), in_catalogue);
+        if (options.validation_in_history) history = left_out;
       }
       std::ranges::sort(left_out);
       truth.assign(own.begin() + cut, own.end());

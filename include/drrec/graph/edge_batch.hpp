@@ -38,7 +38,6 @@ class EdgeBatcher {
       users_.insert(users_.end(), seen_.row(user).size(), user);
     listed_.resize(std::max(seen_.rows(), seen_.cols()));
     host_.reserve(5 * Size{std::min(options.batch, seen_.entries())});
-    ids_.resize(static_cast<Size>(host_.capacity()));
   }
 
   [[nodiscard]] Index steps_per_epoch() const {
@@ -62,8 +61,7 @@ class EdgeBatcher {
       host_[2 * size + k] = unseen > 0 ? own.absent(rivals.below(k, unseen)) : no_index;
     }
     const Size users = append_distinct(0, size), items = append_distinct(size, size);
-    backend_->copy(ids_.data(), host_.data(), host_.size() * sizeof(Index));
-    backend_->synchronize();
+    detail::store(*backend_, host_, ids_);
     const SpanOn<const Index, B> all = ids_;
     return {all.subspan(0, size), all.subspan(size, size), all.subspan(2 * size, size),
             all.subspan(3 * size, users), all.subspan(3 * size + users, items)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <vector>
 
 #include "drrec/core/detail/cached.hpp"
@@ -11,6 +12,8 @@
 #include "drrec/models/popularity.hpp"
 #include "drrec/models/step.hpp"
 #include "drrec/optim/adam.hpp"
+#include "drrec/sequence/detail/user_clusters.hpp"
+#include "drrec/sequence/group_weights.hpp"
 #include "drrec/sequence/interest_selection.hpp"
 #include "drrec/sequence/sample_weights.hpp"
 
@@ -35,12 +38,12 @@ class Desmil {
         extractor_(backend, detail::extractor_options(options)),
         selection_(backend),
         sampler_(backend, {options.seed}),
-        loss_(backend, {options.scoring, options.tau}),
+        loss_(backend, detail::loss_options(options)),
         table_adam_(backend, {.lr = options.lr, .lazy = options.lazy_adam}),
         attention_adam_(backend, {.lr = options.lr}),
         batcher_(backend, sequences,
                  {options.batch, options.history_length, options.min_history, options.order, options.seed}),
-        weights_(backend, batcher_.samples(), {options.lambda, options.sigma}),
+        weights_(backend, batcher_.samples(), {options.lambda, options.sigma, options.mean_one}),
         popularity_(sequences),
         d_table_(backend) {
     detail::require_count("negatives", options.negatives, 1, 1 << 20);
@@ -50,6 +53,10 @@ class Desmil {
     d_attention_.resize(attention_.size());
     fill_glorot(backend, table_.view(), {options.seed});
     extractor_.initialize(attention_);
+    if (options.group_dro == 0) return;
+    const std::vector<Index> target_events = to_host(backend, batcher_.target_events());
+    groups_.emplace(backend, detail::clusters_of_events(sequences, target_events, options.seed),
+                    GroupWeightsOptions{options.group_dro});
   }
 
   /// With event weights. A sample counts as much as its target does.
@@ -146,6 +153,7 @@ class Desmil {
     visit("sample_weights", weights_.values());
     table_adam_.visit_state(visit, "table_adam", table_.values().size());
     attention_adam_.visit_state(visit, "attention_adam", attention_.size());
+    if (groups_) groups_->visit_state(visit, "groups");
   }
 
   /// The parameters of the `InterestExtractor`.
@@ -166,7 +174,7 @@ class Desmil {
     recording_.forget();
     compute();
     pending_ = true;
-    return {ranking_};
+    return {ranking_, extractor_.penalty(extraction_)};
   }
 
   void compute_next_gradient() {
@@ -180,15 +188,20 @@ class Desmil {
     for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
     for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
     samples_ = batch.samples;
-    const auto weights =
+    auto weights =
         weighted() || weights_.has_event_weights() ? weights_.gather(samples_) : SpanOn<const T, B>();
+    if (groups_) weights = groups_->gather(samples_, weights);
+    const SoftmaxTargets<B, T> items{batch.targets, negatives, weights};
 
     d_table_.clear();
     extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);
-    selection_.forward(choice_, interests_, table_, batch.targets, selected_);
-    ranking_ =
-        loss_.forward_backward({batch.targets, negatives, weights}, selected_, table_, d_selected_, d_table_);
-    selection_.backward(choice_, d_selected_, d_interests_);
+    if (options_.max_over_interests) {
+      ranking_ = loss_.forward_backward(items, interests_, table_, d_interests_, d_table_);
+    } else {
+      selection_.forward(choice_, interests_, table_, batch.targets, selected_);
+      ranking_ = loss_.forward_backward(items, selected_, table_, d_selected_, d_table_);
+      selection_.backward(choice_, d_selected_, d_interests_);
+    }
     extractor_.backward(extraction_, attention_, interests_, d_interests_, d_table_, d_attention_);
   }
 
@@ -199,8 +212,9 @@ class Desmil {
 
   template <std::invocable<Phase> Observer>
   StepResult<B, T> finish_step(Observer& finished) {
-    StepResult<B, T> result{ranking_};
+    StepResult<B, T> result{ranking_, extractor_.penalty(extraction_)};
     ++steps_;
+    if (groups_) groups_->update(samples_, loss_.losses());
     finished(Phase::optimization);
     if (weighted()) {
       result.hsic = weights_.update(samples_, interests_);
@@ -226,6 +240,7 @@ class Desmil {
   Adam<B, T> table_adam_, attention_adam_;
   HistoryBatcher<B> batcher_;
   SampleWeights<B, T> weights_;
+  std::optional<GroupWeights<B, T>> groups_;
   Popularity popularity_;
   RowGradient<B, T> d_table_;
   typename InterestExtractor<B, T>::Context extraction_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "drrec/loss/sampled_softmax.hpp"
 #include "drrec/models/detail/option_table.hpp"
 #include "drrec/sequence/history_batch.hpp"
 #include "drrec/sequence/interest_extractor.hpp"
@@ -27,7 +28,12 @@ struct DesmilOptions {
   double tau = 0.1;
   double dropout = 0.3;
   std::uint64_t seed = 1;
-  bool lazy_adam = false;  ///< Update only the batch's items. Far faster on a large catalogue.
+  bool lazy_adam = false;           ///< Update only the batch's items. Far faster on a large catalogue.
+  double variance_penalty = 0;      ///< REMI's penalty on the variance of the attention.
+  double hard_negatives = 0;        ///< REMI's beta: how much more a negative with a high score counts.
+  bool max_over_interests = false;  ///< In training too, each item is scored by its own best interest.
+  bool mean_one = false;            ///< The sample weights keep a mean of 1.
+  double group_dro = 0;  ///< How much more a cluster of users with a high loss counts. See `GroupWeights`.
 };
 
 /// The same model, trained as in the paper. The paper's metrics keep seen items in the lists.
@@ -54,9 +60,19 @@ inline DesmilOptions comirec(DesmilOptions options = {}) {
 namespace detail {
 
 inline InterestExtractorOptions extractor_options(const DesmilOptions& o) {
-  return {
-      o.dim, o.hidden, o.interests, o.history_length, o.positions, o.dropout, o.scoring == Scoring::cosine,
-      o.seed};
+  return {o.dim,
+          o.hidden,
+          o.interests,
+          o.history_length,
+          o.positions,
+          o.dropout,
+          o.scoring == Scoring::cosine,
+          o.seed,
+          o.variance_penalty};
+}
+
+inline SampledSoftmaxOptions loss_options(const DesmilOptions& o) {
+  return {o.scoring, o.tau, o.hard_negatives, o.max_over_interests ? o.interests : 1};
 }
 
 inline constexpr const char* desmil_name = "desmil";
@@ -85,6 +101,23 @@ DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
                    .help = "Adam's learning rate",
                    .range = Range::positive(),
                    .search = {5e-4, 1e-3, 2e-3, 5e-3, 1e-2}});
+  table.add(o.max_over_interests, {.name = "max_over_interests",
+                                   .help = "In training too, score each item by its own best interest",
+                                   .search = {0, 1},
+                                   .applies = [](const Settings& s) { return s["interests"] != 1; }});
+  table.add(o.variance_penalty, {.name = "variance_penalty",
+                                 .help = "The strength of a penalty on uneven attention",
+                                 .search = {0, 1, 10, 100}});
+  table.add(o.hard_negatives, {.name = "hard_negatives",
+                               .help = "How much more a negative with a high score counts",
+                               .range = {0, 1e3},
+                               .search = {0, 0.1, 0.3, 1}});
+  table.add(o.mean_one,
+            {.name = "mean_one",
+             .help = "Keep the sample weights at a mean of 1",
+             .applies = [](const Settings& s) { return s["interests"] != 1 && s["lambda"] != 0; }});
+  table.add(o.group_dro,
+            {"group_dro", {}, "How much more a cluster of users with a high loss counts", {0, 1e3}});
   table.add(o.history_length,
             {"history_length", {}, "The number of recent items that the model reads", {1, 1 << 16}});
   table.add(o.batch, {"batch", {}, "The number of samples in a step", {1}});

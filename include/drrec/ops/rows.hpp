@@ -1,5 +1,6 @@
 #pragma once
 
+#include "drrec/backend/detail/softmax.hpp"
 #include "drrec/backend/detail/unit_rows.hpp"
 #include "drrec/ops/detail/checks.hpp"
 
@@ -25,6 +26,24 @@ struct ScaleEachRow {
   DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
     const T scale = scales[i];
     lanes.each(x.cols(), [&](auto at) { at.store(y.row(i), scale * at(x.row(i))); });
+  }
+};
+
+template <std::floating_point T>
+struct SoftmaxOfDenseRow {
+  Rows<T> values;
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
+    softmax(lanes, values.cols(), values.row(i));
+  }
+};
+
+template <std::floating_point T>
+struct SoftmaxGradientOfDenseRow {
+  Rows<const T> shares;
+  Rows<T> gradient;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
+    softmax_gradient(lanes, shares.cols(), shares.row(i), gradient.row(i));
   }
 };
 
@@ -78,6 +97,26 @@ void unit_rows_backward(B& backend, InputMatrix<O, B> y, InputArray<O, B> scales
   detail::require_apart("unit_rows_backward: gradient", rows, y, scales);
   backend.for_each_row(detail::Work<T>{y.rows(), y.cols()},
                        detail::UnitRowsGradient<T>{y, scales.data(), rows});
+}
+
+/// Replaces each row with its softmax.
+template <Backend B, OutputMatrix<B> O>
+void softmax_rows(B& backend, O&& values) {
+  using T = Scalar<O>;
+  const auto rows = detail::output_view<B>("softmax_rows: values", values);
+  backend.for_each_row(detail::Work<T>{rows.rows(), 4 * Size{rows.cols()} + 64},
+                       detail::SoftmaxOfDenseRow<T>{rows});
+}
+
+/// Turns `gradient` from that of `shares`, which `softmax_rows` wrote, into that of its input.
+template <Backend B, OutputMatrix<B> O>
+void softmax_rows_backward(B& backend, InputMatrix<O, B> shares, O&& gradient) {
+  using T = Scalar<O>;
+  const auto rows = detail::output_view<B>("softmax_rows_backward: gradient", gradient);
+  detail::require_shape("softmax_rows_backward: shares", shares, rows.rows(), rows.cols());
+  detail::require_apart("softmax_rows_backward: gradient", rows, shares);
+  backend.for_each_row(detail::Work<T>{rows.rows(), Size{rows.cols()} + 16},
+                       detail::SoftmaxGradientOfDenseRow<T>{shares, rows});
 }
 
 }  // namespace ops

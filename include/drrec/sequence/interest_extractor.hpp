@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "drrec/backend/deferred_sum.hpp"
 #include "drrec/optim/initialize.hpp"
 #include "drrec/optim/row_gradient.hpp"
 #include "drrec/sequence/detail/attention_kernels.hpp"
@@ -26,6 +27,7 @@ struct InterestExtractorOptions {
   double dropout = 0.3;     ///< On the item vectors, before the positions are added.
   bool unit_length = true;  ///< Scale each interest to length 1.
   std::uint64_t seed = 1;
+  double variance_penalty = 0;  ///< The strength of `penalty`.
 
   bool operator==(const InterestExtractorOptions&) const = default;
 };
@@ -41,6 +43,7 @@ inline void check(const InterestExtractorOptions& options) {
   require_count("interests", options.interests, 1, most_interests);
   require_count("history_length", options.history_length, 1, 1 << 16);
   require_fraction("dropout", options.dropout);
+  require_between("variance_penalty", options.variance_penalty, 0, largest_option);
 }
 
 inline Size parameter_count(const InterestExtractorOptions& o) {
@@ -66,7 +69,7 @@ class InterestExtractor {
     std::optional<Histories<B>> histories_;
     InterestExtractorOptions options_;
     Matrix<T, B> masks_, values_, placed_, hidden_, attention_;
-    Buffer<T, B> scales_;
+    Buffer<T, B> scales_, squares_, variances_, penalties_;
     Buffer<Index, B> sample_of_token_, place_of_token_;
   };
 
@@ -133,6 +136,20 @@ class InterestExtractor {
     backend_->for_each_row(detail::Work<T>{rows, 4 * Size{dim}},
                            detail::PoolInterests<T>{histories.offsets.data(), c.attention_, values, interests,
                                                     options_.unit_length ? c.scales_.data() : nullptr});
+    if (options_.variance_penalty == 0) return;
+    for (auto* array : {&c.squares_, &c.variances_, &c.penalties_}) array->resize(rows);
+    backend_->for_each_row(
+        detail::Work<T>{rows, options_.history_length},
+        detail::AttentionVariance<T>{histories.offsets.data(), c.attention_, c.squares_.data(),
+                                     c.variances_.data(), c.penalties_.data()});
+  }
+
+  /// REMI's penalty (Xie et al., 2023), which keeps an interest from attending to one item alone. For a
+  /// history of n items, it is `variance_penalty` times the sum over the interests of |A - 1/n|^4. This is
+  /// its mean over the histories of `forward`, and `backward` includes its gradient.
+  [[nodiscard]] DeferredSum<B, T> penalty(const Context& context) const {
+    if (options_.variance_penalty == 0) return {};
+    return {*backend_, context.penalties_, penalty_scale(context)};
   }
 
   /// The interests of histories on the host, each cut to its last `history_length` items. No dropout.
@@ -186,10 +203,18 @@ class InterestExtractor {
       pooled = {};
       d_pooled = d_pooled_;
     }
-    backend_->for_each_row(detail::Work<T>{tokens, 2 * Size{options_.hidden}},
-                           detail::HiddenGradient<T>{c.sample_of_token_.data(), c.attention_,
-                                                     positions_in_values() ? c.placed_ : c.values_, pooled,
-                                                     d_pooled, c.hidden_, parts.heads, d_logits_, d_hidden_});
+    backend_->for_each_row(
+        detail::Work<T>{tokens, 2 * Size{options_.hidden}},
+        detail::HiddenGradient<T>{c.sample_of_token_.data(),
+                                  c.attention_,
+                                  positions_in_values() ? c.placed_ : c.values_,
+                                  pooled,
+                                  d_pooled,
+                                  c.hidden_,
+                                  parts.heads,
+                                  {static_cast<T>(penalty_scale(c)), c.squares_.data(), c.variances_.data()},
+                                  d_logits_,
+                                  d_hidden_});
     using Gemm = detail::Gemm<T>;
     backend_->gemm(
         Gemm{.a = {d_logits_.data(), options_.interests, tokens, most}, .b = c.hidden_, .c = d_parts.heads});
@@ -217,6 +242,10 @@ class InterestExtractor {
     const MatrixOn<U, B> positions(flat.data(), options_.history_length, options_.dim);
     const MatrixOn<U, B> hidden(positions.row(positions.rows()), options_.hidden, options_.dim);
     return {positions, hidden, {hidden.row(hidden.rows()), options_.interests, options_.hidden}};
+  }
+
+  [[nodiscard]] double penalty_scale(const Context& context) const {
+    return options_.variance_penalty / std::max(context.histories_ ? context.histories_->size() : 0, 1);
   }
 
   [[nodiscard]] bool positions_in_values() const { return options_.positions == Positions::oldest_in_values; }

@@ -13,6 +13,7 @@ namespace drrec {
 struct SampleWeightsOptions {
   double lambda = 1;  ///< The step size. With 0 the weights stay 1.
   double sigma = 1;
+  bool mean_one = false;  ///< In place of the limit of 1, a step keeps the mean of its batch's weights.
 };
 
 namespace detail {
@@ -30,6 +31,27 @@ struct StepWeights {
   }
 };
 
+/// One row does the whole batch. If the step would leave no weight above 0, they all stay as they are.
+template <std::floating_point T>
+struct StepWeightsKeepingMean {
+  Index count;
+  const Index* samples;
+  const T* before;
+  T* d_weights;  ///< It is overwritten.
+  T lambda;
+  T* all;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index /*row*/) const {
+    const T wanted = lanes.sum(count, [&](auto at) { return at(before); });
+    const T total = lanes.sum(count, [&](auto at) {
+      const auto moved = at(before) - lambda * at(d_weights), kept = if_positive(moved, moved, at.zero());
+      at.store(d_weights, kept);
+      return kept;
+    });
+    if (total > 0) lanes.each_index(count, [&](Index s) { all[samples[s]] = d_weights[s] / total * wanted; });
+  }
+};
+
 template <std::floating_point T>
 struct GatherProducts {
   const T* first;
@@ -43,13 +65,14 @@ struct GatherProducts {
 
 /// DESMIL's weight for each training sample. It starts at 1, persists throughout training, and is updated to
 /// reduce the dependence between the sample's interests:  w <- clamp(w - lambda dC/dw, 0, 1),  with C from
-/// `InterestHsic`.
+/// `InterestHsic`. The interests may come from any extractor.
 template <Backend B, std::floating_point T = float>
 class SampleWeights {
  public:
   SampleWeights(B& backend, Index samples, SampleWeightsOptions options = {})
       : backend_(&backend),
         lambda_(options.lambda),
+        mean_one_(options.mean_one),
         hsic_(backend, {.sigma = options.sigma}),
         all_(backend, samples, T(1)) {
     detail::require_between("lambda", lambda_, 0, detail::largest_option);
@@ -79,15 +102,22 @@ class SampleWeights {
     dependence_.resize(samples.size());
     d_weights_.resize(samples.size());
     hsic_.forward_backward(interests, learned(samples), dependence_, d_weights_);
-    backend_->for_each(samples.size(), detail::StepWeights<T>{samples.data(), d_weights_.data(),
-                                                              static_cast<T>(lambda_), all_.data()});
+    const auto lambda = static_cast<T>(lambda_);
+    if (mean_one_) {
+      backend_->for_each_row(detail::Work<T>{1}, detail::StepWeightsKeepingMean<T>{
+                                                     static_cast<Index>(samples.size()), samples.data(),
+                                                     batch_.data(), d_weights_.data(), lambda, all_.data()});
+    } else {
+      backend_->for_each(samples.size(),
+                         detail::StepWeights<T>{samples.data(), d_weights_.data(), lambda, all_.data()});
+    }
     return {*backend_, dependence_, 1 / static_cast<double>(std::max<Size>(samples.size(), 1))};
   }
 
   [[nodiscard]] SpanOn<T, B> values() { return all_; }
   [[nodiscard]] SpanOn<const T, B> values() const { return all_; }
 
-  /// How many weights lie in each of `bins` equal bins over [0, 1]. The last bin includes 1.
+  /// How many weights lie in each of `bins` equal bins over [0, 1]. The last bin includes 1 and above.
   [[nodiscard]] std::vector<Index> histogram(Index bins = 10) const {
     detail::require_count("bins", bins, 1, 1 << 20);
     std::vector<Index> counts(bins);
@@ -111,6 +141,7 @@ class SampleWeights {
 
   B* backend_;
   double lambda_;
+  bool mean_one_;
   InterestHsic<B, T> hsic_;
   Buffer<T, B> all_, fixed_, batch_, dependence_, d_weights_;
 };

@@ -25,6 +25,7 @@ enum class Purpose : std::uint64_t {
   edge_dropout = 13,
   layer_dropout = 14,
   svd = 15,
+  user_clusters = 16,
 };
 
 /// Random numbers as a pure function of (seed, purpose, step, index), so that neither threads nor the device

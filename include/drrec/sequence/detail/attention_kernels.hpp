@@ -96,6 +96,38 @@ struct PoolInterests {
   }
 };
 
+/// A row is one interest of one history of n items. With c = the sum of (attention - 1/n)^2, its penalty is
+/// c^2.
+template <std::floating_point T>
+struct AttentionVariance {
+  const Index* offsets;
+  Rows<const T> attention;
+  T* squares;  ///< The sum of the attention's squares, which is c + 1/n.
+  T* variances;
+  T* terms;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    const Index sample = row / attention.rows(), length = offsets[sample + 1] - offsets[sample];
+    const T* a = attention.row(row % attention.rows()) + offsets[sample];
+    const T square = lanes.dot(length, a, a), c = length > 0 ? square - 1 / static_cast<T>(length) : T(0);
+    lanes.set(squares + row, square);
+    lanes.set(variances + row, c);
+    lanes.set(terms + row, c * c);
+  }
+};
+
+/// What that penalty adds to the gradient of a logit, over the logit's attention.
+template <std::floating_point T>
+struct VarianceSlope {
+  T scale;  ///< 0: there is no penalty.
+  const T* squares;
+  const T* variances;
+
+  [[nodiscard]] DRREC_HOST_DEVICE T operator()(Index row, T attention) const {
+    return scale > 0 ? 4 * scale * variances[row] * (attention - squares[row]) : T(0);
+  }
+};
+
 /// The gradient of one interest before its scaling to unit length.
 template <std::floating_point T>
 struct PooledGradient {
@@ -121,6 +153,7 @@ struct HiddenGradient {
   Rows<const T> d_pooled;
   Rows<const T> hidden;
   Rows<const T> heads;
+  VarianceSlope<T> variance_slope;
   Rows<T> d_logits;
   Rows<T> d_hidden;
 
@@ -132,7 +165,8 @@ struct HiddenGradient {
         return at(d_pooled.row(first + j)) *
                (pooled.rows() > 0 ? at(value) - at(pooled.row(first + j)) : at(value));
       });
-      lanes.set(d_logits.row(j) + token, attention.row(j)[token] * slope);
+      const T a = attention.row(j)[token];
+      lanes.set(d_logits.row(j) + token, a * (slope + variance_slope(first + j, a)));
     }
     lanes.each(hidden.cols(), [&](auto at) {
       auto sum = at.zero();

@@ -76,6 +76,19 @@ def sequence_jobs(folder: Path, steps: int) -> list[Job]:
     ]
 
 
+def causal_jobs(folder: Path, steps: int) -> list[Job]:
+    return [
+        Job(
+            f"{name}, {folder.name}, {loss}",
+            [HERE / "sequence_torch.py", folder, name.lower(), "--negatives", negatives, "--steps", steps],
+            [name.lower(), "--train", folder / "train.txt", "--negatives", negatives, "--epochs", 1, *scoring],
+            {"step_seconds": "step"},
+        )
+        for name in ("GRU4Rec", "SASRec")
+        for loss, negatives, scoring in [("sampled softmax", 512, []), ("full softmax", 0, ["--scoring", "dot"])]
+    ]
+
+
 def run(parts: list[object]) -> Run:
     command = [str(part) for part in parts]
     print(shlex.join(command), file=sys.stderr, flush=True)
@@ -171,6 +184,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--graph", type=Path, help="a folder with train.txt and test.txt of `user item` pairs")
     parser.add_argument("--sequences", type=Path, help="a folder with train.txt, valid.txt and test.txt of lists")
     parser.add_argument("--contrastive", type=Path, help="as --graph, for SGL and XSimGCL of the preset baselines")
+    parser.add_argument("--causal", type=Path, nargs="+", default=[], help="as --sequences, for GRU4Rec and SASRec")
     parser.add_argument("--kernels", action="store_true", help="also compare kernels with MKL, Eigen and implicit")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -181,10 +195,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--epochs", type=int, default=16, help="the graph models' number of epochs")
     parser.add_argument("--widths", type=int, nargs="+", default=[32], help="the graph models' widths")
     parser.add_argument("--precision", choices=["full", "mixed"], default="full", help="drrec's; PyTorch's is full")
-    parser.add_argument("--steps", type=int, default=300, help="the number of DESMIL steps in PyTorch")
+    parser.add_argument("--steps", type=int, default=300, help="the sequence models' number of steps in PyTorch")
     args = parser.parse_args()
-    if not (args.graph or args.sequences or args.contrastive):
-        parser.error("give at least one of --graph, --sequences and --contrastive")
+    if not (args.graph or args.sequences or args.contrastive or args.causal):
+        parser.error("give at least one of --graph, --sequences, --contrastive and --causal")
     if args.kernels and (not args.graph or args.device != "cpu"):
         parser.error("--kernels needs --graph and the CPU")
     if min(args.rounds, args.steps, args.threads) < 1:
@@ -199,6 +213,7 @@ def main() -> None:
     jobs = graph_jobs(args.graph, args.epochs, args.widths, args.precision) if args.graph else []
     jobs += contrastive_jobs(args.contrastive, args.epochs, args.widths, args.precision) if args.contrastive else []
     jobs += sequence_jobs(args.sequences, args.steps) if args.sequences else []
+    jobs += [job for folder in args.causal for job in causal_jobs(folder, args.steps)]
     shared = ["--threads", args.threads, "--device", args.device]
     kernel = f", sparse product: {args.spmm}" if args.spmm else ""
     print(f"Device: {args.device}{kernel}, threads: {args.threads}, rounds: {args.rounds}\n")

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
-from paper_runs import Cells, Method, Result, Runner, Settings, figure, flags_of, print_table
+from paper_runs import Cells, Method, Result, Runner, Settings, draw_band, each, figure, flags_of, print_table
 
 NDCG = "ndcg@20"
 METRICS = {"NDCG": NDCG, "Precision": "precision@20", "Recall": "recall@20"}
@@ -31,11 +31,6 @@ PUBLISHED = {
     "DR-GNN without DRO": {"gowalla": (391, 174, 583)},
     "DR-GNN without GEA": {"gowalla": (494, 231, 761)},
 }
-
-
-def each(name: str, *values: object) -> list[Settings]:
-    return [{name: value} for value in values]
-
 
 # The first three trials are for a method's own options, and the other three regularise the best of them.
 # A large set needs less L2 than the default. It gets the first two trials, and then one with less.
@@ -205,7 +200,7 @@ def study(sets: list[GraphSet], plot: Path) -> None:
     shifted = [s for s in sets if s.name != STANDARD]
     if not shifted:
         return
-    import matplotlib.pyplot as plt  # Only this part needs it.
+    import matplotlib.pyplot as plt  # Only the parts that draw need it.
 
     methods = {f"{name} {value}": Method("drgnn", {name: value}) for name in STUDY for value in STUDY[name]}
     cells = start(shifted, methods, GraphSet.untuned)
@@ -215,9 +210,8 @@ def study(sets: list[GraphSet], plot: Path) -> None:
     )
     for row, (name, values) in zip(axes, STUDY.items()):
         for axis, s in zip(row, shifted):
-            seeds = [[test[NDCG] for test in cells[f"{name} {value}"][s.name].result().tests] for value in values]
-            axis.plot(values, [sum(one) / len(one) for one in seeds], marker="o")
-            axis.fill_between(values, [min(one) for one in seeds], [max(one) for one in seeds], alpha=0.2)
+            seeds = [cells[f"{name} {value}"][s.name].result().values(NDCG) for value in values]
+            draw_band(axis, values, seeds, marker="o")
             axis.set(xlabel=name, xscale="log" if name == "alpha" else "linear")
             axis.set_xticks(values, [str(value) for value in values])
             axis.minorticks_off()

@@ -35,16 +35,23 @@ class Result:
     tests: list[dict[str, float]]  # One for each seed.
     cut_short: bool = False  # Whether time ran out in the trial that chose the settings.
 
+    def values(self, metric: str) -> list[float]:
+        return [test[metric] for test in self.tests]
+
     def mean(self, metric: str) -> float:
-        return statistics.mean(test[metric] for test in self.tests)
+        return statistics.mean(self.values(metric))
 
     def with_range(self, metric: str) -> str:
-        least, most = (extreme(test[metric] for test in self.tests) for extreme in (min, max))
+        least, most = min(self.values(metric)), max(self.values(metric))
         return figure(self.mean(metric)) + (f" ({figure(least)}–{figure(most)})" if least < most else "")
 
 
 def figure(value: float | None) -> str:
     return "" if value is None else f"{value:.4f}".removeprefix("0")
+
+
+def each(name: str, *values: object) -> list[Settings]:
+    return [{name: value} for value in values]
 
 
 def flags_of(settings: Settings) -> list[str]:
@@ -55,6 +62,12 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
     print(f"\n{title}\n")
     for row in (header, ["---", *["--:"] * (len(header) - 1)], *rows):
         print("| " + " | ".join(row) + " |", flush=True)
+
+
+def draw_band(axis: Any, xs: Sequence[float], seeds: Sequence[Sequence[float]], **style: object) -> None:
+    """Plots the mean of the seeds at each x, and their range."""
+    (line,) = axis.plot(xs, [statistics.mean(one) for one in seeds], **style)
+    axis.fill_between(xs, [min(one) for one in seeds], [max(one) for one in seeds], alpha=0.2, color=line.get_color())
 
 
 class Runner:

@@ -1,4 +1,5 @@
 #include "../../examples/baselines/graph_models.hpp"
+#include "support/baselines.hpp"
 #include "support/graphs.hpp"
 #include "support/parameters.hpp"
 
@@ -13,11 +14,7 @@ inline const Csr& events() {
 }
 
 inline Settings settings_for(const Description& model, const Settings& changes) {
-  Settings settings;
-  for (const Option& option : model.options) settings.set(option.name, option.value);
-  settings.update({{"dim", 3}, {"l2", 0.1}, {"batch", 6}, {"contrast", 0.7}});
-  settings.update(changes);
-  return settings;
+  return test::settings_for(model, {{"dim", 3}, {"l2", 0.1}, {"batch", 6}, {"contrast", 0.7}}, changes);
 }
 
 template <std::derived_from<Backbone<Tested, double>> Model>

@@ -1,10 +1,5 @@
 #include "../../examples/baselines/graph_models.hpp"
-#include "drrec/data/synthetic.hpp"
-#include "drrec/io/store/checkpoint_file.hpp"
-#include "drrec/io/store/model_file.hpp"
-#include "drrec/train/train_model.hpp"
-#include "support/checks.hpp"
-#include "support/files.hpp"
+#include "support/baselines.hpp"
 
 namespace drrec::test::graph_training {
 
@@ -28,11 +23,6 @@ inline Registry<Tested> registry() {
   return models;
 }
 
-inline std::vector<float> vectors_of(const TrainedModel& model) {
-  const Span<const float> values = model.form().tensors.get<float>("item_vectors", {no_index, no_index});
-  return {values.begin(), values.end()};
-}
-
 TEST_CASE("Each graph baseline learns, resumes from a checkpoint, and is saved and served", "[baselines]") {
   const std::string name = GENERATE("sgl", "xsimgcl", "lightgcl", "invcf", "bod", "apda", "gat", "graphda");
   CAPTURE(name);
@@ -40,20 +30,7 @@ TEST_CASE("Each graph baseline learns, resumes from a checkpoint, and is saved a
   const TrainingSet data(two_groups(), nullptr);
   const Settings settings{{"dim", 4},   {"layers", 2},      {"batch", 70}, {"teacher_epochs", 20},
                           {"links", 4}, {"uniformity", 0.1}};
-  const TrainResult unbroken = train_model(trainer, name, data, {.settings = settings, .epochs = 30});
-
-  const TemporaryFolder folder;
-  const CheckpointFile file(folder.path() / "state", {.resume = true});
-  train_model(trainer, name, data, {.settings = settings, .epochs = 7, .checkpoint = &file});
-  const TrainResult resumed =
-      train_model(trainer, name, data, {.settings = settings, .epochs = 30, .checkpoint = &file});
-  REQUIRE(resumed.resumed_at == 7);
-  require_close(as_row(vectors_of(resumed.model)), as_row(vectors_of(unbroken.model)),
-                std::same_as<Tested, Cpu> ? 0 : 1e-2);
-
-  save_model(folder.path() / "model", unbroken.model);
-  const TrainedModel loaded = load_model(folder.path() / "model");
-  REQUIRE(vectors_of(loaded) == vectors_of(unbroken.model));
+  const TrainedModel loaded = resumed_and_saved(trainer, name, data, settings, 30);
   Queries queries = Queries::over(16);
   for (Index user = 0; user < 20; ++user) add_user(queries, loaded, user, false);
   const Rankings lists = Trainer(backend(), Registry<Tested>()).serve(loaded).recommend(queries, 1);
@@ -76,21 +53,8 @@ TEST_CASE("Each graph baseline gives the same bits on any number of threads, and
           "[baselines]") {
   const std::string name = GENERATE("sgl", "xsimgcl", "lightgcl", "invcf", "bod", "apda", "gat", "graphda");
   CAPTURE(name);
-  const Csr events = synthetic_log({.users = 1500, .items = 900, .events_per_user = 12}).train;
-  Log log{events.rows(), events.cols()};
-  for (Index user = 0; user < events.rows(); ++user)
-    log.users.insert(log.users.end(), events.row(user).size(), user);
-  log.items.assign(events.columns().begin(), events.columns().end());
-  const TrainingSet data(log, nullptr);
-  const auto trained = [&](int threads, int seed) {
-    Cpu cpu({threads});
-    const Settings settings{{"dim", 20}, {"teacher_epochs", 8}, {"seed", seed}};
-    return vectors_of(
-        train_model(Trainer(cpu, registry()), name, data, {.settings = settings, .epochs = 2}).model);
-  };
-  const std::vector<float> expected = trained(1, 1);
-  REQUIRE((trained(3, 1) == expected));
-  REQUIRE((trained(1, 2) != expected));
+  require_repeatable(registry(), name, {.users = 1500, .items = 900, .events_per_user = 12},
+                     {{"dim", 20}, {"teacher_epochs", 8}});
 }
 #endif
 

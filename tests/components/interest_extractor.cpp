@@ -7,6 +7,7 @@ namespace {
 
 struct Extracted {
   Dense interests, d_table, d_parameters;
+  double penalty;
 };
 
 struct Extraction {
@@ -44,7 +45,8 @@ struct Extraction {
                       other_out.view());
     extractor.backward(context, weights.row(), out.view(), d_out.view(), d_table, d_weights.row());
     REQUIRE(download(d_table.rows()) == items);
-    return {out.read(), scattered(d_table, rows_of(table), options.dim), d_weights.read()};
+    return {out.read(), scattered(d_table, rows_of(table), options.dim), d_weights.read(),
+            extractor.penalty(context).value()};
   }
 
   [[nodiscard]] double kept(Index token, Index k) const {
@@ -53,7 +55,7 @@ struct Extraction {
     return random.uniform(Size{token} * options.dim + k) < options.dropout ? 0 : 1 / (1 - options.dropout);
   }
 
-  [[nodiscard]] Dense plain(const Dense& vectors, const Dense& flat) const {
+  [[nodiscard]] Dense plain(const Dense& vectors, const Dense& flat, double* penalty = nullptr) const {
     const Index dim = options.dim, hidden = options.hidden, heads = options.interests;
     const double *p = flat.data(), *w1 = p + Size{options.history_length} * dim,
                  *w2 = w1 + Size{hidden} * dim;
@@ -74,19 +76,25 @@ struct Extraction {
         }
       }
       for (Index j = 0; j < heads; ++j) {
+        double variance = 0;
         for (Index t = 0; t < length; ++t) {
           double inverse = 0;
           for (Index u = 0; u < length; ++u) inverse += std::exp(logits(j, u) - logits(j, t));
           for (Index k = 0; k < dim; ++k)
             interests(s * heads + j, k) += (paper ? placed : values)(t, k) / inverse;
+          variance += std::pow(1 / inverse - 1.0 / length, 2);
         }
+        if (penalty != nullptr)
+          *penalty += options.variance_penalty * variance * variance / (std::ssize(offsets) - 1);
       }
     }
     return options.unit_length ? with_unit_rows(interests) : interests;
   }
 
   [[nodiscard]] double loss(const Dense& vectors, const Dense& flat) const {
-    return inner(plain(vectors, flat), d_interests);
+    double penalty = 0;
+    const Dense interests = plain(vectors, flat, &penalty);
+    return inner(interests, d_interests) + penalty;
   }
 };
 
@@ -122,10 +130,13 @@ TEST_CASE("InterestExtractor's gradients match central differences", "[interest_
   const Positions positions = GENERATE(Positions::newest_in_attention, Positions::oldest_in_values);
   const bool unit = GENERATE(false, true), training = GENERATE(false, true);
   CAPTURE(positions, unit, training);
-  const Extraction e(5, {7, 3, 2, 4, positions, 0.25, unit},
+  const Extraction e(5, {7, 3, 2, 4, positions, 0.25, unit, 1, training ? 300.0 : 0},
                      training ? std::optional<Size>(3) : std::nullopt);
   const Extracted actual = e.run<double>();
-  require_close(actual.interests, e.plain(e.table, e.parameters));
+  double penalty = 0;
+  require_close(actual.interests, e.plain(e.table, e.parameters, &penalty));
+  require_close(actual.penalty, penalty, rounding<double>);
+  REQUIRE((penalty > 1e-3) == training);
   require_gradient(actual.d_table, e.table, [&](const Dense& moved) { return e.loss(moved, e.parameters); });
   require_gradient(actual.d_parameters, e.parameters,
                    [&](const Dense& moved) { return e.loss(e.table, moved); });

@@ -53,6 +53,25 @@ TEST_CASE("SampleWeights stay between 0 and 1 however long the step", "[sample_w
   REQUIRE(download(weights.values()) == std::vector<float>{0, 1});
 }
 
+TEST_CASE("With mean_one, what one sample's weight loses the others gain", "[sample_weights]") {
+  const Dense interests = draws(6, 5, 1);
+  Dense expected = filled(1, 4, 1);
+  double total = 0;
+  for (Index s = 0; s < 3; ++s)
+    total += expected(0, s) = 1 - plain_dependence_slope(interests, 2 * s, 2, 1, 1);
+  for (Index s = 0; s < 3; ++s) expected(0, s) *= 3 / total;
+  Strided<double> vectors(interests);
+  const auto samples = upload(Indices{0, 1, 2});
+  SampleWeights<Tested, double> weights(backend(), 4, {.mean_one = true});
+  weights.update(samples, vectors.view());
+  require_close(fetch<double>({weights.values().data(), 1, 4}), expected, 1e-7);
+
+  Strided<double> alike(shaped({0, 0.1, 0.2, 0, 0.1, 0.2}, 3));
+  SampleWeights<Tested, double> steep(backend(), 1, {.lambda = 1e9, .mean_one = true});
+  steep.update(samples.view().subspan(0, 1), alike.view());
+  REQUIRE(download(steep.values()) == Values{1});
+}
+
 TEST_CASE("The histogram of SampleWeights counts 1 in its last bin", "[sample_weights]") {
   SampleWeights<Tested> weights(backend(), 6);
   REQUIRE(weights.histogram(2) == Indices{0, 6});

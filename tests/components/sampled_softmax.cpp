@@ -18,7 +18,7 @@ struct SoftmaxBatch {
   /// With so few items, negatives repeat and often equal a target.
   SoftmaxBatch(Index count, Index rivals, Index width, SampledSoftmaxOptions o)
       : options(o),
-        queries(draws(count, width, 1, 1 / std::sqrt(width))),
+        queries(draws(count * o.vectors_per_query, width, 1, 1 / std::sqrt(width))),
         table(draws(7, width, 2)),
         weights(draw_weights(count, 3)),
         targets(draws_below(count, 7, 4)),
@@ -41,14 +41,25 @@ struct SoftmaxBatch {
       q = with_unit_rows(q);
       items = with_unit_rows(items);
     }
+    const auto logit = [&](Index s, Index item) {
+      double best = -1e300;
+      for (Index k = 0; k < options.vectors_per_query; ++k)
+        best = std::max(best, row_dot(q, s * options.vectors_per_query + k, items, item));
+      return best / options.tau;
+    };
     double sum = 0;
-    for (Index s = 0; s < q.rows(); ++s) {
-      double total = 1;
+    for (Index s = 0; s < std::ssize(targets); ++s) {
+      double total = 0, tilts = 1e-300, present = 0;
       for (const Index rival : negatives) {
         if (rival == targets[s]) continue;
-        total += std::exp((row_dot(q, s, items, rival) - row_dot(q, s, items, targets[s])) / options.tau);
+        const double margin = logit(s, rival) - logit(s, targets[s]),
+                     tilt = std::exp(options.hard_negatives * margin);
+        total += tilt * std::exp(margin);
+        tilts += tilt;
+        ++present;
       }
-      sum += (weights.size() > 0 ? weights(0, s) : 1) * std::log(total) / rows_of(q);
+      sum += (weights.size() > 0 ? weights(0, s) : 1) * std::log(1 + total * present / tilts) /
+             std::ssize(targets);
     }
     return sum;
   }
@@ -72,7 +83,7 @@ TEST_CASE("SampledSoftmaxLoss matches a plain loop", "[sampled_softmax]") {
 }
 
 TEST_CASE("SampledSoftmaxLoss's gradients match central differences", "[sampled_softmax]") {
-  SoftmaxBatch b(4, 9, 5, {GENERATE(Scoring::dot, Scoring::cosine), 0.5});
+  SoftmaxBatch b(4, 9, 5, {GENERATE(Scoring::dot, Scoring::cosine), 0.5, GENERATE(0.0, 1.5), GENERATE(1, 3)});
   if (GENERATE(false, true)) b.weights = filled(1, 0);
   const SoftmaxResult actual = b.run<double>();
   require_close(actual.loss, b.plain(b.queries, b.table), rounding<double>);
@@ -80,8 +91,23 @@ TEST_CASE("SampledSoftmaxLoss's gradients match central differences", "[sampled_
   require_gradient(actual.d_table, b.table, [&](const Dense& moved) { return b.plain(b.queries, moved); });
 }
 
+TEST_CASE("Of a query's equal vectors, the first takes the whole gradient", "[sampled_softmax]") {
+  const SoftmaxBatch one(1, 33, 5, {.hard_negatives = 0.01});
+  SoftmaxBatch two(1, 33, 5, {.hard_negatives = 0.01, .vectors_per_query = 2});
+  const SoftmaxResult expected = one.run<double>();
+  Dense d_queries = filled(2, 5);
+  for (Index k = 0; k < 5; ++k) {
+    two.queries(0, k) = two.queries(1, k) = one.queries(0, k);
+    d_queries(0, k) = expected.d_queries(0, k);
+  }
+  const SoftmaxResult actual = two.run<float>();
+  require_close(actual.loss, expected.loss, rounding<float>);
+  require_close(actual.d_queries, d_queries, rounding<float>);
+  require_close(actual.d_table, expected.d_table, rounding<float>);
+}
+
 TEST_CASE("A query adds nothing if every negative is its target, or its weight is 0", "[sampled_softmax]") {
-  SoftmaxBatch b(2, 3, 5, {});
+  SoftmaxBatch b(2, 3, 5, {.hard_negatives = GENERATE(0.0, 1.0)});
   b.targets = {4, 1};
   b.negatives = {4, 4, 4};
   b.weights = shaped({1, 0}, 2);

@@ -50,7 +50,12 @@ TEST_CASE_METHOD(Pair, "DR-GNN's replays draw new negatives, and follow the sche
 
 TEST_CASE_METHOD(Pair, "DESMIL's replays draw new samples, across the short batch that ends an epoch",
                  "[cuda]") {
-  const DesmilOptions options = small(GENERATE(DesmilOptions{}, paper_recipe({.lazy_adam = true})));
+  const DesmilOptions options = small(GENERATE(DesmilOptions{}, paper_recipe({.lazy_adam = true}),
+                                               DesmilOptions{.variance_penalty = 1,
+                                                             .hard_negatives = 1,
+                                                             .max_over_interests = true,
+                                                             .mean_one = true,
+                                                             .group_dro = 1}));
   Desmil<Cuda> replayed(replaying, log, options), unreplayed(plain, log, options);
   require_same_steps(replayed, unreplayed, replayed.steps_per_epoch() + 4);
 }

@@ -21,6 +21,14 @@ TEST_CASE("A user in training has those events as history, and the held-out ones
   REQUIRE(listed(holdout.item_counts()) == Indices{1, 1, 2, 1, 0});
 }
 
+TEST_CASE("Validation events can follow a known user's training events in the history", "[eval]") {
+  const Csr train = csr_of(5, {{2, 0}, {1}}), validation = csr_of(7, {{4, 6, 1}});
+  const Holdout holdout(train, csr_of(5, {{3}, {0}}),
+                        {.keep_seen = true, .validation = &validation, .validation_in_history = true});
+  REQUIRE(holdout.queries().histories == csr_of(5, {{2, 0, 4, 1}, {1}}));
+  REQUIRE(holdout.truth() == csr_of(5, {{3}, {0}}));
+}
+
 TEST_CASE("A new user's first 80% are history, cut before unknown items drop out", "[eval]") {
   // User 0 has a row in training but no event, and users 2 and 3 have no row.
   const Csr train = csr_of(6, {{}, {0}}), validation = csr_of(6, {{4}});

@@ -96,6 +96,27 @@ TEST_CASE("Sample weights stay 1 in ComiRec-SA and with one interest, and only t
   REQUIRE((inner(weights_of(model), filled(1, 4, 1)) < 4) == moves);
 }
 
+TEST_CASE("Each of Desmil's further options changes its loss in the way that it should", "[desmil]") {
+  const auto losses = [](const auto& change) {
+    DesmilOptions options = small_desmil(false);
+    options.batch = 100;
+    options.lambda = 20;
+    change(options);
+    Desmil<Tested> model(backend(), ring_log(12, 4), options);
+    const double first = model.step().loss();
+    return Values{first, model.step().loss()};
+  };
+  const Values plain = losses([](DesmilOptions&) {});
+  REQUIRE(losses([](DesmilOptions& o) { o.max_over_interests = true; })[0] > plain[0]);
+  REQUIRE(losses([](DesmilOptions& o) { o.hard_negatives = 1; })[0] > plain[0]);
+  REQUIRE(losses([](DesmilOptions& o) { o.variance_penalty = 100; })[0] > plain[0]);
+  for (const Values& weighted : {losses([](DesmilOptions& o) { o.mean_one = true; }),
+                                 losses([](DesmilOptions& o) { o.group_dro = 1; })}) {
+    REQUIRE(weighted[0] == plain[0]);
+    REQUIRE(weighted[1] > plain[1]);
+  }
+}
+
 TEST_CASE("Desmil ranks an item by its best interest, from the end of the history", "[desmil]") {
   const bool paper = GENERATE(false, true);
   DesmilOptions options = small_desmil(paper);

@@ -1,6 +1,5 @@
 """The tables and the study of DR-GNN's paper (Wang et al., arXiv 2402.12994), and two checks of our own."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -100,15 +99,10 @@ class GraphSet:
         self.shift = "popularity" if "popularity" in self.name else "random"
         self.metric = METRICS["Recall"] if self.name == STANDARD else NDCG  # As in the papers that use each.
         self.files = ["--train", folder / "train.txt", "--test", folder / "test.txt"]
-        self.splitting = threading.Lock()
 
     def trial_files(self) -> list[object]:
         """Every method validates on the same tenth of the training data."""
-        parts = self.runner.keep / self.name
-        with self.splitting:
-            if not (parts / "done").exists():
-                self.runner.call(["split", self.folder / "train.txt", "--shift", self.shift, "--out", parts])
-                (parts / "done").touch()
+        parts = self.runner.split(self.name, self.folder / "train.txt", self.shift)
         return ["--train", parts / "train.tsv", parts / "test.tsv", "--valid", parts / "valid.tsv"]
 
     def tuned(self, method: Method) -> Result:
@@ -118,7 +112,7 @@ class GraphSet:
             stopping = {"eval-every": 2, "patience": 30}
         stages = (method.large_stages or method.stages[:1]) if self.large else method.stages
         trials = replace(method, fixed=stopping | method.fixed, stages=stages)
-        best, report = self.runner.search(self.name, self.trial_files(), trials, self.metric)
+        best, report = self.runner.search(f"{self.name} trial", self.trial_files(), trials, self.metric)
         settings = {name: value for name, value in best.items() if name not in ("eval-every", "patience")}
         if method in SIMPLE.values():
             return self.runner.test(self.name, self.files, method.model, settings, 1)

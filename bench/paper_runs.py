@@ -5,6 +5,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -76,6 +77,7 @@ class Runner:
     def __init__(self, drrec: Path, keep: Path, jobs: int, seeds: int) -> None:
         self.drrec, self.keep, self.seeds = drrec.absolute(), keep, seeds
         self.pool = ThreadPoolExecutor(jobs)
+        self.splitting = threading.Lock()
 
     def call(self, arguments: Sequence[object], seconds: float | None = None) -> str:
         command = [str(part) for part in (self.drrec, *arguments)]
@@ -105,8 +107,17 @@ class Runner:
             partial.replace(kept)
         return json.loads(kept.read_text())
 
+    def split(self, label: str, log: Path, shift: str) -> Path:
+        """The folder that `drrec split` has written."""
+        parts = self.keep / label
+        with self.splitting:
+            if not (parts / "done").exists():
+                self.call(["split", log, "--shift", shift, "--out", parts])
+                (parts / "done").touch()
+        return parts
+
     def search(self, label: str, files: Sequence[object], method: Method, metric: str) -> tuple[Settings, Report]:
-        """The settings of the best trial, and its report. `files` has no test data."""
+        """The settings of the trial that is best on the validation data, and its report."""
         trials: list[tuple[Settings, Report]] = []
 
         def best() -> tuple[Settings, Report]:
@@ -118,11 +129,21 @@ class Runner:
         for stage in method.stages:
             start = best()[0] if trials else method.fixed
             for settings in (start | change for change in stage):
-                trials.append((settings, self.train(f"{label} trial", files, method.model, settings, method.seconds)))
+                trials.append((settings, self.train(label, files, method.model, settings, method.seconds)))
         return best()
 
-    def test(self, label: str, files: Sequence[object], model: str, settings: Settings, seeds: int) -> Result:
-        runs = [self.train(label, files, model, settings | {"seed": seed}) for seed in range(1, seeds + 1)]
+    def test(
+        self,
+        label: str,
+        files: Sequence[object],
+        model: str,
+        settings: Settings,
+        seeds: int,
+        seconds: float | None = None,
+    ) -> Result:
+        runs = [self.train(label, files, model, settings | {"seed": seed}, seconds) for seed in range(1, seeds + 1)]
+        if not all(runs):
+            sys.exit(f"error: {label}: a run of {model} had no model after {seconds} s")
         return Result(settings, [run["test"] for run in runs])
 
 

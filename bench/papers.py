@@ -10,7 +10,13 @@ otherwise for the graph models. A cell is the mean over the seeds, with its rang
   strong      whether DRO helps a LightGCN that has the softmax loss, a width of 128 and a popularity penalty
   standard    LightGCN and XSimGCL on gowalla-standard
   defaults    the graph models without tuning
-  sequences   DESMIL and ComiRec-SA
+  sequences   DESMIL's tables I to III, with the simple models
+  curves      its curves of HSIC and recall, which need matplotlib
+  interests   ComiRec-SA with more interests, and with REMI's options
+  weights     whether any sample weights help under the user-group shift, over five seeds
+  controlled  DESMIL on generated logs with a known shift, which needs matplotlib
+  recipes     DESMIL and ComiRec-SA without tuning, under both recipes
+  one-out     SASRec on each log NAME-events.tsv in the folder, leaving one out
 
 The program must have the baselines: cmake --preset baselines && cmake --build --preset baselines
 """
@@ -20,24 +26,32 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import desmil_controlled
 import desmil_tables
 import drgnn_tables
 from paper_runs import Runner
 
-PARTS = ["comparison", "ablation", "study", "strong", "standard", "defaults", "sequences"]
+PARTS = ["comparison", "ablation", "study", "strong", "standard", "defaults"]
+PARTS += ["sequences", "curves", "interests", "weights", "controlled", "recipes", "one-out"]
 
 
 def print_parts(args: argparse.Namespace, runner: Runner, folders: list[Path]) -> None:
-    sequences = [folder for folder in folders if (folder / "valid.txt").exists()]
-    graphs = [drgnn_tables.GraphSet(runner, folder) for folder in folders if folder not in sequences]
+    sequences = [desmil_tables.SequenceSet(runner, folder) for folder in folders if (folder / "valid.txt").exists()]
+    graphs = [drgnn_tables.GraphSet(runner, folder) for folder in folders if not (folder / "valid.txt").exists()]
     parts: dict[str, Callable[[], None]] = {
         "comparison": lambda: drgnn_tables.comparison(graphs),
         "ablation": lambda: drgnn_tables.ablation(graphs),
-        "study": lambda: drgnn_tables.study(graphs, args.plot),
+        "study": lambda: drgnn_tables.study(graphs, args.plots / "alpha-gamma.png"),
         "strong": lambda: drgnn_tables.strong(graphs),
         "standard": lambda: drgnn_tables.standard(graphs),
         "defaults": lambda: drgnn_tables.defaults(graphs),
-        "sequences": lambda: desmil_tables.comparison(runner, sequences),
+        "sequences": lambda: desmil_tables.comparison(sequences),
+        "curves": lambda: desmil_tables.curves(sequences, args.plots / "hsic-recall.png"),
+        "interests": lambda: desmil_tables.interests(sequences),
+        "weights": lambda: desmil_tables.weights(sequences),
+        "controlled": lambda: desmil_controlled.experiment(runner, args.plots / "controlled.png"),
+        "recipes": lambda: desmil_tables.recipes(sequences),
+        "one-out": lambda: desmil_tables.leave_one_out(runner, sorted(args.data.glob("*-events.tsv"))),
     }
     try:
         for name in args.parts:
@@ -56,7 +70,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="runs the seeds from 1 to this")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time, of one thread each")
     parser.add_argument("--keep", type=Path, help="a folder for each run's JSON; a run found there is not repeated")
-    parser.add_argument("--plot", type=Path, default=Path("alpha-gamma.png"), help="where the study is drawn")
+    parser.add_argument("--plots", type=Path, default=Path(), help="the folder for the plots")
     args = parser.parse_args()
     found = {path.parent.name: path.parent for path in sorted(args.data.glob("*/train.txt"))}
     for name in args.sets or []:
@@ -70,7 +84,8 @@ def main() -> None:
         parser.error("--seeds and --jobs must be at least 1")
     with tempfile.TemporaryDirectory() as scratch:
         keep = args.keep or Path(scratch)
-        keep.mkdir(parents=True, exist_ok=True)
+        for folder in (keep, args.plots):
+            folder.mkdir(parents=True, exist_ok=True)
         folders = [found[name] for name in dict.fromkeys(args.sets or found)]
         print_parts(args, Runner(args.drrec, keep, args.jobs, args.seeds), folders)
 

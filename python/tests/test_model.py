@@ -51,6 +51,16 @@ def test_python_and_the_program_train_the_same_model(name, options, frame, progr
     )
 
 
+def test_the_validation_item_can_end_the_history():
+    pairs = [(user, pair) for user in range(60) for pair in (user % 20, 20 + user % 7, (user + 1 + user // 20) % 20)]
+    log = {"user": [user for user, _ in pairs for _ in "ab"], "item": [f"{h}{pair}" for _, pair in pairs for h in "ab"]}
+    with pytest.warns(drrec.DataWarning, match="no times"):
+        parts = drrec.split(log, "leave-one-out")
+    model = drrec.train("walk", parts.train, valid=parts.valid, family="sequence", window=1, recency=8)
+    assert model.evaluate(parts.test, k=1, valid_in_history=True)["recall@1"] == 1
+    assert model.evaluate(parts.test, k=1)["recall@1"] < 0.2
+
+
 def test_batches_histories_and_filters(model):
     ids, scores = model.recommend(3, k=5)
     assert ids.dtype == np.int64 and (ids % 2 == 1).all() and (np.diff(scores) <= 0).all()

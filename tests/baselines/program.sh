@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Uses the program that has the baselines as a user does, and then reruns a table of the paper on a small log.
+# Uses the program that has the baselines as a user does, and then reruns the papers' tables on small logs.
 #
 #   tests/baselines/program.sh build-baselines/bin/drrec
 set -euo pipefail
@@ -24,6 +24,29 @@ done
 "$drrec" auto $log --models "$(IFS=, && echo "${models[*]}")" --budget 10s --out result --json --quiet >search.json
 for model in "${models[@]}"; do
   grep -q "\"model\":\"$model\"" search.json || fail "the search did not try $model"
+done
+
+sequence_models=(gru4rec sasrec mind sine mgnm causerec gru-ips comirec-pw mgnm-pw)
+for model in "${sequence_models[@]}"; do
+  "$drrec" train "$model" --train $log --epochs 2 --out "$model.safetensors" --quiet >/dev/null
+  "$drrec" recommend "$model.safetensors" --history 1 5 --json | grep -q '"score"' || fail "$model recommends nothing"
+done
+
+"$drrec" auto $log --family sequence --models gru4rec,sasrec,mind --budget 10s --out next --json --quiet >search.json
+for model in gru4rec sasrec mind; do
+  grep -q "\"model\":\"$model\"" search.json || fail "the search did not try $model"
+done
+
+mkdir -p sequences/small-user-group
+awk 'BEGIN { for (u = 0; u < 60; ++u) for (n = 0; n < 6; ++n)
+  print u, (7 * u + n) % 90 >("sequences/small-user-group/" (u < 40 ? "train" : u < 50 ? "valid" : "test") ".txt") }'
+cp sequences/small-user-group/train.txt sequences/small-events.tsv
+"$papers" sequences --drrec "$drrec" --parts sequences interests weights one-out --seeds 1 >tables.md 2>runs.log ||
+  fail "$(<runs.log)"
+trials=$(grep -c ' sasrec --blocks' runs.log)
+((trials == 4)) || fail "SASRec had $trials trials, and not four"
+for row in 'CauseRec | \.[0-9]' 'MGNM + PW | \.[0-9]' 'Four | \.[0-9]' 'small-user-group .*% to ' 'small-events.tsv | \.'; do
+  grep -q "^| $row" tables.md || fail "no row matches $row in: $(<tables.md)"
 done
 
 rerun() { "$papers" data --drrec "$drrec" --parts comparison --seeds 1 --keep kept; }

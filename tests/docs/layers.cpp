@@ -4,8 +4,12 @@
 #include "drrec/loss/distance_correlation.hpp"
 #include "drrec/loss/full_softmax.hpp"
 #include "drrec/nn/activation.hpp"
+#include "drrec/nn/causal_attention.hpp"
 #include "drrec/nn/dropout.hpp"
+#include "drrec/nn/gru.hpp"
 #include "drrec/nn/linear.hpp"
+#include "drrec/ops.hpp"
+#include "drrec/sequence/window_batch.hpp"
 #include "support/checks.hpp"
 
 /// The examples of docs/layers.md.
@@ -38,6 +42,35 @@ TEST_CASE("The network of docs/layers.md learns its targets", "[docs]") {
     parameters.update();
   }
   REQUIRE(loss < 0.1);
+}
+
+TEST_CASE("In docs/layers.md, a history's first item attends to itself alone", "[docs]") {
+  Cpu cpu;
+  const Csr sequences(6, std::vector{0, 4, 7}, std::vector{0, 1, 2, 3, 5, 4, 5});
+  Parameters parameters(cpu);
+  auto& items = parameters.get("items", 6, 16);
+
+  WindowBatcher batcher(cpu, sequences, {.batch = 8, .history_length = 20});
+  const HistoryBatch<Cpu> batch = batcher.batch(/*step=*/0);
+  Segments histories(cpu);
+  histories.assign(batch.histories);
+
+  const auto token_matrix = [&] { return Matrix<float, Cpu>(cpu, histories.tokens(), 16); };
+  auto x = token_matrix(), states = token_matrix(), attended = token_matrix();
+  ops::gather_rows(cpu, items.values, batch.histories.items, x);
+
+  const Gru gru(cpu, parameters, "gru", {.inputs = 16, .outputs = 16});
+  Gru<Cpu>::Context recurrence;
+  gru.forward(recurrence, histories, x, states);
+
+  CausalAttention<Cpu>::Context attention;
+  CausalAttention(cpu, {.heads = 2}).forward(attention, histories, {states, states, states}, attended);
+
+  REQUIRE(batch.targets.size() == 5);
+  for (Index t = 0; t < 5; ++t) {
+    const bool same = std::abs(attended.view().row(t)[0] - states.view().row(t)[0]) < 1e-6;
+    REQUIRE(same == (histories.from_oldest()[t] == 0));
+  }
 }
 
 TEST_CASE("The two views of docs/layers.md are alike", "[docs]") {

@@ -142,7 +142,12 @@ TEST_CASE("A warm step allocates nothing", "[memory]") {
     }
   }
   SECTION("Desmil, over batches of other lengths and an epoch's short last one") {
-    for (DesmilOptions options : {DesmilOptions{}, paper_recipe({.dim = 19}), comirec({.lazy_adam = true})}) {
+    for (DesmilOptions options : {DesmilOptions{}, paper_recipe({.dim = 19}), comirec({.lazy_adam = true}),
+                                  DesmilOptions{.variance_penalty = 1,
+                                  .hard_negatives = 1,
+                                  .max_over_interests = true,
+                                  .mean_one = true,
+                                  .group_dro = 1}}) {
       options.negatives = 40;
       CAPTURE(options.dim, options.lambda);
       memory::require_no_allocation(Desmil(cpu, log, options), 1, 10);

@@ -73,7 +73,12 @@ TEST_CASE("DrGnn gives the same bits on 1, 2 and 7 threads", "[repeatable]") {
 TEST_CASE("Desmil gives the same bits on 1, 2 and 7 threads", "[repeatable]") {
   const Csr log = repeatable::log();
   for (DesmilOptions options :
-       {DesmilOptions{}, DesmilOptions{.lazy_adam = true}, paper_recipe({.dim = 19, .interests = 3})}) {
+       {DesmilOptions{}, DesmilOptions{.lazy_adam = true}, paper_recipe({.dim = 19, .interests = 3}),
+        DesmilOptions{.variance_penalty = 1,
+        .hard_negatives = 1,
+        .max_over_interests = true,
+        .mean_one = true,
+        .group_dro = 1}}) {
     CAPTURE(options.dim);
     repeatable::require_same_bits([&](Cpu& cpu, std::uint64_t seed) {
       options.seed = seed;

@@ -58,7 +58,10 @@ TEST_CASE("A fit that crashed, was stopped or ran out of epochs goes on to the u
     }
   };
   check([&] { return DrGnn(backend(), train, small_graph); });
-  check([&] { return Desmil(backend(), train, small_sequence); });
+  DesmilOptions sequence = small_sequence;
+  sequence.mean_one = validated;
+  sequence.group_dro = validated ? 2 : 0;
+  check([&] { return Desmil(backend(), train, sequence); });
 }
 
 TEST_CASE("Resuming with other data or options is refused, by name, and leaves the file", "[checkpoint]") {

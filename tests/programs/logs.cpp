@@ -68,7 +68,8 @@ TEST_CASE("what is no log gets one line and status 1 from every command") {
 }
 
 TEST_CASE_METHOD(ShopLog, "split writes a seeded partition that both families train on") {
-  const std::string shift = GENERATE("popularity", "temporal", "timeline", "user-group", "random");
+  const std::string shift =
+      GENERATE("popularity", "temporal", "timeline", "user-group", "leave-one-out", "random");
   CAPTURE(shift);
   const Words command{"split", path, "--shift", shift, "--out", out};
   const Json result = run_json(command);
@@ -87,7 +88,29 @@ TEST_CASE_METHOD(ShopLog, "split writes a seeded partition that both families tr
   }
   REQUIRE(run_json(command) == result);
   run_json(command + Words{"--seed", "2"});
-  REQUIRE((folder.read("parts/test.tsv") == tested) == shift.starts_with('t'));
+  REQUIRE((folder.read("parts/test.tsv") == tested) == (shift.starts_with('t') || shift == "leave-one-out"));
+}
+
+TEST_CASE("--valid-in-history lets the validation item tell the test item") {
+  const TemporaryFolder folder;
+  std::string rows;  // Each user has three pairs, and the first item of a pair decides the second.
+  for (int user = 0; user < 60; ++user) {
+    for (const int pair : {user % 20, 20 + user % 7, (user + 1 + user / 20) % 20}) {
+      for (const char* half : {" first", " second"})
+        rows += std::to_string(user) + half + std::to_string(pair) + '\n';
+    }
+  }
+  const std::string parts = folder.path() / "parts", model = folder.path() / "model";
+  run_json({"split", folder.write("log", rows), "--shift", "leave-one-out", "--out", parts});
+  const Words test{"--test", parts + "/test.tsv", "--k", "1"}, flag{"--valid-in-history"};
+  const Words train =
+      Words{"train", "walk", "--family=sequence", "--window=1", "--recency=8", "--out", model} +
+      Words{"--train", parts + "/train.tsv"} + test;
+  const Words valid{"--valid", parts + "/valid.tsv"};
+  REQUIRE(run_json(train + valid + flag)["test"]["recall@1"] == 1);
+  REQUIRE(run_json(train + valid)["test"]["recall@1"] < 0.2);
+  REQUIRE(run_json(Words{"evaluate", model} + test + flag)["test"]["recall@1"] == 1);
+  require_failure(train + flag, 2, "--valid");
 }
 
 TEST_CASE_METHOD(ShopLog, "train holds out validation data by --shift, and says what it read") {

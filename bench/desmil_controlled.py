@@ -10,10 +10,10 @@ from pathlib import Path
 from paper_runs import Runner, Settings, draw_band, print_table
 
 RECALL = "recall@20"
-DEGREES = [0, 0.25, 0.5, 0.75, 0.9, 0.97]
-TOPICS, TOPIC_SIZE, HISTORY = 20, 25, 8
-USERS = {"train": 20_000, "valid": 1000, "test": 4000}
-FIXED: Settings = {"min-history": HISTORY, "k": 20, "patience": 4}
+DEGREES = [0, 0.5, 0.75, 0.9, 0.97]
+TOPICS, TOPIC_SIZE, HISTORY = 10, 25, 8
+USERS = {"train": 60_000, "valid": 1000, "test": 4000}
+FIXED: Settings = {"min-history": HISTORY, "dim": 32, "hidden": 32, "negatives": 128, "batch": 1024, "patience": 3}
 METHODS: dict[str, Settings] = {
     "ComiRec-SA": {"lambda": 0},
     "DESMIL": {"lambda": 1},

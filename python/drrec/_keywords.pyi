@@ -56,6 +56,11 @@ class TrainKeywords(ReadKeywords, total=False):
     interests: int
     dropout: float
     lambda_: float
+    max_over_interests: bool
+    variance_penalty: float
+    hard_negatives: float
+    mean_one: bool
+    group_dro: float
     history_length: int
     batch: int
     lazy_adam: bool

@@ -21,7 +21,7 @@ for model in "${models[@]}"; do
   "$drrec" recommend "$model.safetensors" --user 1 --json | grep -q '"score"' || fail "$model recommends nothing"
 done
 
-"$drrec" auto $log --models "$(IFS=, && echo "${models[*]}")" --budget 10s --out result --json --quiet >search.json
+"$drrec" auto $log --models "$(IFS=, && echo "${models[*]}")" --trials 20 --out result --json --quiet >search.json
 for model in "${models[@]}"; do
   grep -q "\"model\":\"$model\"" search.json || fail "the search did not try $model"
 done
@@ -32,7 +32,7 @@ for model in "${sequence_models[@]}"; do
   "$drrec" recommend "$model.safetensors" --history 1 5 --json | grep -q '"score"' || fail "$model recommends nothing"
 done
 
-"$drrec" auto $log --family sequence --models gru4rec,sasrec,mind --budget 10s --out next --json --quiet >search.json
+"$drrec" auto $log --family sequence --models gru4rec,sasrec,mind --trials 6 --out next --json --quiet >search.json
 for model in gru4rec sasrec mind; do
   grep -q "\"model\":\"$model\"" search.json || fail "the search did not try $model"
 done

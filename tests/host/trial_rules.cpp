@@ -42,14 +42,18 @@ TEST_CASE("A neighbour differs in one setting, and ends of ranges have none", "[
   for (const auto& settings : detail::SearchSpace(models, options, {}).neighbours(centre, true)) {
     found.push_back(settings ? models.label(*settings).name + ": " + models.label(*settings).text() : "none");
   }
-  REQUIRE(found.size() == 14);  // The log has no times, so the half-life is not among them.
+  REQUIRE(found.size() == 20);  // The log has no times, so the half-life is not among them.
   REQUIRE_THAT(found[0], says("dim 100,"));
   REQUIRE(found[3] ==
-          "comirec: recipe tuned, dim 64, interests 1, dropout 0.3, tau 0.1, lr 0.003, lazy_adam false");
+          "comirec: recipe tuned, dim 64, interests 1, dropout 0.3, tau 0.1, lr 0.003, variance_penalty 0, "
+          "hard_negatives 0, lazy_adam false");
   REQUIRE(found[8] == "none");
   REQUIRE_THAT(found[10], says("lambda 10, lr 0.005"));
   REQUIRE_THAT(found[11], says("lambda 10, lr 0.002"));
-  REQUIRE_THAT(found[12], says("lazy_adam true"));
+  REQUIRE_THAT(found[12], says("max_over_interests true"));
+  REQUIRE_THAT(found[14], says("variance_penalty 1,"));
+  REQUIRE_THAT(found[16], says("hard_negatives 0.1,"));
+  REQUIRE_THAT(found[18], says("lazy_adam true"));
 }
 
 }  // namespace drrec::test::rules

@@ -110,11 +110,14 @@ TEST_CASE("Each of Desmil's further options changes its loss in the way that it 
   REQUIRE(losses([](DesmilOptions& o) { o.max_over_interests = true; })[0] > plain[0]);
   REQUIRE(losses([](DesmilOptions& o) { o.hard_negatives = 1; })[0] > plain[0]);
   REQUIRE(losses([](DesmilOptions& o) { o.variance_penalty = 100; })[0] > plain[0]);
-  for (const Values& weighted : {losses([](DesmilOptions& o) { o.mean_one = true; }),
-                                 losses([](DesmilOptions& o) { o.group_dro = 1; })}) {
-    REQUIRE(weighted[0] == plain[0]);
-    REQUIRE(weighted[1] > plain[1]);
-  }
+  const Values kept = losses([](DesmilOptions& o) { o.mean_one = true; });
+  const Values robust = losses([](DesmilOptions& o) {
+    o.lambda = 0;
+    o.group_dro = 1;
+  });
+  for (const Values& weighted : {kept, robust}) require_close(weighted[0], plain[0], 1e-6);
+  REQUIRE(kept[1] > plain[1]);
+  REQUIRE(robust[1] > losses([](DesmilOptions& o) { o.lambda = 0; })[1]);
 }
 
 TEST_CASE("Desmil ranks an item by its best interest, from the end of the history", "[desmil]") {

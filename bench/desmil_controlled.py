@@ -58,7 +58,7 @@ def experiment(runner: Runner, plot: Path) -> None:
 
     logs = {f"degree-{degree}": write_logs(runner.keep / f"degree-{degree}", degree) for degree in DEGREES}
     runs = {
-        label: [runner.pool.submit(runner.test, name, files, "desmil", FIXED | own, runner.seeds) for name, files in logs.items()]
+        label: [runner.pool.submit(runner.test, *log, "desmil", FIXED | own, runner.seeds) for log in logs.items()]
         for label, own in METHODS.items()
     }
     rows = [[label, *(run.result().with_range(RECALL) for run in row)] for label, row in runs.items()]

@@ -227,6 +227,6 @@ def leave_one_out(runner: Runner, logs: list[Path]) -> None:
         parts = runner.split(log.stem, log, "leave-one-out")
         files = [*files_in(parts, "tsv"), "--valid-in-history", "--k=10"]
         runs[log.name] = runner.pool.submit(runner.test, log.stem, files, "sasrec", FULL_SOFTMAX, runner.seeds)
-    rows = [[name, *(run.result().with_range(metric) for metric in ("ndcg@10", "hit@10"))] for name, run in runs.items()]
+    rows = [[name, *map(run.result().with_range, ("ndcg@10", "hit@10"))] for name, run in runs.items()]
     if rows:
         print_table("SASRec, leaving one out", ["Data", "NDCG@10", "Hit rate@10"], rows)

@@ -72,7 +72,7 @@ struct AutoArguments {
   double budget_seconds = 600;
   Index trials = 1000, eval_users = 20000, max_dim = 256;
   std::optional<Index> dim;
-  bool keep_seen = false;
+  bool keep_seen = false, valid_in_history = false;
   ReadArguments reading;
 };
 
@@ -108,7 +108,7 @@ struct RecommendArguments {
   ListArguments lists;
   std::vector<std::string> users, history;
   Paths histories, test;
-  bool all = false, popular_for_unknown = false;
+  bool all = false, popular_for_unknown = false, valid_in_history = false;
   ReadArguments reading;
 };
 

@@ -61,7 +61,7 @@ class AutoRun {
     if (!arguments_.valid.empty()) describe(common_, arguments_.valid, result.validation, family_);
     try {
       if (has_test()) {
-        const Holdout test = summary.test_of(test_log_, test_ids_);
+        const Holdout test = summary.test_of(test_log_, test_ids_, arguments_.valid_in_history);
         describe(common_, arguments_.test, test, family_);
         summary.add_test(test, progress_of(common_, "ranking the test users"));
       }

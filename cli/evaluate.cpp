@@ -31,7 +31,7 @@ class EvaluateRun {
     Reader reader(common_, arguments_.reading, is_sequence_model(model) || sequence());
     ids_ = model.ids;
     const Holdout test(model.histories, histories(reader.held_out(arguments_.test, ids_).log),
-                       options(model.keep_seen, model.also_seen, model.disliked));
+                       sampled(test_options(model, arguments_.valid_in_history)));
     describe(common_, arguments_.test, test, is_sequence_model(model) ? Family::sequence : family());
     const compiled::Session session = compiled::open(common_.machine);
     const Server server = session.trainer.serve(model);
@@ -54,8 +54,10 @@ class EvaluateRun {
          {similar_ids(ids_.users, users, "user"), similar_ids(ids_.items, items, "item")}) {
       if (warning) warn(printable(path), ": ", *warning);
     }
-    HoldoutOptions rule = options(arguments_.model.keep_seen.value_or(false), valid, log.disliked);
-    rule.cut_new_users = has_train;
+    const HoldoutOptions rule = sampled({.keep_seen = arguments_.model.keep_seen.value_or(false),
+                                         .validation = &valid,
+                                         .cut_new_users = has_train,
+                                         .disliked = &log.disliked});
     const Holdout test(has_train ? train : Csr(ids_.items.size()), events, rule);
     if (has_train) describe(common_, arguments_.test, test, family());
     Evaluation scores = evaluate_at(GivenLists{lists_for(test, lists, path)}, test, common_.k);
@@ -72,9 +74,10 @@ class EvaluateRun {
   [[nodiscard]] Family family() const { return arguments_.family.value_or(Family::graph); }
   [[nodiscard]] bool sequence() const { return arguments_.family == Family::sequence; }
 
-  [[nodiscard]] HoldoutOptions options(bool keep_seen, const Csr& valid, const Csr& disliked) const {
-    return {keep_seen, &valid,    arguments_.eval_users,      common_.seed,
-            true,      &disliked, arguments_.valid_in_history};
+  [[nodiscard]] HoldoutOptions sampled(HoldoutOptions rule) const {
+    rule.most_users = arguments_.eval_users;
+    rule.seed = common_.seed;
+    return rule;
   }
 
   /// Each ranked user's list, without the items that a model of ours could not have put in it.

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "commands.hpp"
+#include "cpu_encoders.hpp"
 #include "drrec/serve/explainer.hpp"
 #include "labels.hpp"
 #include "result_values.hpp"
@@ -57,7 +58,7 @@ int explain(const CommonArguments& common, const ExplainArguments& arguments) {
   const Labels labels(common, model.ids.items);
   item_number(model, arguments.item);
   if (arguments.user) user_number(model, *arguments.user);
-  const Explainer explainer(model);
+  const Explainer explainer(model, compiled::encoders());
   const Explanation explanation = arguments.user ? explainer.for_user(*arguments.user, arguments.item)
                                                  : explainer.for_history(arguments.history, arguments.item);
   if (const auto& unknown = explanation.unknown_items; !unknown.empty()) {

@@ -1,6 +1,7 @@
 #include "drrec/io/store/export.hpp"
 
 #include "commands.hpp"
+#include "cpu_encoders.hpp"
 #include "interrupt.hpp"
 #include "outputs.hpp"
 #include "saved_model.hpp"
@@ -16,7 +17,8 @@ int export_files(const CommonArguments& common, const ExportArguments& arguments
                                                       {export_names[3], a_list_of_ids}};
   if (arguments.seen) files.emplace_back(seen_name, a_table_of_seen_items);
   const OutputFolder folder(arguments.out, files, inputs_of(common, {{"the model", {arguments.model.file}}}));
-  const Index width = export_model(arguments.out, model, {{common.machine.threads}, arguments.seen});
+  const Index width =
+      export_model(arguments.out, model, {{common.machine.threads}, arguments.seen}, compiled::encoders());
   folder.tell_replaced(common);
   if (const Form form = model.form(); form.parts.size() > 1) {
     const BlendPart& part = form.parts.at(form.vector_part());

@@ -30,11 +30,10 @@ Audience known_users(const RecommendArguments& arguments, const TrainedModel& mo
   return audience;
 }
 
-Audience test_users(Reader& reader, const Paths& path, const TrainedModel& model) {
+Audience test_users(Reader& reader, const RecommendArguments& arguments, const TrainedModel& model) {
   Ids ids = model.ids;
-  const Holdout test(
-      model.histories, histories(reader.held_out(path, ids).log),
-      {.keep_seen = model.keep_seen, .validation = &model.also_seen, .disliked = &model.disliked});
+  const Holdout test(model.histories, histories(reader.held_out(arguments.test, ids).log),
+                     test_options(model, arguments.valid_in_history));
   Audience audience{{}, test.queries()};
   for (const Index user : test.users()) audience.names.emplace_back(ids.users.id(user));
   return audience;
@@ -76,7 +75,7 @@ Audience audience_of(const CommonArguments& common, const RecommendArguments& ar
                      const TrainedModel& model) {
   if (arguments.all || !arguments.users.empty()) return known_users(arguments, model);
   Reader reader(common, arguments.reading, !arguments.histories.empty() || is_sequence_model(model));
-  if (!arguments.test.empty()) return test_users(reader, arguments.test, model);
+  if (!arguments.test.empty()) return test_users(reader, arguments, model);
   Ids ids{{}, model.ids.items};
   if (!arguments.histories.empty()) {
     const Log log = reader.held_out(arguments.histories, ids, true).log;

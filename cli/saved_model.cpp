@@ -40,6 +40,15 @@ std::vector<Index> read_items(const std::string& path, const TrainedModel& model
 
 }  // namespace
 
+HoldoutOptions test_options(const TrainedModel& model, bool valid_in_history) {
+  if (valid_in_history && model.also_seen.entries() == 0)
+    warn("--valid-in-history has no effect, because the model holds no validation events");
+  return {.keep_seen = model.keep_seen,
+          .validation = &model.also_seen,
+          .disliked = &model.disliked,
+          .validation_in_history = valid_in_history};
+}
+
 std::string near_miss(const IdMap& known, const std::vector<std::string>& unknown, const char* noun) {
   IdMap all = known;
   for (const std::string& id : unknown) all.add(id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "drrec/eval/holdout.hpp"
 #include "drrec/serve/scorer.hpp"
 
 /// What the commands that start from a model file share.
@@ -11,6 +12,9 @@ TrainedModel load(const ModelArguments& arguments);
 
 /// Whether the model reads logs as sequences.
 bool is_sequence_model(const TrainedModel& model);
+
+/// How the model is tested. It refers to `model`.
+HoldoutOptions test_options(const TrainedModel& model, bool valid_in_history);
 
 /// For a message about an unknown ID: says which known one is spelled nearly alike, if any. `noun` is "user"
 /// or "item".

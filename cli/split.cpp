@@ -84,7 +84,7 @@ int split(const CommonArguments& common, const SplitArguments& arguments) try {
     print(std::cout, arguments, report);
   }
   if (options.shift == Shift::leave_one_out)
-    note(common, "to test on the very next item, as papers do, give train or evaluate --valid-in-history");
+    note(common, "to test on the very next item, as papers do, give --valid-in-history beside --test");
   return 0;
 } catch (const std::bad_alloc&) {
   throw Error(

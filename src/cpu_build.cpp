@@ -1,5 +1,6 @@
 #include "cpu_build.hpp"
 
+#include "cpu_encoders.hpp"
 #include "cpu_models.hpp"
 #include "program_models.hpp"
 
@@ -30,6 +31,11 @@ std::unique_ptr<const detail::SharedScorer> shared_scorer(const TrainedModel& mo
 }
 
 }  // namespace
+
+const Encoders<Cpu>& encoders() {
+  return registry().encoders();
+}
+
 }  // namespace drrec::compiled
 
 constinit const drrec::compiled::CpuBuild DRREC_CPU_BUILD{

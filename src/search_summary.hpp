@@ -41,7 +41,7 @@ class SearchSummary {
   }
 
   /// The events of `log`, which were read with `ids`, as a test of the winner.
-  [[nodiscard]] Holdout test_of(Log log, const Ids& ids) const {
+  [[nodiscard]] Holdout test_of(Log log, const Ids& ids, bool validation_in_history = false) const {
     const TrainedModel& model = result_.model;
     Ids own = model.ids;
     for (Index& user : log.users) user = own.users.add(ids.users.id(user));
@@ -51,7 +51,10 @@ class SearchSummary {
     log.item_count = own.items.size();
     return {model.histories,
             histories(log),
-            {.keep_seen = model.keep_seen, .validation = &model.also_seen, .disliked = &model.disliked}};
+            {.keep_seen = model.keep_seen,
+             .validation = &model.also_seen,
+             .disliked = &model.disliked,
+             .validation_in_history = validation_in_history}};
   }
 
   void add_test(const Holdout& test, const std::function<void(double)>& on_progress) {

@@ -27,8 +27,9 @@ inline void add_auto(CLI::App& command, CommonArguments& common, AutoArguments& 
       .add_option("--shift", a.shift,
                   "The shift that you expect; validation data is held out by its rule [random]")
       ->check(a_shift());
-  add_log(command, "--valid", a.valid, "Validation data, in place of holding some out");
-  add_log(command, "--test", a.test, "Test data, which is only scored at the end");
+  CLI::Option* valid = add_log(command, "--valid", a.valid, "Validation data, in place of holding some out");
+  CLI::Option* test = add_log(command, "--test", a.test, "Test data, which is only scored at the end");
+  add_valid_in_history(command, a.valid_in_history)->needs(valid)->needs(test);
   command.add_option("--budget", a.budget_seconds, "The time for the whole run [10m]")
       ->transform(a_duration())
       ->type_name("TIME");

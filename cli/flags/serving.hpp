@@ -77,7 +77,9 @@ inline void add_recommend(CLI::App& command, CommonArguments& common, RecommendA
   add_ids(who, "--user", a.users, "Users of the training data");
   add_ids(who, "--history", a.history, "The items of any user, oldest first");
   add_log(who, "--histories", a.histories, "A log; each user in it is served from it alone");
-  add_log(who, "--test", a.test, "A test file; its users get the lists that evaluate scores");
+  CLI::Option* test =
+      add_log(who, "--test", a.test, "A test file; its users get the lists that evaluate scores");
+  add_valid_in_history(command, a.valid_in_history)->needs(test);
   who.add_flag("--all", a.all, "Every user of the training data");
   command.add_flag("--popular-for-unknown", a.popular_for_unknown,
                    "Give an unknown --user the popular items, and add a column that marks such lists");

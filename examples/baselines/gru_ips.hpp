@@ -15,7 +15,7 @@ template <Backend B, std::floating_point T = float>
 class GruIps : public Gru4Rec<B, T> {
  public:
   static Description describe() {
-    return describe_sequence_model(
+    return describe_sequence_model</*Causal=*/true>(
         "gru-ips", "GRU with clipped IPS",
         "GRU4Rec, with more weight on the samples that a first one finds unlikely",
         {{.name = "clip",

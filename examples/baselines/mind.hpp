@@ -17,8 +17,10 @@ class MindNetwork {
   static constexpr bool causal = false;
 
   static Description describe() {
+    Option rounds = rounds_option();
+    rounds.applies = has_several_vectors;
     return describe_sequence_model("mind", "MIND", "Several interests, by dynamic routing",
-                                   {interests_option(4), lambda_option(), rounds_option()});
+                                   {interests_option(4), lambda_option(), rounds});
   }
 
   MindNetwork(B& backend, Parameters<B, T>& parameters, const Settings& settings)

@@ -109,7 +109,8 @@ class PermutationWeighted : public SequenceModel<B, T, Net> {
                              .value = 1.0,
                              .help = "A sample's weight is its odds of being shuffled, to this power",
                              .range = {0, 10},
-                             .search = {0.1, 0.3, 1}});
+                             .search = {0.1, 0.3, 1},
+                             .applies = has_several_vectors});
     return model;
   }
 

@@ -104,7 +104,7 @@ class SasRecNetwork {
   static constexpr bool causal = true;
 
   static Description describe() {
-    Description model = describe_sequence_model(
+    Description model = describe_sequence_model<causal>(
         "sasrec", "SASRec", "Causal self-attention over the history",
         {{.name = "blocks",
           .value = 2,

@@ -1,3 +1,4 @@
+#include "cpu_encoders.hpp"
 #include "doubts.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/drift_report.hpp"
@@ -63,7 +64,7 @@ nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, c
 }
 
 nb::dict explain(Model& model, nb::handle user, nb::handle history, nb::handle item) {
-  if (!model.explainer) model.explainer.emplace(model.trained());
+  if (!model.explainer) model.explainer.emplace(model.trained(), compiled::encoders());
   const Explanation explanation = history.is_none()
                                       ? model.explainer->for_user(id_of(user), id_of(item))
                                       : model.explainer->for_history(ids_of(history, "history"), id_of(item));

@@ -30,7 +30,14 @@ sequence_models=(gru4rec sasrec mind sine mgnm causerec gru-ips comirec-pw mgnm-
 for model in "${sequence_models[@]}"; do
   "$drrec" train "$model" --train $log --epochs 2 --out "$model.safetensors" --quiet >/dev/null
   "$drrec" recommend "$model.safetensors" --history 1 5 --json | grep -q '"score"' || fail "$model recommends nothing"
+  "$drrec" explain "$model.safetensors" --history 1 5 --item 9 | grep -q ' 5$' || fail "$model explains nothing"
+  "$drrec" export "$model.safetensors" --out "$model" >/dev/null
 done
+
+weighted() { "$drrec" train mind --train $log --epochs 1 --lambda 1 --json --quiet "$@"; }
+weighted | grep -q '"weight_histogram"' || fail "MIND does not report its sample weights"
+weighted --interests 1 >single.json 2>/dev/null
+! grep -q '"weight_histogram"' single.json || fail "MIND has sample weights with one interest"
 
 "$drrec" auto $log --family sequence --models gru4rec,sasrec,mind --trials 6 --out next --json --quiet >search.json
 for model in gru4rec sasrec mind; do

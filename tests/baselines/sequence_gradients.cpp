@@ -105,6 +105,13 @@ TEST_CASE("Propensities below their quantile are clipped", "[baselines]") {
                 shaped({0.25, 1, 1, 0.125, 1}, 5));
 }
 
+TEST_CASE("A propensity that rounds to 1 beside the others still leaves a weight", "[baselines]") {
+  using Model = GruIps<Tested, double>;
+  Model model(backend(), data(),
+              small(Model::describe(), {{"tau", 1e-3}, {"clip", 0}, {"teacher_epochs", 1}}));
+  REQUIRE(std::isfinite(model.step().loss()));
+}
+
 TEST_CASE("DESMIL's sample weights work with another extractor", "[baselines]") {
   using Model = Mind<Tested, double>;
   const auto second_loss = [](double lambda) {

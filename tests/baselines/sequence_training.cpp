@@ -72,6 +72,18 @@ TEST_CASE("The sequence baselines refuse settings that do not go together", "[ba
   REQUIRE_THROWS_WITH(registry().resolve("mgnm", {{"interests", 9}, {"lambda", 1}}), says("at most 16"));
 }
 
+TEST_CASE("A causal baseline's memory counts a score for each token and negative", "[baselines]") {
+  Csr log(10);
+  for (Index user = 0; user < 100; ++user) log.push_row(walk(user % 10, 40));
+  const Registry<Tested> models = registry();
+  const auto bytes = [&](const char* name) {
+    return models[name].memory(
+        models.resolve(name, {{"negatives", 1 << 20}, {"dim", 1}, {"batch", 64}}).settings, log);
+  };
+  REQUIRE(bytes("sasrec") > 4.0 * 64 * 10 * (1 << 20));
+  REQUIRE(bytes("mind") < 4.0 * 70 * (1 << 20));
+}
+
 #ifndef DRREC_TEST_CUDA
 TEST_CASE("Each sequence baseline gives the same bits on any number of threads", "[baselines]") {
   const std::string name = GENERATE(each_name());

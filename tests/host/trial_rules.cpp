@@ -56,4 +56,16 @@ TEST_CASE("A neighbour differs in one setting, and ends of ranges have none", "[
   REQUIRE_THAT(found[18], says("lazy_adam true"));
 }
 
+TEST_CASE("DESMIL is ComiRec-SA only with no weights of either kind", "[auto]") {
+  const Registry models = built_in_models<Cpu>();
+  const Settings grouped = models.resolve("desmil", {{"lambda", 0}, {"group_dro", 1}}).settings;
+  REQUIRE(models.label(grouped).name == "desmil");
+  REQUIRE(models.plain(grouped) == models.resolve("comirec", {}).settings);
+  Settings stored;  // As a file of release 0.1 has them.
+  for (const auto& [name, value] : models.plain(grouped)) {
+    if (name != "group_dro") stored.set(name, value);
+  }
+  REQUIRE(models.label(stored).name == "comirec");
+}
+
 }  // namespace drrec::test::rules

@@ -92,7 +92,7 @@ TEST_CASE_METHOD(ShopLog, "split writes a seeded partition that both families tr
 }
 
 TEST_CASE("--valid-in-history lets the validation item tell the test item") {
-  const TemporaryFolder folder;
+  TemporaryFolder folder;
   std::string rows;  // Each user has three pairs, and the first item of a pair decides the second.
   for (int user = 0; user < 60; ++user) {
     for (const int pair : {user % 20, 20 + user % 7, (user + 1 + user / 20) % 20}) {
@@ -110,7 +110,16 @@ TEST_CASE("--valid-in-history lets the validation item tell the test item") {
   REQUIRE(run_json(train + valid + flag)["test"]["recall@1"] == 1);
   REQUIRE(run_json(train + valid)["test"]["recall@1"] < 0.2);
   REQUIRE(run_json(Words{"evaluate", model} + test + flag)["test"]["recall@1"] == 1);
+  const Json lists = run_json(Words{"recommend", model} + test + flag)["lists"];
+  REQUIRE(lists[0]["items"][0]["item"] == "second1");
+  const Words search =
+      Words{"auto",  parts + "/train.tsv",    "--family=sequence", "--models=walk", "--trials=3",
+            "--out", folder.path() / "result"} +
+      test + valid;
+  REQUIRE(run_json(search + flag)["test"]["recall@1"] > run_json(search)["test"]["recall@1"]);
   require_failure(train + flag, 2, "--valid");
+  run_json(train);
+  REQUIRE_THAT(run("drrec", Words{"evaluate", model} + test + flag).err, says("no effect"));
 }
 
 TEST_CASE_METHOD(ShopLog, "train holds out validation data by --shift, and says what it read") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 #include <vector>
@@ -45,7 +46,7 @@ class SequenceModel {
                   .seed = seed_}),
         histories_(backend),
         scoring_(settings["scoring"] == "dot" ? Scoring::dot : Scoring::cosine),
-        lambda_(settings.number_or("lambda", 0)),
+        lambda_(network_.outputs().vectors() > 1 ? settings.number_or("lambda", 0) : 0),
         dropout_(backend, {settings["dropout"].as<double>(), seed_}),
         weights_(backend, batcher_.samples(), {.lambda = lambda_}),
         sampled_(backend, {scoring_, settings["tau"].as<double>()}),
@@ -94,6 +95,16 @@ class SequenceModel {
     return all;
   }
 
+  /// For the result of training. The histogram is empty unless the weights are learned.
+  struct LearnedWeights {
+    const SampleWeights<B, T>* weights;
+    [[nodiscard]] std::vector<Index> histogram() const {
+      return weights != nullptr ? weights->histogram() : std::vector<Index>();
+    }
+  };
+
+  [[nodiscard]] LearnedWeights sample_weights() const { return {lambda_ > 0 ? &weights_ : nullptr}; }
+
   Parameters<B, T>& parameters() { return parameters_; }
 
   void visit_parameters(const auto& visit) {
@@ -121,6 +132,9 @@ class SequenceModel {
       const std::vector<Index> events = to_host(backend_, batcher_.target_events());
       for (std::size_t k = 0; k < events.size(); ++k) weights[k] *= of_events[events[k]];
     }
+    // A weight must be positive. One that is NaN comes from a fit that diverged, which this one then does
+    // too.
+    for (float& weight : weights) weight = std::fmax(weight, 1e-30F);
     weights_.set_event_weights(weights);
   }
 

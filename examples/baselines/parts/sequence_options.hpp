@@ -1,14 +1,28 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "options.hpp"
 
 namespace drrec::baselines {
 
+/// Counts the large arrays of a batch of typical histories. It errs low.
+template <bool Causal>
+double sequence_memory(const Settings& s, const Csr& events) {
+  const double samples = events.entries(), dim = s["dim"].as<double>();
+  const double length = std::min(s["history_length"].as<double>(), samples / std::max(events.rows(), 1)) / 2;
+  const double tokens = std::min(s["batch"].as<double>(), Causal ? events.rows() : samples) * length;
+  const double queries = Causal ? tokens : std::min(s["batch"].as<double>(), samples);
+  const double attention = s.number_or("blocks", 0) * 5 * s.number_or("heads", 0) * length;
+  return sizeof(float) * (4 * dim * events.cols() + tokens * (6 * dim + attention) +
+                          s["negatives"].as<double>() * (queries + 2 * dim));
+}
+
 /// A sequence baseline's description: the shared options, with any other `defaults`, and then its `own`.
-inline Description describe_sequence_model(const char* name, const char* title, const char* help,
-                                           const std::vector<Option>& own, const Settings& defaults = {}) {
+template <bool Causal = false>
+Description describe_sequence_model(const char* name, const char* title, const char* help,
+                                    const std::vector<Option>& own, const Settings& defaults = {}) {
   Description model{name, title, help, Family::sequence};
   model.options = {dim_option(64),
                    half_life_option(),
@@ -41,9 +55,7 @@ inline Description describe_sequence_model(const char* name, const char* title, 
                    seed_option()};
   specialize(model, own, defaults);
   model.implications = {{"scoring", "dot", {{"tau", 1.0}}}};
-  model.memory = [](const Settings& settings, const Csr& events) {
-    return 4.0 * sizeof(float) * events.cols() * settings["dim"].as<double>();
-  };
+  model.memory = sequence_memory<Causal>;
   return model;
 }
 
@@ -55,15 +67,17 @@ inline Option interests_option(Index usual) {
           .search = {1, 2, 4, 8}};
 }
 
+inline bool has_several_vectors(const Settings& s) {
+  return s["interests"].as<double>() * s.number_or("levels", 1) > 1;
+}
+
 /// The row that gives a network with several interests DESMIL's sample weights.
 inline Option lambda_option() {
   return {.name = "lambda",
           .value = 0.0,
           .help = "The step size of the sample weights",
           .search = {0, 1, 10},
-          .applies = [](const Settings& s) {
-            return s["interests"].as<double>() * s.number_or("levels", 1) > 1;
-          }};
+          .applies = has_several_vectors};
 }
 
 }  // namespace drrec::baselines

@@ -24,11 +24,12 @@ inline bool is_searched(const Option& option, const Settings& settings) {
          (option.worth_searching == nullptr || option.worth_searching(settings));
 }
 
-/// Turns off the robust parts that have no effect anyway, so that settings which train alike are equal.
+/// Turns off the robust parts that have no effect anyway, so that settings which train alike are equal. A
+/// part that is newer than stored settings is off too.
 DRREC_COLD inline Settings simplified(const Description& model, Settings settings) {
   if (model.presets.empty()) return settings;
   for (const auto& [name, value] : model.presets.front().fixed) {
-    if (!applies(*model.option(name), settings)) settings.set(name, value);
+    if (!settings.contains(name) || !applies(*model.option(name), settings)) settings.set(name, value);
   }
   return settings;
 }

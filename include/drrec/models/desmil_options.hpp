@@ -53,7 +53,7 @@ inline DesmilOptions paper_recipe(DesmilOptions options = {}) {
 
 /// The same settings with no sample weights.
 inline DesmilOptions comirec(DesmilOptions options = {}) {
-  options.lambda = 0;
+  options.lambda = options.group_dro = 0;
   return options;
 }
 

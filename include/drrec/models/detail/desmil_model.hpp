@@ -19,11 +19,13 @@ inline double desmil_memory(const Settings& settings, const Csr& events) {
       std::min<double>(options.batch, by_user ? events.rows() : events.entries() - events.rows());
   const double copies =
       3 + (options.dropout > 0 ? 1 : 0) + (options.positions == Positions::oldest_in_values ? 0 : 1);
+  const double scores =
+      (options.max_over_interests ? options.interests + 2 : 1) + (options.hard_negatives > 0 ? 1 : 0);
   const double attention = length * dim + options.hidden * (dim + options.interests);
   return sizeof(float) *
          (3 * dim * events.cols() + 4.0 * events.entries() + 4 * attention +
           batch * length * (copies * dim + 2.0 * (options.hidden + options.interests)) +
-          batch * (options.negatives + 2 * dim * options.interests) + 2 * dim * options.negatives);
+          batch * (scores * options.negatives + 2 * dim * options.interests) + 2 * dim * options.negatives);
 }
 
 DRREC_COLD inline Description describe_desmil() {
@@ -40,7 +42,7 @@ DRREC_COLD inline Description describe_desmil() {
                      .help = "The paper's recipe has other defaults, and keeps seen items in the lists",
                      .choices = {"tuned", "paper"}}},
       .implications = {{"recipe", "paper", changes(DesmilOptions{}, paper_recipe()), {}, true}},
-      .presets = {{"comirec", "ComiRec-SA", "No sample weights", changes(DesmilOptions{}, comirec())}},
+      .presets = {{"comirec", "ComiRec-SA", "No sample weights", {{"lambda", 0.0}, {"group_dro", 0.0}}}},
       .starting_points = {{}, {{"lazy_adam", true}}, {{"recipe", "paper"}}},
       .memory = desmil_memory,
       .robust_parts = "HSIC sample weights",

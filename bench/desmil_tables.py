@@ -15,7 +15,7 @@ STOPPING: Settings = {"patience": 3}
 
 # Recall@50 in ten-thousandths, from the paper's tables I to III: split by user group, and at random.
 PUBLISHED_SETS = ["Book", "Movies", "CDs"]
-PUBLISHED = {
+PUBLISHED: dict[str, list[tuple[int, ...]]] = {
     "GRU4Rec": [(584, 1408, 588), (650, 1766, 607)],
     "SASRec": [(678, 1501, 880), (778, 1827, 852)],
     "MIND": [(710, 1618, 992), (764, 1955, 1032)],

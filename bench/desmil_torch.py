@@ -142,6 +142,14 @@ def load(folder: Path) -> list[list[list[int]]]:
     return [[[number.setdefault(item, len(number) + 1) for item in line.split()[1:]] for line in f] for f in files]
 
 
+def configure(args: argparse.Namespace) -> None:
+    torch.set_num_threads(args.threads)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(args.seed)
+    if args.device != "cpu":
+        torch.set_default_device(args.device)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -151,11 +159,7 @@ def main() -> None:
     for name, value in dict(steps=300, eval_every=1000, threads=2, seed=1).items():
         parser.add_argument("--" + name.replace("_", "-"), type=int, default=value)
     args = parser.parse_args()
-    torch.set_num_threads(args.threads)
-    torch.set_flush_denormal(True)
-    torch.manual_seed(args.seed)
-    if args.device != "cpu":
-        torch.set_default_device(args.device)
+    configure(args)
 
     def clock() -> float:
         if args.device != "cpu":

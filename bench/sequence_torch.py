@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from desmil_torch import DIM, WINDOW, load, pad
+from desmil_torch import DIM, WINDOW, configure, load, pad
 from drgnn_torch import clock
 from torch import Tensor, nn
 
@@ -120,11 +120,7 @@ def main() -> None:
     for name, value in dict(steps=100, batch=64, negatives=512, threads=2, seed=1).items():
         parser.add_argument(f"--{name}", type=int, default=value)
     args = parser.parse_args()
-    torch.set_num_threads(args.threads)
-    torch.set_flush_denormal(True)
-    torch.manual_seed(args.seed)
-    if args.device != "cpu":
-        torch.set_default_device(args.device)
+    configure(args)
 
     train = load(args.data)[0]
     windows = [user[start : start + WINDOW + 1] for user in train for start in range(0, len(user) - 1, WINDOW)]

@@ -14,8 +14,7 @@ class Gru4RecNetwork {
   static constexpr bool causal = true;
 
   static Description describe() {
-    return describe_sequence_model<causal>("gru4rec", "GRU4Rec", "A gated recurrent unit over the history",
-                                           {}, {{"batch", 64}});
+    return describe_causal_model("gru4rec", "GRU4Rec", "A gated recurrent unit over the history", {});
   }
 
   Gru4RecNetwork(B& backend, Parameters<B, T>& parameters, const Settings& settings)

@@ -15,7 +15,7 @@ template <Backend B, std::floating_point T = float>
 class GruIps : public Gru4Rec<B, T> {
  public:
   static Description describe() {
-    return describe_sequence_model</*Causal=*/true>(
+    return describe_causal_model(
         "gru-ips", "GRU with clipped IPS",
         "GRU4Rec, with more weight on the samples that a first one finds unlikely",
         {{.name = "clip",
@@ -23,8 +23,7 @@ class GruIps : public Gru4Rec<B, T> {
           .help = "The share of the samples, the least likely, that all get the largest weight",
           .range = {0, 1},
           .search = {0.2, 0.5, 0.8, 0.95}},
-         {"teacher_epochs", 5, "The number of epochs of the first GRU4Rec", {1}}},
-        {{"batch", 64}});
+         {"teacher_epochs", 5, "The number of epochs of the first GRU4Rec", {1}}});
   }
 
   GruIps(B& backend, const TrainingData& data, const Settings& settings)

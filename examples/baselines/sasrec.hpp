@@ -104,7 +104,7 @@ class SasRecNetwork {
   static constexpr bool causal = true;
 
   static Description describe() {
-    Description model = describe_sequence_model<causal>(
+    Description model = describe_causal_model(
         "sasrec", "SASRec", "Causal self-attention over the history",
         {{.name = "blocks",
           .value = 2,
@@ -112,7 +112,7 @@ class SasRecNetwork {
           .range = {1, 100},
           .search = {1, 2, 3}},
          {"heads", 1, "The number of attention heads, which must divide the width", {1, 1 << 10}}},
-        {{"batch", 64}, {"lr", 2e-3}});
+        {{"lr", 2e-3}});
     model.check = [](const Settings& s) {
       if (s["dim"].as<Index>() % s["heads"].as<Index>() != 0) throw OptionError("`heads` must divide `dim`");
     };

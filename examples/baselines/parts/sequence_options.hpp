@@ -20,9 +20,8 @@ double sequence_memory(const Settings& s, const Csr& events) {
 }
 
 /// A sequence baseline's description: the shared options, with any other `defaults`, and then its `own`.
-template <bool Causal = false>
-Description describe_sequence_model(const char* name, const char* title, const char* help,
-                                    const std::vector<Option>& own, const Settings& defaults = {}) {
+inline Description describe_sequence_model(const char* name, const char* title, const char* help,
+                                           const std::vector<Option>& own, const Settings& defaults = {}) {
   Description model{name, title, help, Family::sequence};
   model.options = {dim_option(64),
                    half_life_option(),
@@ -55,7 +54,16 @@ Description describe_sequence_model(const char* name, const char* title, const c
                    seed_option()};
   specialize(model, own, defaults);
   model.implications = {{"scoring", "dot", {{"tau", 1.0}}}};
-  model.memory = sequence_memory<Causal>;
+  model.memory = sequence_memory<false>;
+  return model;
+}
+
+/// The same for a model in which each item of a window predicts the next.
+inline Description describe_causal_model(const char* name, const char* title, const char* help,
+                                         const std::vector<Option>& own, Settings defaults = {}) {
+  defaults.set("batch", 64);
+  Description model = describe_sequence_model(name, title, help, own, defaults);
+  model.memory = sequence_memory<true>;
   return model;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -150,7 +151,7 @@ class CausalAttention {
     if (context.histories_ == nullptr) detail::fail("CausalAttention: call forward with this context first");
     const Segments<B, T>& histories = *context.histories_;
     detail::require_shape("CausalAttention: d_out", d_out, histories.tokens(), in.queries.cols());
-    for (const auto& gradient : {d_in.queries, d_in.keys, d_in.values}) {
+    for (const auto& gradient : std::array{d_in.queries, d_in.keys, d_in.values}) {
       check("CausalAttention: d_in", histories, in, gradient);
       detail::require_apart("CausalAttention: d_in", gradient, d_out);
     }
@@ -172,7 +173,7 @@ class CausalAttention {
     const Index width = in.queries.cols();
     detail::require(width > 0 && width % options_.heads == 0, "CausalAttention: a width of ", width,
                     " cannot be divided among ", options_.heads, " heads");
-    for (const auto& input : {in.queries, in.keys, in.values})
+    for (const auto& input : std::array{in.queries, in.keys, in.values})
       detail::require_shape("CausalAttention: an input", input, histories.tokens(), width);
     detail::require_shape(name, output, histories.tokens(), width);
     detail::require_apart(name, output, in.queries, in.keys, in.values);

@@ -203,6 +203,14 @@ TEST_CASE("A learning rate that diverges stops the fit, which keeps a finite mod
   require_close(get(model.table()), start, 0);
 }
 
+TEST_CASE("An epoch that is interrupted reports the mean of the steps that it took", "[fit]") {
+  fitting::Scripted model{.steps_in_epoch = 80};
+  const auto stop = [](double done) { detail::require<Interrupted>(done < 0.15, "stopped"); };
+  const FitResult result = fit(model, {.epochs = 1, .on_progress = stop});
+  REQUIRE(model.steps == 16);
+  require_close(result.history.at(0).loss, 1, 1e-12);
+}
+
 TEST_CASE("fit names the option that is out of range", "[fit]") {
   const Holdout empty(csr_of(6, {{5}}), Csr(6));
   fitting::Scripted model;

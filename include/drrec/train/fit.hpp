@@ -157,7 +157,13 @@ class Fit {
     if (holding) held_.save(model_);
     const auto sampled = static_cast<double>(ceil_div(model_.steps_per_epoch(), 8));
     for (Index s = 0; s < model_.steps_per_epoch() && std::isfinite(report.loss); ++s) {
-      if (s % 8 == 0 && s > 0 && !tell_progress(1.0 * s / model_.steps_per_epoch())) break;
+      if (s % 8 == 0 && s > 0 && !tell_progress(1.0 * s / model_.steps_per_epoch())) {
+        const double whole = sampled * 8 / s;  // The means are over the steps that were taken.
+        report.loss *= whole;
+        for (const auto& sum : NamedValues(report.metrics))
+          report.metrics.set(sum.name, whole * sum.value.template as<double>());
+        break;
+      }
       timer_.start(s % 8 == 0);
       const StepResult<B, T> step = model_.step(timer_);
       if (s % 8 != 0) continue;

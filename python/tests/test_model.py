@@ -178,6 +178,7 @@ def test_models_pickle_and_work_in_threads_and_after_fork(model, frame):
 
 @pytest.mark.parametrize("call", ["train", "update", "auto"])
 def test_a_long_call_lets_other_threads_run_and_heeds_ctrl_c(call, model, frame):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         if call == "train":

@@ -36,6 +36,15 @@ void set_known_flags(std::vector<std::string> flags) {
   known_flags = std::move(flags);
 }
 
+void silence() {
+  struct Sink : std::streambuf {
+    int_type overflow(int_type letter) override { return traits_type::not_eof(letter); }
+  };
+  static auto* const sink = new Sink;  // The streams are flushed after static objects are destroyed.
+  std::cout.rdbuf(sink);
+  std::cerr.rdbuf(sink);
+}
+
 std::string flag_of(std::string_view option) {
   std::string flag = sentence("--", option);
   std::replace(flag.begin(), flag.end(), '_', '-');

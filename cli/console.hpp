@@ -17,6 +17,9 @@ using namespace strings;
 /// Tells `with_flags` which flags there are, without their dashes.
 void set_known_flags(std::vector<std::string> flags);
 
+/// Drops whatever the program prints from now on. Of several ranks, only the first prints.
+void silence();
+
 /// The flag of an option: --min-rating for min_rating.
 std::string flag_of(std::string_view option);
 

@@ -13,6 +13,7 @@ namespace drrec::cli {
 namespace {
 
 std::atomic<std::int64_t> first_at = 0;  // In milliseconds.
+std::atomic<bool> announces = true;
 
 /// `timeout` and job schedulers send one signal twice, to the process and to its group.
 void on_signal(int /*number*/) {
@@ -23,6 +24,7 @@ void on_signal(int /*number*/) {
     if (now - first >= 1000) _exit(interrupted_status);
     return;
   }
+  if (!announces) return;
   constexpr std::string_view message =
       "\ndrrec: stopping, and keeping the best model so far; Ctrl-C again quits at once\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
@@ -40,7 +42,8 @@ void outlive_pipes() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-void catch_interrupts() {
+void catch_interrupts(bool announce) {
+  announces = announce;
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;

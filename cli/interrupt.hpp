@@ -13,8 +13,8 @@ void fill_closed_streams();
 void outlive_pipes();
 
 /// From now on, Ctrl-C, SIGTERM or a closed terminal only sets `interrupted`. Another, a second or more
-/// later, ends the program.
-void catch_interrupts();
+/// later, ends the program. With `announce`, the first prints a line that says so.
+void catch_interrupts(bool announce = true);
 
 bool interrupted();
 

@@ -15,6 +15,7 @@
 #include "flags/split.hpp"
 #include "flags/train.hpp"
 #include "interrupt.hpp"
+#include "job.hpp"
 
 namespace drrec::cli {
 namespace {
@@ -45,7 +46,7 @@ std::vector<std::string> flags_of(const CLI::App& app) {
   return flags;
 }
 
-int run_program(int argc, char** argv) {
+int run_program(int argc, char** argv, const compiled::Job& job) {
   CLI::App app("Trains recommenders that hold up when live data differs from training data.", "drrec");
   app.set_version_flag("--version", "drrec " DRREC_VERSION);
   app.require_subcommand(0, 1);
@@ -88,6 +89,9 @@ int run_program(int argc, char** argv) {
     return complain(std::string(error.what()) + "; see --help", bad_usage);
   }
   if (!chosen) return complain("name a command, such as inspect, train or demo; see --help", bad_usage);
+  if (job.ranks.several() && !app.got_subcommand("train"))
+    return complain("only train runs on several ranks; run this command as one process", bad_usage);
+  job.describe(common.machine);
   if (app.count("--config") > 0) common.config = app["--config"]->results().back();
   if (common.config) require_finished(*common.config);
   const int status = chosen();
@@ -101,8 +105,12 @@ int main(int argc, char** argv) {
   namespace cli = drrec::cli;
   cli::fill_closed_streams();
   std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit then gives an error that can be reported.
+  const drrec::compiled::Job job = drrec::compiled::join_job();
+  if (!job.ranks.leads()) cli::silence();
   try {
-    return cli::run_program(argc, argv);
+    int status = 0;
+    job.ranks.together([&] { status = cli::run_program(argc, argv, job); });
+    return status;
   } catch (const drrec::OptionError& error) {
     return cli::complain(error.what(), cli::bad_usage);
   } catch (const drrec::Interrupted& error) {

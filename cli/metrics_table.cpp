@@ -47,7 +47,7 @@ void warn_of_doubts(const std::string& name, const Holdout& holdout, Family fami
 
 void describe(const CommonArguments& common, const Paths& log, const Holdout& holdout, Family family) {
   const std::string path = log_name(log);
-  note(common, path, ": ", holdout.queries().size(), " users to rank, ", holdout.new_users(),
+  note(common, path, ": ", holdout.ranked_users(), " users to rank, ", holdout.new_users(),
        " of them not in training; ", holdout.unknown_items(), " pairs with an unknown item, ",
        holdout.seen_items(), " pairs seen before");
   warn_of_doubts(path, holdout, family);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "commands.hpp"
-#include "compiled_reader.hpp"
 #include "doubts.hpp"
 #include "drrec/io/log/parse_where.hpp"
 #include "heartbeat.hpp"
@@ -58,11 +57,13 @@ Json schema_json(const ReadOptions& schema) {
 }  // namespace
 
 Reader::Reader(const CommonArguments& common, const ReadArguments& arguments, bool sequence)
-    : common_(common), options_(read_options(arguments, sequence)) {}
+    : common_(common),
+      options_(read_options(arguments, sequence)),
+      read_(compiled::reader_on(common.machine.ranks)) {}
 
 LogFile Reader::training(const Paths& log, Ids& ids) {
   LogFile file = read(log, ids, options_);
-  for (const std::string& doubt : compiled::doubts_of(file.log))
+  for (const std::string& doubt : compiled::doubts_of(file.log, common_.machine.ranks))
     file.report.warnings.push_back(with_flags(doubt));
   return told(std::move(file));
 }
@@ -98,7 +99,7 @@ LogFile Reader::read(const Paths& log, Ids& ids, ReadOptions options) {
   require<OptionError>(std::ranges::count(log, "-") == 0 || !std::exchange(input_read_, true),
                        "standard input can be read only once; name a file for the others");
   options.on_progress = progress_of(common_, "reading " + log_name(log));
-  LogFile file = compiled::read(log, ids, options);
+  LogFile file = read_(log, ids, options);
   for (auto* lines : {&file.report.notes, &file.report.warnings}) {
     for (std::string& line : *lines) line = with_flags(line);
   }
@@ -111,7 +112,8 @@ LogFile Reader::told(LogFile file) {
     if (prints_notes_) note(common_, report.file, ": ", line);
   }
   for (const std::string& line : report.warnings) warn(report.file, ": ", line);
-  if (prints_notes_) note(common_, report.file, ": ", describe_counts(counts_of(file.log)));
+  if (prints_notes_)
+    note(common_, report.file, ": ", describe_counts(counts_of(file.log, common_.machine.ranks)));
   return file;
 }
 
@@ -183,10 +185,9 @@ Json to_json(const ReadReport& report) {
   return json;
 }
 
-Json counts_of(const Log& log) {
-  return {{"users", compiled::count_distinct(log.users, log.user_count)},
-          {"items", compiled::count_distinct(log.items, log.item_count)},
-          {"events", log.size()}};
+Json counts_of(const Log& log, const Ranks& ranks) {
+  const compiled::LogCounts counts = compiled::counts_of(log, ranks);
+  return {{"users", counts.users}, {"items", counts.items}, {"events", counts.events}};
 }
 
 std::string describe_counts(const Json& counts) {

@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/io/log/read_options.hpp"
+#include "job.hpp"
 
 namespace drrec::cli {
 
@@ -40,6 +41,7 @@ class Reader {
 
   const CommonArguments& common_;
   ReadOptions options_;
+  compiled::ReadLogs read_;
   std::vector<ReadReport> reports_;
   bool input_read_ = false, prints_notes_ = true;
 };
@@ -57,7 +59,7 @@ std::string schema_flags(const ReadOptions& schema);
 Json to_json(const ReadReport& report);
 
 /// The users and the items that have an event in `log`, and the events, as JSON and as text.
-Json counts_of(const Log& log);
+Json counts_of(const Log& log, const Ranks& ranks = {});
 std::string describe_counts(const Json& counts);
 
 }  // namespace drrec::cli

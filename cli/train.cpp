@@ -63,6 +63,8 @@ class TrainRun {
                                  !arguments.valid.empty(), arguments.epochs.has_value(),
                                  arguments.shift.has_value(), arguments.checkpoint.has_value()})),
         session_(compiled::open(common.machine)) {
+    model_.require_trains_on(ranks());
+    if (ranks().several() && plan_.holds_out) compiled::require_divisible(shift());
     for (const std::string& option : plan_.unused)
       warn(flag_of(option), " has no effect on ", arguments_.model, " with these settings");
     Reader reader(common, arguments.reading, plan_.family == Family::sequence);
@@ -73,15 +75,16 @@ class TrainRun {
     report_ = json_of(NamedValues{{"model", arguments.model},
                                   {"device", common.machine.device},
                                   {"seed", common.seed},
-                                  {"users", events.rows()},
+                                  {"users", ranks().sum(events.rows())},
                                   {"items", events.cols()},
-                                  {"events", events.entries()}});
+                                  {"events", ranks().sum(events.entries())}});
+    if (ranks().several()) report_["ranks"] = ranks().size();
     report_["read"] = reader.to_json();
     if (plan_.holds_out) report_["shift"] = shift();
   }
 
   int run() {
-    catch_interrupts();
+    catch_interrupts(ranks().leads());
     const TrainResult result = trained(arguments_.model, arguments_.settings, arguments_.checkpoint);
     if (!result.whole)
       warn("interrupted: the best model so far is the one trained without the held-out events");
@@ -97,7 +100,7 @@ class TrainRun {
     std::exception_ptr failure;
     const auto attempt = [&](const auto& write) {
       try {
-        write();
+        ranks().together(write);
       } catch (const Error&) {
         if (!failure) failure = std::current_exception();
       }
@@ -122,6 +125,7 @@ class TrainRun {
   }
 
  private:
+  [[nodiscard]] const Ranks& ranks() const { return session_.ranks; }
   [[nodiscard]] std::string shift() const { return arguments_.shift.value_or("random"); }
 
   static void warn_of_flat_validation(const TrainResult& result) {
@@ -141,17 +145,17 @@ class TrainRun {
     };
     const Csr valid = held_out(arguments_.valid), test = held_out(arguments_.test);
     const bool keep_seen = arguments_.keep_seen.value_or(plan_.keep_seen);
-    data_.emplace(
-        log, &ids_,
-        TrainingSetOptions{plan_.family, arguments_.valid.empty() ? nullptr : &valid,
-                           plan_.holds_out ? std::optional(shift_for(shift(), log)) : std::nullopt, keep_seen,
-                           arguments_.eval_users, common_.seed, false, progress_of(common_, "splitting")});
+    data_.emplace(log, &ids_,
+                  TrainingSetOptions{plan_.family, arguments_.valid.empty() ? nullptr : &valid,
+                                     plan_.holds_out ? std::optional(shift_for(shift(), log)) : std::nullopt,
+                                     keep_seen, arguments_.eval_users, common_.seed, false,
+                                     progress_of(common_, "splitting"), ranks()});
     const Csr& events = data_->whole().events;
-    if (events.entries() < log.size())
-      note(common_, "a graph has each repeated pair once, which leaves ", events.entries(), " edges");
+    if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
+      note(common_, "a graph has each repeated pair once, which leaves ", edges, " edges");
     if (plan_.holds_out) {
-      note(common_, "neither --valid nor --epochs: holding out ", data_->part().also_seen.entries(),
-           " events by the ", shift(), " shift to choose ",
+      note(common_, "neither --valid nor --epochs: holding out ",
+           ranks().sum(data_->part().also_seen.entries()), " events by the ", shift(), " shift to choose ",
            model_.has_epochs ? "the number of epochs" : "what the parts leave open");
     }
     if (plan_.holds_out) data_->require_telling_validation();
@@ -163,7 +167,8 @@ class TrainRun {
                   HoldoutOptions{.keep_seen = keep_seen,
                                  .validation = &valid,
                                  .disliked = &log.disliked,
-                                 .validation_in_history = arguments_.valid_in_history});
+                                 .validation_in_history = arguments_.valid_in_history,
+                                 .ranks = ranks()});
     describe(common_, arguments_.test, *test_, plan_.family);
   }
 
@@ -192,7 +197,7 @@ class TrainRun {
       if (stored && !arguments_.resume)
         warn("starting anew, over the checkpoint; --resume would go on from it");
       if (!stored && arguments_.resume) note(common_, "there is no checkpoint yet: starting anew");
-      file.emplace(*checkpoint, CheckpointOptions{.resume = arguments_.resume});
+      file.emplace(*checkpoint, CheckpointOptions{.resume = arguments_.resume, .ranks = ranks()});
     }
     Progress progress(std::cerr, isatty(STDERR_FILENO) != 0 ? ProgressStyle::bar : ProgressStyle::lines);
     Heartbeat heartbeat(common_);
@@ -234,7 +239,7 @@ class TrainRun {
   }
 
   void save(const std::string& path, const TrainedModel& model) {
-    save_model(path, model);
+    save_model(path, model, ranks());
     note(common_, "saved the model in ", printable(path));
     report_["out"] = json_text(path);
   }
@@ -254,6 +259,8 @@ class TrainRun {
       const bool scored = scores && !scores->at_each_k.empty();
       findings.contenders.push_back(scored ? contender(title, *scores, monitor.k, history)
                                            : Contender{title, {}, {}, history});
+      std::vector<UserMetrics>& users = findings.contenders.back().each_user;
+      users = ranks().gather<UserMetrics>(users);
     };
     add(result, test);
     const Settings settings = result.model.settings(), reference{{"model", models.all().front().name}};
@@ -261,16 +268,17 @@ class TrainRun {
       const std::string name = models.label(other).name;
       if (findings.contenders[0].each_user.empty() || name == models.label(settings).name) continue;
       if (models[name].has_epochs) {
-        if (interrupted()) continue;
+        if (ranks().any(interrupted())) continue;
         note(common_, "training ", name, " too, as the report's baseline");
       }
       const TrainResult rival = trained(other["model"].text(), other);
-      if (!interrupted() || !rival.fit) add(rival, tested(rival));
+      if (!ranks().any(interrupted()) || !rival.fit) add(rival, tested(rival));
     }
     if (result.fit && result.fit->history.front().hsic) findings.sample_weights = result.sample_weights;
     const Holdout* validation = data_->validation();
     findings.held_out = validation != nullptr ? validation : (test_ ? &*test_ : nullptr);
     findings.held_out_items = &data_->part().ids->items;
+    findings.ranks = ranks();
     findings.names = labels_->names();
     if (validation == nullptr) findings.held_out_name = "test";
     write_report(path, findings, models);
@@ -312,10 +320,11 @@ class TrainRun {
 
 int train(const CommonArguments& common, const TrainArguments& a) {
   outlive_pipes();
-  require_outputs({{"--out", a.out, a_model},
-                   {"--checkpoint", a.checkpoint, a_checkpoint},
-                   {"--report", a.report, a_report}},
-                  inputs_of(common, {{"--train", a.train}, {"--valid", a.valid}, {"--test", a.test}}));
+  if (common.machine.ranks.leads())
+    require_outputs({{"--out", a.out, a_model},
+                     {"--checkpoint", a.checkpoint, a_checkpoint},
+                     {"--report", a.report, a_report}},
+                    inputs_of(common, {{"--train", a.train}, {"--valid", a.valid}, {"--test", a.test}}));
   return TrainRun(common, a).run();
 }
 

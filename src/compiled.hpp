@@ -15,12 +15,16 @@ struct Machine {
   std::string spmm = "cusparse";  ///< Or "own".
   int threads = 0;
   std::string replay = "on";  ///< Or "off".
+
+  Ranks ranks = {};                    ///< Those of the job.
+  int local_rank = 0, local_size = 1;  ///< Among the ranks on this machine.
 };
 
 /// A trainer that keeps its back end alive.
 struct Session {
   std::shared_ptr<void> backend;
   Trainer trainer;
+  Ranks ranks;  ///< The machine's, over the link that suits the back end.
 };
 
 Session open_cpu(const Machine& machine);

@@ -22,7 +22,7 @@ const Descriptions& descriptions() {
 
 Session open_session(const Machine& machine) {
   const auto cpu = std::make_shared<Cpu>(CpuOptions{machine.threads});
-  return {cpu, Trainer(*cpu, registry())};
+  return {cpu, Trainer(*cpu, registry()), machine.ranks};
 }
 
 std::unique_ptr<const detail::SharedScorer> shared_scorer(const TrainedModel& model) {

@@ -21,12 +21,23 @@ inline Size count_distinct(const std::vector<Index>& numbers, Index bound) {
   return std::ranges::count(seen, 1);
 }
 
+struct LogCounts {
+  Size users, items, events;  ///< The first two count those that have an event.
+};
+
+inline LogCounts counts_of(const Log& log, const Ranks& ranks = {}) {
+  std::vector<Index> seen(log.item_count);
+  for (const Index item : log.items) seen[item] = 1;
+  ranks.reduce(seen, Ranks::Op::max);
+  return {ranks.sum(count_distinct(log.users, log.user_count)), std::ranges::count(seen, 1),
+          ranks.sum<Size>(log.size())};
+}
+
 /// For a training log, in which this means that a column is not what it seems.
-inline Doubts doubts_of(const Log& log) {
-  if (log.size() < 20) return {};
-  const Size users = count_distinct(log.users, log.user_count),
-             items = count_distinct(log.items, log.item_count);
-  if (users == log.size())
+inline Doubts doubts_of(const Log& log, const Ranks& ranks = {}) {
+  const auto [users, items, events] = counts_of(log, ranks);
+  if (events < 20) return {};
+  if (users == events)
     return {"no user has a second event; check `user_column`, and that a row holds one item"};
   if (users == 1) return {"there is only one user; check `user_column`"};
   if (items == 1) return {"there is only one item; check `item_column`"};
@@ -53,7 +64,7 @@ inline Doubts doubts_of(const Holdout& holdout, Family family) {
   const auto percent = [](Size part, Size all) {
     return strings::sentence(std::rint(100.0 * part / all), '%');
   };
-  const Size users = holdout.queries().size(), unreachable = holdout.unreachable_pairs();
+  const Size users = holdout.ranked_users(), unreachable = holdout.unreachable_pairs();
   Doubts doubts;
   // Sequence models are usually tested on new users alone.
   if (5 * holdout.new_users() > users && (holdout.new_users() < users || family == Family::graph)) {

@@ -9,8 +9,9 @@
 
 namespace drrec::compiled {
 
-double bytes_allowed() {
-  double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+double bytes_allowed(int processes) {
+  double least =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / processes;
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit limit{}; getrlimit(resource, &limit) == 0)
       least = std::min(least, static_cast<double>(limit.rlim_cur));
@@ -56,12 +57,13 @@ void require_memory(const Machine& machine, const Settings& settings, const Csr&
   const Description& model = models().of(settings);
   if (machine.device != "cpu" || model.memory == nullptr) return;
   const double needed = model.memory(settings, events);
-  const double allowed = bytes_allowed();
+  const double allowed = bytes_allowed(machine.local_size);
   if (needed <= allowed) return;
   const std::string named = costliest_option(model, settings, events);
   throw Error(sentence("training on ", events.rows(), " users and ", events.cols(), " items needs at least ",
                        in_gigabytes(needed), " of memory, and there are ", in_gigabytes(allowed), "; ",
                        named.empty() ? "" : "lower " + named + ", or ",
+                       machine.ranks.several() ? "use more machines, or " : "",
                        "keep less data with `min_count` or `since`"));
 }
 

@@ -61,6 +61,11 @@ inline Shift shift_named(std::string_view name) {
   return static_cast<Shift>(found - shift_names.begin());
 }
 
+/// Throws `OptionError` if several ranks cannot hold data out by this shift.
+inline void require_divisible(std::string_view shift) {
+  detail::require_divisible(shift_named(shift));
+}
+
 /// The seconds in a budget such as 90s, 10m or 1.5h, or nothing if it is none from 1s to 1000h.
 inline std::optional<double> budget_seconds_in(const std::string& text) {
   const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());

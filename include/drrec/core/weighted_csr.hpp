@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "drrec/core/csr.hpp"
+#include "drrec/core/ranks.hpp"
 
 namespace drrec {
 
@@ -26,10 +27,9 @@ inline void require_weights(const char* name, Span<const float> weights, Index e
 }
 
 /// Scales weights to a mean of 1. None falls below a millionth, so that sums of them can be divided by.
-inline std::vector<float> with_mean_one(std::vector<float> weights) {
-  double total = 0;
-  for (const float weight : weights) total += weight;
-  const double scale = total > 0 ? static_cast<double>(weights.size()) / total : 0;
+inline std::vector<float> with_mean_one(std::vector<float> weights, const Ranks& ranks = {}) {
+  const double total = ranks.sum(std::accumulate(weights.begin(), weights.end(), 0.0));
+  const double scale = total > 0 ? ranks.sum(static_cast<double>(weights.size())) / total : 0;
   for (float& weight : weights) weight = total > 0 ? std::max(static_cast<float>(weight * scale), 1e-6F) : 1;
   return weights;
 }
@@ -61,11 +61,12 @@ inline std::vector<float> merged_repeats(const Csr& events, Span<const float> we
 }
 
 /// Each column's total weight.
-inline std::vector<float> column_weights(WeightedCsr matrix) {
+inline std::vector<float> column_weights(WeightedCsr matrix, const Ranks& ranks = {}) {
   std::vector<double> sums(matrix.events.cols());
   for (Index e = 0; e < matrix.events.entries(); ++e) {
     sums[matrix.events.columns()[e]] += matrix.weights.empty() ? 1 : matrix.weights[e];
   }
+  ranks.reduce(sums);
   return {sums.begin(), sums.end()};
 }
 

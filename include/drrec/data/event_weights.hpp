@@ -20,20 +20,24 @@ struct EventWeightOptions {
   /// How much a pair's repeats add to its weight. With 0 it has the weight of its heaviest event, with 1 the
   /// sum of them all, and in general the first times (the second / the first)^repeats.
   double repeats = 0;
+
+  Ranks ranks = {};  ///< The mean and the newest event are those of all these ranks' events.
 };
 
 /// A weight for each entry of `events.items`: the log's own weight, scaled to a mean of 1, times its decay.
 /// It is empty if they would all be 1.
 DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events,
-                                                   EventWeightOptions options = {}) {
+                                                   const EventWeightOptions& options = {}) {
   detail::require_timed_events(events);
-  std::vector<float> weights = detail::with_mean_one(events.weights);
-  if (options.half_life == no_decay || events.items.entries() == 0) return weights;
+  const Ranks& ranks = options.ranks;
+  std::vector<float> weights = detail::with_mean_one(events.weights, ranks);
+  if (options.half_life == no_decay || !ranks.any(events.items.entries() > 0)) return weights;
   detail::require_positive("half_life", options.half_life);
-  detail::require<OptionError>(!events.times.empty(),
+  detail::require<OptionError>(!events.times.empty() || events.items.entries() == 0,
                                "`half_life` needs a log with times; choose their column with `time_column`");
   constexpr double one_day = 86'400e6, least = 1e-4;
-  const auto newest = static_cast<double>(*std::max_element(events.times.begin(), events.times.end()));
+  const auto newest = static_cast<double>(ranks.largest(
+      events.times.empty() ? std::numeric_limits<Time>::min() : std::ranges::max(events.times)));
   weights.resize(events.times.size(), 1);
   for (std::size_t e = 0; e < weights.size(); ++e) {
     const double age = (newest - static_cast<double>(events.times[e])) / one_day;
@@ -45,7 +49,7 @@ DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events,
 /// A weight for each entry of `events.items.without_repeats()`. It is empty if the options and the log give
 /// no reason for weights.
 DRREC_COLD inline std::vector<float> pair_weights(const TimedEvents& events,
-                                                  EventWeightOptions options = {}) {
+                                                  const EventWeightOptions& options = {}) {
   detail::require_between("repeats", options.repeats, 0, 1);
   const std::vector<float> weights = event_weights(events, options);
   if (weights.empty() && options.repeats == 0) return {};

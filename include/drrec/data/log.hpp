@@ -23,6 +23,9 @@ struct Log {
   /// Each user's items that were rated too low to be events. Lists leave them out. It may have no rows.
   Csr disliked = {};
 
+  /// For one rank's share of a log: each event's number in the whole. This is not public API.
+  std::vector<Index> places = {};
+
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
   bool operator==(const Log&) const = default;
 };
@@ -71,6 +74,8 @@ inline void require_log(const Log& log) {
   require(log.items.size() == log.users.size() && (log.times.empty() || log.times.size() == log.users.size()),
           "Log: users, items and any times must be equally long");
   require_times_and_weights(log.size(), log.times, log.weights);
+  require(log.places.empty() || log.places.size() == log.users.size(),
+          "Log: a rank's share cannot be changed");
   require(log.disliked.rows() <= log.user_count && log.disliked.cols() <= log.item_count,
           "Log: disliked has more users or items than the log");
   require_indices("Log: users", Span<const Index>(log.users), 0, log.user_count);
@@ -87,12 +92,14 @@ void keep_events(Log& log, const Keeps& keeps) {
     log.items[kept] = log.items[e];
     if (!log.times.empty()) log.times[kept] = log.times[e];
     if (!log.weights.empty()) log.weights[kept] = log.weights[e];
+    if (!log.places.empty()) log.places[kept] = log.places[e];
     ++kept;
   }
   log.users.resize(kept);
   log.items.resize(kept);
   if (!log.times.empty()) log.times.resize(kept);
   if (!log.weights.empty()) log.weights.resize(kept);
+  if (!log.places.empty()) log.places.resize(kept);
 }
 
 /// The events' numbers, grouped by user or item and otherwise in ascending order.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "drrec/core/detail/random.hpp"
+#include "drrec/core/ranks.hpp"
 #include "drrec/data/detail/user_group.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/data/log.hpp"
@@ -51,6 +52,8 @@ struct Shares {
   double valid, test;
 };
 
+inline constexpr double usual_validation_share = 0.1;
+
 /// Divides a sequence of `count` elements into parts. Training keeps at least one element, and so does the
 /// last part if `count` is at least 2.
 class Cuts {
@@ -70,6 +73,8 @@ class Cuts {
     return {std::max<Size>(valid_end - 1, 1), valid_end};
   }
 
+  [[nodiscard]] Size trained() const { return train_end_; }
+
   Part operator()(Size place) const {
     return place < train_end_ ? Part::train : (place < valid_end_ ? Part::valid : Part::test);
   }
@@ -81,10 +86,17 @@ class Cuts {
 };
 
 inline void divide_at_random(const std::vector<Index>& members, Shares shares, const Random& random,
-                             std::vector<Part>& parts) {
-  const auto count = static_cast<Index>(members.size());
-  const Cuts cuts(count, shares);
-  for (Index k = 0; k < count; ++k) parts[members[k]] = cuts(random.permuted(k, count));
+                             std::vector<Part>& parts, const Ranks& ranks = {}) {
+  const Run all = ranks.run_of(std::ssize(members));
+  const Cuts cuts(all.total, shares);
+  for (Index k = 0; k < std::ssize(members); ++k)
+    parts[members[k]] =
+        cuts(random.permuted(static_cast<Index>(all.first + k), static_cast<Index>(all.total)));
+}
+
+inline void require_times_for_timeline(bool has_times) {
+  require(has_times,
+          "the timeline shift needs times; choose a column with `time_column`, or another `shift`");
 }
 
 inline std::vector<Index> users_with_events(const Log& log) {
@@ -197,16 +209,16 @@ inline std::vector<Part> split_parts(const Log& log, const SplitOptions& options
     });
   }
   if (options.shift == Shift::timeline) {
-    require(!log.times.empty(),
-            "the timeline shift needs times; choose a column with `time_column`, or another `shift`");
+    require_times_for_timeline(!log.times.empty());
     if (options.at) return split_at(log, *options.at);
     return split_in_time(log, {std::vector<Index>(log.size()), 1}, 1,
-                         [&](Size count) { return Cuts(count, shares(0.1, 0.2)); });
+                         [&](Size count) { return Cuts(count, shares(usual_validation_share, 0.2)); });
   }
   if (options.shift == Shift::popularity || !options.by_user)
-    return split_pairs(log, shares(0.1, 0.2), options);
+    return split_pairs(log, shares(usual_validation_share, 0.2), options);
   std::vector<Part> parts(log.user_count);
-  divide_at_random(users_with_events(log), shares(0.1, 0.1), Random(options.seed, Purpose::split), parts);
+  divide_at_random(users_with_events(log), shares(usual_validation_share, 0.1),
+                   Random(options.seed, Purpose::split), parts);
   return parts_of_events(parts, log.users);
 }
 

@@ -48,7 +48,7 @@ DRREC_COLD inline void add_metrics(NamedValues& summary, const Metrics& metrics)
 /// New users are ranked from most of their held-out events, so their metrics are not comparable with others'.
 DRREC_COLD inline void add_groups(NamedValues& summary, const Holdout& holdout, Index k,
                                   const std::vector<UserMetrics>& users) {
-  if (holdout.new_users() == 0 || holdout.new_users() == holdout.queries().size()) return;
+  if (holdout.new_users() == 0 || holdout.new_users() == holdout.ranked_users()) return;
   for (const bool known : {true, false}) {
     for (const auto& [name, metric] : {std::pair("ndcg", &UserMetrics::ndcg),
                                        {"recall", &UserMetrics::recall},
@@ -58,7 +58,7 @@ DRREC_COLD inline void add_groups(NamedValues& summary, const Holdout& holdout, 
       for (std::size_t q = 0; q < users.size(); ++q) {
         if ((holdout.queries().users[q] != no_index) == known) mean.add(users[q].*metric);
       }
-      summary.set(sentence(known ? "known_" : "new_", name, '@', k), mean.value().value_or(0));
+      summary.set(sentence(known ? "known_" : "new_", name, '@', k), mean.value(holdout.ranks()).value_or(0));
     }
   }
 }
@@ -84,7 +84,7 @@ Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Inde
     detail::add_metrics(result.summary, result.at_each_k.back());
     detail::add_groups(result.summary, holdout, k, result.each_user.back());
   }
-  result.summary.set("users", holdout.queries().size());
+  result.summary.set("users", holdout.ranked_users());
   result.summary.set("new_users", holdout.new_users());
   result.summary.set("unknown_item_pairs", holdout.unknown_items());
   result.summary.set("seen_pairs", holdout.seen_items());

@@ -8,6 +8,7 @@
 
 #include "drrec/core/detail/random.hpp"
 #include "drrec/core/queries.hpp"
+#include "drrec/core/ranks.hpp"
 
 namespace drrec {
 
@@ -20,25 +21,26 @@ struct HoldoutOptions {
       true;  ///< False: all their events are truth, for lists made with no history from here.
   const Csr* disliked = nullptr;       ///< For a test set: items that a user's list never holds.
   bool validation_in_history = false;  ///< A known user's validation events follow their training events.
+  Ranks ranks = {};  ///< Those that divide the users. Counts and metrics are then those of all.
 };
 
 namespace detail {
 
 /// Whether two sets of held-out events are the same, comparing only the users and items that are in `train`.
-inline bool same_held_out(const Csr& train, const Csr& first, const Csr& second) {
+inline bool same_held_out(const Csr& train, const Csr& first, const Csr& second, const Ranks& ranks = {}) {
   const auto known = [&](const Csr& events, Index user) {
     std::vector<Index> items;
     if (user < events.rows()) items.assign(events.row(user).begin(), events.row(user).end());
     std::erase_if(items, [&](Index item) { return item >= train.cols(); });
     return items;
   };
-  bool any = false;
-  for (Index user = 0; user < train.rows(); ++user) {
+  bool any = false, differ = false;
+  for (Index user = 0; user < train.rows() && !differ; ++user) {
     const std::vector<Index> items = known(first, user);
-    if (items != known(second, user)) return false;
+    differ = items != known(second, user);
     any = any || !items.empty();
   }
-  return any;
+  return !ranks.any(differ) && ranks.any(any);
 }
 
 }  // namespace detail
@@ -54,15 +56,18 @@ class Holdout {
  public:
   /// `events` numbers users and items as `train` does. It may have more of both, which training has not seen.
   Holdout(const Csr& train, const Csr& events, HoldoutOptions options = {})
-      : queries_(Queries::over(train.cols())), truth_(train.cols()), item_counts_(train.column_counts()) {
+      : ranks_(options.ranks),
+        queries_(Queries::over(train.cols())),
+        truth_(train.cols()),
+        item_counts_(ranks_.sums(train.column_counts())) {
     detail::require_count("most_users", options.most_users, 1);
     std::vector<Index> history, truth, left_out;
     const auto in_catalogue = [&](Index item) { return item < train.cols(); };
     repeats_validation_ =
-        options.validation != nullptr && detail::same_held_out(train, events, *options.validation);
+        options.validation != nullptr && detail::same_held_out(train, events, *options.validation, ranks_);
     if (repeats_validation_) options.validation = options.disliked = nullptr;
     keeps_seen_ = options.keep_seen;
-    users_ = choose_users(events, options);
+    users_ = choose_users(events, train.rows(), options);
     for (const Index user : users_) {
       const Span<const Index> own = events.row(user);
       const bool known = user < train.rows() && !train.row(user).empty();
@@ -92,9 +97,19 @@ class Holdout {
       queries_.add(known ? user : no_index, history, left_out);
       truth_.push_row(truth);
     }
+    ranked_users_ = queries_.size();
+    new_users_ = std::ranges::count(queries_.users, no_index);
+    pairs_ = truth_.entries() + unknown_items_;
+    for (Size* count : {&ranked_users_, &new_users_, &pairs_, &unknown_items_, &seen_items_})
+      *count = ranks_.sum(*count);
   }
 
+  /// With several ranks, these are of this rank's users, and so is whatever has a row for each query.
   [[nodiscard]] const Queries& queries() const { return queries_; }
+  [[nodiscard]] const Ranks& ranks() const { return ranks_; }
+
+  /// The number of queries on all ranks.
+  [[nodiscard]] Size ranked_users() const { return ranked_users_; }
 
   /// Each query's row in the held-out events.
   [[nodiscard]] Span<const Index> users() const { return users_; }
@@ -110,7 +125,7 @@ class Holdout {
   [[nodiscard]] Span<const Index> item_counts() const { return item_counts_; }
 
   /// Ranked users who were not in training.
-  [[nodiscard]] Size new_users() const { return std::ranges::count(queries_.users, no_index); }
+  [[nodiscard]] Size new_users() const { return new_users_; }
 
   /// Truth pairs whose item is outside the catalogue.
   [[nodiscard]] Size unknown_items() const { return unknown_items_; }
@@ -119,7 +134,7 @@ class Holdout {
   [[nodiscard]] Size seen_items() const { return seen_items_; }
 
   /// All truth pairs, and those of them that no list can hold.
-  [[nodiscard]] Size pairs() const { return truth_.entries() + unknown_items_; }
+  [[nodiscard]] Size pairs() const { return pairs_; }
   [[nodiscard]] Size unreachable_pairs() const { return unknown_items_ + (keeps_seen_ ? 0 : seen_items_); }
 
   /// Why most of those are out of reach, and what to do about it.
@@ -131,28 +146,36 @@ class Holdout {
   }
 
  private:
-  static std::vector<Index> choose_users(const Csr& events, const HoldoutOptions& options) {
+  /// Over all ranks, the first `trained` users of each come before any rank's later ones.
+  static std::vector<Index> choose_users(const Csr& events, Index trained, const HoldoutOptions& options) {
     std::vector<Index> users;
     for (Index user = 0; user < events.rows(); ++user) {
       if (!events.row(user).empty()) users.push_back(user);
     }
-    const auto count = static_cast<Index>(users.size());
+    const Size own = std::ssize(users), own_early = std::ranges::lower_bound(users, trained) - users.begin();
+    const detail::Run early = options.ranks.run_of(own_early), late = options.ranks.run_of(own - own_early);
+    const Index count = detail::to_index("held-out users", early.total + late.total);
     if (count <= options.most_users) return users;
     const detail::Random random(options.seed, detail::Purpose::validation_users);
-    std::vector<Index> sample(options.most_users);
-    for (Index k = 0; k < options.most_users; ++k) sample[k] = users[random.permuted(k, count)];
+    std::vector<Index> sample;
+    for (Index k = 0; k < options.most_users; ++k) {
+      const Size place = random.permuted(k, count), as_early = place - early.first;
+      const Size as_late = place - early.total - late.first + own_early;
+      if (as_early >= 0 && as_early < own_early) sample.push_back(users[as_early]);
+      if (as_late >= own_early && as_late < own) sample.push_back(users[as_late]);
+    }
     std::ranges::sort(sample);
     return sample;
   }
 
+  Ranks ranks_;
   Queries queries_;
   std::vector<Index> users_;
   bool repeats_validation_ = false, keeps_seen_ = false;
   Csr truth_;
   std::vector<Index> truth_sizes_;
   std::vector<Index> item_counts_;
-  Size unknown_items_ = 0;
-  Size seen_items_ = 0;
+  Size ranked_users_ = 0, new_users_ = 0, pairs_ = 0, unknown_items_ = 0, seen_items_ = 0;
 };
 
 }  // namespace drrec

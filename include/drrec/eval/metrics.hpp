@@ -87,10 +87,12 @@ class Mean {
     if (term != 0) terms_.push_back(term);
   }
 
-  [[nodiscard]] std::optional<double> value() {
-    if (count_ == 0) return std::nullopt;
+  /// Over the terms of all `ranks`.
+  [[nodiscard]] std::optional<double> value(const Ranks& ranks = {}) {
     std::ranges::sort(terms_);
-    return std::accumulate(terms_.begin(), terms_.end(), 0.0) / static_cast<double>(count_);
+    std::array totals{std::accumulate(terms_.begin(), terms_.end(), 0.0), static_cast<double>(count_)};
+    ranks.reduce(totals);
+    return totals[1] > 0 ? std::optional(totals[0] / totals[1]) : std::nullopt;
   }
 
  private:
@@ -141,16 +143,18 @@ inline Metrics score_lists(const Csr& lists, const Holdout& holdout, Index k,
       if (wanted[g] > 0) group_recall[g].add(found[g] / wanted[g]);
     }
   }
+  const Ranks& ranks = holdout.ranks();
+  ranks.reduce(last_listed, Ranks::Op::max);
   const auto listed = static_cast<double>(truth.cols() - std::ranges::count(last_listed, no_index));
   return {k,
-          ndcg.value().value_or(0),
-          recall.value().value_or(0),
-          precision.value().value_or(0),
-          hit.value().value_or(0),
+          ndcg.value(ranks).value_or(0),
+          recall.value(ranks).value_or(0),
+          precision.value(ranks).value_or(0),
+          hit.value(ranks).value_or(0),
           listed / std::max(truth.cols(), 1),
-          group_recall[0].value(),
-          group_recall[1].value(),
-          group_recall[2].value()};
+          group_recall[0].value(ranks),
+          group_recall[1].value(ranks),
+          group_recall[2].value(ranks)};
 }
 
 /// Ranks the whole catalogue for the holdout's users, and scores the lists.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
+#include "drrec/backend/detail/reduction.hpp"
 #include "drrec/core/weighted_csr.hpp"
 #include "drrec/graph/detail/adjacency_kernels.hpp"
 #include "drrec/graph/detail/node_order.hpp"
@@ -33,6 +34,11 @@ struct GraphData {
   /// user's mean, for their added edge. The second has each item's total.
   Buffer<T, B> event_weights;
   std::vector<float> item_weights;
+
+  /// If there are several ranks, the graph has this rank's users and their edges, and all items. The items'
+  /// degrees and weights are those of the whole graph.
+  Ranks ranks;
+  Run all_users, all_edges;
 
   Size rounds = 0;  ///< How often edges have been added.
 
@@ -89,12 +95,22 @@ class NormalizedAdjacency {
       : NormalizedAdjacency(backend, WeightedCsr{interactions, {}}) {}
 
   NormalizedAdjacency(B& backend, WeightedCsr interactions)
+      : NormalizedAdjacency(backend, interactions, Ranks()) {}
+
+  /// One rank's part of a graph. This is for `DrGnn`, and is not public API.
+  NormalizedAdjacency(B& backend, WeightedCsr interactions, const Ranks& ranks)
       : backend_(&backend), users_(interactions.events.rows()), items_(interactions.events.cols()) {
     const Csr distinct = interactions.events.without_repeats();
     edges_ = distinct.entries();
-    detail::to_index("NormalizedAdjacency: users and items", Size{users_} + items_);
-    detail::to_index("NormalizedAdjacency: edges and users", Size{edges_} + users_);
-    data_.item_degrees = distinct.column_counts();
+    data_.ranks = ranks;
+    data_.all_users = ranks.run_of(users_);
+    data_.all_edges = ranks.run_of(edges_);
+    detail::to_index("NormalizedAdjacency: users and items", data_.all_users.total + items_);
+    detail::to_index("NormalizedAdjacency: edges and users", data_.all_edges.total + users_);
+    data_.item_degrees = ranks.sums(distinct.column_counts());
+    std::vector<Index> item_offsets(Size{items_} + 1);
+    std::partial_sum(data_.item_degrees.begin(), data_.item_degrees.end(), item_offsets.begin() + 1);
+    data_.item_offsets = {backend, item_offsets};
     data_.seen = {backend, distinct.as_sets()};
     data_.edges = {backend, distinct};
     data_.user_of_edge.resize(edges_);
@@ -102,7 +118,7 @@ class NormalizedAdjacency {
                          detail::RowOfEntry{data_.edges.offsets.data(), data_.user_of_edge.data()});
     build_sides(distinct);
     find_roots(false, data_.inverse_roots);
-    if (!interactions.weights.empty()) keep_weights(interactions, distinct);
+    if (ranks.any(!interactions.weights.empty())) keep_weights(interactions, distinct);
     find_roots(false, data_.plain_roots);
   }
 
@@ -131,7 +147,7 @@ class NormalizedAdjacency {
   void set_added_edges(SpanOn<const Index, B> item_of_user) {
     detail::require_size("set_added_edges: item_of_user", item_of_user, users_);
     detail::require_indices("set_added_edges: item_of_user", item_of_user, no_index, items_);
-    if (users_ == 0 || items_ == 0) return;
+    if (data_.all_users.total == 0 || items_ == 0) return;
     ++data_.rounds;
     data_.added_item.resize(users_);
     if (item_of_user.data() != data_.added_item.data()) {
@@ -153,8 +169,8 @@ class NormalizedAdjacency {
   DRREC_COLD void keep_weights(WeightedCsr given, const Csr& distinct) {
     detail::require_weights("NormalizedAdjacency: weights", given.weights, given.events.entries());
     const std::vector<float> weights =
-        detail::with_mean_one(detail::merged_repeats(given.events, given.weights, 1));
-    data_.item_weights = detail::column_weights({distinct, weights});
+        detail::with_mean_one(detail::merged_repeats(given.events, given.weights, 1), data_.ranks);
+    data_.item_weights = detail::column_weights({distinct, weights}, data_.ranks);
     std::vector<T> all(weights.begin(), weights.end()), degrees;
     for (Index user = 0; user < users_; ++user) {
       const auto first = weights.begin() + distinct.offsets()[user];
@@ -163,7 +179,10 @@ class NormalizedAdjacency {
       all.push_back(count > 0 ? static_cast<T>(total / count) : T(1));
       degrees.push_back(static_cast<T>(total));
     }
-    degrees.insert(degrees.end(), data_.item_weights.begin(), data_.item_weights.end());
+    // The ranks' degrees are added up, so one of them has the items' weights and the others 0.
+    if (data_.ranks.leads())
+      degrees.insert(degrees.end(), data_.item_weights.begin(), data_.item_weights.end());
+    degrees.resize(nodes());
     weighted_degrees_ = {*backend_, degrees};
     data_.event_weights = {*backend_, all};
   }
@@ -196,9 +215,6 @@ class NormalizedAdjacency {
   /// no more edges than nodes, where a row is hardly ever gathered twice.
   void build_sides(const Csr& distinct) {
     build_items_side();
-    data_.item_offsets.resize(Size{items_} + 1);
-    backend_->copy(data_.item_offsets.data(), data_.by_item.pattern.offsets.data(),
-                   data_.item_offsets.size() * sizeof(Index));
     if constexpr (std::same_as<typename B::Space, Host>) {
       if (edges_ > nodes()) return reorder_sides(distinct);
     }
@@ -228,12 +244,14 @@ class NormalizedAdjacency {
     const bool weighted = weighted_degrees_.size() > 0;
     const auto find = [&](const detail::Side<B, T>& side, Index first, Index count) {
       backend_->for_each(count,
-                         detail::InverseRootDegrees<T>{
+                         detail::NodeDegrees<T>{
                              data_.view(side, grown), weighted ? weighted_degrees_.data() + first : nullptr,
                              weighted ? data_.event_weights.data() + edges_ : nullptr, roots.data() + first});
     };
     find(data_.by_user, 0, users_);
     find(data_.by_item, users_, items_);
+    detail::all_reduce(*backend_, data_.ranks, roots.view().subspan(users_, items_));
+    backend_->for_each(nodes(), detail::InverseRoots<T>{roots.data()});
   }
 
   B* backend_;

@@ -54,11 +54,7 @@ class DroEdgeWeights {
                                halved_.of(*backend_, options_.precision, rows.items), weights.to_users.data(),
                                every_row() ? to_items : nullptr});
     if (every_row()) {
-      by_item_.resize(graph.edges());
-      backend_->for_each_row(
-          data.by_item.work(8),
-          detail::ItemWeights<T>{data.by_item.pattern.view(), data.by_item.edge_of_entry.data(),
-                                 by_item_.data(), to_items, event_weights_by_item(graph)});
+      normalize_by_item(graph, to_items);
     } else if (!weights.symmetric()) {
       backend_->copy(to_items, weights.to_users.data(), weights.to_users.size() * sizeof(T));
     }
@@ -136,6 +132,25 @@ class DroEdgeWeights {
             graph.data().event_weights.data()};
   }
 
+  void normalize_by_item(const Graph& graph, T* logits) {
+    using Pass = typename detail::ItemWeights<T>::Pass;
+    const auto& data = graph.data();
+    const T* nominal = event_weights_by_item(graph);
+    by_item_.resize(graph.edges());
+    peaks_.resize(graph.items());
+    totals_.resize(2 * Size{graph.items()});
+    const auto run = [&](Pass pass) {
+      backend_->for_each_row(data.by_item.work(8),
+                             detail::ItemWeights<T>{pass, data.view(data.by_item, false), by_item_.data(),
+                                                    logits, nominal, peaks_.data(), totals_.data()});
+    };
+    run(Pass::peaks);
+    detail::all_reduce(*backend_, data.ranks, peaks_.view(), Ranks::Op::max);
+    run(Pass::totals);
+    detail::all_reduce(*backend_, data.ranks, totals_.view());
+    run(Pass::weights);
+  }
+
   const T* event_weights_by_item(const Graph& graph) {
     if (graph.event_weights().empty()) return nullptr;
     graph.data().arrange(*backend_, graph.data().by_item, false, {graph.event_weights().data()}, nominal_);
@@ -144,7 +159,7 @@ class DroEdgeWeights {
 
   B* backend_;
   DroOptions options_;
-  Buffer<T, B> scales_, by_item_, d_dots_, nominal_;
+  Buffer<T, B> scales_, by_item_, d_dots_, nominal_, peaks_, totals_;
   Matrix<T, B> pull_;
   detail::HalvedCopy<B, T> halved_;
 };

@@ -213,12 +213,13 @@ class Propagation {
     const Out out = detail::split(graph, "Propagation: the output", output, width);
     detail::require_apart("Propagation: the output", out, table);
     if (layers_ == 0) return copy(table, out);
+    const Tables<const T> first{halved_input_.users.of(*backend_, precision_, table.users),
+                                halved_input_.items.of(*backend_, precision_, table.items)};
+    if (graph.data().ranks.several()) return mean_across_ranks(graph, a, first, out);
     // Users read only items and items only users, so the layers form two separate chains, and each needs one
     // matrix per side. In full precision the first chain uses the second's part of the output as work space,
     // so only the smaller side needs an extra matrix.
     const bool fewer_users = graph.users() <= graph.items();
-    const Tables<const T> first{halved_input_.users.of(*backend_, precision_, table.users),
-                                halved_input_.items.of(*backend_, precision_, table.items)};
     for (const bool ends_in_users : {fewer_users, !fewer_users}) {
       Tables<T> work{out.users, out.items};
       if (detail::is_halved<B, T>(precision_, width)) {
@@ -245,6 +246,28 @@ class Propagation {
         graph.data().by_item.multiply(*backend_, a.by_item, x, y, table.items, scale);
       }
       x = y;
+    }
+  }
+
+  /// An item's row is a sum over the ranks' users. It travels while the users' rows of that layer are
+  /// computed.
+  void mean_across_ranks(const Graph& graph, const Values& a, Tables<const T> table, Out out) {
+    const auto& data = graph.data();
+    const Index width = out.items.cols();
+    spare_.resize(graph.items(), width);
+    Tables<const T> x = table;
+    for (Index l = 1; l <= layers_; ++l) {
+      const T scale = l == layers_ ? mean_factor() : T(1);
+      const bool halved = l < layers_ && detail::is_halved<B, T>(precision_, width);
+      const detail::Rows<T> items = (layers_ - l) % 2 == 0 ? out.items : detail::Rows<T>(spare_.view());
+      const detail::Table<T> users =
+          halved ? halved_work_.users.room(graph.users(), width) : detail::Table<T>(out.users);
+      data.by_item.multiply(*backend_, a.by_item, x.users, items,
+                            data.ranks.leads() ? table.items : detail::Table<const T>(), scale);
+      detail::Reduction<B, T> sum(*backend_, data.ranks, detail::values_of<B>(items));
+      data.by_user.multiply(*backend_, a.by_user, x.items, users, table.users, scale);
+      sum.wait();
+      x = {users, halved_work_.items.of(*backend_, halved ? precision_ : Precision::full, items)};
     }
   }
 

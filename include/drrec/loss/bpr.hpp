@@ -131,7 +131,7 @@ class BprLoss {
     backend_->for_each_row(
         data.each_user(4 * Size{out.cols()}),
         detail::BprOfUser<T>{prepare(halved_.of(*backend_, precision_, rows.items), graph.edges(),
-                                     graph.users(), data.event_weights.data()),
+                                     data.all_edges.total, graph.users(), data.event_weights.data()),
                              data.edges.view(), negatives.data(), rows.users, d_rows.users});
     // A pair's two coefficients are opposite, so `pull_` can be reused for `push_` in the items' order.
     data.arrange(*backend_, data.by_item, false, {push_.data()}, pull_);
@@ -139,7 +139,7 @@ class BprLoss {
     data.by_item.multiply(*backend_, pull_, users, d_rows.items, {}, -1);
     backend_->scatter_add(detail::ScatterAdd<T>{graph.edges(), negatives.data(), push_.data(), users,
                                                 d_rows.items, graph.edge_users().data()});
-    return {*backend_, terms_, mean_factor(graph.edges())};
+    return {*backend_, terms_, mean_factor(data.all_edges.total)};
   }
 
   /// Over a mini-batch, with no graph. Overwrites `d_users` and `d_items`, whose shapes are those of the
@@ -202,22 +202,23 @@ class BprLoss {
   /// Stores each triple's loss and coefficients, and its user's gradient in a row of `d_rows`.
   void score(Triples<B> triples, detail::Rows<const T> users, detail::Rows<const T> items,
              detail::Rows<T> d_rows) {
-    backend_->for_each_row(
-        detail::Work<T>{d_rows.rows(), 4 * Size{users.cols()}},
-        detail::BprOfTriple<T>{prepare(items, d_rows.rows(), d_rows.rows()), triples.users.data(),
-                               triples.positives.data(), triples.negatives.data(), users, d_rows});
+    backend_->for_each_row(detail::Work<T>{d_rows.rows(), 4 * Size{users.cols()}},
+                           detail::BprOfTriple<T>{prepare(items, d_rows.rows(), d_rows.rows(), d_rows.rows()),
+                                                  triples.users.data(), triples.positives.data(),
+                                                  triples.negatives.data(), users, d_rows});
   }
 
-  static double mean_factor(Index pairs) { return 1.0 / detail::max(pairs, 1); }
+  static double mean_factor(Size pairs) { return 1.0 / detail::max<Size>(pairs, 1); }
 
-  detail::BprPairs<T> prepare(detail::Table<const T> items, Index pairs, Index rows,
+  /// The mean is over `all_pairs`, which counts those of the other ranks too.
+  detail::BprPairs<T> prepare(detail::Table<const T> items, Index pairs, Size all_pairs, Index rows,
                               const T* weights = nullptr) {
     pull_.resize(pairs);
     push_.resize(pairs);
     terms_.resize(rows);
     return {items,
             static_cast<T>(1 / tau_),
-            static_cast<T>(mean_factor(pairs) / tau_),
+            static_cast<T>(mean_factor(all_pairs) / tau_),
             pull_.data(),
             push_.data(),
             terms_.data(),

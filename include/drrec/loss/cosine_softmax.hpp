@@ -106,7 +106,7 @@ class CosineSoftmaxLoss {
         detail::Work<T>{graph.users(), 3 * Size{width} * per_user},
         detail::SoftmaxOfUser<T>{data.edges.view(), negatives.data(), per_user, unit.users,
                                  halved_.of(*backend_, precision_, unit.items), static_cast<T>(1 / tau_),
-                                 static_cast<T>(1.0 / graph.edges()), pull_.data(), push_.data(),
+                                 static_cast<T>(1.0 / data.all_edges.total), pull_.data(), push_.data(),
                                  terms_.data(), d_rows.users, graph.data().event_weights.data()});
     data.arrange(*backend_, data.by_item, false, {pull_.data()}, by_item_);
     const detail::Table<const T> users = halved_.of(*backend_, precision_, unit.users);

@@ -51,20 +51,22 @@ class L2Penalty {
     const auto rows = detail::split(graph, "L2Penalty: table", table, width);
     const auto d_rows = detail::split(graph, "L2Penalty: d_table", d_table, width);
     detail::require_apart("L2Penalty: d_table", d_rows, rows);
-    if (strength_ == 0 || graph.edges() == 0) return 0.0;
+    const auto& data = graph.data();
+    if (strength_ == 0 || data.all_edges.total == 0) return 0.0;
     detail::require_indices("L2Penalty: negatives", negatives, no_index, graph.items());
     counts_.resize(graph.items());
     terms_.resize(graph.nodes());
     backend_->count_keys(negatives, graph.items(), counts_.data());
-    const auto& data = graph.data();
-    const auto strength = static_cast<T>(strength_ / graph.edges());
+    detail::all_reduce(*backend_, data.ranks, counts_.view());
+    const auto strength = static_cast<T>(strength_ / data.all_edges.total);
     backend_->for_each_row(detail::Work<T>{graph.users(), width},
                            detail::CountedL2<T>{data.edges.offsets.data(), nullptr, strength, rows.users,
                                                 d_rows.users, terms_.data()});
     backend_->for_each_row(detail::Work<T>{graph.items(), width},
                            detail::CountedL2<T>{data.item_offsets.data(), counts_.data(), strength,
                                                 rows.items, d_rows.items, terms_.data() + graph.users()});
-    return {*backend_, terms_, 0.5};
+    // Every rank has the items, so only one counts their terms.
+    return {*backend_, terms_.view().subspan(0, data.ranks.leads() ? graph.nodes() : graph.users()), 0.5};
   }
 
  private:

@@ -18,6 +18,7 @@ struct DrawUnseen {
   Pattern seen;
   Index per_user;  ///< 0: one for each edge.
   Stepwise<Random> stream;
+  Size skipped;  ///< The draws of the ranks before this one.
   Index* negatives;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
@@ -28,7 +29,7 @@ struct DrawUnseen {
     if (unseen == 0) return lanes.each_index(count, [&](Index k) { drawn[k] = no_index; });
     const Random random = stream.get();
     lanes.absent(
-        seen.picks(user), count, [&](Size k) { return random.below(first + k, unseen); }, drawn);
+        seen.picks(user), count, [&](Size k) { return random.below(skipped + first + k, unseen); }, drawn);
   }
 };
 
@@ -62,16 +63,17 @@ class NegativeSampler {
   void per_edge(const NormalizedAdjacency<B, T>& graph, Size step, SpanOn<Index, B> negatives) const {
     detail::require_size("NegativeSampler: negatives", negatives, graph.edges());
     backend_->for_each_row(graph.data().each_user(16),
-                           detail::DrawUnseen{graph.data().seen.view(), 0, random(step), negatives.data()});
+                           detail::DrawUnseen{graph.data().seen.view(), 0, random(step),
+                                              graph.data().all_edges.first, negatives.data()});
   }
 
   /// For each user in turn, `negatives.size() / graph.users()` items that they have not seen.
   template <std::floating_point T>
   void per_user(const NormalizedAdjacency<B, T>& graph, Size step, SpanOn<Index, B> negatives) const {
     const Index count = detail::negatives_per_user(negatives.size(), graph.users());
-    backend_->for_each_row(
-        detail::Work<T>{graph.users(), Size{16} * count},
-        detail::DrawUnseen{graph.data().seen.view(), count, random(step), negatives.data()});
+    backend_->for_each_row(detail::Work<T>{graph.users(), Size{16} * count},
+                           detail::DrawUnseen{graph.data().seen.view(), count, random(step),
+                                              graph.data().all_users.first * count, negatives.data()});
   }
 
   /// Draws from all `items` items, seen or not, for a whole batch to share.

@@ -83,6 +83,14 @@ struct Description {
 
   WarmTraining warm = {};
   bool can_start_warm = false;  ///< Whether the model has `start_from`. The registry fills this in.
+  bool divides = false;  ///< Whether it trains on several ranks, by `own_values`. The registry fills this in.
+
+  /// Throws `OptionError` if the model cannot train on these ranks.
+  void require_trains_on(const Ranks& ranks) const {
+    detail::require<OptionError>(
+        divides || !ranks.several(), name,
+        " trains on one rank only; run it as one process, or choose drgnn or desmil");
+  }
 
   /// The family that the model is trained as. Throws `OptionError` if it is not the one that was asked for.
   [[nodiscard]] Family family_for(std::optional<Family> asked) const {

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "drrec/core/detail/cached.hpp"
@@ -12,6 +13,7 @@
 #include "drrec/models/popularity.hpp"
 #include "drrec/models/step.hpp"
 #include "drrec/optim/adam.hpp"
+#include "drrec/optim/detail/row_exchange.hpp"
 #include "drrec/sequence/detail/user_clusters.hpp"
 #include "drrec/sequence/group_weights.hpp"
 #include "drrec/sequence/interest_selection.hpp"
@@ -33,48 +35,54 @@ class Desmil {
  public:
   /// `sequences` has each user's items, oldest first.
   Desmil(B& backend, const Csr& sequences, const DesmilOptions& options = {})
+      : Desmil(backend, WeightedCsr{sequences, {}}, options) {}
+
+  /// With event weights. A sample counts as much as its target does.
+  Desmil(B& backend, WeightedCsr sequences, const DesmilOptions& options = {})
+      : Desmil(backend, Ranks(), sequences, options) {}
+
+  /// On several ranks. `sequences` has this rank's users, who follow those of the ranks before it, and a
+  /// column for every item. The rank computes their samples of each batch, and the loss is that of the whole
+  /// batch.
+  Desmil(B& backend, const Ranks& ranks, WeightedCsr sequences, const DesmilOptions& options = {})
       : backend_(&backend),
         options_(options),
+        ranks_(ranks),
         extractor_(backend, detail::extractor_options(options)),
         selection_(backend),
         sampler_(backend, {options.seed}),
         loss_(backend, detail::loss_options(options)),
         table_adam_(backend, {.lr = options.lr, .lazy = options.lazy_adam}),
         attention_adam_(backend, {.lr = options.lr}),
-        batcher_(backend, sequences,
-                 {options.batch, options.history_length, options.min_history, options.order, options.seed}),
-        weights_(backend, batcher_.samples(), {options.lambda, options.sigma, options.mean_one}),
-        popularity_(sequences),
-        d_table_(backend) {
+        batcher_(backend, sequences.events,
+                 {options.batch, options.history_length, options.min_history, options.order, options.seed},
+                 ranks),
+        weights_(backend, batcher_.samples(), {options.lambda, options.sigma, options.mean_one, ranks}),
+        popularity_(ranks.sums(sequences.events.column_counts())),
+        d_table_(backend),
+        exchange_(backend) {
     detail::require_count("negatives", options.negatives, 1, 1 << 20);
     negatives_.resize(options.negatives);
-    table_.resize(sequences.cols(), options.dim);
+    table_.resize(sequences.events.cols(), options.dim);
     attention_.resize(detail::to_index("the attention's parameters", extractor_.parameter_count()));
     d_attention_.resize(attention_.size());
     fill_glorot(backend, table_.view(), {options.seed});
     extractor_.initialize(attention_);
+    if (ranks.any(!sequences.weights.empty())) keep_event_weights(sequences);
     if (options.group_dro == 0) return;
+    detail::require<OptionError>(
+        !ranks.several(), "`group_dro` clusters the users of the whole log; leave it out, or use one rank");
     const std::vector<Index> target_events = to_host(backend, batcher_.target_events());
-    groups_.emplace(backend, detail::clusters_of_events(sequences, target_events, options.seed),
+    groups_.emplace(backend, detail::clusters_of_events(sequences.events, target_events, options.seed),
                     GroupWeightsOptions{options.group_dro});
   }
 
-  /// With event weights. A sample counts as much as its target does.
-  Desmil(B& backend, WeightedCsr sequences, const DesmilOptions& options = {})
-      : Desmil(backend, sequences.events, options) {
-    if (sequences.weights.empty()) return;
-    detail::require_weights("Desmil: weights", sequences.weights, sequences.events.entries());
-    std::vector<float> of_samples;
-    for (const Index event : to_host(backend, batcher_.target_events()))
-      of_samples.push_back(sequences.weights[event]);
-    weights_.set_event_weights(of_samples);
-  }
-
-  /// One Adam step and one step of the sample weights, on the next batch: `gradient` and then `update`. Once
-  /// warm it allocates nothing, and it never waits for a GPU.
+  /// One Adam step and one step of the sample weights, on the next batch: `gradient` and then `update`. On
+  /// one rank it allocates nothing once warm, and it never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
     pending_ = false;
+    if (ranks_.several()) recording_.forget();  // Ranks meet on the host.
     backend_->repeat(recording_, batcher_.padded_shape(steps_), [this] {
       compute_next_gradient();
       apply_gradient();
@@ -156,6 +164,11 @@ class Desmil {
     if (groups_) groups_->visit_state(visit, "groups");
   }
 
+  /// How many values at the start of an array of the state are this rank's alone. All ranks have the rest.
+  [[nodiscard]] std::optional<Size> own_values(std::string_view name) const {
+    return name == "sample_weights" ? std::optional<Size>(batcher_.samples()) : std::nullopt;
+  }
+
   /// The parameters of the `InterestExtractor`.
   [[nodiscard]] SpanOn<const T, B> attention() const { return attention_; }
 
@@ -164,9 +177,19 @@ class Desmil {
   [[nodiscard]] const SampleWeights<B, T>& sample_weights() const { return weights_; }
   [[nodiscard]] const DesmilOptions& options() const { return options_; }
   [[nodiscard]] B& backend() const { return *backend_; }
+  [[nodiscard]] const Ranks& ranks() const { return ranks_; }
 
  private:
   [[nodiscard]] bool weighted() const { return options_.lambda > 0; }
+
+  DRREC_COLD void keep_event_weights(WeightedCsr sequences) {
+    detail::require_size("Desmil: weights", sequences.weights, sequences.events.entries());
+    detail::require_weights("Desmil: weights", sequences.weights, sequences.events.entries());
+    std::vector<float> of_samples;
+    for (const Index event : to_host(*backend_, batcher_.target_events()))
+      of_samples.push_back(sequences.weights[event]);
+    weights_.set_event_weights(of_samples);
+  }
 
   template <std::invocable Compute>
   StepResult<B, T> first_half(const Compute& compute) {
@@ -174,7 +197,7 @@ class Desmil {
     recording_.forget();
     compute();
     pending_ = true;
-    return {ranking_, extractor_.penalty(extraction_)};
+    return {ranking_, penalty_};
   }
 
   void compute_next_gradient() {
@@ -188,12 +211,32 @@ class Desmil {
     for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
     for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
     samples_ = batch.samples;
+    d_table_.clear();
+    if (size > 0 || !ranks_.several()) compute_own_gradient(batch, negatives);
+    if (ranks_.several()) add_up_gradients(size);
+  }
+
+  /// Each rank has the mean over its own part of the batch.
+  void add_up_gradients(Index own_samples) {
+    const MatrixOn<T, B> d_attention(d_attention_.data(), 1, static_cast<Index>(d_attention_.size()));
+    share_ = 1.0 * own_samples / std::max(ranks_.sum(own_samples), 1);
+    if (own_samples == 0) {
+      detail::zero_rows(*backend_, d_attention);
+      ranking_ = penalty_ = 0.0;
+    }
+    backend_->for_each_row(detail::Work<T>{1},
+                           detail::ScaleRows<T>{d_attention, static_cast<T>(share_), d_attention});
+    detail::all_reduce(*backend_, ranks_, d_attention_.view());
+    exchange_.sum(ranks_, table_, static_cast<T>(share_), d_table_);
+    detail::add_up(ranks_, share_, ranking_, penalty_);
+  }
+
+  void compute_own_gradient(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives) {
     auto weights =
         weighted() || weights_.has_event_weights() ? weights_.gather(samples_) : SpanOn<const T, B>();
     if (groups_) weights = groups_->gather(samples_, weights);
     const SoftmaxTargets<B, T> items{batch.targets, negatives, weights};
 
-    d_table_.clear();
     extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);
     if (options_.max_over_interests) {
       ranking_ = loss_.forward_backward(items, interests_, table_, d_interests_, d_table_);
@@ -203,6 +246,7 @@ class Desmil {
       selection_.backward(choice_, d_selected_, d_interests_);
     }
     extractor_.backward(extraction_, attention_, interests_, d_interests_, d_table_, d_attention_);
+    penalty_ = extractor_.penalty(extraction_);
   }
 
   void apply_gradient() {
@@ -212,12 +256,12 @@ class Desmil {
 
   template <std::invocable<Phase> Observer>
   StepResult<B, T> finish_step(Observer& finished) {
-    StepResult<B, T> result{ranking_, extractor_.penalty(extraction_)};
+    StepResult<B, T> result{ranking_, penalty_};
     ++steps_;
     if (groups_) groups_->update(samples_, loss_.losses());
     finished(Phase::optimization);
     if (weighted()) {
-      result.hsic = weights_.update(samples_, interests_);
+      detail::add_up(ranks_, share_, result.hsic.emplace(weights_.update(samples_, interests_)));
       finished(Phase::weight_update);
     }
     return result;
@@ -233,6 +277,7 @@ class Desmil {
 
   B* backend_;
   DesmilOptions options_;
+  Ranks ranks_;
   InterestExtractor<B, T> extractor_;
   InterestSelection<B, T> selection_;
   NegativeSampler<B> sampler_;
@@ -243,15 +288,17 @@ class Desmil {
   std::optional<GroupWeights<B, T>> groups_;
   Popularity popularity_;
   RowGradient<B, T> d_table_;
+  detail::RowExchange<B, T> exchange_;
   typename InterestExtractor<B, T>::Context extraction_;
   typename InterestSelection<B, T>::Context choice_;
   Matrix<T, B> table_, interests_, selected_, d_interests_, d_selected_;
   Buffer<T, B> attention_, d_attention_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
-  SpanOn<const Index, B> samples_;  ///< Those of the latest batch.
-  DeferredSum<B, T> ranking_;       ///< Its loss.
-  bool pending_ = false;            ///< Set while gradients wait for `update`.
+  SpanOn<const Index, B> samples_;       ///< Those of the latest batch.
+  DeferredSum<B, T> ranking_, penalty_;  ///< Its loss.
+  double share_ = 1;                     ///< This rank's share of it.
+  bool pending_ = false;                 ///< Set while gradients wait for `update`.
   detail::Cached<typename B::Recording> recording_;
 };
 

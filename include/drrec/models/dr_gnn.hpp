@@ -4,6 +4,7 @@
 #include <cmath>
 #include <concepts>
 #include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -70,6 +71,9 @@ auto& plugged(Own& own, Standard& standard) {
 template <Backend B, std::floating_point T = float, GraphLoss<B, T> Loss = BuiltIn,
           EdgeWeightRule<B, T> Rule = BuiltIn, GraphSampler<B, T> Sampler = BuiltIn>
 class DrGnn {
+  static constexpr bool built_in =
+      std::same_as<Loss, BuiltIn> && std::same_as<Rule, BuiltIn> && std::same_as<Sampler, BuiltIn>;
+
  public:
   DrGnn(B& backend, const Csr& interactions, const DrGnnOptions& options = {}, Loss loss = {}, Rule rule = {},
         Sampler sampler = {})
@@ -79,37 +83,21 @@ class DrGnn {
   /// With event weights.
   DrGnn(B& backend, WeightedCsr interactions, const DrGnnOptions& options = {}, Loss loss = {},
         Rule rule = {}, Sampler sampler = {})
-      : backend_(&backend),
-        options_(detail::resolved(options)),
-        dro_(backend, {options_.alpha, options_.gamma, options_.normalization, options_.precision}),
-        addition_(backend, {options_.candidates, options_.seed}),
-        propagation_(backend, {options_.layers, options_.precision}),
-        unrounded_(backend, {options_.layers}),
-        sampler_(backend, {options_.seed}),
-        bpr_(backend, {options_.tau.value_or(0), options_.precision}),
-        softmax_(backend, {options_.tau.value_or(0), options_.precision}),
-        l2_(backend, {options_.l2.value_or(0)}),
-        adam_(backend, {options_.lr, options_.beta1, options_.beta2}),
-        own_loss_(std::move(loss)),
-        own_rule_(std::move(rule)),
-        own_sampler_(std::move(sampler)),
-        graph_(backend, interactions),
-        popularity_(graph_.data().item_degrees) {
-    detail::require(graph_.edges() > 0, "DrGnn: there are no interactions to train on");
-    negatives_.resize(detail::to_index(
-        "users x negatives", uses_bpr() ? graph_.edges() : Size{graph_.users()} * options_.negatives));
-    for (auto* matrix : {&table_, &out_, &d_out_}) matrix->resize(graph_.nodes(), options_.dim);
-    fill_normal(backend, table_.view(), 0.1, {options_.seed});
-    detail::spectral_start(backend, graph_, options_.spectral_rounds, options_.precision, table_, out_);
+      : DrGnn(backend, interactions, options, Ranks(), std::move(loss), std::move(rule), std::move(sampler)) {
   }
 
-  /// One Adam step: `gradient` and then `update`. Once edges have been added it allocates nothing, and it
-  /// never waits for a GPU.
+  /// On several ranks. `interactions` has this rank's users, who follow those of the ranks before it, and a
+  /// column for every item. The rank holds and ranks these users alone, and the loss is that of all.
+  DrGnn(B& backend, const Ranks& ranks, WeightedCsr interactions,
+        const DrGnnOptions& options = {}) requires built_in
+      : DrGnn(backend, interactions, options, ranks, {}, {}, {}) {}
+
+  /// One Adam step: `gradient` and then `update`. Once edges have been added it allocates nothing, and
+  /// on one rank it never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
-    // Only the library's own parts are known to do the same work in every step.
-    if (!std::same_as<Loss, BuiltIn> || !std::same_as<Rule, BuiltIn> || !std::same_as<Sampler, BuiltIn>)
-      recording_.forget();
+    // Only the library's own parts are known to do the same work in every step, and ranks meet on the host.
+    if (!built_in || ranks().several()) recording_.forget();
     start_step(finished);
     backend_->repeat(recording_, graph_.weight_count(), [this] {
       compute_gradient();
@@ -182,15 +170,23 @@ class DrGnn {
     visit("steps", steps_);
     visit("table", table_.values());
     adam_.visit_state(visit, "adam", table_.values().size());
-    Size grown = graph_.added_items().empty() ? 0 : 1;
+    Size grown = graph_.data().rounds > 0 ? 1 : 0;
     Buffer<Index, B> added(*backend_, graph_.users(), no_index);
     backend_->copy(added.data(), graph_.added_items().data(), graph_.added_items().size() * sizeof(Index));
     visit("grown", grown);
     visit("added_items", added.view());
     const std::vector<Index> checked = to_host(*backend_, added.view());
     detail::require_indices("added_items", Span<const Index>(checked), no_index, graph_.items());
-    if (grown != 0 && checked != to_host(*backend_, graph_.added_items())) graph_.set_added_edges(added);
+    if (grown != 0 && ranks().any(checked != to_host(*backend_, graph_.added_items())))
+      graph_.set_added_edges(added);
     backend_->synchronize();
+  }
+
+  /// How many values at the start of an array of the state are this rank's alone. All ranks have the rest.
+  [[nodiscard]] std::optional<Size> own_values(std::string_view name) const {
+    if (name == "table" || name == "adam.means" || name == "adam.squares")
+      return Size{graph_.users()} * options_.dim;
+    return name == "added_items" ? std::optional<Size>(graph_.users()) : std::nullopt;
   }
 
   /// The layer-0 vectors, users above items.
@@ -199,6 +195,7 @@ class DrGnn {
   [[nodiscard]] const NormalizedAdjacency<B, T>& graph() const { return graph_; }
   [[nodiscard]] const DrGnnOptions& options() const { return options_; }
   [[nodiscard]] B& backend() const { return *backend_; }
+  [[nodiscard]] const Ranks& ranks() const { return graph_.data().ranks; }
 
  protected:
   /// Frees the largest arrays that serving does not need. No step may follow.
@@ -208,6 +205,36 @@ class DrGnn {
   }
 
  private:
+  DrGnn(B& backend, WeightedCsr interactions, const DrGnnOptions& options, const Ranks& ranks, Loss loss,
+        Rule rule, Sampler sampler)
+      : backend_(&backend),
+        options_(detail::resolved(options)),
+        dro_(backend, {options_.alpha, options_.gamma, options_.normalization, options_.precision}),
+        addition_(backend, {options_.candidates, options_.seed}),
+        propagation_(backend, {options_.layers, options_.precision}),
+        unrounded_(backend, {options_.layers}),
+        sampler_(backend, {options_.seed}),
+        bpr_(backend, {options_.tau.value_or(0), options_.precision}),
+        softmax_(backend, {options_.tau.value_or(0), options_.precision}),
+        l2_(backend, {options_.l2.value_or(0)}),
+        adam_(backend, {options_.lr, options_.beta1, options_.beta2}),
+        own_loss_(std::move(loss)),
+        own_rule_(std::move(rule)),
+        own_sampler_(std::move(sampler)),
+        graph_(backend, interactions, ranks),
+        popularity_(graph_.data().item_degrees) {
+    detail::require(graph_.data().all_edges.total > 0, "DrGnn: there are no interactions to train on");
+    negatives_.resize(detail::to_index(
+        "users x negatives", uses_bpr() ? graph_.edges() : Size{graph_.users()} * options_.negatives));
+    for (auto* matrix : {&table_, &out_, &d_out_}) matrix->resize(graph_.nodes(), options_.dim);
+    const auto fill = [&](MatrixOn<T, B> rows, Size first_row) {
+      detail::fill_random(backend, rows, {options_.seed}, 0.1, true, first_row);
+    };
+    fill(table_.view().middle_rows(0, graph_.users()), graph_.data().all_users.first);
+    fill(table_.view().middle_rows(graph_.users(), graph_.items()), graph_.data().all_users.total);
+    detail::spectral_start(backend, graph_, options_.spectral_rounds, options_.precision, table_, out_);
+  }
+
   [[nodiscard]] bool uses_bpr() const { return options_.loss == GraphLossKind::bpr; }
 
   template <std::invocable<Phase> Observer>
@@ -224,8 +251,11 @@ class DrGnn {
     sample_negatives();
     propagate_with_worst_case_weights();
     ranking_ = ranking_loss();
+    detail::all_reduce(*backend_, ranks(),
+                       detail::values_of<B, T>(d_out_.view().middle_rows(graph_.users(), graph_.items())));
     propagation_.backward(context_, d_out_, d_table());  // The weights count as constants.
     penalty_ = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
+    detail::add_up(ranks(), 1, ranking_, penalty_);
   }
 
   template <std::invocable<Phase> Observer>

@@ -44,8 +44,10 @@ struct CountedPopularity {
 
   CountedPopularity(Backend auto& /*backend*/, const TrainingData& data, const Settings& settings) {
     const std::vector<float> weights = data.weights(settings);
-    if (!weights.empty()) scores = column_weights({data.events, weights});
+    if (data.ranks.any(!weights.empty())) scores = column_weights({data.events, weights}, data.ranks);
   }
+
+  static std::optional<Size> own_values(std::string_view /*name*/) { return std::nullopt; }
 
   [[nodiscard]] Form freeze() const { return prior_form(scores); }
 
@@ -71,6 +73,7 @@ class Registry : public Descriptions {
     Description description = M::describe();
     description.has_epochs = detail::HasEpochs<M>;
     description.can_start_warm = detail::StartsWarm<M>;
+    description.divides = detail::Divides<M>;
     Descriptions::add(std::move(description));
     makers_.push_back([](B& backend, const TrainingData& data, const Settings& settings) {
       return Owner(new detail::LearnerOf<B, M>(backend, data, settings));

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "drrec/backend/deferred_sum.hpp"
+#include "drrec/core/ranks.hpp"
 
 namespace drrec {
 
@@ -45,6 +46,17 @@ namespace detail {
 struct IgnorePhases {
   void operator()(Phase /*finished*/) const {}
 };
+
+/// Replaces each total with the sum over the ranks of `share` times theirs. With several, it waits for a GPU.
+template <Backend B, std::floating_point T, std::same_as<DeferredSum<B, T>>... More>
+void add_up(const Ranks& ranks, double share, DeferredSum<B, T>& total, More&... more) {
+  if (!ranks.several()) return;
+  std::array values{share * total.value(), share * more.value()...};
+  ranks.reduce(values);
+  const double* next = values.data();
+  total = *next;
+  ((more = *++next), ...);
+}
 
 }  // namespace detail
 }  // namespace drrec

@@ -26,11 +26,13 @@ struct TrainingData {
   /// done. It may throw `Interrupted`.
   std::function<void(double)> progress = [](double /*done*/) {};
 
+  Ranks ranks = {};  ///< If there are several, the events are those of this rank's users.
+
   /// A weight for each entry of `events`, by the log's weights and by the settings `half_life` and `repeats`,
   /// where the model has those. It is empty if they would all be 1.
   [[nodiscard]] DRREC_COLD std::vector<float> weights(const Settings& settings) const {
     const EventWeightOptions options{settings.number_or("half_life", no_decay),
-                                     settings.number_or("repeats", 0)};
+                                     settings.number_or("repeats", 0), ranks};
     const TimedEvents untimed{timed != nullptr ? Csr() : events};
     const TimedEvents& all = timed != nullptr ? *timed : untimed;
     return family == Family::graph ? pair_weights(all, options) : event_weights(all, options);

@@ -31,19 +31,22 @@ struct FillRandom {
   Random random;
   double scale;
   bool normal;
+  Size first;  ///< The place of the first value in the stream.
 
   DRREC_HOST_DEVICE void operator()(Size i) const {
-    const double value = normal ? random.normal(i) : 2 * random.uniform(i) - 1;
+    const double value = normal ? random.normal(first + i) : 2 * random.uniform(first + i) - 1;
     target.row(static_cast<Index>(i / target.cols()))[i % target.cols()] = static_cast<T>(scale * value);
   }
 };
 
+/// `table` may be a part of a larger one, from its row `first_row`.
 template <Backend B, std::floating_point T>
-void fill_random(B& backend, MatrixOn<T, B> table, InitialSeed seed, double scale, bool normal) {
+void fill_random(B& backend, MatrixOn<T, B> table, InitialSeed seed, double scale, bool normal,
+                 Size first_row = 0) {
   require_shape("the table to fill", table, table.rows(), table.cols());
-  backend.for_each(
-      Size{table.rows()} * table.cols(),
-      FillRandom<T>{table, Random(seed.seed, Purpose::initial_values, seed.table), scale, normal});
+  backend.for_each(Size{table.rows()} * table.cols(),
+                   FillRandom<T>{table, Random(seed.seed, Purpose::initial_values, seed.table), scale, normal,
+                                 first_row * table.cols()});
 }
 
 }  // namespace detail

@@ -39,6 +39,10 @@ struct Findings {
   std::optional<std::size_t> simple = {};
   std::vector<Finalist> finalists = {};
   const ItemNames* names = nullptr;  ///< To show beside the items' IDs.
+
+  /// Those that divide the model and the held-out data. The contenders must have the metrics of all their
+  /// users.
+  Ranks ranks = {};
 };
 
 /// Scores a model for `Findings`.

@@ -34,8 +34,9 @@ class ReportWriter : Page {
   void about() {
     out() << "<p class=\"note\">Trained on " << html_text(findings_.data);
     if (const TrainedModel* model = findings_.model) {
-      out() << ": " << model->users() << " users, " << model->items() << " items, "
-            << model->histories.entries() << " events";
+      const Index users = findings_.ranks.sum(model->users());
+      out() << ": " << users << " users, " << model->items() << " items, "
+            << findings_.ranks.sum(model->histories.entries()) << " events";
       const std::string settings = models_.label(model->settings()).text();
       if (!settings.empty()) out() << ". Settings: " << html_text(settings);
     }
@@ -61,9 +62,9 @@ class ReportWriter : Page {
     out() << "</div>\n";
   }
 
-  /// What the model's description has to show.
+  /// What the model's description has to show. That needs the whole model.
   [[nodiscard]] std::vector<Histogram> histograms() const {
-    if (findings_.model == nullptr) return {};
+    if (findings_.model == nullptr || findings_.ranks.several()) return {};
     const Settings settings = findings_.model->settings();
     const Description* model = models_.find(settings["model"].text());
     if (model == nullptr || model->histograms == nullptr) return {};
@@ -95,8 +96,7 @@ class ReportWriter : Page {
   void popular_items() {
     if (findings_.held_out == nullptr || findings_.held_out_items == nullptr) return;
     const Span<const Index> before = findings_.held_out->item_counts();
-    const std::vector<Index> after = findings_.held_out->truth().column_counts(),
-                             order = by_popularity(before);
+    const std::vector<Index> after = held_out_counts(findings_), order = by_popularity(before);
     std::vector<Row> rows{{"% of training", std::string("% of ") + findings_.held_out_name, "Item"}};
     for (std::size_t n = 0; n < std::min<std::size_t>(order.size(), 5); ++n) {
       const Index item = order[n];
@@ -137,7 +137,8 @@ DRREC_COLD inline std::string report_html(const Findings& findings, const Descri
 
 inline void write_report(const std::filesystem::path& path, const Findings& findings,
                          const Descriptions& models) {
-  write_file(path, report_html(findings, models));
+  const std::string html = report_html(findings, models);
+  if (findings.ranks.leads()) write_file(path, html);
 }
 
 }  // namespace drrec

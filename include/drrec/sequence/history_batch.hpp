@@ -6,6 +6,7 @@
 
 #include "drrec/backend/buffer.hpp"
 #include "drrec/core/detail/random.hpp"
+#include "drrec/core/ranks.hpp"
 
 namespace drrec {
 
@@ -15,6 +16,10 @@ template <Backend B>
 struct Histories {
   SpanOn<const Index, B> offsets;
   SpanOn<const Index, B> items;
+
+  /// For one rank's part of a batch: where each history starts among the items of the whole batch, so that
+  /// dropout does not depend on the ranks. This is not public API.
+  SpanOn<const Index, B> places = {};
 
   [[nodiscard]] Index size() const { return offsets.empty() ? 0 : static_cast<Index>(offsets.size() - 1); }
 };
@@ -52,7 +57,12 @@ struct SampleDraw {
 
   /// `user_offsets` is where each user's samples start, or null to permute the samples themselves.
   [[nodiscard]] DRREC_HOST_DEVICE Index operator()(Index k, const Index* user_offsets) const {
-    const Index drawn = order.permuted(first + k, count);
+    return sample_of(k, member(k), user_offsets);
+  }
+
+  [[nodiscard]] DRREC_HOST_DEVICE Index member(Index k) const { return order.permuted(first + k, count); }
+
+  [[nodiscard]] DRREC_HOST_DEVICE Index sample_of(Index k, Index drawn, const Index* user_offsets) const {
     if (user_offsets == nullptr) return drawn;
     return user_offsets[drawn] + position.below(k, user_offsets[drawn + 1] - user_offsets[drawn]);
   }
@@ -96,7 +106,12 @@ template <Backend B>
 class HistoryBatcher {
  public:
   HistoryBatcher(B& backend, const Csr& sequences, HistoryBatchOptions options = {})
-      : backend_(&backend), options_(options), events_(backend, sequences.columns()) {
+      : HistoryBatcher(backend, sequences, options, Ranks()) {}
+
+  /// With this rank's users. A batch is then this rank's samples of the batch that one rank would make of all
+  /// users, and may be empty. This is for `Desmil`, and is not public API.
+  HistoryBatcher(B& backend, const Csr& sequences, HistoryBatchOptions options, const Ranks& ranks)
+      : backend_(&backend), options_(options), ranks_(ranks), events_(backend, sequences.columns()) {
     detail::require_count("batch", options.batch, 1);
     detail::require_count("history_length", options.history_length, 1);
     detail::require_count("min_history", options.min_history, 1);
@@ -108,18 +123,20 @@ class HistoryBatcher {
       }
       if (samples() > host_user_offsets_.back()) host_user_offsets_.push_back(samples());
     }
-    detail::require(samples() > 0, "no user has the ", Size{options.min_history} + 1,
+    all_samples_ = detail::to_index("training samples", ranks.sum<Size>(samples()));
+    all_members_ = ranks.run_of(own_members());
+    detail::require(all_samples_ > 0, "no user has the ", Size{options.min_history} + 1,
                     " items that a training sample needs; give longer histories");
     target_events_ = {backend, target_events};
     lengths_ = {backend, host_lengths_};
     user_offsets_ = {backend, host_user_offsets_};
     batch_ = std::min(options.batch, population());
     offsets_.resize(Size{batch_} + 1);
-    items_ = {backend, Size{detail::to_index("batch x history_length",
-                                             Size{batch_} * std::ranges::max(host_lengths_))}};
+    const Index longest_history = ranks.largest(samples() > 0 ? std::ranges::max(host_lengths_) : 0);
+    items_ = {backend, Size{detail::to_index("batch x history_length", Size{batch_} * longest_history)}};
     targets_.resize(batch_);
     samples_.resize(batch_);
-    if constexpr (std::same_as<typename B::Space, Device>) {
+    if (pads()) {
       Size longest = 0;
       for (Size step = 0; step < 16; ++step) longest = std::max<Size>(longest, total_length(step));
       padded_length_ = static_cast<Index>(std::min(longest + longest / 8, items_.size()));
@@ -132,12 +149,13 @@ class HistoryBatcher {
   [[nodiscard]] SpanOn<const Index, B> target_events() const { return target_events_; }
 
   [[nodiscard]] Index steps_per_epoch() const {
-    return static_cast<Index>(detail::ceil_div(samples(), batch_));
+    return static_cast<Index>(detail::ceil_div(all_samples_, batch_));
   }
 
   /// The batch of a step, counted from 0 over all epochs. It is valid until the next call.
   HistoryBatch<B> batch(Size step) {
     detail::require(step >= 0, "HistoryBatcher: step is negative");
+    if (ranks_.several()) return own_part(step);
     const Index size = size_at(step);
     backend_->for_each(
         size,
@@ -145,13 +163,7 @@ class HistoryBatcher {
                             by_user() ? user_offsets_.data() : nullptr, lengths_.data(), samples_.data(),
                             offsets_.data()});
     backend_->inclusive_scan(offsets_.data(), size + 1);
-    backend_->for_each_row(detail::Work<float>{size},
-                           detail::PackHistories{events_.data(), target_events_.data(), samples_.data(),
-                                                 offsets_.data(), items_.data(), targets_.data()});
-    const Index length = std::same_as<typename B::Space, Host> ? offsets_.data()[size] : total_length(step);
-    return {{offsets_.view().subspan(0, size + 1), items_.view().subspan(0, length)},
-            targets_.view().subspan(0, size),
-            samples_.view().subspan(0, size)};
+    return packed(size, std::same_as<typename B::Space, Host> ? offsets_.data()[size] : total_length(step));
   }
 
   // The rest serves `Desmil`, and is not public API.
@@ -166,14 +178,49 @@ class HistoryBatcher {
 
   /// On a GPU, a number that differs between padded batches of different sizes.
   [[nodiscard]] Size padded_shape(Size step) const {
-    if constexpr (std::same_as<typename B::Space, Host>) return 0;
+    if (!pads()) return 0;
     return Size{size_at(step)} << 32 | padded(step, total_length(step));
   }
 
  private:
   [[nodiscard]] bool by_user() const { return options_.order == SampleOrder::by_user; }
-  [[nodiscard]] Index population() const {
+  [[nodiscard]] bool pads() const { return std::same_as<typename B::Space, Device> && !ranks_.several(); }
+
+  /// The users or the samples that a draw permutes: those of this rank, and those of all.
+  [[nodiscard]] Index own_members() const {
     return by_user() ? static_cast<Index>(host_user_offsets_.size()) - 1 : samples();
+  }
+  [[nodiscard]] Index population() const { return static_cast<Index>(all_members_.total); }
+
+  /// Fills in the items and the targets, from the first `size` samples and their offsets.
+  HistoryBatch<B> packed(Index size, Index length) {
+    backend_->for_each_row(detail::Work<float>{size},
+                           detail::PackHistories{events_.data(), target_events_.data(), samples_.data(),
+                                                 offsets_.data(), items_.data(), targets_.data()});
+    return {{offsets_.view().subspan(0, size + 1), items_.view().subspan(0, length), places_},
+            targets_.view().subspan(0, size),
+            samples_.view().subspan(0, size)};
+  }
+
+  /// Every rank draws the whole batch on the host, and keeps the samples that it has.
+  HistoryBatch<B> own_part(Size step) {
+    const detail::SampleDraw draw = draw_at(step);
+    std::vector<Index> starts(size_at(step)), own, offsets{0}, places;
+    for (Index k = 0; k < std::ssize(starts); ++k) {
+      const auto member = static_cast<Index>(draw.member(k) - all_members_.first);
+      if (member < 0 || member >= own_members()) continue;
+      own.push_back(draw.sample_of(k, member, by_user() ? host_user_offsets_.data() : nullptr));
+      starts[k] = host_lengths_[own.back()];
+      offsets.push_back(offsets.back() + starts[k]);
+      places.push_back(k);
+    }
+    ranks_.reduce(starts);
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+    for (Index& place : places) place = starts[place];
+    detail::store(*backend_, own, samples_);
+    detail::store(*backend_, offsets, offsets_);
+    detail::store(*backend_, places, places_);
+    return packed(static_cast<Index>(own.size()), offsets.back());
   }
 
   [[nodiscard]] Index first_at(Size step) const {
@@ -203,11 +250,13 @@ class HistoryBatcher {
 
   B* backend_;
   HistoryBatchOptions options_;
-  Index batch_ = 0;
+  Ranks ranks_;
+  detail::Run all_members_;
+  Index all_samples_ = 0, batch_ = 0;
   Index padded_length_ = 0;
   std::vector<Index> host_lengths_, host_user_offsets_{0};
   Buffer<Index, B> events_, target_events_, lengths_, user_offsets_;
-  Buffer<Index, B> offsets_, items_, targets_, samples_;
+  Buffer<Index, B> offsets_, items_, targets_, samples_, places_;
 };
 
 }  // namespace drrec

@@ -117,6 +117,7 @@ class InterestExtractor {
         detail::Work<T>{tokens, 2 * Size{dim}},
         detail::EmbedTokens<T>{
             {histories.size(), table.rows(), tokens, histories.offsets.data(), histories.items.data()},
+            histories.places.empty() ? nullptr : histories.places.data(),
             table,
             parts.positions,
             !positions_in_values(),

@@ -5,6 +5,7 @@
 
 #include "drrec/backend/buffer.hpp"
 #include "drrec/backend/deferred_sum.hpp"
+#include "drrec/backend/detail/reduction.hpp"
 #include "drrec/core/weighted_csr.hpp"
 #include "drrec/sequence/interest_hsic.hpp"
 
@@ -14,6 +15,7 @@ struct SampleWeightsOptions {
   double lambda = 1;  ///< The step size. With 0 the weights stay 1.
   double sigma = 1;
   bool mean_one = false;  ///< In place of the limit of 1, a step keeps the mean of its batch's weights.
+  Ranks ranks = {};       ///< Those that divide the samples and each batch. Means are over all of them.
 };
 
 namespace detail {
@@ -31,24 +33,36 @@ struct StepWeights {
   }
 };
 
-/// One row does the whole batch. If the step would leave no weight above 0, they all stay as they are.
+/// One row does the whole batch. It overwrites `d_weights` with the moved weights, and stores the sum of the
+/// weights before and after the move.
 template <std::floating_point T>
-struct StepWeightsKeepingMean {
+struct MoveWeights {
   Index count;
-  const Index* samples;
   const T* before;
-  T* d_weights;  ///< It is overwritten.
+  T* d_weights;
   T lambda;
-  T* all;
+  T* totals;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index /*row*/) const {
-    const T wanted = lanes.sum(count, [&](auto at) { return at(before); });
-    const T total = lanes.sum(count, [&](auto at) {
+    lanes.set(totals, lanes.sum(count, [&](auto at) { return at(before); }));
+    lanes.set(totals + 1, lanes.sum(count, [&](auto at) {
       const auto moved = at(before) - lambda * at(d_weights), kept = if_positive(moved, moved, at.zero());
       at.store(d_weights, kept);
       return kept;
-    });
-    if (total > 0) lanes.each_index(count, [&](Index s) { all[samples[s]] = d_weights[s] / total * wanted; });
+    }));
+  }
+};
+
+/// If the move would leave no weight above 0, they all stay as they are.
+template <std::floating_point T>
+struct KeepMean {
+  const Index* samples;
+  const T* moved;
+  const T* totals;
+  T* all;
+
+  DRREC_HOST_DEVICE void operator()(Size s) const {
+    if (totals[1] > 0) all[samples[s]] = moved[s] / totals[1] * totals[0];
   }
 };
 
@@ -69,10 +83,11 @@ struct GatherProducts {
 template <Backend B, std::floating_point T = float>
 class SampleWeights {
  public:
-  SampleWeights(B& backend, Index samples, SampleWeightsOptions options = {})
+  SampleWeights(B& backend, Index samples, const SampleWeightsOptions& options = {})
       : backend_(&backend),
         lambda_(options.lambda),
         mean_one_(options.mean_one),
+        ranks_(options.ranks),
         hsic_(backend, {.sigma = options.sigma}),
         all_(backend, samples, T(1)) {
     detail::require_between("lambda", lambda_, 0, detail::largest_option);
@@ -81,7 +96,7 @@ class SampleWeights {
   /// Gives each sample a fixed event weight, from the host. They are scaled to a mean of 1.
   DRREC_COLD void set_event_weights(Span<const float> weights) {
     detail::require_weights("SampleWeights: event weights", weights, static_cast<Index>(all_.size()));
-    const std::vector<float> scaled = detail::with_mean_one({weights.begin(), weights.end()});
+    const std::vector<float> scaled = detail::with_mean_one({weights.begin(), weights.end()}, ranks_);
     fixed_ = {*backend_, std::vector<T>(scaled.begin(), scaled.end())};
   }
 
@@ -101,12 +116,16 @@ class SampleWeights {
   DeferredSum<B, T> update(SpanOn<const Index, B> samples, MatrixOn<const T, B> interests) {
     dependence_.resize(samples.size());
     d_weights_.resize(samples.size());
-    hsic_.forward_backward(interests, learned(samples), dependence_, d_weights_);
+    if (!samples.empty()) hsic_.forward_backward(interests, learned(samples), dependence_, d_weights_);
     const auto lambda = static_cast<T>(lambda_);
     if (mean_one_) {
-      backend_->for_each_row(detail::Work<T>{1}, detail::StepWeightsKeepingMean<T>{
-                                                     static_cast<Index>(samples.size()), samples.data(),
-                                                     batch_.data(), d_weights_.data(), lambda, all_.data()});
+      totals_.resize(2);
+      backend_->for_each_row(detail::Work<T>{1},
+                             detail::MoveWeights<T>{static_cast<Index>(samples.size()), batch_.data(),
+                                                    d_weights_.data(), lambda, totals_.data()});
+      detail::all_reduce(*backend_, ranks_, totals_.view());
+      backend_->for_each(samples.size(),
+                         detail::KeepMean<T>{samples.data(), d_weights_.data(), totals_.data(), all_.data()});
     } else {
       backend_->for_each(samples.size(),
                          detail::StepWeights<T>{samples.data(), d_weights_.data(), lambda, all_.data()});
@@ -124,7 +143,7 @@ class SampleWeights {
     for (const T weight : to_host(*backend_, values())) {
       ++counts[weight > 0 ? static_cast<Index>(std::min<double>(double{weight} * bins, bins - 1)) : 0];
     }
-    return counts;
+    return ranks_.sums(std::move(counts));
   }
 
  private:
@@ -142,8 +161,9 @@ class SampleWeights {
   B* backend_;
   double lambda_;
   bool mean_one_;
+  Ranks ranks_;
   InterestHsic<B, T> hsic_;
-  Buffer<T, B> all_, fixed_, batch_, dependence_, d_weights_;
+  Buffer<T, B> all_, fixed_, batch_, dependence_, d_weights_, totals_;
 };
 
 }  // namespace drrec

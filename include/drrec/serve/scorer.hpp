@@ -22,7 +22,9 @@ class Scorer {
  public:
   /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
   Scorer(B& backend, const TrainedModel& model, const Encoders<B>& encoders = built_in_encoders<B>())
-      : Scorer(backend, model.settings(), detail::checked_form(model), model.histories, encoders) {}
+      : Scorer(backend, model.settings(), detail::checked_form(model), model.users(),
+               model.all_item_counts.empty() ? model.histories.column_counts() : model.all_item_counts,
+               encoders) {}
 
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
@@ -61,17 +63,16 @@ class Scorer {
 
   // The rest serves training and `export_vectors`, and is not public API.
 
-  /// `form` must have been checked against `histories`.
-  DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, const Csr& histories,
-                    const Encoders<B>& encoders)
-      : name_(settings["model"].text()), popularity_(histories) {
+  /// `form` must have been checked against the users and the items.
+  DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, Index users,
+                    std::vector<Index> item_counts, const Encoders<B>& encoders)
+      : name_(settings["model"].text()), popularity_(std::move(item_counts)) {
     const auto add = [&](const Settings& own, const Form& part, double weight, double floor) {
       Part& served = parts_.emplace_back(Part{{}, {}, static_cast<float>(weight), static_cast<float>(floor)});
       if (part.has_vectors()) {
         served.vectors = std::make_unique<detail::VectorRanker<B>>(backend, own, part, popularity_, encoders);
       } else {
-        served.sparse =
-            std::make_unique<detail::SparseScorer>(own, part, histories.rows(), popularity_.counts());
+        served.sparse = std::make_unique<detail::SparseScorer>(own, part, users, popularity_.counts());
       }
     };
     for (const BlendPart& part : form.parts) add(part.settings, *part.form, part.weight, part.floor);

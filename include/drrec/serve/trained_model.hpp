@@ -45,6 +45,10 @@ struct TrainedModel {
   /// Values of your own. The file and an update keep them, and serving ignores them.
   NamedValues notes = {};
 
+  /// If several ranks trained the model, this one has its own users alone, and here the items' counts over
+  /// all ranks. This is not public API.
+  std::vector<Index> all_item_counts = {};
+
   [[nodiscard]] Index users() const { return histories.rows(); }
   [[nodiscard]] Index items() const { return histories.cols(); }
   [[nodiscard]] bool is_typed() const { return !other_settings.contains("model"); }

@@ -46,7 +46,11 @@ class Fit {
         options_(options),
         timer_(model.backend()),
         best_(model.backend()),
-        held_(model.backend()) {}
+        held_(model.backend()) {
+    if constexpr (requires { model.ranks(); }) ranks_ = model.ranks();
+    require(options.validation == nullptr || options.validation->ranks().size() == ranks_.size(),
+            "the model and its validation data must be on the same `ranks`");
+  }
 
   template <FitCallback... Callbacks>
   FitResult run(Callbacks&... callbacks) {
@@ -72,7 +76,7 @@ class Fit {
       if (over()) check_epoch();
       bool going_on = true;
       ((going_on = goes_on(callbacks, result_.history.back()) && going_on), ...);
-      if (!going_on && !over()) {
+      if (ranks_.any(!going_on) && !over()) {
         (offer_store(callbacks, state, true), ...);
         result_.stop = StopReason::callback;
       }
@@ -101,6 +105,12 @@ class Fit {
                {},
                {}};
     }
+    state.ranks = ranks_;
+    if constexpr (requires { model_.own_values(""); }) {
+      state.own_values = [this](std::string_view name) {
+        return model_.own_values(name.substr(name.starts_with(best_prefix) ? best_prefix.size() : 0));
+      };
+    }
     state.save = [this] {
       Tensors tensors;
       progress_.save(tensors);
@@ -128,7 +138,7 @@ class Fit {
   void check_epoch() {
     EpochReport& report = result_.history.back();
     if (report.validation || result_.stop == StopReason::diverged) return;
-    if (!std::isfinite(report.loss) || !best_.is_finite(model_)) {
+    if (!std::isfinite(report.loss) || ranks_.any(!best_.is_finite(model_))) {
       result_.stop = StopReason::diverged;
     } else if (options_.validation != nullptr) {
       report.validation = validate(report.epoch);
@@ -141,7 +151,7 @@ class Fit {
   EpochReport train_epoch(Index done) {
     const bool holding = !result_.best_validation &&
                          (done < options_.eval_every || done % options_.eval_every == 0) &&
-                         (done == 0 || held_.is_finite(model_));
+                         (done == 0 || !ranks_.any(!held_.is_finite(model_)));
     EpochReport report{.epoch = done + 1};
     // A model that tells the loss before it changes needs no second copy.
     if constexpr (requires { model_.epoch_in_halves(timer_, nullptr); }) {
@@ -190,11 +200,13 @@ class Fit {
 
   /// False if the caller stops the fit.
   bool tell_progress(double share) {
+    bool stopped = false;
     try {
       if (options_.on_progress) options_.on_progress(share);
     } catch (const Interrupted&) {
-      result_.stop = StopReason::callback;
+      stopped = true;
     }
+    if (ranks_.any(stopped)) result_.stop = StopReason::callback;
     return result_.stop != StopReason::callback;
   }
 
@@ -213,6 +225,7 @@ class Fit {
 
   M& model_;
   FitOptions options_;
+  Ranks ranks_;
   FitProgress progress_;
   FitResult& result_ = progress_.result;
   StepTimer<B> timer_;

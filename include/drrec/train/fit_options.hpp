@@ -79,7 +79,7 @@ inline void check(const FitOptions& options) {
   require_count("eval_every", options.eval_every, 1);
   require_count("patience", options.patience, 1);
   require_count("k", options.k, 1);
-  require(options.validation == nullptr || options.validation->queries().size() > 0,
+  require(options.validation == nullptr || options.validation->ranked_users() > 0,
           "the validation data has no events");
 }
 

@@ -19,6 +19,7 @@ DRREC_COLD inline bool needs_validation(const Descriptions& models, const Settin
 /// epochs.
 inline TrainResult train_model(const Trainer& trainer, std::string_view name, const TrainingSet& data,
                                const TrainOptions& options = {}) {
+  trainer.models()[name].require_trains_on(data.options().ranks);
   if (name == detail::blend_name) return detail::BlendTraining(trainer, data, options).run();
   return detail::Training(trainer, name, data, options).run();
 }

@@ -72,6 +72,7 @@ class LearnerInTraining {
   }
 
   [[nodiscard]] B& backend() const { return backend_; }
+  [[nodiscard]] const Ranks& ranks() const { return job_.data.ranks; }
   [[nodiscard]] const Settings& settings() const { return job_.settings; }
   [[nodiscard]] Settings defaults() const { return models_.resolve(settings()["model"].text()).settings; }
   Index steps_per_epoch() { return learner_->steps_per_epoch(); }
@@ -82,13 +83,16 @@ class LearnerInTraining {
   }
   void visit_parameters(const ParameterVisitor<B>& visit) { learner_->visit_parameters(visit); }
   void visit_state(StateCopy<B>& visit) { learner_->visit_state(visit); }
+  std::optional<Size> own_values(std::string_view name) { return learner_->own_values(name); }
 
   Rankings recommend(const Queries& queries, Index k) {
     if (std::optional<Rankings> own = learner_->recommend(queries, k)) return std::move(*own);
     const Csr& events = job_.data.events;
     const Form form = learner_->freeze();
     check(form, events.rows(), events.cols());
-    return Scorer<B>(backend_, settings(), form, events, models_.encoders()).recommend(backend_, queries, k);
+    return Scorer<B>(backend_, settings(), form, events.rows(), ranks().sums(events.column_counts()),
+                     models_.encoders())
+        .recommend(backend_, queries, k);
   }
 
  private:

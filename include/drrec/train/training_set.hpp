@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "drrec/data/detail/divided_split.hpp"
 #include "drrec/data/split.hpp"
 #include "drrec/eval/holdout.hpp"
 #include "drrec/models/description.hpp"
@@ -31,6 +32,9 @@ struct TrainingSetOptions {
 
   /// Told now and then what share of a slow split is done. It may throw.
   std::function<void(double)> on_progress = {};
+
+  /// If there are several, the logs and the IDs are this rank's shares, from a `cluster::LogReader`.
+  Ranks ranks = {};
 };
 
 /// A log, ready for any number of models of one family to train and validate on.
@@ -50,10 +54,8 @@ class TrainingSet {
       : TrainingSet(timed_histories(log), ids, options, true) {
     whole_.disliked = log.disliked;
     if (options.validation != nullptr || !options.hold_out) return;
-    ValidationSplit split = hold_out(
-        log, {*options.hold_out, options.family == Family::sequence, options.seed, {}, options.on_progress});
+    ValidationSplit split = held_out(log, ids, *options.hold_out);
     if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
-    if (ids != nullptr) part_ids_ = ids_of(split, *ids);
     part_ = {for_family(split.train),
              ids != nullptr ? &part_ids_ : nullptr,
              std::move(split.valid),
@@ -61,7 +63,7 @@ class TrainingSet {
              std::move(split.disliked)};
     validate_on(*part_);
     detail::require(
-        validation_->queries().size() > 0,
+        validation_->ranked_users() > 0,
         "there is too little data to hold some out for validation; give a longer log, or validation data");
   }
 
@@ -80,8 +82,11 @@ class TrainingSet {
 
   /// Makes a model that was trained on one of this set's stages ready to serve.
   [[nodiscard]] TrainedModel freeze(const Stage& stage, const Settings& settings, const Form& form) const {
-    return drrec::freeze(settings, form, stage.events,
-                         {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed, &stage.disliked});
+    TrainedModel model =
+        drrec::freeze(settings, form, stage.events,
+                      {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed, &stage.disliked});
+    if (options_.ranks.several()) model.all_item_counts = options_.ranks.sums(stage.events.column_counts());
+    return model;
   }
 
   /// Whether a part of the log is held out.
@@ -106,6 +111,8 @@ class TrainingSet {
   TrainingSet(TimedEvents events, const Ids* ids, const TrainingSetOptions& options, bool from_log)
       : options_(options), whole_{for_family(events.items), ids, {}, std::move(events)} {
     detail::require<OptionError>(from_log || !options.hold_out, "`hold_out` needs a Log, not a Csr");
+    detail::require(ids != nullptr || !options.ranks.several(),
+                    "on several ranks, a training set needs its IDs");
     if (const Csr* validation = std::exchange(options_.validation, nullptr)) {
       options_.hold_out.reset();
       whole_.also_seen = *validation;
@@ -113,15 +120,26 @@ class TrainingSet {
     }
   }
 
+  /// Fills in `part_ids_` too.
+  ValidationSplit held_out(const Log& log, const Ids* ids, Shift shift) {
+    const SplitOptions rule{
+        shift, options_.family == Family::sequence, options_.seed, {}, options_.on_progress};
+    if (ids == nullptr) return hold_out(log, rule);
+    if (options_.ranks.several()) return detail::divided_hold_out(options_.ranks, log, *ids, rule, part_ids_);
+    ValidationSplit split = hold_out(log, rule);
+    part_ids_ = ids_of(split, *ids);
+    return split;
+  }
+
   /// The known users are the first `known` rows, and every later row has events.
-  DRREC_COLD static Csr of_known_users(const Csr& events, Index known) {
+  [[nodiscard]] DRREC_COLD Csr of_known_users(const Csr& events, Index known) const {
     Csr kept(events.cols());
     Index with_events = 0;
     for (Index user = 0; user < known; ++user) {
       kept.push_row(events.row(user));
       with_events += events.row(user).empty() ? 0 : 1;
     }
-    return with_events > events.rows() - known ? kept : events;
+    return options_.ranks.sum(with_events - (events.rows() - known)) > 0 ? kept : events;
   }
 
   [[nodiscard]] Csr for_family(const Csr& events) const {
@@ -131,7 +149,10 @@ class TrainingSet {
   /// Held-out repeats stay for either family, so that a new user's events are cut at the same place.
   void validate_on(const Stage& stage) {
     validation_.emplace(stage.events, stage.also_seen,
-                        HoldoutOptions{options_.keep_seen, nullptr, options_.eval_users, options_.seed});
+                        HoldoutOptions{.keep_seen = options_.keep_seen,
+                                       .most_users = options_.eval_users,
+                                       .seed = options_.seed,
+                                       .ranks = options_.ranks});
   }
 
   TrainingSetOptions options_;

@@ -106,7 +106,10 @@ enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
 enum { cudaStreamNonBlocking = 1 };
 enum cudaDataType { CUDA_R_32F, CUDA_R_64F };
 
-struct CUstream_st {};
+struct CUstream_st {
+  std::int64_t latest_launch = 0, follows_launch = 0;  ///< Its own, and the latest that it has waited for.
+  std::vector<std::function<void()>> held;             ///< Work that ends only when something waits for it.
+};
 using cudaStream_t = CUstream_st*;
 
 struct CUgraph_st {
@@ -151,7 +154,7 @@ inline void queue_on(cudaStream_t stream, const std::function<void()>& work) {
   if (capture && capture->stream == stream) return capture->graph.nodes.push_back(work);
   if (capture) fault("work that escaped a capture");
   if (stream == nullptr) fault("work on the default stream, where the back end has its own");
-  ++counts.launches;
+  stream->latest_launch = ++counts.launches;
   last_stream = stream;
   work();
 }
@@ -269,4 +272,5 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   return cudaSuccess;
 }
 
+#include <cuda_events.h>
 #include <cuda_graphs.h>

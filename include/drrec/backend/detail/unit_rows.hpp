@@ -56,4 +56,15 @@ struct UnitRowsGradient {
   }
 };
 
+template <std::floating_point T>
+struct ScaleRows {
+  Rows<const T> source;
+  T factor;
+  Rows<T> target;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
+    lanes.each(source.cols(), [&](auto at) { at.store(target.row(i), factor * at(source.row(i))); });
+  }
+};
+
 }  // namespace drrec::detail

@@ -14,13 +14,13 @@ struct RowOfEntry {
   }
 };
 
-/// 1 / sqrt(degree) of each node of a side. A node with no edge counts as having one.
+/// The degree of each node of a side.
 template <std::floating_point T>
-struct InverseRootDegrees {
+struct NodeDegrees {
   SideView side;
   const T* degrees;       ///< Each node's total event weight on the plain graph. Null: its number of edges.
   const T* slot_weights;  ///< The event weight of each user's added edge. Null: 1.
-  T* roots;
+  T* found;
 
   DRREC_HOST_DEVICE void operator()(Size place) const {
     const auto row = static_cast<Index>(place);
@@ -30,8 +30,15 @@ struct InverseRootDegrees {
       const Index user = side.slot_user(row, side.added.offsets[row] + k);
       if (side.added_item[user] != no_index) degree += slot_weights != nullptr ? slot_weights[user] : T(1);
     }
-    roots[node] = degree > 0 ? 1 / sqrt(degree) : T(1);
+    found[node] = degree;
   }
+};
+
+/// Turns degrees into 1 / sqrt(degree). A node with no edge counts as having one.
+template <std::floating_point T>
+struct InverseRoots {
+  T* values;
+  DRREC_HOST_DEVICE void operator()(Size k) const { values[k] = values[k] > 0 ? 1 / sqrt(values[k]) : T(1); }
 };
 
 /// The row on the items' side for each of some items, or `no_index`.

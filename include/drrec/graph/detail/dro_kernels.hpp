@@ -96,26 +96,36 @@ struct UserWeights {
   }
 };
 
-/// Turns logits in the edges' order into weights that average 1 over each item.
+/// Turns logits in the edges' order into weights that average 1 over each item. Between its passes, ranks can
+/// combine what each has found of an item.
 template <std::floating_point T>
 struct ItemWeights {
-  Pattern pattern;
-  const Index* edge_of_entry;
+  enum class Pass { peaks, totals, weights };
+
+  Pass pass;
+  SideView side;
   T* by_entry;
   T* weights;
   const T* event_weights;  ///< In the items' order, or null.
+  T* peaks;
+  T* totals;  ///< For each item, the weighted sum of its powers, and the sum of its event weights.
 
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index item) const {
-    const Index count = pattern.length(item);
-    const Index* edge = edge_of_entry + pattern.offsets[item];
-    T* f = by_entry + pattern.offsets[item];
-    lanes.each_index(count, [&](Index k) { f[k] = weights[edge[k]]; });
-    softmax(lanes, count, f, static_cast<T>(count));
-    if (event_weights != nullptr && count > 0) {
-      const T* a = event_weights + pattern.offsets[item];
-      rescale(lanes, count, f, lanes.sum(count, [&](auto at) { return at(a); }) / lanes.dot(count, a, f));
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    const Index count = side.pattern.length(row), first = side.pattern.offsets[row], item = side.node(row);
+    const Index* edge = side.edge_of_entry + first;
+    T *f = by_entry + first, *total = totals + 2 * Size{item};
+    if (pass == Pass::peaks) {
+      lanes.each_index(count, [&](Index k) { f[k] = weights[edge[k]]; });
+      lanes.set(peaks + item, peak_of<T>(lanes, count, f));
+    } else if (pass == Pass::totals) {
+      const T sum = exponentiate(lanes, count, f, peaks[item]);
+      const T* a = event_weights != nullptr ? event_weights + first : nullptr;
+      lanes.set(total, a != nullptr ? lanes.dot(count, a, f) : sum);
+      lanes.set(total + 1,
+                a != nullptr ? lanes.sum(count, [&](auto at) { return at(a); }) : static_cast<T>(count));
+    } else {
+      lanes.each_index(count, [&](Index k) { weights[edge[k]] = f[k] * (total[1] / total[0]); });
     }
-    lanes.each_index(count, [&](Index k) { weights[edge[k]] = f[k]; });
   }
 };
 

@@ -7,17 +7,6 @@
 
 namespace drrec::detail {
 
-template <std::floating_point T>
-struct ScaleRows {
-  Rows<const T> source;
-  T factor;
-  Rows<T> target;
-
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
-    lanes.each(source.cols(), [&](auto at) { at.store(target.row(i), factor * at(source.row(i))); });
-  }
-};
-
 /// Power iteration on a random table: each round takes the mean of three layers over the plain graph. The
 /// columns turn toward the graph's leading eigenvectors, so that neighbours start with like vectors. `spare`
 /// is work space of the table's shape.
@@ -33,7 +22,10 @@ void spectral_start(B& backend, const NormalizedAdjacency<B, T>& graph, Index ro
     smoothing.forward(graph, table, spare);
     squares.resize(table.rows());
     backend.for_each_row(rows, SquaredLengths<T>{spare, squares.data()});
-    const double mean_square = backend.sum(squares.data(), squares.size()) / table.rows() / table.cols();
+    // Every rank has the items, so only one counts them.
+    const auto& data = graph.data();
+    const double total = backend.sum(squares.data(), data.ranks.leads() ? graph.nodes() : graph.users());
+    const double mean_square = data.ranks.sum(total) / (data.all_users.total + graph.items()) / table.cols();
     backend.for_each_row(rows,
                          ScaleRows<T>{spare, static_cast<T>(deviation / std::sqrt(mean_square)), table});
   }

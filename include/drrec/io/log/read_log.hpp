@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <new>
 #include <optional>
 #include <vector>
@@ -14,12 +15,27 @@
 namespace drrec {
 namespace detail {
 
-/// Reads the rows of one file, and returns what there is to say about it.
+/// The rows of a log's file that start at the byte `begin` or later, and before `end`.
+struct FilePart {
+  static constexpr Size to_the_end = std::numeric_limits<Size>::max();
+
+  std::size_t file = 0;
+  Size begin = 0, end = to_the_end;
+  Size line = 1;  ///< That of `begin`.
+};
+
+/// Reads a part of one file, and returns what there is to say about it.
 inline ReadReport read_rows_of(Input& input, const ReadOptions& options, const Layout& layout,
-                               LogBuilder& log) {
+                               LogBuilder& log, const FilePart& part) {
   ReadReport report = layout.report;
+  if (part.end == 0) return report;
   const Reading reading{{input, options, layout, report, log}, input};
   input.pass(layout.bytes_above, layout.lines_above);
+  if (part.begin > 0) {
+    input.keep_to(part.begin, part.end, part.line);
+  } else if (part.end != FilePart::to_the_end) {
+    input.keep_to(input.offset(), part.end, input.line());
+  }
   if (report.format == Format::mtx) {
     read_matrix_market(reading);
   } else if (report.format == Format::jsonl) {
@@ -45,26 +61,33 @@ inline Size bytes_in(const std::filesystem::path& file) {
   return error ? 0 : static_cast<Size>(bytes);
 }
 
-inline void read_files(const std::vector<std::filesystem::path>& files, const ReadOptions& options,
-                       LogBuilder& log, ReadReport& report) {
-  constexpr std::size_t most_warnings = 20;
-  Size total = 0, done = 0;
-  for (const std::filesystem::path& file : files) total += bytes_in(file);
-  const auto on_read = [&](Size bytes) {
-    if (options.on_progress) options.on_progress(total > 0 ? std::min(1.0, 1.0 * (done + bytes) / total) : 0);
+inline NamedFile name_of_log(const std::vector<std::filesystem::path>& paths) {
+  return NamedFile(paths.size() == 1 ? paths[0].string()
+                                     : sentence(paths[0].string(), " and ", paths.size() - 1, " more"));
+}
+
+inline void read_parts(const std::vector<std::filesystem::path>& files, const std::vector<FilePart>& parts,
+                       const ReadOptions& options, LogBuilder& log, ReadReport& report) {
+  const auto bytes_of = [&](const FilePart& part) {
+    return std::max<Size>(std::min(bytes_in(files[part.file]), part.end) - part.begin, 0);
   };
+  Size total = 0, done = 0;
+  for (const FilePart& part : parts) total += bytes_of(part);
   std::optional<Layout> first;
   std::vector<std::string> names, warnings;
-  for (const std::filesystem::path& file : files) {
-    Input input(file, on_read);
+  for (const FilePart& part : parts) {
+    Input input(files[part.file], [&](Size position) {
+      const Size read = done + std::max<Size>(position - part.begin, 0);
+      if (options.on_progress) options.on_progress(total > 0 ? std::min(1.0, 1.0 * read / total) : 0);
+    });
     const Layout layout = sniff(input, options, first ? &*first : nullptr);
     if (layout.fault_if_alone != nullptr) {
       if (files.size() == 1 && !(options.may_be_empty && layout.header_line > 0))
         input.fail_file(layout.fault_if_alone, "; it needs a row for each event");
       continue;
     }
-    const ReadReport own = read_rows_of(input, options, layout, log);
-    done += bytes_in(file);
+    const ReadReport own = read_rows_of(input, options, layout, log, part);
+    done += bytes_of(part);
     names.push_back(input.name());
     for (const std::string& warning : own.warnings)
       warnings.push_back(files.size() > 1 ? sentence("in ", input.name_in_message(), ", ", warning)
@@ -76,15 +99,19 @@ inline void read_files(const std::vector<std::filesystem::path>& files, const Re
       first = layout;
     }
   }
-  if (const std::size_t count = warnings.size(); count > most_warnings) {
-    warnings.resize(most_warnings);
-    warnings.push_back(
-        sentence("there are ", count - most_warnings, " more warnings; read one file alone to see its own"));
-  }
-  if (files.size() > 1)
-    report.notes.push_back(sentence(files.size(), " files, of which ", names.size(), " have rows"));
   report.warnings = std::move(warnings);
   report.files = std::move(names);
+}
+
+inline void summarize_files(std::size_t files, ReadReport& report) {
+  constexpr std::size_t most_warnings = 20;
+  if (const std::size_t count = report.warnings.size(); count > most_warnings) {
+    report.warnings.resize(most_warnings);
+    report.warnings.push_back(
+        sentence("there are ", count - most_warnings, " more warnings; read one file alone to see its own"));
+  }
+  if (files > 1)
+    report.notes.push_back(sentence(files, " files, of which ", report.files.size(), " have rows"));
 }
 
 }  // namespace detail
@@ -95,13 +122,14 @@ inline LogFile read_logs(const std::vector<std::filesystem::path>& paths, Ids& i
                          const ReadOptions& options = {}) {
   detail::check(options);
   const std::vector<std::filesystem::path> files = log_files(paths);
-  const detail::NamedFile name(
-      paths.size() == 1 ? paths[0].string()
-                        : strings::sentence(paths[0].string(), " and ", paths.size() - 1, " more"));
+  const detail::NamedFile name = detail::name_of_log(paths);
+  std::vector<detail::FilePart> parts(files.size());
+  for (std::size_t n = 0; n < files.size(); ++n) parts[n].file = n;
   LogFile file;
   try {
     detail::LogBuilder log(name, options, file.report);
-    detail::read_files(files, options, log, file.report);
+    detail::read_parts(files, parts, options, log, file.report);
+    detail::summarize_files(files.size(), file.report);
     file.report.file = name.name();
     file.log = std::move(log).finish(ids);
   } catch (const std::bad_alloc&) {

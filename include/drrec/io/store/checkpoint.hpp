@@ -16,17 +16,21 @@
 namespace drrec {
 namespace detail {
 
-/// Tells data apart, in words that a message can show.
-inline std::string fingerprint(const Csr& events, std::initializer_list<const Csr*> related = {}) {
+/// Tells data apart, in words that a message can show, and that do not depend on the ranks. Each rank's rows
+/// from `later` on come after all ranks' earlier ones.
+DRREC_COLD inline std::string fingerprint(const Ranks& ranks, Index later, const Csr& events,
+                                          std::initializer_list<const Csr*> related = {}) {
   Crc32 crc;
-  const auto add = [&](const Csr* rows) {
-    crc.add(bytes_of(rows->offsets()));
-    crc.add(bytes_of(rows->columns()));
-  };
-  add(&events);
-  std::ranges::for_each(related, add);
-  return std::to_string(events.entries()) + " events of " + std::to_string(events.rows()) + " users on " +
-         std::to_string(events.cols()) + " items, checksum " + std::to_string(crc.value());
+  add_divided_rows(ranks, events, later, crc);
+  for (const Csr* rows : related) add_divided_rows(ranks, *rows, later, crc);
+  const Size entries = ranks.sum<Size>(events.entries()), users = ranks.sum<Size>(events.rows());
+  return sentence(entries, " events of ", users, " users on ", events.cols(), " items, checksum ",
+                  Size{crc.value()});
+}
+
+/// Whether there is a file to go on from. A rank that cannot see it will say so when it reads it.
+inline bool any_sees(const Ranks& ranks, const std::filesystem::path& path) {
+  return ranks.any(std::filesystem::exists(path));
 }
 
 }  // namespace detail
@@ -40,18 +44,23 @@ struct CheckpointOptions {
   std::map<std::string, std::string> settings = {};
   /// Kept in the file: see `notes_in`. Notes and settings are UTF-8, and together at most 64 KiB as JSON.
   std::string notes = {};
+  /// Those that train the model. The file is the same for any number of them.
+  Ranks ranks = {};
 };
 
 /// A callback for `fit` that keeps all its state in a file, so that a resumed fit ends with the bits of an
-/// unbroken one. Only the number of epochs, the threads and the back end may differ between the two.
+/// unbroken one. Only the number of epochs, the threads, the ranks and the back end may differ between the
+/// two.
 class Checkpoint : public detail::StateKeeper {
  public:
   /// `events` is what the model is trained on. Throws if `path` cannot be written.
   Checkpoint(std::filesystem::path path, const Csr& events, CheckpointOptions options = {})
-      : path_(std::move(path)), options_(std::move(options)), data_(detail::fingerprint(events)) {
+      : path_(std::move(path)),
+        options_(std::move(options)),
+        data_(detail::fingerprint(options_.ranks, events.rows(), events)) {
     detail::require_between("time_share", options_.time_share, 1e-9, 1);
     require_storable({{"settings", options_.settings}, {"notes", options_.notes}});
-    require_writable(path_);
+    if (options_.ranks.leads()) require_writable(path_);
   }
 
   /// The `notes` that a checkpoint was written with.
@@ -70,8 +79,11 @@ class Checkpoint : public detail::StateKeeper {
     settings_ = {
         {"the training data", data_}, {"the validation data", "none"}, {"eval_every", fit.eval_every}};
     if (valid != nullptr) {
+      const Queries& queries = valid->queries();
+      const auto known =
+          static_cast<Index>(std::ranges::find(queries.users, no_index) - queries.users.begin());
       settings_["the validation data"] =
-          detail::fingerprint(valid->truth(), {&valid->queries().histories, &valid->queries().excluded});
+          detail::fingerprint(options_.ranks, known, valid->truth(), {&queries.histories, &queries.excluded});
       settings_["patience"] = fit.patience;
       settings_[metric_key] = (fit.watch == Watch::ndcg ? "ndcg@" : "recall@") + std::to_string(fit.k);
     }
@@ -82,25 +94,29 @@ class Checkpoint : public detail::StateKeeper {
 
   DRREC_COLD void restore(const detail::FitState& fit) override {
     settings_.update(json_of<nlohmann::json>(fit.settings));
-    if (!options_.resume || !std::filesystem::exists(path_)) return;
-    resumed_at_ = detail::with_tensors(path_.c_str(), kind, [&](detail::TensorReader& file) {
+    detail::require<OptionError>(fit.ranks.size() == options_.ranks.size(),
+                                 "the model and its checkpoint must be on the same `ranks`");
+    if (!options_.resume || !detail::any_sees(fit.ranks, path_)) return;
+    const auto load = [&](detail::TensorReader& file) {
       const std::string text = file.text("settings");
       NamedValues stored = fit.defaults;
       stored.set(detail::event_weights_key, "none");
       stored.update(detail::JsonReader(text, "its settings are not a flat JSON object").flat_object());
       require_same(json_of<nlohmann::json>(stored));
-      Tensors state = file.tensors();
+      Tensors state = file.tensors({fit.ranks, fit.own_values});
       return fit.load(state);
-    });
+    };
+    resumed_at_ = detail::with_tensors(path_.c_str(), kind, load, fit.ranks);
   }
 
   DRREC_COLD void store(const detail::FitState& fit, bool ending) override {
-    if (!ending && since_written_.seconds() < wait_seconds_) return;
+    if (!ending && fit.ranks.any(since_written_.seconds() < wait_seconds_)) return;
     const Stopwatch writing;
-    AtomicFile file(path_);
-    detail::write_tensors(file, kind, {{"settings", settings_.dump()}, {"notes", options_.notes}},
-                          fit.save());
-    file.commit();
+    detail::save_tensors(path_, {kind,
+                                 {{"settings", settings_.dump()}, {"notes", options_.notes}},
+                                 fit.save(),
+                                 1,
+                                 {fit.ranks, fit.own_values}});
     wait_seconds_ = writing.seconds() * (1 / options_.time_share - 1);
     since_written_ = {};
   }

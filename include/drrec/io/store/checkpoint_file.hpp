@@ -21,8 +21,7 @@ class CheckpointFile final : public detail::TrainingKeeper {
   // The rest serves `train_model`, and is not public API.
 
   [[nodiscard]] DRREC_COLD std::optional<detail::FirstFit> first_fit() const override {
-    if (!options_.resume || !std::filesystem::exists(path_)) return std::nullopt;
-    const auto notes = nlohmann::ordered_json::parse(Checkpoint::notes_in(path_), nullptr, false);
+    const auto notes = nlohmann::ordered_json::parse(stored("notes"), nullptr, false);
     if (!notes.contains("epochs") || !notes["epochs"].is_number() || !notes.contains("valid"))
       return std::nullopt;
     detail::FirstFit first{notes["epochs"].get<Index>(), {}};
@@ -36,11 +35,7 @@ class CheckpointFile final : public detail::TrainingKeeper {
   }
 
   [[nodiscard]] DRREC_COLD bool watches_recall() const override {
-    const auto read = [](detail::TensorReader& file) {
-      return file.text("settings").find("\"recall@") != std::string::npos;
-    };
-    return options_.resume && std::filesystem::exists(path_) &&
-           detail::with_tensors(path_.c_str(), "checkpoint", read);
+    return stored("settings").find("\"recall@") != std::string::npos;
   }
 
   [[nodiscard]] DRREC_COLD std::unique_ptr<detail::StateKeeper> keeper(
@@ -57,6 +52,13 @@ class CheckpointFile final : public detail::TrainingKeeper {
   }
 
  private:
+  /// A text of the file that is to be resumed, or nothing.
+  [[nodiscard]] DRREC_COLD std::string stored(const char* key) const {
+    if (!options_.resume || !detail::any_sees(options_.ranks, path_)) return "";
+    const auto read = [key](detail::TensorReader& file) { return file.text(key); };
+    return detail::with_tensors(path_.c_str(), "checkpoint", read, options_.ranks);
+  }
+
   std::filesystem::path path_;
   CheckpointOptions options_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,22 +13,54 @@
 namespace drrec {
 namespace detail {
 
-inline void add_id_map(Tensors& tensors, const std::string& name, const IdMap& ids) {
-  std::vector<char> bytes;
-  std::vector<Size> offsets{0};
-  for (Index n = 0; n < ids.size(); ++n) {
-    const std::string_view id = ids.id(n);
-    bytes.insert(bytes.end(), id.begin(), id.end());
-    offsets.push_back(std::ssize(bytes));
-  }
-  tensors.add(name + ".offsets", std::move(offsets));
-  tensors.add(name + ".bytes", std::move(bytes));
-}
+/// A model's tensors, and which of their rows are one rank's own.
+class ModelTensors {
+ public:
+  explicit ModelTensors(const Ranks& ranks) : ranks_(ranks) {}
 
-inline void add_rows(Tensors& tensors, const std::string& name, const Csr& rows) {
-  tensors.refer(name + ".offsets", rows.offsets());
-  tensors.refer(name + ".items", rows.columns());
-}
+  Tensors tensors;
+  std::map<std::string, Size, std::less<>> own_rows;
+
+  /// `ranks` is one rank for IDs that all have.
+  void add_ids(const std::string& name, const IdMap& ids, const Ranks& ranks) {
+    std::vector<char> bytes;
+    std::vector<Size> offsets{0};
+    for (Index n = 0; n < ids.size(); ++n) {
+      const std::string_view id = ids.id(n);
+      bytes.insert(bytes.end(), id.begin(), id.end());
+      offsets.push_back(std::ssize(bytes));
+    }
+    add_offsets(name + ".offsets", std::move(offsets), ranks);
+    if (ranks.several()) own_rows[name + ".bytes"] = std::ssize(bytes);
+    tensors.add(name + ".bytes", std::move(bytes));
+  }
+
+  /// Rows that are one for each user.
+  void add_rows(const std::string& name, const Csr& rows) {
+    add_offsets<Index>(name + ".offsets", {rows.offsets().begin(), rows.offsets().end()}, ranks_);
+    add_own(name + ".items", rows.columns());
+  }
+
+  template <Storable T>
+  void add_own(const std::string& name, Span<const T> values) {
+    own_rows[name] = values.size();
+    tensors.refer(name, values);
+  }
+
+ private:
+  /// The last offset is the total, which all ranks have.
+  template <Storable T>
+  void add_offsets(const std::string& name, std::vector<T> offsets, const Ranks& ranks) {
+    const Run entries = ranks.run_of(offsets.back());
+    if constexpr (std::same_as<T, Index>) to_index("the model's events", entries.total);
+    for (T& offset : offsets) offset += static_cast<T>(entries.first);
+    offsets.back() = static_cast<T>(entries.total);
+    if (ranks.several()) own_rows[name] = std::ssize(offsets) - 1;
+    tensors.add(name, std::move(offsets));
+  }
+
+  const Ranks& ranks_;
+};
 
 inline std::string json_text_of(const NamedValues& values) {
   return json_of<nlohmann::json>(values).dump();
@@ -47,47 +80,72 @@ DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, con
   }
 }
 
-}  // namespace detail
+/// What any rank has for its users, the file has for all.
+DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ranks& ranks) {
+  ModelTensors data(ranks);
+  data.add_ids("user_ids", model.ids.users, ranks);
+  data.add_ids("item_ids", model.ids.items, {});
+  data.add_rows("histories", model.histories);
+  data.add_rows("also_seen", model.also_seen);
+  if (ranks.any(model.disliked.rows() > 0)) {
+    const Csr none = cut_to(model.histories, nullptr);
+    data.add_rows("disliked", model.disliked.rows() > 0 ? model.disliked : none);
+  }
+  data.tensors.add("item_counts", ranks.sums(model.histories.column_counts()));
+  const TimedEvents& events = model.events;
+  if (ranks.any(events.items.rows() > 0))
+    data.add_rows("events", events.items.rows() > 0 ? events.items : model.histories);
+  if (ranks.any(!events.times.empty())) data.add_own<Time>("events.times", events.times);
+  if (ranks.any(!events.weights.empty())) data.add_own<float>("events.weights", events.weights);
+  return data;
+}
 
-/// Writes into a file that the caller commits, such as one of a `FileSet`.
-DRREC_COLD inline void write_model(AtomicFile& file, const TrainedModel& model) {
-  using detail::json_text_of;
-  const Form form = detail::checked_form(model);
+/// It refers to the model's arrays.
+DRREC_COLD inline FileContents contents_of(const TrainedModel& model, const Ranks& ranks) {
+  require(model.all_item_counts.empty() != ranks.several(),
+          "a model must be saved on the ranks that trained it; pass those to save_model");
+  const Form form = checked_form(model);
   NamedValues metadata{{"options", json_text_of(model.settings())},
                        {"keep_seen", Value(model.keep_seen).text()}};
-  if (!model.is_typed()) metadata.set("form", json_text_of(detail::summary_of(form)));
+  if (!model.is_typed()) metadata.set("form", json_text_of(summary_of(form)));
   if (!model.validation.empty()) metadata.set("validation_metrics", json_text_of(model.validation));
   if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
-  Tensors tensors;
-  detail::add_id_map(tensors, "user_ids", model.ids.users);
-  detail::add_id_map(tensors, "item_ids", model.ids.items);
-  detail::add_rows(tensors, "histories", model.histories);
-  detail::add_rows(tensors, "also_seen", model.also_seen);
-  if (model.disliked.rows() > 0) detail::add_rows(tensors, "disliked", model.disliked);
-  tensors.add("item_counts", model.histories.column_counts());
-  if (model.events.items.rows() > 0) detail::add_rows(tensors, "events", model.events.items);
-  if (!model.events.times.empty()) tensors.refer<Time>("events.times", model.events.times);
-  if (!model.events.weights.empty()) tensors.refer<float>("events.weights", model.events.weights);
-  detail::add_form(tensors, "", form);
+  ModelTensors data = data_tensors(model, ranks);
+  add_form(data.tensors, "", form);
+  for (const char* name : {"user_vectors", "user_layer0"}) data.own_rows[name] = model.users();
   for (Size n = 0; n < std::ssize(form.parts); ++n) {
     const BlendPart& part = form.parts[n];
-    const std::string prefix = detail::part_prefix(n);
-    NamedValues summary = detail::summary_of(*part.form);
+    const std::string prefix = part_prefix(n);
+    NamedValues summary = summary_of(*part.form);
     summary.update({{"weight", part.weight}, {"floor", part.floor}});
     metadata.set(prefix + "form", json_text_of(summary));
     metadata.set(prefix + "options", json_text_of(part.settings));
-    detail::add_form(tensors, prefix, *part.form);
+    add_form(data.tensors, prefix, *part.form);
   }
-  const bool first_format =
-      model.is_typed() && model.other_form.tensors.all().empty() && model.disliked.rows() == 0;
-  detail::write_tensors(file, "model", metadata, tensors, first_format ? 1 : 2);
+  const bool first_format = model.is_typed() && model.other_form.tensors.all().empty() &&
+                            !data.tensors.contains("disliked.offsets");
+  const auto own_rows = [rows = std::move(data.own_rows)](std::string_view name) {
+    const auto found = rows.find(name);
+    return found != rows.end() ? std::optional(found->second) : std::nullopt;
+  };
+  return {"model", metadata, std::move(data.tensors), first_format ? 1 : 2, {ranks, own_rows}};
+}
+
+}  // namespace detail
+
+/// Writes into a file that the caller commits, such as one of a `FileSet`.
+inline void write_model(AtomicFile& file, const TrainedModel& model) {
+  detail::write_tensors(&file, detail::contents_of(model, {}));
 }
 
 /// Writes one safetensors file. Whatever goes wrong, a file that was at `path` stays whole.
 inline void save_model(const std::filesystem::path& path, const TrainedModel& model) {
-  AtomicFile file(path);
-  write_model(file, model);
-  file.commit();
+  detail::save_tensors(path, detail::contents_of(model, {}));
+}
+
+/// The same for a model that several ranks have trained. Each passes its share, and rank 0 writes the whole.
+inline void save_model(const std::filesystem::path& path, const TrainedModel& model, const Ranks& ranks) {
+  ranks.together([&] { detail::save_tensors(path, detail::contents_of(model, ranks)); });
 }
 
 }  // namespace drrec

@@ -56,7 +56,7 @@ struct DesmilModel : Desmil<B> {
   static Description describe() { return describe_desmil(); }
 
   DesmilModel(B& backend, const TrainingData& data, const Settings& settings)
-      : Desmil<B>(backend, WeightedCsr{data.events, data.weights(settings)},
+      : Desmil<B>(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
                   options_of<DesmilOptions>(settings)) {}
 
   /// A model file has no sample weights, so they start at 1 again.

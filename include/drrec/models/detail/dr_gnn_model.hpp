@@ -89,7 +89,7 @@ struct DrGnnModel : DrGnn<B> {
   static Description describe() { return describe_dr_gnn(); }
 
   DrGnnModel(B& backend, const TrainingData& data, const Settings& settings)
-      : DrGnn<B>(backend, WeightedCsr{data.events, data.weights(settings)},
+      : DrGnn<B>(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
                  options_of<DrGnnOptions>(settings)),
         ranks_through_form(settings.number_or("trend", 0) != 0) {}
 

@@ -25,6 +25,11 @@ concept StartsWarm = requires(M& model, const Form& form) {
 };
 
 template <class M>
+concept Divides = requires(M& model) {
+  model.own_values("");
+};
+
+template <class M>
 concept EpochHasHalves = M::epoch_has_halves;
 
 /// Any registered model, behind one interface, so that the fit loop is compiled once for all of them.
@@ -50,6 +55,7 @@ struct Learner {
 
   virtual void visit_parameters(const ParameterVisitor<B>& visit) = 0;
   virtual void visit_state(StateCopy<B>& visit) = 0;
+  virtual std::optional<Size> own_values(std::string_view name) = 0;
 
   /// Nothing if the model ranks only through its form.
   virtual std::optional<Rankings> recommend(const Queries& queries, Index k) = 0;
@@ -106,6 +112,11 @@ class LearnerOf final : public Learner<B> {
 
   void visit_state([[maybe_unused]] StateCopy<B>& visit) override {
     if constexpr (HasEpochs<M>) model_.visit_state(visit);
+  }
+
+  std::optional<Size> own_values([[maybe_unused]] std::string_view name) override {
+    if constexpr (Divides<M>) return model_.own_values(name);
+    return std::nullopt;
   }
 
   std::optional<Rankings> recommend([[maybe_unused]] const Queries& queries,

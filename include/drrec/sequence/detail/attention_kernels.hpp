@@ -17,6 +17,7 @@ namespace drrec::detail {
 template <std::floating_point T>
 struct EmbedTokens {
   Pattern histories;
+  const Index* places;  ///< Where each history starts in the dropout's stream. Null: at its offset.
   Rows<const T> table;
   Rows<const T> positions;
   bool newest_first;
@@ -41,7 +42,8 @@ struct EmbedTokens {
     lanes.prefetch(table.row(histories.columns[token + min(histories.entries - 1 - token, 4)]), width);
     T* mask = masks.rows() > 0 ? masks.row(token) : nullptr;
     if (mask != nullptr) {
-      const Size first = Size{token} * width;
+      const Size first =
+          Size{places != nullptr ? places[sample] + (token - histories.offsets[sample]) : token} * width;
       const Random random = stream.get();
       lanes.each_index(width, [&](Index k) {
         mask[k] = static_cast<std::uint32_t>(random.bits(first + k) >> 32) < drop_below ? T(0) : kept_scale;

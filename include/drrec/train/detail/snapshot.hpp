@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
@@ -15,6 +16,9 @@ template <class M, class B, class T>
 concept HasParameters = requires(M& model, void (*visit)(const char*, MatrixOn<T, B>)) {
   model.visit_parameters(visit);
 };
+
+/// What the names of a snapshot's arrays start with.
+inline constexpr std::string_view best_prefix = "best.";
 
 /// A copy of a model's parameters, in the back end's memory.
 template <Backend B, std::floating_point T>
@@ -44,7 +48,7 @@ class Snapshot {
     if (copies_.empty()) save(model);
     std::size_t next = 0;
     model.visit_parameters([&](const char* name, MatrixOn<T, B> /*values*/) {
-      visit(std::string("best.") + name, copies_[next++].values());
+      visit(std::string(best_prefix) + name, copies_[next++].values());
     });
   }
 

@@ -18,6 +18,11 @@ struct FitState {
   Settings defaults;  ///< For the options that are newer than a stored checkpoint.
   std::function<Tensors()> save;
   std::function<Index(Tensors&)> load;  ///< Returns the number of epochs that are done.
+
+  Ranks ranks = {};
+
+  /// How many values at the start of an array are this rank's own. Nothing if all ranks have the whole.
+  std::function<std::optional<Size>(std::string_view name)> own_values = {};
 };
 
 /// The setting under which a checkpoint tells event weights apart. Without it, there were none.

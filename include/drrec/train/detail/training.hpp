@@ -28,11 +28,14 @@ DRREC_COLD inline NamedValues numbers_in(const NamedValues& summary) {
 }
 
 /// Tells event weights apart, by an FNV hash.
-DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weights) {
+DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weights, const Ranks& ranks) {
   std::uint64_t hash = 0xCBF29CE484222325;
-  for (const char byte : bytes_of<float>(weights))
-    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  return weights.empty() ? "none" : sentence("checksum ", hash % 1'000'000'007);
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    for (const char byte : rank == ranks.rank() ? bytes_of<float>(weights) : "")
+      hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+    hash = ranks.broadcast<std::uint64_t>({&hash, 1}, rank)[0];
+  }
+  return ranks.any(!weights.empty()) ? sentence("checksum ", hash % 1'000'000'007) : "none";
 }
 
 /// One call of `train_model`.
@@ -67,7 +70,7 @@ class Training {
       first = fit_once(data_.part(), data_.validation());
       const Index epochs = first->fit ? first->fit->best_epoch : 0;
       require(epochs > 0 || !has_epochs_, "training diverged at once; lower `lr`");
-      if (interrupted()) return std::move(*first);
+      if (ranks().any(interrupted())) return std::move(*first);
       chosen_ = {epochs, first->validation ? first->validation->summary : NamedValues()};
     }
     fit_.epochs = chosen_->epochs;
@@ -87,6 +90,7 @@ class Training {
   }
 
  private:
+  [[nodiscard]] const Ranks& ranks() const { return data_.options().ranks; }
   [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
 
   /// What a checkpoint must agree with, beside the data and the model. The texts are part of the file format.
@@ -107,15 +111,17 @@ class Training {
   DRREC_COLD TrainResult fit_once(const TrainingSet::Stage& stage, const Holdout* validation,
                                   bool anew = false) {
     std::unique_ptr<StateKeeper> keeper;
-    const TrainingData training{stage.events, &stage.timed, data_.options().family, [this](double done) {
+    const TrainingData training{stage.events, &stage.timed, data_.options().family,
+                                [this](double done) {
                                   if (options_.on_progress) options_.on_progress(done);
                                   require<Interrupted>(!interrupted(),
                                                        "interrupted before the model was fitted");
-                                }};
+                                },
+                                ranks()};
     if (options_.checkpoint != nullptr && has_epochs_) {
       std::map<std::string, std::string> rule = stopping_rule();
       // Decayed weights round by the machine's mathematics library, so the half-life stands for them.
-      rule[event_weights_key] = weights_fingerprint(stage.timed.weights);
+      rule[event_weights_key] = weights_fingerprint(stage.timed.weights, ranks());
       keeper = options_.checkpoint->keeper(stage.events, rule, chosen_, anew);
     }
     FitHooks hooks = options_.hooks;

@@ -92,6 +92,16 @@ class ByteSource {
   /// How many bytes of the file itself have been read.
   [[nodiscard]] Size position() const { return position_; }
 
+  [[nodiscard]] bool is_gzipped() const { return gzipped_; }
+
+  /// Only for a plain file.
+  void seek(Size position) {
+    if (fseeko(file_.get(), position, SEEK_SET) != 0)
+      name_.fail_file("cannot read it: ", std::generic_category().message(errno));
+    position_ = position;
+    stream_.avail_in = 0;
+  }
+
  private:
   struct Close {
     void operator()(std::FILE* file) const { std::fclose(file); }

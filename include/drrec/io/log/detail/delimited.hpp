@@ -61,11 +61,14 @@ inline void read_table(const Reading& reading, TextRows& rows) {
           "had too few fields, and the last ones were taken to be empty");
 }
 
+inline TextRows rows_of(Input& input, const Layout& layout) {
+  const bool careless = layout.report.format == Format::table && layout.writer == Writer::unknown;
+  return {input, layout.delimiter, layout.header, careless ? layout.report.columns.size() : 0};
+}
+
 inline void read_delimited(const Reading& reading) {
-  const Layout& layout = reading.layout;
   ReadReport& report = reading.report;
-  const bool careless = report.format == Format::table && layout.writer == Writer::unknown;
-  TextRows rows(reading.input, layout.delimiter, layout.header, careless ? report.columns.size() : 0);
+  TextRows rows = rows_of(reading.input, reading.layout);
   (report.format == Format::lists ? read_lists : read_table)(reading, rows);
   mention(report.notes, rows.passed_over(), "line",
           "skipped as a comment, separator line or repeated header");

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "drrec/core/ranks.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/io/log/detail/layout.hpp"
 #include "drrec/io/log/detail/odd_ids.hpp"
@@ -77,6 +78,14 @@ class RowFilter {
     mention(report.warnings, std::exchange(missing_, {}), "row",
             "with no value in column " + column_ + " did not pass `where`");
     numbers_.end_file(report);
+  }
+
+  /// Afterwards, it has seen what any rank has.
+  DRREC_COLD void agree(const Ranks& ranks) {
+    for (auto&& seen : seen_) seen = ranks.any(seen);
+    const int first = -ranks.largest(other_.empty() ? 1 - ranks.size() : -ranks.rank());
+    const std::vector<char> example = ranks.broadcast<char>(other_, first);
+    other_.assign(example.begin(), example.end());
   }
 
   void finish(const NamedFile& log, ReadReport& report) const {

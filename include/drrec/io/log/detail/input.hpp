@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,10 +60,32 @@ class Input : public NamedFile {
   /// The number of the line that `text` starts.
   [[nodiscard]] Size line() const { return line_; }
 
+  /// The number of bytes before `text`.
+  [[nodiscard]] Size offset() const { return offset_; }
+
+  /// Whether no row is left.
+  [[nodiscard]] bool done() const { return (at_end_ && text().empty()) || offset_ >= end_; }
+
+  [[nodiscard]] bool is_gzipped() const { return source_.is_gzipped(); }
+
+  /// Leaves only the rows that start at the byte `begin` or later, and before `end`. The first is on `line`.
+  /// The file must be plain.
+  void keep_to(Size begin, Size end, Size line) {
+    source_.seek(begin);
+    buffer_.clear();
+    begin_ = 0;
+    at_end_ = false;
+    offset_ = begin;
+    end_ = end;
+    line_ = line;
+    read_more();
+  }
+
   /// Moves past a row, or past what stands above the first.
   void pass(std::size_t bytes, Size lines) {
     require_short(bytes);
     begin_ += bytes;
+    offset_ += static_cast<Size>(bytes);
     line_ += lines;
   }
 
@@ -85,7 +108,7 @@ class Input : public NamedFile {
   /// Consumes a line and returns it, without its end or a byte-order mark.
   std::optional<std::string_view> next_line() {
     while (!at_end_ && line_end(text()) + 1 >= text().size()) read_more();
-    if (text().empty()) return std::nullopt;
+    if (done()) return std::nullopt;
     const std::string_view content = text().substr(0, line_end(text()));
     pass(past_line_end(text(), content.size()), 1);
     return content.substr(content.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
@@ -131,7 +154,7 @@ class Input : public NamedFile {
   std::function<void(Size)> on_read_;
   std::string buffer_;
   std::size_t begin_ = 0;
-  Size line_ = 1;
+  Size line_ = 1, offset_ = 0, end_ = std::numeric_limits<Size>::max();
   bool at_end_ = false, past_first_block_ = false;
 };
 

@@ -25,6 +25,37 @@ inline void check(const ReadOptions& options) {
   require<OptionError>(std::isfinite(options.min_rating.value_or(0)), "`min_rating` must be a finite number");
 }
 
+/// Notes what the filters removed, and throws if they left no events.
+inline void report_losses(const NamedFile& name, const ReadOptions& options, Size events,
+                          ReadReport& report) {
+  std::string removed;
+  const auto add_filter = [&](const std::string& option, bool used, Size rows) {
+    if (used) removed += sentence(removed.empty() ? "" : ", ", option, " removed ", counted(rows, "row"));
+  };
+  add_filter("`where`", !options.where.empty(), report.removed_by_where);
+  add_filter("`min_rating`", options.min_rating.has_value(), report.removed_by_min_rating);
+  add_filter("`since = " + format_time(options.since.value_or(0)) + "`", options.since.has_value(),
+             report.removed_by_since);
+  add_filter("`until = " + format_time(options.until.value_or(0)) + "`", options.until.has_value(),
+             report.removed_by_until);
+  add_filter("`min_count`", options.min_count > 1, report.removed_by_min_count);
+  if (events == 0 && options.may_be_empty && report.skipped_rows == 0) {
+    report.warnings.emplace_back("it has no event, or the filters leave none");
+  } else if (events == 0) {
+    const Size filtered = report.removed_by_where + report.removed_by_min_rating + report.removed_by_since +
+                          report.removed_by_until + report.removed_by_min_count;
+    if (filtered > 0) name.fail_file("no event is left: ", removed, "; loosen the filters");
+    name.fail_file("no row has both a user and an item; check the columns and what separates them");
+  }
+  if (!removed.empty()) report.notes.push_back(removed);
+}
+
+/// What has been read, under IDs of its own, with all filters but `min_count` applied.
+struct RawLog {
+  Log log, dislikes;
+  Ids ids, disliked_ids;
+};
+
 /// Collects the events of a log's files with its own ID maps, so that filtered-out events add no IDs to the
 /// caller's.
 class LogBuilder {
@@ -52,7 +83,8 @@ class LogBuilder {
   }
 
   void add_dislike(std::string_view user, std::string_view item) {
-    dislikes_.emplace_back(disliked_.users.add(user), disliked_.items.add(item));
+    dislikes_.users.push_back(disliked_.users.add(user));
+    dislikes_.items.push_back(disliked_.items.add(item));
   }
 
   void add_weight(float weight) { log_.weights.push_back(weight); }
@@ -61,26 +93,26 @@ class LogBuilder {
   std::vector<RowFilter>& filters() { return filters_; }
   SeenHistories& histories() { return histories_; }
 
+  /// For one rank's share of a log.
+  RawLog take(const Ranks& ranks) && {
+    times_.agree(name_, ranks);
+    for (RowFilter& filter : filters_) filter.agree(ranks);
+    end_rows();
+    return {std::move(log_), std::move(dislikes_), std::move(own_), std::move(disliked_)};
+  }
+
   /// Applies the filters that need the whole file, and numbers what is left by `ids`.
   Log finish(Ids& ids) && {
-    users_.flush();
-    items_.flush();
-    log_.user_count = own_.users.size();
-    log_.item_count = own_.items.size();
-    log_.times = std::move(times_).finish(report_);
-    for (const RowFilter& filter : filters_) filter.finish(name_, report_);
-    const Index read = log_.size();
-    report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());
-    report_.removed_by_until = cut_in_time("until", options_.until, std::less());
+    end_rows();
     const Index in_time = log_.size();
     if (options_.min_count > 1) keep_k_core(log_, options_.min_count);
     report_.removed_by_min_count = in_time - log_.size();
-    report_losses();
+    report_losses(name_, options_, log_.size(), report_);
     warn_of_odd_ids(own_.users, "user", report_.warnings);
     warn_of_odd_ids(own_.items, "item", report_.warnings);
     const Index known_users = ids.users.size(), known_items = ids.items.size();
-    log_.user_count = merge(log_.users, own_.users, ids.users, log_.size() == read);
-    log_.item_count = merge(log_.items, own_.items, ids.items, log_.size() == read);
+    log_.user_count = merge(log_.users, own_.users, ids.users, log_.size() == events_);
+    log_.item_count = merge(log_.items, own_.items, ids.items, log_.size() == events_);
     for (const auto& warning :
          {similar_ids(ids.users, known_users, "user"), similar_ids(ids.items, known_items, "item")}) {
       if (warning) report_.warnings.push_back(*warning);
@@ -90,6 +122,17 @@ class LogBuilder {
   }
 
  private:
+  void end_rows() {
+    users_.flush();
+    items_.flush();
+    log_.user_count = own_.users.size();
+    log_.item_count = own_.items.size();
+    log_.times = std::move(times_).finish(report_);
+    for (const RowFilter& filter : filters_) filter.finish(name_, report_);
+    report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());
+    report_.removed_by_until = cut_in_time("until", options_.until, std::less());
+  }
+
   static Index merge(std::vector<Index>& numbers, IdMap& own, IdMap& known, bool all_used) {
     if (all_used && known.size() == 0) return (known = std::move(own)).size();
     std::vector<Index> known_numbers(own.size(), no_index);
@@ -102,9 +145,9 @@ class LogBuilder {
 
   void number_dislikes(const Ids& ids) {
     std::vector<Index> users, items;
-    for (const auto& [own_user, own_item] : dislikes_) {
-      const Index user = ids.users.find(disliked_.users.id(own_user)),
-                  item = ids.items.find(disliked_.items.id(own_item));
+    for (Index e = 0; e < dislikes_.size(); ++e) {
+      const Index user = ids.users.find(disliked_.users.id(dislikes_.users[e])),
+                  item = ids.items.find(disliked_.items.id(dislikes_.items[e]));
       if (user == no_index || item == no_index) continue;
       users.push_back(user);
       items.push_back(item);
@@ -123,30 +166,6 @@ class LogBuilder {
     return before - log_.size();
   }
 
-  void report_losses() {
-    std::string removed;
-    const auto add_filter = [&](const std::string& option, bool used, Size rows) {
-      if (used) removed += sentence(removed.empty() ? "" : ", ", option, " removed ", counted(rows, "row"));
-    };
-    add_filter("`where`", !options_.where.empty(), report_.removed_by_where);
-    add_filter("`min_rating`", options_.min_rating.has_value(), report_.removed_by_min_rating);
-    add_filter("`since = " + format_time(options_.since.value_or(0)) + "`", options_.since.has_value(),
-               report_.removed_by_since);
-    add_filter("`until = " + format_time(options_.until.value_or(0)) + "`", options_.until.has_value(),
-               report_.removed_by_until);
-    add_filter("`min_count`", options_.min_count > 1, report_.removed_by_min_count);
-    if (log_.size() == 0 && options_.may_be_empty && report_.skipped_rows == 0) {
-      report_.warnings.emplace_back("it has no event, or the filters leave none");
-    } else if (log_.size() == 0) {
-      const Size filtered = report_.removed_by_where + report_.removed_by_min_rating +
-                            report_.removed_by_since + report_.removed_by_until +
-                            report_.removed_by_min_count;
-      if (filtered > 0) name_.fail_file("no event is left: ", removed, "; loosen the filters");
-      name_.fail_file("no row has both a user and an item; check the columns and what separates them");
-    }
-    if (!removed.empty()) report_.notes.push_back(removed);
-  }
-
   const NamedFile& name_;
   const ReadOptions& options_;
   ReadReport& report_;
@@ -154,8 +173,7 @@ class LogBuilder {
   TimeColumn times_;
   SeenHistories histories_;
   Ids own_, disliked_;
-  std::vector<std::pair<Index, Index>> dislikes_;
-  Log log_;
+  Log log_, dislikes_;
   IdQueue users_{own_.users, log_.users}, items_{own_.items, log_.items};
   Index events_ = 0;
 };

@@ -46,7 +46,7 @@ class TextRows {
   /// False when there are no more.
   bool next() {
     const FieldSplitter::Row& row = splitter_.row();
-    while (!input_.text().empty() || !input_.at_end()) {
+    while (!input_.done()) {
       line_ = input_.line();
       if (starts_comment(input_.text())) {
         if (is_full(input_.next_line().value_or(""))) full_comments_.add(line_);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/core/detail/route.hpp"
 #include "drrec/io/log/detail/input.hpp"
 #include "drrec/io/log/read_options.hpp"
 
@@ -59,6 +60,21 @@ class TimeColumn {
     if (2 * early_.count < std::ssize(times_) - std::exchange(earlier_files_, std::ssize(times_)))
       mention(report.warnings, early_, "row", "had a time before 1973, as a placeholder or a cut line has");
     early_ = {};
+  }
+
+  /// A date in any rank's share of the log tells all of them the order of day and month.
+  DRREC_COLD void agree(const NamedFile& log, const Ranks& ranks) {
+    for (bool& used : units_) used = ranks.any(used);
+    dates_ = ranks.any(dates_);
+    std::vector<char> own;
+    if (rival_.empty() && !times_.empty()) pack_text(own, format_);
+    each_text(ranks.gather<char>(own), [&](std::string_view settled) {
+      const std::string format(settled);
+      if (!rival_.empty() && (format == format_ || format == rival_)) settle(format == rival_);
+      if (!times_.empty() && format != format_ &&
+          in_order(format_, DateOrder::day_first) == in_order(format, DateOrder::day_first))
+        log.fail_file("some dates have the day first, and others the month; write all alike");
+    });
   }
 
   std::vector<Time> finish(ReadReport& report) && {

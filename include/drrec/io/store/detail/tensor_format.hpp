@@ -33,11 +33,20 @@ class Crc32 {
   void add(std::string_view bytes) {
     // A null pointer would make zlib start anew.
     if (!bytes.empty()) sum_ = crc32_z(sum_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    bytes_ += std::ssize(bytes);
   }
+
+  /// As if the bytes that `later` has seen were added.
+  void add(const Crc32& later) {
+    sum_ = crc32_combine(sum_, later.sum_, later.bytes_);
+    bytes_ += later.bytes_;
+  }
+
   [[nodiscard]] std::uint32_t value() const { return static_cast<std::uint32_t>(sum_); }
 
  private:
   uLong sum_ = 0;
+  Size bytes_ = 0;
 };
 
 }  // namespace drrec::detail

@@ -13,7 +13,7 @@
 
 #include "drrec/io/detail/unfinished.hpp"
 #include "drrec/io/store/detail/json_reader.hpp"
-#include "drrec/io/store/detail/tensor_format.hpp"
+#include "drrec/io/store/detail/pieces.hpp"
 
 namespace drrec::detail {
 
@@ -21,7 +21,8 @@ namespace drrec::detail {
 /// small and fixed amount of memory. The tensors that it then gives are no larger than the file.
 class TensorReader {
  public:
-  DRREC_COLD TensorReader(const char* path, const char* kind) {
+  /// Of several ranks, only the first reads the whole file for its checksum.
+  DRREC_COLD TensorReader(const char* path, const char* kind, const Ranks& ranks = {}) {
     struct stat status {};
     if (stat(path, &status) != 0) fail("cannot read it: ", std::strerror(errno), "; check the path");
     require(S_ISREG(status.st_mode), "this is a folder or a device, not a ", kind, " file");
@@ -32,7 +33,7 @@ class TensorReader {
     read_header(kind);
     check_metadata(kind);
     check_layout();
-    check_sum();
+    if (ranks.leads()) check_sum();
   }
 
   [[nodiscard]] bool has_text(const char* key) const { return metadata_.contains(key); }
@@ -43,17 +44,27 @@ class TensorReader {
     return metadata_[key].text();
   }
 
-  /// All but the checksum.
-  DRREC_COLD Tensors tensors() {
+  /// All but the checksum, and without the rows that are other ranks' own.
+  DRREC_COLD Tensors tensors(const Pieces& pieces = {}) {
     Tensors all;
     for (const Entry& entry : entries_) {
       if (entry.tensor.name == checksum_name) continue;
-      const auto size = static_cast<std::size_t>(entry.end - entry.begin);
       Tensor tensor = entry.tensor;
-      void* bytes = ::operator new(size);
+      const std::optional<Size> rows = pieces.of(tensor);
+      const Run run = rows ? pieces.ranks.run_of(*rows) : Run();
+      if (rows) {
+        require(!tensor.shape.empty() && run.total <= tensor.shape[0], "its ", shown(tensor.name),
+                " is too short");
+        tensor.shape[0] -= run.total - *rows;
+      }
+      const Size row = rows ? row_bytes(tensor) : 0, own = rows.value_or(0) * row,
+                 rest = entry.begin + run.total * row;
+      const auto size = static_cast<std::size_t>(own + entry.end - rest);
+      char* bytes = static_cast<char*>(::operator new(size));
       tensor.owner = {bytes, [](void* memory) { ::operator delete(memory); }};
-      tensor.bytes = {static_cast<const char*>(bytes), size};
-      read_at(start_ + entry.begin, bytes, size);
+      tensor.bytes = {bytes, size};
+      read_at(start_ + entry.begin + run.first * row, bytes, own);
+      read_at(start_ + rest, bytes + own, entry.end - rest);
       all.put(tensor);
     }
     return all;
@@ -195,9 +206,9 @@ class TensorReader {
 
 /// Returns use(reader), and puts the file's name before any error. A bad option in a file is bad data.
 template <std::invocable<TensorReader&> Use>
-DRREC_COLD auto with_tensors(const char* path, const char* kind, const Use& use) {
+DRREC_COLD auto with_tensors(const char* path, const char* kind, const Use& use, const Ranks& ranks = {}) {
   try {
-    TensorReader reader(path, kind);
+    TensorReader reader(path, kind, ranks);
     return use(reader);
   } catch (const DeviceError&) {
     throw;

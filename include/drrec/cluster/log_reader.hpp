@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "drrec/cluster/detail/file_shares.hpp"
+#include "drrec/core/detail/random.hpp"
+#include "drrec/data/detail/dealer.hpp"
+
+namespace drrec::cluster {
+
+/// Reads logs on several ranks, none of which holds a whole log or all of its users' IDs. Each rank ends up
+/// with the events of its own users. Taken rank by rank, a log's new users are in the order in which
+/// `read_logs` would number them, and the items have the same numbers as there.
+class LogReader {
+ public:
+  explicit LogReader(const Ranks& ranks) : ranks_(ranks), dealer_(ranks) {}
+
+  /// As `read_logs`. `ids` gains this rank's new users and all new items. Start with no IDs, pass the same
+  /// ones for each log, and read the training log first. The report is that of all ranks.
+  LogFile read(const std::vector<std::filesystem::path>& paths, Ids& ids, const ReadOptions& options = {}) {
+    if (!ranks_.several()) return read_logs(paths, ids, options);
+    LogFile file;
+    ranks_.together([&] {
+      detail::check(options);
+      const std::vector<std::filesystem::path> files = log_files(paths);
+      const detail::NamedFile name = detail::name_of_log(paths);
+      detail::RawLog raw = read_share(files, name, options, file.report);
+      const Index known_items = ids.items.size();
+      detail::warn_of_odd_ids(raw.ids.users, "user", file.report.warnings);
+      const IdMap items = send_home(raw);
+      file.report.removed_by_min_count = keep_k_core(raw.log, options.min_count);
+      detail::warn_of_odd_ids(items, "item", file.report.warnings);
+      join_reports(file.report, files.size());
+      file.report.file = name.name();
+      detail::report_losses(name, options, ranks_.sum<Size>(raw.log.size()), file.report);
+      file.log = dealer_.deal(std::move(raw.log), homes_, items, ids);
+      file.log.disliked = dealer_.sets_of(dislikes_at_home(raw, ids.items), ids);
+      if (const auto warning = similar_ids(ids.items, known_items, "item"))
+        file.report.warnings.push_back(*warning);
+    });
+    return file;
+  }
+
+ private:
+  detail::RawLog read_share(const std::vector<std::filesystem::path>& files, const detail::NamedFile& name,
+                            const ReadOptions& options, ReadReport& report) const {
+    const std::vector<detail::FilePart> parts = detail::FileShares(ranks_, files, options).parts();
+    detail::LogBuilder log(name, options, report);
+    detail::read_parts(files, parts, options, log, report);
+    detail::RawLog raw = std::move(log).take(ranks_);
+    const detail::Run events = ranks_.run_of(raw.log.size());
+    detail::to_index("the log's events", events.total);
+    raw.log.places.resize(raw.log.size());
+    std::iota(raw.log.places.begin(), raw.log.places.end(), static_cast<Index>(events.first));
+    const Size largest = ranks_.largest<Size>(raw.log.size());
+    if (largest > 1'000'000 && largest * ranks_.size() > events.total * 3 / 2) {
+      report.warnings.push_back(strings::sentence(
+          "one rank had to read ", largest, " of the ", events.total,
+          " events; gzipped files are shared out whole, so give more of them, or unpack them"));
+    }
+    return raw;
+  }
+
+  /// Each user has a home, by a hash of their ID, where their events meet before they are dealt out.
+  [[nodiscard]] std::vector<Index> homes_of(const IdMap& users) const {
+    std::vector<Index> homes(users.size());
+    for (Index user = 0; user < users.size(); ++user) {
+      const detail::Random mixed(std::hash<std::string_view>()(users.id(user)), detail::Purpose::split);
+      homes[user] = mixed.below(0, ranks_.size());
+    }
+    return homes;
+  }
+
+  /// The number that `number_at_home` gives each of `users`, on the rank that is their home.
+  std::vector<Index> numbers_at(const std::vector<Index>& homes, const IdMap& users,
+                                const std::function<Index(std::string_view)>& number_at_home) const {
+    detail::Route route(ranks_, homes);
+    std::vector<Index> numbers;
+    detail::each_text(route.send_texts([&](Index user) { return users.id(user); }),
+                      [&](std::string_view id) { numbers.push_back(number_at_home(id)); });
+    return route.reply(numbers);
+  }
+
+  /// Afterwards the users of `raw.log` are those of `homes_`, and its items those of the returned map.
+  IdMap send_home(detail::RawLog& raw) {
+    IdMap items;
+    std::vector<char> own;
+    for (Index item = 0; item < raw.ids.items.size(); ++item) detail::pack_text(own, raw.ids.items.id(item));
+    std::vector<Index> numbers;
+    for (int rank = 0; rank < ranks_.size(); ++rank) {
+      detail::each_text(ranks_.broadcast<char>(own, rank), [&](std::string_view id) {
+        const Index number = items.add(id);
+        if (rank == ranks_.rank()) numbers.push_back(number);
+      });
+    }
+    for (Index& item : raw.log.items) item = numbers[item];
+
+    const std::vector<Index> homes = homes_of(raw.ids.users);
+    numbers = numbers_at(homes, raw.ids.users, [&](std::string_view id) { return homes_.add(id); });
+    std::exchange(raw.ids, {});
+    detail::send_events(ranks_, raw.log, homes, numbers);
+    raw.log.user_count = homes_.size();
+    raw.log.item_count = items.size();
+    return items;
+  }
+
+  Log dislikes_at_home(detail::RawLog& raw, const IdMap& items) const {
+    const Ids& own = raw.disliked_ids;
+    const std::vector<Index> homes = homes_of(own.users);
+    const std::vector<Index> numbers =
+        numbers_at(homes, own.users, [&](std::string_view id) { return homes_.find(id); });
+    for (Index& item : raw.dislikes.items) item = items.find(own.items.id(item));
+    raw.dislikes.places.resize(raw.dislikes.size());
+    detail::send_events(ranks_, raw.dislikes, homes, numbers);
+    return std::move(raw.dislikes);
+  }
+
+  /// Removes users and items with fewer than k neighbours, in rounds. Returns how many of its events went.
+  Size keep_k_core(Log& log, Index k) const {
+    if (k <= 1) return 0;
+    const Index before = log.size();
+    const std::vector<Index> first = detail::first_of_pair(log);
+    std::vector<Index> pairs, user_degrees, item_degrees;
+    for (Index e = 0; e < log.size(); ++e) {
+      if (first[e] == e) pairs.push_back(e);
+    }
+    const auto leaves = [&](Index e) {
+      return user_degrees[log.users[e]] < k || item_degrees[log.items[e]] < k;
+    };
+    do {
+      user_degrees.assign(log.user_count, 0);
+      item_degrees.assign(log.item_count, 0);
+      for (const Index e : pairs) {
+        ++user_degrees[log.users[e]];
+        ++item_degrees[log.items[e]];
+      }
+      ranks_.reduce(item_degrees);
+    } while (ranks_.any(std::erase_if(pairs, leaves) > 0));
+    detail::keep_events(log, [&](Index e) { return !leaves(e); });
+    const std::vector<Size> places =
+        detail::sums_before(ranks_, log.places, std::vector<Size>(log.size(), 1));
+    log.places.assign(places.begin(), places.end());
+    return before - log.size();
+  }
+
+  /// A remark that counts rows is of one rank's share.
+  void join_reports(ReadReport& report, std::size_t files) const {
+    for (std::vector<std::string>* lines : {&report.notes, &report.warnings, &report.files}) {
+      std::vector<char> bytes;
+      for (const std::string& line : std::exchange(*lines, {})) detail::pack_text(bytes, line);
+      IdMap distinct;
+      detail::each_text(ranks_.gather<char>(bytes), [&](std::string_view line) {
+        if (distinct.add(line) == std::ssize(*lines)) lines->emplace_back(line);
+      });
+    }
+    const int first = -ranks_.largest(report.skipped_rows > 0 ? -ranks_.rank() : 1 - ranks_.size());
+    report.first_skipped_line = ranks_.broadcast<Size>({&report.first_skipped_line, 1}, first)[0];
+    for (Size* count : {&report.skipped_rows, &report.removed_by_where, &report.removed_by_min_rating,
+                        &report.removed_by_since, &report.removed_by_until, &report.removed_by_min_count})
+      *count = ranks_.sum(*count);
+    detail::summarize_files(files, report);
+  }
+
+  Ranks ranks_;
+  IdMap homes_;  ///< The users whose home is this rank.
+  detail::Dealer dealer_;
+};
+
+}  // namespace drrec::cluster

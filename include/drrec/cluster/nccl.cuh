@@ -1,0 +1,83 @@
+#pragma once
+
+#include <nccl.h>
+
+#include <array>
+#include <vector>
+
+#include "drrec/backend/cuda/cuda.cuh"
+#include "drrec/core/ranks.hpp"
+
+namespace drrec::cluster {
+
+/// A `Communicator` for ranks that have a GPU each. NCCL adds up what is in device memory, on a stream of its
+/// own, so that the back end computes meanwhile. Everything else goes through the host's communicator.
+class Nccl {
+ public:
+  /// `gpu` must outlive it, and no two ranks may have the same device. `host` is usually on `Mpi`.
+  Nccl(Cuda& gpu, const Ranks& host) : gpu_(&gpu), host_(host) {
+    if (!host.several()) return;
+    ncclUniqueId id{};
+    if (host.leads()) check(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    cudaStream_t stream = nullptr;
+    detail::cuda::check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking),
+                        "cudaStreamCreateWithFlags");
+    stream_.reset(stream);
+    cudaEvent_t event = nullptr;
+    detail::cuda::check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+    event_.reset(event);
+    id = host.broadcast<ncclUniqueId>({&id, 1}, 0)[0];
+    ncclComm_t ranks = nullptr;
+    check(ncclCommInitRank(&ranks, host.size(), id, host.rank()), "ncclCommInitRank");
+    ranks_.reset(ranks);
+  }
+
+  [[nodiscard]] int rank() const { return host_.rank(); }
+  [[nodiscard]] int size() const { return host_.size(); }
+  static bool takes_device_memory() { return true; }
+
+  /// On the device, neither this nor `finish` makes the host wait.
+  void start(const AllReduce& reduction) {
+    on_device_ = reduction.on_device;
+    if (!on_device_) return host_.link().start(reduction);
+    constexpr std::array types{ncclFloat32, ncclFloat64, ncclInt32, ncclInt64};
+    follow(stream_.get(), gpu_->stream());
+    check(ncclAllReduce(reduction.values, reduction.values, reduction.count,
+                        types.at(static_cast<std::size_t>(reduction.type)),
+                        reduction.op == AllReduce::Op::sum ? ncclSum : ncclMax, ranks_.get(), stream_.get()),
+          "ncclAllReduce");
+  }
+
+  void finish() {
+    if (!on_device_) return host_.link().finish();
+    follow(gpu_->stream(), stream_.get());
+  }
+
+  void exchange(Span<const Span<const char>> to_each, Span<const Span<char>> from_each) {
+    host_.link().exchange(to_each, from_each);
+  }
+
+ private:
+  static void check(ncclResult_t status, const char* call) {
+    detail::require<DeviceError>(
+        status == ncclSuccess, call, " failed: ", ncclGetErrorString(status),
+        "; give each rank a GPU of its own, and set NCCL_DEBUG=WARN to see the cause");
+  }
+
+  /// What is queued on `later` from now on waits for what has been queued on `earlier`.
+  void follow(cudaStream_t later, cudaStream_t earlier) const {
+    detail::cuda::check(cudaEventRecord(event_.get(), earlier), "cudaEventRecord");
+    detail::cuda::check(cudaStreamWaitEvent(later, event_.get(), 0), "cudaStreamWaitEvent");
+  }
+
+  Cuda* gpu_;
+  Ranks host_;
+  detail::cuda::Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  detail::cuda::Owned<cudaEvent_t, cudaEventDestroy> event_;
+  detail::cuda::Owned<ncclComm_t, ncclCommDestroy> ranks_;
+  bool on_device_ = false;
+};
+
+static_assert(Communicator<Nccl>);
+
+}  // namespace drrec::cluster

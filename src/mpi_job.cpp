@@ -1,0 +1,34 @@
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "drrec/backend/cpu/detail/thread_count.hpp"
+#include "drrec/cluster.hpp"
+#include "job.hpp"
+
+namespace drrec::compiled {
+
+Job join_job() {
+  // Launchers set one of these. Without a launcher, starting MPI would only cost time.
+  if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) return {};
+  Job job{std::make_shared<cluster::MpiSession>()};
+  cluster::Mpi mpi;
+  job.local_rank = mpi.local_rank();
+  job.local_size = mpi.local_size();
+  if (std::getenv("OMP_NUM_THREADS") == nullptr) {
+    const int cores =
+        std::min(static_cast<int>(std::thread::hardware_concurrency()), detail::cpu::cores_in_quota());
+    job.threads = std::clamp(cores / job.local_size, 1, detail::cpu::default_threads());
+  }
+  job.ranks = Ranks(std::move(mpi));
+  return job;
+}
+
+ReadLogs reader_on(const Ranks& ranks) {
+  const auto reader = std::make_shared<cluster::LogReader>(ranks);
+  return [reader](const std::vector<std::string>& paths, Ids& ids, const ReadOptions& options) {
+    return reader->read({paths.begin(), paths.end()}, ids, options);
+  };
+}
+
+}  // namespace drrec::compiled

@@ -16,7 +16,7 @@ target_link_libraries(drrec_cli_flags PRIVATE CLI11::CLI11)
 target_compile_definitions(drrec_cli_flags PRIVATE DRREC_VERSION="${PROJECT_VERSION}")
 
 drrec_program(drrec_cli)
-target_link_libraries(drrec_cli PRIVATE drrec_cli_commands drrec_cli_flags drrec_job)
+target_link_libraries(drrec_cli PRIVATE drrec_cli_commands drrec_cli_flags drrec_$<IF:$<BOOL:${DRREC_MPI}>,mpi,lone>_job)
 set_target_properties(drrec_cli PROPERTIES OUTPUT_NAME drrec)
 
 # For a first run, the demo is also a program of its own. It has no flags and reads no files, and its sources are

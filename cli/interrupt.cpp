@@ -13,10 +13,10 @@ namespace drrec::cli {
 namespace {
 
 std::atomic<std::int64_t> first_at = 0;  // In milliseconds.
-std::atomic<bool> announces = true;
+std::atomic<bool> announces = true, has_launcher = false;
 
 /// `timeout` and job schedulers send one signal twice, to the process and to its group.
-void on_signal(int /*number*/) {
+void on_signal(int number) {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC, &time);
   const std::int64_t now = 1 + time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
@@ -25,8 +25,14 @@ void on_signal(int /*number*/) {
     return;
   }
   if (!announces) return;
-  constexpr std::string_view message =
+  std::string_view message =
       "\ndrrec: stopping, and keeping the best model so far; Ctrl-C again quits at once\n";
+  if (has_launcher) {
+    message = number == SIGUSR1
+                  ? "\ndrrec: stopping, and keeping the best model so far\n"
+                  : "\ndrrec: stopping; the launcher may kill the ranks before they have saved, so "
+                    "next time send it SIGUSR1\n";
+  }
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
 }
 
@@ -42,12 +48,14 @@ void outlive_pipes() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-void catch_interrupts(bool announce) {
-  announces = announce;
+void catch_interrupts(const Ranks& ranks) {
+  announces = ranks.leads();
+  has_launcher = ranks.several();
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  if (has_launcher) sigaction(SIGUSR1, &action, nullptr);
   struct sigaction before {};
   sigaction(SIGHUP, &action, &before);
   if (before.sa_handler == SIG_IGN) sigaction(SIGHUP, &before, nullptr);  // nohup stays in force.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "drrec/core/ranks.hpp"
+
 namespace drrec::cli {
 
 /// The status that shells give a program that Ctrl-C has ended.
@@ -13,8 +15,8 @@ void fill_closed_streams();
 void outlive_pipes();
 
 /// From now on, Ctrl-C, SIGTERM or a closed terminal only sets `interrupted`. Another, a second or more
-/// later, ends the program. With `announce`, the first prints a line that says so.
-void catch_interrupts(bool announce = true);
+/// later, ends the program. On several ranks, so does SIGUSR1, which launchers pass on with no deadline.
+void catch_interrupts(const Ranks& ranks = {});
 
 bool interrupted();
 

@@ -1,5 +1,7 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <functional>
 #include <iostream>
 #include <new>
@@ -46,6 +48,17 @@ std::vector<std::string> flags_of(const CLI::App& app) {
   return flags;
 }
 
+/// A launcher may have started this program many times, in the belief that they will share the work.
+void warn_of_copies() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const char* count = std::getenv(variable);
+    if (count == nullptr || std::string_view(count) == "1") continue;
+    return warn("this is one of ", printable(count),
+                " processes, and each does all of the work; to share it, run train "
+                "from the preset mpi, under mpirun or srun --mpi=pmix");
+  }
+}
+
 int run_program(int argc, char** argv, const compiled::Job& job) {
   CLI::App app("Trains recommenders that hold up when live data differs from training data.", "drrec");
   app.set_version_flag("--version", "drrec " DRREC_VERSION);
@@ -86,11 +99,12 @@ int run_program(int argc, char** argv, const compiled::Job& job) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return complain(std::string(error.what()) + "; see --help", bad_usage);
+    throw OptionError(std::string(error.what()) + "; see --help");
   }
   if (!chosen) return complain("name a command, such as inspect, train or demo; see --help", bad_usage);
   if (job.ranks.several() && !app.got_subcommand("train"))
     return complain("only train runs on several ranks; run this command as one process", bad_usage);
+  if (!job.ranks.several() && (app.got_subcommand("train") || app.got_subcommand("auto"))) warn_of_copies();
   job.describe(common.machine);
   if (app.count("--config") > 0) common.config = app["--config"]->results().back();
   if (common.config) require_finished(*common.config);
@@ -105,7 +119,9 @@ int main(int argc, char** argv) {
   namespace cli = drrec::cli;
   cli::fill_closed_streams();
   std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit then gives an error that can be reported.
-  const drrec::compiled::Job job = drrec::compiled::join_job();
+  // MPI can be started only once in a launcher's process, so other commands leave it alone.
+  const bool trains = std::find(argv, argv + argc, std::string_view("train")) != argv + argc;
+  const auto job = trains ? drrec::compiled::join_job() : drrec::compiled::Job();
   if (!job.ranks.leads()) cli::silence();
   try {
     int status = 0;

@@ -63,8 +63,7 @@ class TrainRun {
                                  !arguments.valid.empty(), arguments.epochs.has_value(),
                                  arguments.shift.has_value(), arguments.checkpoint.has_value()})),
         session_(compiled::open(common.machine)) {
-    model_.require_trains_on(ranks());
-    if (ranks().several() && plan_.holds_out) compiled::require_divisible(shift());
+    if (ranks().several()) require_divisible();
     for (const std::string& option : plan_.unused)
       warn(flag_of(option), " has no effect on ", arguments_.model, " with these settings");
     Reader reader(common, arguments.reading, plan_.family == Family::sequence);
@@ -84,7 +83,7 @@ class TrainRun {
   }
 
   int run() {
-    catch_interrupts(ranks().leads());
+    catch_interrupts(ranks());
     const TrainResult result = trained(arguments_.model, arguments_.settings, arguments_.checkpoint);
     if (!result.whole)
       warn("interrupted: the best model so far is the one trained without the held-out events");
@@ -128,6 +127,38 @@ class TrainRun {
   [[nodiscard]] const Ranks& ranks() const { return session_.ranks; }
   [[nodiscard]] std::string shift() const { return arguments_.shift.value_or("random"); }
 
+  void require_divisible() const {
+    model_.require_trains_on(ranks());
+    if (model_.check_divided != nullptr) model_.check_divided(plan_.settings);
+    if (plan_.holds_out) compiled::require_divisible(shift());
+    const TrainArguments& a = arguments_;
+    const std::string own = sentence(json_of(plan_.settings).dump(), flags_of(a.reading).dump(),
+                                     Json(common_.k).dump(), common_.seed, shift(), a.epochs.value_or(0), ' ',
+                                     a.eval_every.value_or(0), ' ', a.patience.value_or(0), ' ', a.eval_users,
+                                     ' ', a.keep_seen.value_or(plan_.keep_seen) ? 1 : 0);
+    require<OptionError>(
+        std::ranges::equal(ranks().broadcast<char>(own, 0), own),
+        "the options differ from those of rank 0; give all ranks the same flags and configuration");
+  }
+
+  /// On rank 0, the metrics of all ranks' users, in the order that one process has them. Each log's new users
+  /// follow those of the logs before it.
+  [[nodiscard]] std::vector<UserMetrics> of_all_ranks(const std::vector<UserMetrics>& own,
+                                                      bool on_test) const {
+    if (!ranks().any(!own.empty())) return {};
+    const Span<const Index> users = on_test ? test_->users() : data_->validation()->users();
+    const TrainingSet::Stage& stage = on_test ? data_->whole() : data_->part();
+    std::vector<UserMetrics> all;
+    Size first = 0;
+    for (const Index end : {stage.events.rows(), stage.also_seen.rows(), std::numeric_limits<Index>::max()}) {
+      const Size last = std::max(first, std::ranges::lower_bound(users, end) - users.begin());
+      const auto run = ranks().gather<UserMetrics>({own.data() + first, last - first}, 0);
+      all.insert(all.end(), run.begin(), run.end());
+      first = last;
+    }
+    return all;
+  }
+
   static void warn_of_flat_validation(const TrainResult& result) {
     std::vector<double> metrics;
     for (const EpochReport& epoch : result.validated_history) {
@@ -168,7 +199,7 @@ class TrainRun {
                                  .validation = &valid,
                                  .disliked = &log.disliked,
                                  .validation_in_history = arguments_.valid_in_history,
-                                 .ranks = ranks()});
+                                 .ranks = &ranks()});
     describe(common_, arguments_.test, *test_, plan_.family);
   }
 
@@ -260,13 +291,14 @@ class TrainRun {
       findings.contenders.push_back(scored ? contender(title, *scores, monitor.k, history)
                                            : Contender{title, {}, {}, history});
       std::vector<UserMetrics>& users = findings.contenders.back().each_user;
-      users = ranks().gather<UserMetrics>(users);
+      users = of_all_ranks(users, on_test.has_value());
     };
     add(result, test);
     const Settings settings = result.model.settings(), reference{{"model", models.all().front().name}};
     for (const Settings& other : {models.plain(settings), reference}) {
       const std::string name = models.label(other).name;
-      if (findings.contenders[0].each_user.empty() || name == models.label(settings).name) continue;
+      if (!ranks().any(!findings.contenders[0].each_user.empty()) || name == models.label(settings).name)
+        continue;
       if (models[name].has_epochs) {
         if (ranks().any(interrupted())) continue;
         note(common_, "training ", name, " too, as the report's baseline");

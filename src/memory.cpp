@@ -17,7 +17,7 @@ double bytes_allowed(int processes) {
       least = std::min(least, static_cast<double>(limit.rlim_cur));
   }
   for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) least = std::min(least, limit);
+    if (double limit = 0; std::ifstream(path) >> limit) least = std::min(least, limit / processes);
   }
   return least;
 }
@@ -60,11 +60,11 @@ void require_memory(const Machine& machine, const Settings& settings, const Csr&
   const double allowed = bytes_allowed(machine.local_size);
   if (needed <= allowed) return;
   const std::string named = costliest_option(model, settings, events);
-  throw Error(sentence("training on ", events.rows(), " users and ", events.cols(), " items needs at least ",
-                       in_gigabytes(needed), " of memory, and there are ", in_gigabytes(allowed), "; ",
-                       named.empty() ? "" : "lower " + named + ", or ",
-                       machine.ranks.several() ? "use more machines, or " : "",
-                       "keep less data with `min_count` or `since`"));
+  throw Error(sentence(
+      "training on ", machine.ranks.several() ? "this rank's " : "", events.rows(), " users and ",
+      events.cols(), " items needs at least ", in_gigabytes(needed), " of memory, and there are ",
+      in_gigabytes(allowed), "; ", named.empty() ? "" : "lower " + named + ", or ",
+      machine.ranks.several() ? "use more machines, or " : "", "keep less data with `min_count` or `since`"));
 }
 
 }  // namespace drrec::compiled

@@ -4,7 +4,8 @@
 
 namespace drrec::compiled {
 
-/// The least of the process's limits, a container's, and its share of the machine's memory among `processes`.
+/// The least of the process's limits, and its share of the machine's and a container's memory among
+/// `processes`.
 double bytes_allowed(int processes = 1);
 
 /// Refuses a training on the CPU that cannot fit in the memory that this process may have, and says what it

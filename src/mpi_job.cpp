@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <string_view>
 #include <thread>
 
 #include "drrec/backend/cpu/detail/thread_count.hpp"
@@ -12,7 +13,9 @@ Job join_job() {
   // Launchers set one of these. Without a launcher, starting MPI would only cost time.
   if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) return {};
   Job job{std::make_shared<cluster::MpiSession>()};
-  cluster::Mpi mpi;
+  cluster::MpiOptions options;
+  if (const char* overlap = std::getenv("DRREC_OVERLAP")) options.overlap = std::string_view(overlap) != "0";
+  cluster::Mpi mpi(MPI_COMM_WORLD, options);
   job.local_rank = mpi.local_rank();
   job.local_size = mpi.local_size();
   if (std::getenv("OMP_NUM_THREADS") == nullptr) {

@@ -21,6 +21,8 @@ drrec_test_on_ranks(cluster_tcp -n 5 --mca btl self,tcp $<TARGET_FILE:drrec_clus
 if(TARGET drrec_cli)
   add_test(NAME cluster_program COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/program.py $<TARGET_FILE:drrec_cli>)
   set_tests_properties(cluster_program PROPERTIES LABELS cluster RUN_SERIAL ON TIMEOUT 900)
+  add_custom_target(cluster_tests)
+  add_dependencies(cluster_tests drrec_cli drrec_cluster_tests)
 endif()
 
 # The NCCL form, through the stand-in. The stage cuda compiles it against the real library.

@@ -64,8 +64,12 @@ class Program(unittest.TestCase):
             self.assertEqual(divided["ranks"], 4)
             for key in ("users", "items", "events", "best_epoch", "read"):
                 self.assertEqual(divided[key], alone[key])
-            self.assertIn(f"{alone['users']} users, {alone['items']} items", Path(f"{model}.html").read_text())
-            served = json.loads(run(command(0, "evaluate", f"{model}.safetensors", "--test", "test.csv", "--json")).stdout)
+            page = Path(f"{model}.html").read_text()
+            self.assertIn(f"{alone['users']} users, {alone['items']} items", page)
+            self.assertIn("<td>Popularity</td>", page)
+            served = json.loads(
+                run(command(0, "evaluate", f"{model}.safetensors", "--test", "test.csv", "--json")).stdout
+            )
             for name, value in divided["test"].items():
                 self.assertAlmostEqual(value, served["test"][name], delta=1e-9, msg=name)
                 self.assertAlmostEqual(value, alone["test"][name], delta=0.005, msg=name)
@@ -94,7 +98,7 @@ class Program(unittest.TestCase):
         refused(1, "save it as a file", "train", "drgnn", "--train", "-")
         refused(2, "drrec split", "train", "desmil", "--train", "train.csv", "--shift", "user-group")
         refused(2, "one rank only", "train", "ease", "--train", "train.csv")
-        refused(2, "only train", "inspect", "train.csv")
+        refused(2, "--group-dro clusters", "train", "desmil", "--train", "missing.csv", "--group-dro", 1)
         refused(2, "--help", "train", "drgnn", "--no-such-flag")
         refused(1, "cannot write it", "train", "drgnn", *FILES, "--out", "no/such/folder/model")
 
@@ -113,7 +117,9 @@ class Program(unittest.TestCase):
         """Returns once the job has written a checkpoint."""
         checkpoint = Path(flags[flags.index("--checkpoint") + 1])
         checkpoint.unlink(missing_ok=True)
-        job = subprocess.Popen(command(ranks, "train", *flags, "--json"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        job = subprocess.Popen(
+            command(ranks, "train", *flags, "--json"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         self.addCleanup(job.terminate)
         while not checkpoint.exists():
             self.assertIsNone(job.poll())
@@ -132,12 +138,24 @@ class Program(unittest.TestCase):
             self.assertTrue(0 < resumed["resumed_at"] < epochs)
             self.assertEqual(resumed["test"], unbroken["test"])
 
-    def test_a_signal_to_one_rank_stops_all_with_a_model(self):
-        job = self.start(3, "drgnn", "--train", "train.csv", "--epochs", 10**6, "--checkpoint", "stopped", "--out", "so-far")
-        os.kill(ranks_of(job)[2], signal.SIGTERM)
-        self.assertEqual(json.loads(job.communicate(timeout=60)[0])["stopped_by"], "callback")
-        self.assertEqual(job.returncode, 130)
-        self.assertEqual(run(command(0, "recommend", "so-far", "--user", "u1")).returncode, 0)
+    def test_a_signal_to_the_launcher_or_to_one_rank_stops_all_with_a_model(self):
+        for to_launcher in (True, False):
+            flags = ["drgnn", "--train", "train.csv", "--epochs", 10**6, "--out", f"so-far-{to_launcher}"]
+            job = self.start(3, *flags, "--checkpoint", "stopped")
+            os.kill(*((job.pid, signal.SIGUSR1) if to_launcher else (ranks_of(job)[2], signal.SIGTERM)))
+            self.assertEqual(json.loads(job.communicate(timeout=60)[0])["stopped_by"], "callback")
+            self.assertEqual(job.returncode, 130)
+            self.assertEqual(run(command(0, "recommend", flags[-1], "--user", "u1")).returncode, 0)
+
+    def test_ranks_must_have_the_same_options(self):
+        words = [DRREC, "train", "drgnn", "--train", "train.csv"]
+        for more, status, part in ((["--lr", "0.5"], 2, "differ from those of rank 0"), (["--lr"], 2, "--help")):
+            self.assert_refused(run([MPIRUN, "-n", "1", *words, ":", "-n", "1", *words, *more]), status, "rank 1", part)
+
+    def test_other_commands_start_no_mpi_and_a_search_says_so(self):
+        twice = run([MPIRUN, "-n", "1", "sh", "-c", '"$0" inspect test.csv && "$0" inspect test.csv', DRREC])
+        self.assertEqual(twice.returncode, 0, twice.stderr)
+        self.assertIn("each does all of the work", run(command(2, "auto", "missing.csv", "--out", "found")).stderr)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ using strings::sentence;
 
 /// A line for each user from `first`, with their ID and all that is known of their events.
 std::string listing(const TimedEvents& events, const Csr& disliked, const Ids& ids, Index first, Index last) {
+  const Csr dislikes = disliked.as_sets();
   std::string text;
   for (Index user = first; user < last; ++user) {
     text += ids.users.id(user);
@@ -22,7 +23,7 @@ std::string listing(const TimedEvents& events, const Csr& disliked, const Ids& i
                        events.times.empty() ? 0 : events.times[e], '*',
                        events.weights.empty() ? 1 : events.weights[e]);
     }
-    for (const Index item : user < disliked.rows() ? disliked.row(user) : Span<const Index>())
+    for (const Index item : user < disliked.rows() ? dislikes.row(user) : Span<const Index>())
       text += sentence(" not ", item);
     text += '\n';
   }
@@ -156,6 +157,31 @@ TEST_CASE("one rank's date tells all of them the order of day and month") {
   });
 }
 
+TEST_CASE("ranks make each kind of remark once, and none that is false of the whole log") {
+  on_ranks(5, [](const Ranks& ranks) {
+    SharedFolder folder(ranks);
+    std::string table = "user,item,timestamp\n", later = table;
+    for (Index n = 0; n < 200; ++n) {
+      table += sentence(n % 10 == 0 ? "" : sentence(n), ',', n % 7, ',',
+                        n < 150 ? "1700000000" : "0000000000", '\n');
+      later += sentence(n, ".0,1,1700000000\n");
+    }
+    cluster::LogReader reader(ranks);
+    Ids ids;
+    const auto count = [](const std::vector<std::string>& lines, const char* part) {
+      return std::ranges::count_if(
+          lines, [&](const std::string& line) { return line.find(part) != std::string::npos; });
+    };
+    const ReadReport first = reader.read({folder.write("train", table)}, ids).report;
+    REQUIRE(first.skipped_rows == 20);
+    REQUIRE(count(first.warnings, "with no user or no item") == 1);
+    REQUIRE(count(first.warnings, "first on line 2 (in one rank's share; 4 more have the like)") == 1);
+    REQUIRE(count(first.notes, "small numbers") == 0);
+    REQUIRE(count(reader.read({folder.write("later", later)}, ids).report.warnings,
+                  "does not match the known") == 1);
+  });
+}
+
 TEST_CASE("ranks refuse what they cannot divide, and say what to do") {
   on_ranks(2, [](const Ranks& ranks) {
     SharedFolder folder(ranks);
@@ -204,6 +230,7 @@ TEST_CASE("ranks hold out, and sample for validation, what one process does") {
     };
     const auto divided = held_out(several, shift), alone = held_out({}, shift);
     REQUIRE(std::get<0>(divided) == std::get<0>(alone));
+    REQUIRE(std::get<1>(divided) == std::get<1>(alone));
     REQUIRE(divided == alone);
     for (const Shift whole : {Shift::popularity, Shift::user_group})
       REQUIRE_THROWS_WITH(held_out(several, whole), says("needs the whole log on one rank"));

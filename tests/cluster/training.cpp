@@ -165,6 +165,27 @@ TEST_CASE("when one rank is told to stop, all stop after the same step") {
   });
 }
 
+TEST_CASE("a model that divides, but was not handed the ranks, is refused") {
+  struct Derived {
+    static Description describe() { return {.name = "derived", .title = "Derived"}; }
+    Derived(Cpu& /*cpu*/, const TrainingData& /*data*/, const Settings& /*settings*/) {}
+    static Ranks ranks() { return {}; }
+    static std::optional<Size> own_values(std::string_view /*name*/) { return {}; }
+    static Form freeze() { return {}; }
+  };
+  on_ranks(2, [](const Ranks& ranks) {
+    SharedFolder folder(ranks);
+    write_logs(folder);
+    Cpu cpu({.threads = 1});
+    Registry<Cpu> models;
+    models.add<Derived>();
+    Ids ids;
+    const TrainingSet data(cluster::LogReader(ranks).read({folder / "train"}, ids).log, &ids,
+                           {.ranks = ranks});
+    REQUIRE_THROWS_WITH(train_model({cpu, models}, "derived", data, {.epochs = 1}), says("one rank only"));
+  });
+}
+
 TEST_CASE("the manual's example of training on several ranks") {
   const Ranks world{cluster::Mpi()};
   SharedFolder folder(world);

@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "drrec/cluster/detail/file_shares.hpp"
+#include "drrec/cluster/detail/remarks.hpp"
 #include "drrec/core/detail/random.hpp"
 #include "drrec/data/detail/dealer.hpp"
 
 namespace drrec::cluster {
 
-/// Reads logs on several ranks, none of which holds a whole log or all of its users' IDs. Each rank ends up
-/// with the events of its own users. Taken rank by rank, a log's new users are in the order in which
-/// `read_logs` would number them, and the items have the same numbers as there.
+/// Reads logs on several ranks. Each reads a share of the bytes, and ends up with the events of its own
+/// users. Taken rank by rank, a log's new users are in the order in which `read_logs` would number them, and
+/// the items have the same numbers as there.
 class LogReader {
  public:
   explicit LogReader(const Ranks& ranks) : ranks_(ranks), dealer_(ranks) {}
@@ -30,11 +31,13 @@ class LogReader {
       const std::vector<std::filesystem::path> files = log_files(paths);
       const detail::NamedFile name = detail::name_of_log(paths);
       detail::RawLog raw = read_share(files, name, options, file.report);
-      const Index known_items = ids.items.size();
+      const Index known_users = homes_.size(), known_items = ids.items.size();
       detail::warn_of_odd_ids(raw.ids.users, "user", file.report.warnings);
       const IdMap items = send_home(raw);
       file.report.removed_by_min_count = keep_k_core(raw.log, options.min_count);
       detail::warn_of_odd_ids(items, "item", file.report.warnings);
+      if (const auto warning = similar_ids(homes_, known_users, "user"))
+        file.report.warnings.push_back(*warning);
       join_reports(file.report, files.size());
       file.report.file = name.name();
       detail::report_losses(name, options, ranks_.sum<Size>(raw.log.size()), file.report);
@@ -59,18 +62,20 @@ class LogReader {
     std::iota(raw.log.places.begin(), raw.log.places.end(), static_cast<Index>(events.first));
     const Size largest = ranks_.largest<Size>(raw.log.size());
     if (largest > 1'000'000 && largest * ranks_.size() > events.total * 3 / 2) {
-      report.warnings.push_back(strings::sentence(
-          "one rank had to read ", largest, " of the ", events.total,
-          " events; gzipped files are shared out whole, so give more of them, or unpack them"));
+      report.warnings.push_back(strings::sentence("one rank had to read ", largest, " of the ", events.total,
+                                                  " events; gzipped and MatrixMarket files are shared out "
+                                                  "whole, so give more files, or plain tables"));
     }
     return raw;
   }
 
-  /// Each user has a home, by a hash of their ID, where their events meet before they are dealt out.
+  /// Each user has a home, by a hash of their ID, where their events meet before they are dealt out. IDs that
+  /// differ only in spelling share a home, so that it can warn of them.
   [[nodiscard]] std::vector<Index> homes_of(const IdMap& users) const {
     std::vector<Index> homes(users.size());
     for (Index user = 0; user < users.size(); ++user) {
-      const detail::Random mixed(std::hash<std::string_view>()(users.id(user)), detail::Purpose::split);
+      const detail::Random mixed(std::hash<std::string>()(detail::loose_id(users.id(user))),
+                                 detail::Purpose::split);
       homes[user] = mixed.below(0, ranks_.size());
     }
     return homes;
@@ -148,16 +153,15 @@ class LogReader {
     return before - log.size();
   }
 
-  /// A remark that counts rows is of one rank's share.
   void join_reports(ReadReport& report, std::size_t files) const {
-    for (std::vector<std::string>* lines : {&report.notes, &report.warnings, &report.files}) {
-      std::vector<char> bytes;
-      for (const std::string& line : std::exchange(*lines, {})) detail::pack_text(bytes, line);
-      IdMap distinct;
-      detail::each_text(ranks_.gather<char>(bytes), [&](std::string_view line) {
-        if (distinct.add(line) == std::ssize(*lines)) lines->emplace_back(line);
-      });
-    }
+    detail::join_remarks(ranks_, report.notes);
+    detail::join_remarks(ranks_, report.warnings);
+    std::vector<char> names;
+    for (const std::string& name : std::exchange(report.files, {})) detail::pack_text(names, name);
+    IdMap distinct;
+    detail::each_text(ranks_.gather<char>(names), [&](std::string_view name) {
+      if (distinct.add(name) == std::ssize(report.files)) report.files.emplace_back(name);
+    });
     const int first = -ranks_.largest(report.skipped_rows > 0 ? -ranks_.rank() : 1 - ranks_.size());
     report.first_skipped_line = ranks_.broadcast<Size>({&report.first_skipped_line, 1}, first)[0];
     for (Size* count : {&report.skipped_rows, &report.removed_by_where, &report.removed_by_min_rating,

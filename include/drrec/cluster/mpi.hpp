@@ -87,7 +87,9 @@ class Mpi {
   void start(const AllReduce& reduction) {
     if (!overlaps_ || reduction.count * reduction.value_bytes() < least_overlapped_bytes)
       return reduce(reduction);
-    running_ = std::async(std::launch::async, [this, reduction] { reduce(reduction); });
+    // If no thread can be started, `finish` does the work.
+    running_ =
+        std::async(std::launch::async | std::launch::deferred, [this, reduction] { reduce(reduction); });
   }
 
   void finish() {
@@ -111,6 +113,9 @@ class Mpi {
  private:
   static constexpr Size least_overlapped_bytes = 1 << 18, most_message_bytes = 1 << 30;
 
+  /// For each rank. MPI takes work space of a call's size, which in small pieces stays in the cache.
+  static constexpr Size piece_bytes = 1 << 18;
+
   template <std::invocable<Size, int> Use>
   static void in_pieces(Size count, Size piece, const Use& use) {
     for (Size first = 0; first < count; first += piece)
@@ -120,8 +125,7 @@ class Mpi {
   void reduce(const AllReduce& reduction) const {
     const std::array types{MPI_FLOAT, MPI_DOUBLE, MPI_INT32_T, MPI_INT64_T};
     const Size width = reduction.value_bytes();
-    const Size piece = getenv("PIECE") ? atol(getenv("PIECE")) : Size{size_} << 18;
-    in_pieces(reduction.count, piece / width, [&](Size first, int count) {
+    in_pieces(reduction.count, size_ * piece_bytes / width, [&](Size first, int count) {
       MPI_Allreduce(MPI_IN_PLACE, static_cast<char*>(reduction.values) + first * width, count,
                     types.at(static_cast<std::size_t>(reduction.type)),
                     reduction.op == AllReduce::Op::sum ? MPI_SUM : MPI_MAX, ranks_);

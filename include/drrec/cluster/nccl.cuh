@@ -3,7 +3,9 @@
 #include <nccl.h>
 
 #include <array>
-#include <vector>
+#include <exception>
+#include <memory>
+#include <type_traits>
 
 #include "drrec/backend/cuda/cuda.cuh"
 #include "drrec/core/ranks.hpp"
@@ -36,16 +38,25 @@ class Nccl {
   [[nodiscard]] int size() const { return host_.size(); }
   static bool takes_device_memory() { return true; }
 
-  /// On the device, neither this nor `finish` makes the host wait.
+  /// On the device, neither this nor `finish` makes the host wait for the GPU.
   void start(const AllReduce& reduction) {
     on_device_ = reduction.on_device;
     if (!on_device_) return host_.link().start(reduction);
     constexpr std::array types{ncclFloat32, ncclFloat64, ncclInt32, ncclInt64};
-    follow(stream_.get(), gpu_->stream());
-    check(ncclAllReduce(reduction.values, reduction.values, reduction.count,
-                        types.at(static_cast<std::size_t>(reduction.type)),
-                        reduction.op == AllReduce::Op::sum ? ncclSum : ncclMax, ranks_.get(), stream_.get()),
-          "ncclAllReduce");
+    try {
+      host_.together([&] {
+        follow(stream_.get(), gpu_->stream());
+        check(ncclAllReduce(reduction.values, reduction.values, reduction.count,
+                            types.at(static_cast<std::size_t>(reduction.type)),
+                            reduction.op == AllReduce::Op::sum ? ncclSum : ncclMax, ranks_.get(),
+                            stream_.get()),
+              "ncclAllReduce");
+      });
+    } catch (...) {
+      // The other ranks' GPUs would wait for ever for the one that has queued nothing.
+      if (ranks_ != nullptr) ncclCommAbort(ranks_.release());
+      throw;
+    }
   }
 
   void finish() {
@@ -58,6 +69,14 @@ class Nccl {
   }
 
  private:
+  /// `ncclCommDestroy` may wait for the other ranks, which cannot know yet that this one is failing. So a
+  /// failing rank leaves the communicator to the end of its process.
+  struct Destroy {
+    void operator()(ncclComm_t ranks) const {
+      if (std::uncaught_exceptions() == 0) ncclCommDestroy(ranks);
+    }
+  };
+
   static void check(ncclResult_t status, const char* call) {
     detail::require<DeviceError>(
         status == ncclSuccess, call, " failed: ", ncclGetErrorString(status),
@@ -74,7 +93,7 @@ class Nccl {
   Ranks host_;
   detail::cuda::Owned<cudaStream_t, cudaStreamDestroy> stream_;
   detail::cuda::Owned<cudaEvent_t, cudaEventDestroy> event_;
-  detail::cuda::Owned<ncclComm_t, ncclCommDestroy> ranks_;
+  std::unique_ptr<std::remove_pointer_t<ncclComm_t>, Destroy> ranks_;
   bool on_device_ = false;
 };
 

@@ -20,16 +20,13 @@ struct EventWeightOptions {
   /// How much a pair's repeats add to its weight. With 0 it has the weight of its heaviest event, with 1 the
   /// sum of them all, and in general the first times (the second / the first)^repeats.
   double repeats = 0;
-
-  Ranks ranks = {};  ///< The mean and the newest event are those of all these ranks' events.
 };
 
 /// A weight for each entry of `events.items`: the log's own weight, scaled to a mean of 1, times its decay.
-/// It is empty if they would all be 1.
-DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events,
-                                                   const EventWeightOptions& options = {}) {
+/// It is empty if they would all be 1. The mean and the newest event are those of all `ranks`.
+DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events, EventWeightOptions options = {},
+                                                   const Ranks& ranks = {}) {
   detail::require_timed_events(events);
-  const Ranks& ranks = options.ranks;
   std::vector<float> weights = detail::with_mean_one(events.weights, ranks);
   if (options.half_life == no_decay || !ranks.any(events.items.entries() > 0)) return weights;
   detail::require_positive("half_life", options.half_life);
@@ -48,10 +45,10 @@ DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events,
 
 /// A weight for each entry of `events.items.without_repeats()`. It is empty if the options and the log give
 /// no reason for weights.
-DRREC_COLD inline std::vector<float> pair_weights(const TimedEvents& events,
-                                                  const EventWeightOptions& options = {}) {
+DRREC_COLD inline std::vector<float> pair_weights(const TimedEvents& events, EventWeightOptions options = {},
+                                                  const Ranks& ranks = {}) {
   detail::require_between("repeats", options.repeats, 0, 1);
-  const std::vector<float> weights = event_weights(events, options);
+  const std::vector<float> weights = event_weights(events, options, ranks);
   if (weights.empty() && options.repeats == 0) return {};
   return detail::merged_repeats(events.items, weights, options.repeats);
 }

@@ -21,7 +21,7 @@ struct HoldoutOptions {
       true;  ///< False: all their events are truth, for lists made with no history from here.
   const Csr* disliked = nullptr;       ///< For a test set: items that a user's list never holds.
   bool validation_in_history = false;  ///< A known user's validation events follow their training events.
-  Ranks ranks = {};  ///< Those that divide the users. Counts and metrics are then those of all.
+  const Ranks* ranks = nullptr;  ///< Those that divide the users. Counts and metrics are then those of all.
 };
 
 namespace detail {
@@ -56,7 +56,7 @@ class Holdout {
  public:
   /// `events` numbers users and items as `train` does. It may have more of both, which training has not seen.
   Holdout(const Csr& train, const Csr& events, HoldoutOptions options = {})
-      : ranks_(options.ranks),
+      : ranks_(options.ranks != nullptr ? *options.ranks : Ranks()),
         queries_(Queries::over(train.cols())),
         truth_(train.cols()),
         item_counts_(ranks_.sums(train.column_counts())) {
@@ -147,13 +147,14 @@ class Holdout {
 
  private:
   /// Over all ranks, the first `trained` users of each come before any rank's later ones.
-  static std::vector<Index> choose_users(const Csr& events, Index trained, const HoldoutOptions& options) {
+  [[nodiscard]] std::vector<Index> choose_users(const Csr& events, Index trained,
+                                                const HoldoutOptions& options) const {
     std::vector<Index> users;
     for (Index user = 0; user < events.rows(); ++user) {
       if (!events.row(user).empty()) users.push_back(user);
     }
     const Size own = std::ssize(users), own_early = std::ranges::lower_bound(users, trained) - users.begin();
-    const detail::Run early = options.ranks.run_of(own_early), late = options.ranks.run_of(own - own_early);
+    const detail::Run early = ranks_.run_of(own_early), late = ranks_.run_of(own - own_early);
     const Index count = detail::to_index("held-out users", early.total + late.total);
     if (count <= options.most_users) return users;
     const detail::Random random(options.seed, detail::Purpose::validation_users);

@@ -85,6 +85,9 @@ struct Description {
   bool can_start_warm = false;  ///< Whether the model has `start_from`. The registry fills this in.
   bool divides = false;  ///< Whether it trains on several ranks, by `own_values`. The registry fills this in.
 
+  /// Throws `OptionError` for settings that several ranks cannot train with.
+  void (*check_divided)(const Settings&) = nullptr;
+
   /// Throws `OptionError` if the model cannot train on these ranks.
   void require_trains_on(const Ranks& ranks) const {
     detail::require<OptionError>(

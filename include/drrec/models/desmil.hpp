@@ -57,7 +57,7 @@ class Desmil {
         batcher_(backend, sequences.events,
                  {options.batch, options.history_length, options.min_history, options.order, options.seed},
                  ranks),
-        weights_(backend, batcher_.samples(), {options.lambda, options.sigma, options.mean_one, ranks}),
+        weights_(backend, batcher_.samples(), {options.lambda, options.sigma, options.mean_one}, ranks),
         popularity_(ranks.sums(sequences.events.column_counts())),
         d_table_(backend),
         exchange_(backend) {
@@ -70,8 +70,7 @@ class Desmil {
     extractor_.initialize(attention_);
     if (ranks.any(!sequences.weights.empty())) keep_event_weights(sequences);
     if (options.group_dro == 0) return;
-    detail::require<OptionError>(
-        !ranks.several(), "`group_dro` clusters the users of the whole log; leave it out, or use one rank");
+    if (ranks.several()) detail::require_divisible(options);
     const std::vector<Index> target_events = to_host(backend, batcher_.target_events());
     groups_.emplace(backend, detail::clusters_of_events(sequences.events, target_events, options.seed),
                     GroupWeightsOptions{options.group_dro});
@@ -202,17 +201,19 @@ class Desmil {
 
   void compute_next_gradient() {
     sampler_.shared(table_.rows(), steps_, negatives_);
-    compute_gradient(batcher_.padded_batch(steps_), negatives_);
+    const HistoryBatch<B> batch = batcher_.padded_batch(steps_);
+    compute_gradient(batch, negatives_, batcher_.places());
   }
 
-  void compute_gradient(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives) {
+  void compute_gradient(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives,
+                        SpanOn<const Index, B> places = {}) {
     const Index size = batch.histories.size();
     detail::require_size("Desmil: samples", batch.samples, size);
     for (auto* m : {&interests_, &d_interests_}) m->resize(rows_of(size), options_.dim);
     for (auto* m : {&selected_, &d_selected_}) m->resize(size, options_.dim);
     samples_ = batch.samples;
     d_table_.clear();
-    if (size > 0 || !ranks_.several()) compute_own_gradient(batch, negatives);
+    if (size > 0 || !ranks_.several()) compute_own_gradient(batch, negatives, places);
     if (ranks_.several()) add_up_gradients(size);
   }
 
@@ -231,13 +232,14 @@ class Desmil {
     detail::add_up(ranks_, share_, ranking_, penalty_);
   }
 
-  void compute_own_gradient(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives) {
+  void compute_own_gradient(const HistoryBatch<B>& batch, SpanOn<const Index, B> negatives,
+                            SpanOn<const Index, B> places) {
     auto weights =
         weighted() || weights_.has_event_weights() ? weights_.gather(samples_) : SpanOn<const T, B>();
     if (groups_) weights = groups_->gather(samples_, weights);
     const SoftmaxTargets<B, T> items{batch.targets, negatives, weights};
 
-    extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_);
+    extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_, places);
     if (options_.max_over_interests) {
       ranking_ = loss_.forward_backward(items, interests_, table_, d_interests_, d_table_);
     } else {

@@ -75,6 +75,12 @@ inline SampledSoftmaxOptions loss_options(const DesmilOptions& o) {
   return {o.scoring, o.tau, o.hard_negatives, o.max_over_interests ? o.interests : 1};
 }
 
+/// Throws unless several ranks can train with these options.
+inline void require_divisible(const DesmilOptions& o) {
+  require<OptionError>(o.group_dro == 0,
+                       "`group_dro` clusters the users of the whole log; leave it out, or use one rank");
+}
+
 inline constexpr const char* desmil_name = "desmil";
 
 /// DESMIL's option table. The names are part of the file format.

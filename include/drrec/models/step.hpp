@@ -47,6 +47,11 @@ struct IgnorePhases {
   void operator()(Phase /*finished*/) const {}
 };
 
+template <class M>
+concept HasRanks = requires(M& model) {
+  { model.ranks() } -> std::convertible_to<Ranks>;
+};
+
 /// Replaces each total with the sum over the ranks of `share` times theirs. With several, it waits for a GPU.
 template <Backend B, std::floating_point T, std::same_as<DeferredSum<B, T>>... More>
 void add_up(const Ranks& ranks, double share, DeferredSum<B, T>& total, More&... more) {

@@ -32,10 +32,10 @@ struct TrainingData {
   /// where the model has those. It is empty if they would all be 1.
   [[nodiscard]] DRREC_COLD std::vector<float> weights(const Settings& settings) const {
     const EventWeightOptions options{settings.number_or("half_life", no_decay),
-                                     settings.number_or("repeats", 0), ranks};
+                                     settings.number_or("repeats", 0)};
     const TimedEvents untimed{timed != nullptr ? Csr() : events};
     const TimedEvents& all = timed != nullptr ? *timed : untimed;
-    return family == Family::graph ? pair_weights(all, options) : event_weights(all, options);
+    return family == Family::graph ? pair_weights(all, options, ranks) : event_weights(all, options, ranks);
   }
 };
 

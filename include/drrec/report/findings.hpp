@@ -40,8 +40,8 @@ struct Findings {
   std::vector<Finalist> finalists = {};
   const ItemNames* names = nullptr;  ///< To show beside the items' IDs.
 
-  /// Those that divide the model and the held-out data. The contenders must have the metrics of all their
-  /// users.
+  /// Those that divide the model and the held-out data. On rank 0, the contenders must have the metrics of
+  /// all their users.
   Ranks ranks = {};
 };
 

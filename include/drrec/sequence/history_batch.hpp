@@ -17,10 +17,6 @@ struct Histories {
   SpanOn<const Index, B> offsets;
   SpanOn<const Index, B> items;
 
-  /// For one rank's part of a batch: where each history starts among the items of the whole batch, so that
-  /// dropout does not depend on the ranks. This is not public API.
-  SpanOn<const Index, B> places = {};
-
   [[nodiscard]] Index size() const { return offsets.empty() ? 0 : static_cast<Index>(offsets.size() - 1); }
 };
 
@@ -168,6 +164,9 @@ class HistoryBatcher {
 
   // The rest serves `Desmil`, and is not public API.
 
+  /// On several ranks, where each history of the latest batch starts among the items of the whole batch.
+  [[nodiscard]] SpanOn<const Index, B> places() const { return places_; }
+
   /// On a GPU, nearly all batches are padded to one number of items, so that their steps can be replayed. The
   /// padding is whatever items earlier batches left there.
   HistoryBatch<B> padded_batch(Size step) {
@@ -197,7 +196,7 @@ class HistoryBatcher {
     backend_->for_each_row(detail::Work<float>{size},
                            detail::PackHistories{events_.data(), target_events_.data(), samples_.data(),
                                                  offsets_.data(), items_.data(), targets_.data()});
-    return {{offsets_.view().subspan(0, size + 1), items_.view().subspan(0, length), places_},
+    return {{offsets_.view().subspan(0, size + 1), items_.view().subspan(0, length)},
             targets_.view().subspan(0, size),
             samples_.view().subspan(0, size)};
   }

@@ -89,10 +89,12 @@ class InterestExtractor {
   }
 
   /// Overwrites `interests`. Dropout is applied only if a `training_step` is given, and depends on it alone.
-  /// The histories must stay as they are until the last use of `context`.
+  /// The histories must stay as they are until the last use of `context`. `places` is not public API: for one
+  /// rank's part of a batch, it has where each history starts in the whole, so that dropout is as on one
+  /// rank.
   void forward(Context& context, Histories<B> histories, MatrixOn<const T, B> table,
                SpanOn<const T, B> parameters, MatrixOn<T, B> interests,
-               std::optional<Size> training_step = std::nullopt) {
+               std::optional<Size> training_step = std::nullopt, SpanOn<const Index, B> places = {}) {
     const Parts<const T> parts = split(parameters);
     const Index dim = options_.dim, rows = check(histories, table.rows());
     detail::require_shape("InterestExtractor: table", table, table.rows(), dim);
@@ -117,7 +119,7 @@ class InterestExtractor {
         detail::Work<T>{tokens, 2 * Size{dim}},
         detail::EmbedTokens<T>{
             {histories.size(), table.rows(), tokens, histories.offsets.data(), histories.items.data()},
-            histories.places.empty() ? nullptr : histories.places.data(),
+            places.empty() ? nullptr : places.data(),
             table,
             parts.positions,
             !positions_in_values(),

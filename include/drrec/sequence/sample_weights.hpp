@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "drrec/backend/buffer.hpp"
@@ -15,7 +16,6 @@ struct SampleWeightsOptions {
   double lambda = 1;  ///< The step size. With 0 the weights stay 1.
   double sigma = 1;
   bool mean_one = false;  ///< In place of the limit of 1, a step keeps the mean of its batch's weights.
-  Ranks ranks = {};       ///< Those that divide the samples and each batch. Means are over all of them.
 };
 
 namespace detail {
@@ -83,11 +83,12 @@ struct GatherProducts {
 template <Backend B, std::floating_point T = float>
 class SampleWeights {
  public:
-  SampleWeights(B& backend, Index samples, const SampleWeightsOptions& options = {})
+  /// If `ranks` divide the samples and each batch, the means are over all of them.
+  SampleWeights(B& backend, Index samples, SampleWeightsOptions options = {}, Ranks ranks = {})
       : backend_(&backend),
         lambda_(options.lambda),
         mean_one_(options.mean_one),
-        ranks_(options.ranks),
+        ranks_(std::move(ranks)),
         hsic_(backend, {.sigma = options.sigma}),
         all_(backend, samples, T(1)) {
     detail::require_between("lambda", lambda_, 0, detail::largest_option);

@@ -47,7 +47,7 @@ class Fit {
         timer_(model.backend()),
         best_(model.backend()),
         held_(model.backend()) {
-    if constexpr (requires { model.ranks(); }) ranks_ = model.ranks();
+    if constexpr (HasRanks<M>) ranks_ = model.ranks();
     require(options.validation == nullptr || options.validation->ranks().size() == ranks_.size(),
             "the model and its validation data must be on the same `ranks`");
   }

@@ -152,7 +152,7 @@ class TrainingSet {
                         HoldoutOptions{.keep_seen = options_.keep_seen,
                                        .most_users = options_.eval_users,
                                        .seed = options_.seed,
-                                       .ranks = options_.ranks});
+                                       .ranks = &options_.ranks});
   }
 
   TrainingSetOptions options_;

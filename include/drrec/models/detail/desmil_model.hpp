@@ -46,7 +46,10 @@ DRREC_COLD inline Description describe_desmil() {
       .starting_points = {{}, {{"lazy_adam", true}}, {{"recipe", "paper"}}},
       .memory = desmil_memory,
       .robust_parts = "HSIC sample weights",
-      .warm = {.epochs = 1, .lr_share = 0.1}};
+      .warm = {.epochs = 1, .lr_share = 0.1},
+      .check_divided = [](const Settings& settings) {
+        require_divisible(options_of<DesmilOptions>(settings));
+      }};
 }
 
 template <Backend B>

@@ -68,7 +68,13 @@ template <Backend B, std::constructible_from<B&, const TrainingData&, const Sett
 class LearnerOf final : public Learner<B> {
  public:
   LearnerOf(B& backend, const TrainingData& data, const Settings& settings)
-      : model_(backend, data, settings) {}
+      : model_(backend, data, settings) {
+    // A model may derive from one that divides, and yet not hand the ranks on.
+    if constexpr (HasRanks<M>) {
+      require<OptionError>(model_.ranks().size() == data.ranks.size(), settings["model"].text(),
+                           " trains on one rank only; run it as one process");
+    }
+  }
 
   Form freeze() override { return model_.freeze(); }
 

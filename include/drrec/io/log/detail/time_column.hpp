@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <optional>
 #include <string>
 #include <utility>
@@ -75,6 +76,9 @@ class TimeColumn {
           in_order(format_, DateOrder::day_first) == in_order(format, DateOrder::day_first))
         log.fail_file("some dates have the day first, and others the month; write all alike");
     });
+    const auto [first, last] = range();
+    earliest_ = ~ranks.largest(~first);
+    latest_ = ranks.largest(last);
   }
 
   std::vector<Time> finish(ReadReport& report) && {
@@ -122,8 +126,14 @@ class TimeColumn {
         "`date_order = month_first`");
   }
 
-  void remark_on_range(ReadReport& report) const {
+  [[nodiscard]] std::pair<Time, Time> range() const {
+    if (times_.empty()) return {earliest_, latest_};
     const auto [first, last] = std::ranges::minmax(times_);
+    return {std::min(first, earliest_), std::max(last, latest_)};
+  }
+
+  void remark_on_range(ReadReport& report) const {
+    const auto [first, last] = range();
     if (format_.ends_with("%y") && last - first > one_day * 365 * 20) {
       report.warnings.emplace_back(
           "two-digit years were read from the end of the dates, and span over 20 years; if the year comes "
@@ -145,6 +155,8 @@ class TimeColumn {
   std::vector<std::pair<std::size_t, Time>> if_rival_;  // The events that the rival format reads differently.
   std::string doubt_, settled_;                         // For messages.
   std::array<bool, 4> units_{};
+  Time earliest_ = std::numeric_limits<Time>::max(),
+       latest_ = std::numeric_limits<Time>::min();  // On any rank.
   Tally early_;
   Size earlier_files_ = 0;
   bool dates_ = false;

@@ -78,11 +78,14 @@ class Bench:
         print_table(title, ["Step", *names, "Times faster"], rows)
 
     def accuracy(self) -> None:
-        rows = [
-            [f"{flags[0]}, {metric}", *(figure(self.train(n, flags).report["test"][metric]) for n in (1, 2, 4))]
-            for metric, flags in self.scored.items()
-        ]
-        print_table("Test metrics, seed 1", ["Model", "1 rank", "2 ranks", "4 ranks"], rows)
+        """DESMIL stops early, at an epoch that rounding can change, so it gets three seeds."""
+        rows = []
+        for (metric, flags), seeds in zip(self.scored.items(), (1, 3)):
+            for seed in range(1, seeds + 1):
+                reports = [self.train(ranks, [*flags, "--seed", seed]).report for ranks in (1, 2, 4)]
+                cells = [f"{figure(report['test'][metric])}, epoch {report['best_epoch']}" for report in reports]
+                rows.append([f"{flags[0]}, {metric}, seed {seed}", *cells])
+        print_table("Test metrics", ["Model", "1 rank", "2 ranks", "4 ranks"], rows)
 
     def speed(self) -> None:
         jobs: dict[str, Words] = {
@@ -95,7 +98,7 @@ class Bench:
         self.compare_steps("Speed", ["1 rank", "2 ranks"], pairs)
 
     def overlap(self) -> None:
-        flags = [*self.generated, "--epochs", 5]
+        flags = [*self.generated, "--epochs", 3]
         launch = [*TCP, "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1", "-x"]
         off, on = (self.command(2, flags, [*launch, f"DRREC_OVERLAP={value}"]) for value in (0, 1))
         self.compare_steps("Overlap", ["Without", "With"], {"DR-GNN, generated": (off, on)})

@@ -212,13 +212,14 @@ TEST_CASE("users are divided by their events, not by their count") {
 TEST_CASE("ranks hold out, and sample for validation, what one process does") {
   const Shift shift = GENERATE(Shift::random, Shift::temporal, Shift::timeline, Shift::leave_one_out);
   const Family family = GENERATE(Family::graph, Family::sequence);
-  CAPTURE(shift, family);
+  const Index min_count = GENERATE(1, 2);
+  CAPTURE(shift, family, min_count);
   on_ranks(3, [&](const Ranks& several) {
     SharedFolder folder(several);
     const auto path = folder.write("log", random_table(500, 150, 1));
     const auto held_out = [&](const Ranks& ranks, Shift rule) {
       Ids ids;
-      const Log log = cluster::LogReader(ranks).read({path}, ids, {.min_rating = 2, .min_count = 2}).log;
+      const Log log = cluster::LogReader(ranks).read({path}, ids, {.min_rating = 2, .min_count = min_count}).log;
       const TrainingSet data(log, &ids,
                              {.family = family, .hold_out = rule, .eval_users = 7, .ranks = ranks});
       const TrainingSet::Stage& part = data.part();

@@ -113,8 +113,8 @@ class Mpi {
  private:
   static constexpr Size least_overlapped_bytes = 1 << 18, most_message_bytes = 1 << 30;
 
-  /// For each rank. MPI takes work space of a call's size, which in small pieces stays in the cache.
-  static constexpr Size piece_bytes = 1 << 18;
+  /// For each rank. MPI takes work space of a call's size, so a large table is reduced in pieces.
+  static constexpr Size piece_bytes = 1 << 20;
 
   template <std::invocable<Size, int> Use>
   static void in_pieces(Size count, Size piece, const Use& use) {

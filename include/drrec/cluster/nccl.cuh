@@ -3,6 +3,7 @@
 #include <nccl.h>
 
 #include <array>
+#include <cstring>
 #include <exception>
 #include <memory>
 #include <type_traits>
@@ -28,7 +29,9 @@ class Nccl {
     cudaEvent_t event = nullptr;
     detail::cuda::check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
     event_.reset(event);
-    id = host.broadcast<ncclUniqueId>({&id, 1}, 0)[0];
+    // As bytes, because nvcc 13.0 crashes on a vector of this type.
+    std::memcpy(&id, host.broadcast<char>({reinterpret_cast<const char*>(&id), sizeof id}, 0).data(),
+                sizeof id);
     ncclComm_t ranks = nullptr;
     check(ncclCommInitRank(&ranks, host.size(), id, host.rank()), "ncclCommInitRank");
     ranks_.reset(ranks);

@@ -80,15 +80,15 @@ class FileShares {
         const auto rows_from = [&](int rank) { return std::max<Size>(cut(rank) - top, layout.bytes_above); };
         part = {file, own > first ? rows_from(own) : 0,
                 own < last ? rows_from(own + 1) : FilePart::to_the_end};
-        if (own > first) border_.begin = line_start_from(file, part.begin, layout);
-        if (own > first) entered_ = parts_.size();
+        if (own > first) {
+          border_.begin = line_start_from(file, part.begin, layout);
+          entered_ = parts_.size();
+        }
         if (own < last) left_ = parts_.size();
       }
     }
-    // The first file decides the columns, so every rank looks at it.
-    if (part.end > 0 || left_ == parts_.size() || entered_ == parts_.size() || file == first_file_ ||
-        files_.size() == 1)
-      parts_.push_back(part);
+    // The first file decides the columns, so every rank looks at it, if only to find it empty.
+    if (part.end > 0 || file == first_file_ || files_.size() == 1) parts_.push_back(part);
   }
 
   [[nodiscard]] Size line_start_from(std::size_t file, Size byte, const Layout& layout) const try {

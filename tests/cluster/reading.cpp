@@ -219,7 +219,8 @@ TEST_CASE("ranks hold out, and sample for validation, what one process does") {
     const auto path = folder.write("log", random_table(500, 150, 1));
     const auto held_out = [&](const Ranks& ranks, Shift rule) {
       Ids ids;
-      const Log log = cluster::LogReader(ranks).read({path}, ids, {.min_rating = 2, .min_count = min_count}).log;
+      const Log log =
+          cluster::LogReader(ranks).read({path}, ids, {.min_rating = 2, .min_count = min_count}).log;
       const TrainingSet data(log, &ids,
                              {.family = family, .hold_out = rule, .eval_users = 7, .ranks = ranks});
       const TrainingSet::Stage& part = data.part();

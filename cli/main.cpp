@@ -136,5 +136,7 @@ int main(int argc, char** argv) {
         "out of memory; use less data, or for training a lower --dim, --negatives or --batch", cli::failed);
   } catch (const std::exception& error) {
     return cli::complain(error.what(), cli::failed);
+  } catch (...) {
+    return cli::complain("an exception of an unknown type", cli::failed);
   }
 }

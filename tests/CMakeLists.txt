@@ -11,7 +11,7 @@ target_link_libraries(drrec_test_support INTERFACE Catch2::Catch2)
 add_library(drrec_test_main OBJECT main.cpp)
 drrec_own_target(drrec_test_main)
 target_link_libraries(drrec_test_main PUBLIC drrec_test_support)
-target_compile_options(drrec_test_main PRIVATE -O0)
+target_compile_options(drrec_test_main PRIVATE -O0 -fno-sanitize=all)  # It is Catch2's code alone.
 
 # These are written once, for any back end.
 file(GLOB DRREC_PORTABLE_TESTS CONFIGURE_DEPENDS backend/*.cpp components/*.cpp models/*.cpp)

@@ -17,11 +17,8 @@ python3 -m venv "$build/tools"
 cd "$build"
 
 # With NumPy alone, and on a CPU that has no AVX.
-trained="import drrec; drrec.train('drgnn', {'user': [1, 1, 2], 'item': [1, 2, 2]}, epochs=2).recommend(2); print(drrec.simd)"
-fresh/bin/python -c "$trained"
-if [[ $(uname -m) == x86_64 ]]; then
-  [[ $(qemu-x86_64 -cpu Nehalem fresh/bin/python -c "$trained") == baseline ]]
-fi
+fresh/bin/python -c "import drrec; drrec.train('drgnn', {'user': [1, 1, 2], 'item': [1, 2, 2]}, epochs=2).recommend(2)"
+[[ $(uname -m) != x86_64 ]] || qemu-x86_64 -cpu Nehalem fresh/bin/python "$source/python/tests/old_cpu.py"
 
 # PyPI's PyTorch brings gigabytes of CUDA libraries, so where micromamba is at hand, conda-forge's takes its place.
 if command -v micromamba >/dev/null; then

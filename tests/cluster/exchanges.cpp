@@ -78,6 +78,7 @@ TEST_CASE("a step all-reduces the bytes that the manual's cost model says") {
     graph.step();
     const Size expected = Size{items} * ((2 * layers + 1) * dim * 8 + 4);
     REQUIRE((bytes >= expected && bytes <= expected + roll_calls));
+    static_assert(std::same_as<decltype(DrGnn(cpu, ranks, {own, {}})), DrGnn<Cpu, float>>);
 
     const DesmilOptions options{.dim = dim, .history_length = 5, .hidden = 4, .batch = 20, .negatives = 10};
     Desmil<Cpu, double> sequences(cpu, ranks, {own, {}}, options);

@@ -54,6 +54,9 @@ concept GraphSampler = std::same_as<S, BuiltIn> ||
 
 namespace detail {
 
+template <class... Parts>
+concept AllBuiltIn = (std::same_as<Parts, BuiltIn> && ...);
+
 /// The caller's part if there is one, and else the library's.
 template <std::move_constructible Own, std::move_constructible Standard>
 auto& plugged(Own& own, Standard& standard) {
@@ -71,9 +74,6 @@ auto& plugged(Own& own, Standard& standard) {
 template <Backend B, std::floating_point T = float, GraphLoss<B, T> Loss = BuiltIn,
           EdgeWeightRule<B, T> Rule = BuiltIn, GraphSampler<B, T> Sampler = BuiltIn>
 class DrGnn {
-  static constexpr bool built_in =
-      std::same_as<Loss, BuiltIn> && std::same_as<Rule, BuiltIn> && std::same_as<Sampler, BuiltIn>;
-
  public:
   DrGnn(B& backend, const Csr& interactions, const DrGnnOptions& options = {}, Loss loss = {}, Rule rule = {},
         Sampler sampler = {})
@@ -89,7 +89,7 @@ class DrGnn {
   /// On several ranks. `interactions` has this rank's users, who follow those of the ranks before it, and a
   /// column for every item. The rank holds and ranks these users alone, and the loss is that of all.
   DrGnn(B& backend, const Ranks& ranks, WeightedCsr interactions,
-        const DrGnnOptions& options = {}) requires built_in
+        const DrGnnOptions& options = {}) requires detail::AllBuiltIn<Loss, Rule, Sampler>
       : DrGnn(backend, interactions, options, ranks, {}, {}, {}) {}
 
   /// One Adam step: `gradient` and then `update`. Once edges have been added it allocates nothing, and
@@ -97,7 +97,7 @@ class DrGnn {
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
     // Only the library's own parts are known to do the same work in every step, and ranks meet on the host.
-    if (!built_in || ranks().several()) recording_.forget();
+    if (!detail::AllBuiltIn<Loss, Rule, Sampler> || ranks().several()) recording_.forget();
     start_step(finished);
     backend_->repeat(recording_, graph_.weight_count(), [this] {
       compute_gradient();

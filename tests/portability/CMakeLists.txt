@@ -18,7 +18,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
 
 # This file is compiled but not linked, so the target needs no zlib.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${root}/include ${root}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "/cuda/")
+list(FILTER headers EXCLUDE REGEX "/cuda/|/(cluster|mpi)\\.hpp$")  # These need CUDA or MPI.
 list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
 string(JOIN "" includes ${headers})
 file(CONFIGURE OUTPUT every_header.hpp CONTENT "${includes}")

@@ -47,7 +47,7 @@ if(DRREC_BUILD_FUZZER)
   add_subdirectory(fuzz)
   # What the preset `sanitize` builds. It is one target, because make would build several one after another.
   add_custom_target(sanitized_tests)
-  add_dependencies(sanitized_tests drrec_tests program_tests two_units fuzz_read_log fuzz_load_model)
+  add_dependencies(sanitized_tests drrec_tests program_tests two_units fuzzers)
 endif()
 if(DRREC_BUILD_THREAD_CHECK)
   add_subdirectory(threads)

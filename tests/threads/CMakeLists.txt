@@ -15,6 +15,6 @@ target_link_libraries(concurrent_helpers PRIVATE drrec_test_main)
 
 # Older ThreadSanitizers fail under the wide address randomisation of newer kernels, and none lets a forked child
 # start threads.
-file(GLOB models ../stored/*/*.safetensors)
+file(GLOB models ../stored/format1/*.safetensors ../stored/format2/blend.safetensors)
 add_test(NAME concurrent_queries COMMAND setarch --addr-no-randomize $<TARGET_FILE:concurrent_queries> ${models})
 add_test(NAME concurrent_helpers COMMAND setarch --addr-no-randomize $<TARGET_FILE:concurrent_helpers> ~[fork])

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""SGL and XSimGCL in vectorised PyTorch: the speed baseline of the two in examples/baselines.
+"""SGL and XSimGCL in vectorised PyTorch: the speed baseline of the two in include/drrec/models/baselines.
 
     contrastive_torch.py DATA_DIR sgl|xsimgcl [--epochs N] [--threads N] [--device cpu|cuda]
 

@@ -6,7 +6,7 @@
 
 #include "compiled_reader.hpp"
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "harness.hpp"
 
 #ifndef DRREC_WITH_CUDA

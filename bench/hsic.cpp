@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
+#include "drrec/models/desmil/desmil.hpp"
 #include "harness.hpp"
 
 #ifndef DRREC_WITH_CUDA

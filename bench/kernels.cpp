@@ -13,8 +13,8 @@
 #include "compiled_reader.hpp"
 #include "drrec/core/stopwatch.hpp"
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "harness.hpp"
 
 namespace drrec::bench {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""GRU4Rec and SASRec from PyTorch's own layers: the speed baseline of the two in examples/baselines.
+"""GRU4Rec and SASRec from PyTorch's own layers: the speed baseline of the two in include/drrec/models/baselines.
 
     sequence_torch.py DATA_DIR gru4rec|sasrec [--negatives N] [--steps N] [--threads N] [--device cpu|cuda]
 

@@ -2,8 +2,8 @@
 #include <memory>
 
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "drrec/serve/recommender.hpp"
 #include "harness.hpp"
 

@@ -1,68 +1,79 @@
 #pragma once
 
-#include <array>
-#include <charconv>
+#include <unistd.h>
+
+#include <functional>
 #include <iostream>
+#include <memory>
+#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "arguments.hpp"
+#include "commands.hpp"
+#include "drrec/train/progress.hpp"
+#include "flags.hpp"
+#include "interrupt.hpp"
 
-/// What the program says on standard error, and how it fails.
 namespace drrec::cli {
 
-using namespace strings;
+/// The flags that are the program's own, and no part of a request.
+struct Console {
+  compiled::Machine machine;
+  Settings given;  ///< The flags that tables describe, as they were typed.
+  std::optional<std::string> config, names;
+  NamesOptions names_columns;
+  std::string model_file;
+  bool json = false, quiet = false;
+  decltype(workflow::Session::spell) spell;  ///< Rewrites an option as its flag, if it has one.
 
-/// Tells `with_flags` which flags there are, without their dashes.
-void set_known_flags(std::vector<std::string> flags);
+  /// What a command runs on. Its messages go to standard error, and `print` is for its summary without --json.
+  workflow::Session session(const std::function<void(const workflow::Json&)>& print) {
+    if (const auto threads = threads_option().checked(given.contains("threads") ? given["threads"] : 0).as<int>(); threads > 0) machine.threads = threads;
+    engine_ = compiled::open(machine);
+    workflow::Session own{.trainer = engine_->trainer,
+                          .on_warning = [](const std::string& warning) { std::cerr << "drrec: warning: " + warning + '\n'; },
+                          .interrupted = interrupted,
+                          .on_training = [this] { catch_interrupts(machine.ranks); },
+                          .spell = spell,
+                          .names = names ? std::make_shared<ItemNames>(compiled::commands.read_names(*names, names_columns)) : nullptr,
+                          .names_file = names.value_or(""),
+                          .ranks = engine_->ranks,
+                          .processes = machine.local_size,
+                          .read_files = machine.read_files};
+    if (config) own.inputs.emplace_back("--config", *config);
+    if (print) own.on_summary = json ? [](const workflow::Json& summary) { std::cout << summary.dump() << '\n'; } : print;
+    if (quiet) return own;
+    own.on_note = [this](const std::string& note) { say(note); };
+    // A long phase gets a line every few seconds, and a short one none.
+    own.on_progress = [this](const std::string& phase, double done) {
+      if (silent_for_.seconds() >= 4) say(phase + ": " + (done > 0 ? fixed(100 * done, 0) + "% done" : "going on"));
+    };
+    own.hooks = {[this](const FitOptions& options) { progress_.on_start(options); },
+                 [this](const EpochReport& report) {
+                   progress_.on_epoch(report);
+                   silent_for_ = {};
+                   return true;
+                 },
+                 [this](const FitResult& result) { progress_.on_finish(result); }};
+    return own;
+  }
 
-/// Drops whatever the program prints from now on. Of several ranks, only the first prints.
-void silence();
+  /// The model file, which no output of the session may then replace.
+  TrainedModel model(workflow::Session& own) const {
+    own.inputs.emplace_back("the model", model_file);
+    return compiled::commands.load_model(model_file);
+  }
 
-/// The flag of an option: --min-rating for min_rating.
-std::string flag_of(std::string_view option);
+  static Option threads_option() { return {"threads", 0, "The most CPU threads to use; 0 uses all that are available", {0, 1024}}; }
 
-/// A message of the library, with the options that it names in backticks rewritten as flags.
-std::string with_flags(std::string_view message);
+  void say(const std::string& line) {
+    if (!quiet) std::cerr << line + '\n';
+    silent_for_ = {};
+  }
 
-template <class Part>
-concept SentencePart = requires(const Part& part) {
-  sentence(part);
+ private:
+  std::optional<compiled::Engine> engine_;
+  Stopwatch silent_for_;
+  Progress progress_{std::cerr, isatty(STDERR_FILENO) != 0 ? ProgressStyle::bar : ProgressStyle::lines};
 };
-
-/// `--quiet` does not silence a warning.
-void warn(const SentencePart auto&... parts) {
-  std::cerr << sentence("drrec: warning: ", parts..., '\n');
-}
-
-void note(const CommonArguments& common, const SentencePart auto&... parts) {
-  if (!common.quiet) std::cerr << sentence(parts..., '\n');
-}
-
-/// An `OptionError` is bad usage, and any other `Error` is bad data.
-template <std::derived_from<Error> E = Error>
-void require(bool condition, const SentencePart auto&... parts) {
-  if (!condition) throw E(sentence(parts...));
-}
-
-/// Starts a line of results with a label, in a column of its own.
-std::ostream& labelled(std::ostream& out, const std::string& label, int width = 18);
-
-/// A log's first file or folder, for a message.
-std::string log_name(const Paths& log);
-
-/// The text as one word of a shell's command line.
-std::string shell_word(std::string_view text);
-
-/// The fewest digits that read back as the same number.
-template <std::floating_point T>
-std::string shortest(T value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
-
-/// A number with this many digits after the point.
-std::string fixed(double value, int digits);
 
 }  // namespace drrec::cli

@@ -1,11 +1,11 @@
 #include "demo.hpp"
 
+#include <iostream>
 #include <algorithm>
 #include <array>
 #include <iomanip>
 #include <sstream>
 
-#include "console.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/train/train_model.hpp"
 
@@ -26,7 +26,7 @@ constexpr std::array<Entrant, 6> entrants{{{"popularity", 1},
                                            {"desmil", 10, true}}};
 
 /// The first items that `model` gives the first users, with a star on those that the user went on to pick.
-void print_examples(std::ostream& out, const char* name, const Server& model, const Holdout& test) {
+void print_examples(std::ostream& out, const char* name, const Recommender& model, const Holdout& test) {
   const Rankings lists = model.recommend(test.queries(), 10);
   for (Index q = 0; q < 3; ++q) {
     out << std::left << std::setw(11) << (q == 0 ? name : "") << "user " << test.queries().users[q] << ':';
@@ -40,20 +40,19 @@ void print_examples(std::ostream& out, const char* name, const Server& model, co
 
 }  // namespace
 
-DemoResults run_demo(const CommonArguments& common) {
-  const compiled::Session session = compiled::open(common.machine);
-  const SyntheticLog log = synthetic_log({.seed = common.seed});
+DemoResults run_demo(const Trainer& trainer, const DemoRequest& request) {
+  const SyntheticLog log = synthetic_log({.seed = request.seed});
   const Holdout test(log.train, log.test, {.validation = &log.valid});
   DemoResults results;
   std::ostringstream text, examples;
   for (const Entrant& entrant : entrants) {
-    note(common, "training ", entrant.name);
-    const Family family = session.trainer.models()[entrant.name].family_for({});
+    if (!request.quiet) std::cerr << "training " << entrant.name << '\n';
+    const Family family = trainer.models()[entrant.name].family_for({});
     const TrainingSet data(log.train, nullptr,
-                           {.family = family, .validation = &log.valid, .seed = common.seed});
-    const Server model = session.trainer.serve(
-        train_model(session.trainer, entrant.name, data, {.epochs = entrant.most_epochs, .k = {}}).model);
-    results.tests.push_back({entrant.name, evaluate_at(model, test, common.k).summary});
+                           {.family = family, .validation = &log.valid, .seed = request.seed});
+    const Recommender model = trainer.serve(
+        train_model(trainer, entrant.name, data, {.epochs = entrant.most_epochs, .k = {}}).model);
+    results.tests.push_back({entrant.name, evaluate_at(model, test, request.k).summary});
     if (entrant.shows_lists) print_examples(examples, entrant.name, model, test);
   }
   text << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "

@@ -3,9 +3,16 @@
 #include <string>
 #include <vector>
 
+#include "compiled.hpp"
 #include "metrics_table.hpp"
 
 namespace drrec::cli {
+
+struct DemoRequest {
+  std::vector<Index> k{20};
+  std::uint64_t seed = 1;
+  bool quiet = false;
+};
 
 struct DemoResults {
   std::vector<MetricsRow> tests;  ///< For each model.
@@ -13,6 +20,6 @@ struct DemoResults {
 };
 
 /// Trains both models and their baselines on a generated log.
-DemoResults run_demo(const CommonArguments& common);
+DemoResults run_demo(const Trainer& trainer, const DemoRequest& request);
 
 }  // namespace drrec::cli

@@ -7,8 +7,7 @@
 
 int main() {
   try {
-    const drrec::cli::CommonArguments defaults;
-    std::cout << drrec::cli::run_demo(defaults).text;
+    std::cout << drrec::cli::run_demo(drrec::compiled::open({}).trainer, {}).text;
   } catch (const std::exception& error) {
     std::cerr << "drrec: " << error.what() << '\n';
     return 1;

@@ -7,13 +7,13 @@ set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/drrec)
 configure_package_config_file(cmake/drrecConfig.cmake.in drrecConfig.cmake
   INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_INCLUDEDIR
   NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
-# A program written against one release works with every later one.
+# A later release keeps what the manual shows, or CHANGELOG.md gives the upgrade step.
 write_basic_package_version_file(drrecConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/drrec TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/drrecConfig.cmake ${PROJECT_BINARY_DIR}/drrecConfigVersion.cmake
   cmake/interfaces.cmake src/serving.cpp DESTINATION ${package_folder})
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/drrec)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/drrec)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/drrec)
 if(TARGET drrec_cli)
   install(TARGETS drrec_cli)

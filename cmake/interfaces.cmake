@@ -1,5 +1,5 @@
 # What a consumer of each target gets. The source tree and the installed package both read this file, so that
-# OpenMP and CUDA are looked for on the consumer's machine, with the consumer's compiler.
+# MPI and CUDA are looked for on the consumer's machine, with the consumer's compiler.
 
 function(drrec_core_interface target include_folder)
   target_include_directories(${target} INTERFACE ${include_folder})
@@ -7,9 +7,6 @@ function(drrec_core_interface target include_folder)
   target_link_libraries(${target} INTERFACE Eigen3::Eigen Threads::Threads)
   if(NOT DRREC_OPENMP)
     target_compile_definitions(${target} INTERFACE DRREC_ONE_THREAD)
-  elseif(TARGET OpenMP::OpenMP_CXX)
-    # The library has its own threads, but a consumer's code may rely on getting OpenMP from this target.
-    target_link_libraries(${target} INTERFACE OpenMP::OpenMP_CXX)
   endif()
 endfunction()
 
@@ -35,9 +32,6 @@ function(drrec_cuda_interface target)
   else()
     # CMake 3.25.1 does not know that nvcc has C++20.
     target_compile_options(${target} INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
-  endif()
-  if(DRREC_OPENMP AND TARGET OpenMP::OpenMP_CXX)
-    target_compile_options(${target} INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>")
   endif()
 endfunction()
 

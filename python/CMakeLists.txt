@@ -8,8 +8,8 @@ drrec_own_target(drrec_operators)
 target_link_libraries(drrec_operators PUBLIC drrec_compiled)
 drrec_add_cpu_builds(drrec_operators drrec_@_operators src/operators.cpp)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/bind_events.cpp src/bind_model.cpp
-  src/bind_operators.cpp src/bind_training.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/module.cpp src/bind_commands.cpp src/bind_model.cpp
+  src/bind_operators.cpp)
 drrec_own_target(_core)
 target_link_libraries(_core PRIVATE drrec_operators)
 target_compile_definitions(_core PRIVATE DRREC_VERSION="${PROJECT_VERSION}")

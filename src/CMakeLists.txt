@@ -1,4 +1,4 @@
-# The models and the reader of logs, each compiled once, for this project's own programs, tests and
+# The models and the commands, each compiled once, for this project's own programs, tests and
 # Python package.
 
 # cpu_build.cpp declares what the others define, so it is first where they are compiled as one file.
@@ -7,7 +7,7 @@ if(DRREC_BASELINES)
   list(APPEND cpu_sources graph_baselines.cpp sequence_baselines.cpp)
   add_compile_definitions(DRREC_BASELINES)
 endif()
-add_library(drrec_compiled STATIC ${cpu_sources} choose_build.cpp memory.cpp read_log.cpp)
+add_library(drrec_compiled STATIC commands.cpp ${cpu_sources} choose_build.cpp)
 drrec_own_target(drrec_compiled)
 target_include_directories(drrec_compiled PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 if(DRREC_CUDA)

@@ -35,12 +35,12 @@ const Descriptions& models() {
   return chosen_build().models();
 }
 
-Session open_cpu(const Machine& machine) {
+Engine open_cpu(const Machine& machine) {
   return chosen_build().open(machine);
 }
 
 #ifndef DRREC_WITH_CUDA
-Session open_cuda(const Machine& /*machine*/) {
+Engine open_cuda(const Machine& /*machine*/) {
   throw DeviceError("this drrec was built without CUDA; use `device = cpu`, or build the cuda preset");
 }
 #endif

@@ -1,38 +1,49 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "drrec/train/trainer.hpp"
 
-/// The library's models, compiled once for this project's own programs. This header needs neither Eigen nor
-/// CUDA.
+namespace drrec {
+struct LogFile;
+struct ReadOptions;
+}  // namespace drrec
+
+/// The library's models, compiled once for this project's own programs.
 namespace drrec::compiled {
 
 /// Where to train and to rank.
 struct Machine {
   std::string device = "cpu";     ///< Or "cuda".
   std::string spmm = "cusparse";  ///< Or "own".
+  std::string replay = "on";      ///< Or "off".
   int threads = 0;
-  std::string replay = "on";  ///< Or "off".
 
+  std::shared_ptr<void> job = {};      ///< Keeps MPI running.
   Ranks ranks = {};                    ///< Those of the job.
   int local_rank = 0, local_size = 1;  ///< Among the ranks on this machine.
+  std::function<LogFile(const std::vector<std::string>& paths, Ids&, const ReadOptions&)> read_files = {};
 };
 
+/// This process, as one of those that a launcher has started, if any has. A build has either mpi_job.cpp or lone_job.cpp.
+Machine join_job();
+
 /// A trainer that keeps its back end alive.
-struct Session {
+struct Engine {
   std::shared_ptr<void> backend;
   Trainer trainer;
   Ranks ranks;  ///< The machine's, over the link that suits the back end.
 };
 
-Session open_cpu(const Machine& machine);
+Engine open_cpu(const Machine& machine);
 
 /// Throws `DeviceError` if there is no GPU, or the build has no CUDA.
-Session open_cuda(const Machine& machine);
+Engine open_cuda(const Machine& machine);
 
-inline Session open(const Machine& machine) {
+inline Engine open(const Machine& machine) {
   return machine.device == "cuda" ? open_cuda(machine) : open_cpu(machine);
 }
 

@@ -1,6 +1,5 @@
 #include "cpu_build.hpp"
 
-#include "cpu_encoders.hpp"
 #include "cpu_models.hpp"
 #include "program_models.hpp"
 
@@ -20,14 +19,13 @@ const Descriptions& descriptions() {
   return registry();
 }
 
-Session open_session(const Machine& machine) {
+Engine open_engine(const Machine& machine) {
   const auto cpu = std::make_shared<Cpu>(CpuOptions{machine.threads});
   return {cpu, Trainer(*cpu, registry()), machine.ranks};
 }
 
-std::unique_ptr<const detail::SharedScorer> shared_scorer(const TrainedModel& model) {
-  return std::make_unique<detail::SharedScorerOn<Cpu>>(model, CpuOptions{.threads = 1},
-                                                       registry().encoders());
+Recommender recommender(TrainedModel model) {
+  return {std::move(model), {.threads = 1}, registry().encoders()};
 }
 
 }  // namespace
@@ -39,4 +37,4 @@ const Encoders<Cpu>& encoders() {
 }  // namespace drrec::compiled
 
 constinit const drrec::compiled::CpuBuild DRREC_CPU_BUILD{
-    drrec::compiled::descriptions, drrec::compiled::open_session, drrec::compiled::shared_scorer};
+    drrec::compiled::descriptions, drrec::compiled::open_engine, drrec::compiled::recommender};

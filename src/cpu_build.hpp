@@ -1,15 +1,15 @@
 #pragma once
 
 #include "compiled.hpp"
-#include "drrec/serve/detail/shared_scorer.hpp"
+
 
 namespace drrec::compiled {
 
 /// The models on the CPU, as compiled for one instruction set.
 struct CpuBuild {
   const Descriptions& (*models)();
-  Session (*open)(const Machine& machine);
-  std::unique_ptr<const detail::SharedScorer> (*scorer)(const TrainedModel& model);
+  Engine (*open)(const Machine& machine);
+  Recommender (*recommender)(TrainedModel model);  ///< One that threads can share.
 };
 
 enum class Simd { plain, avx2, avx512 };
@@ -17,6 +17,10 @@ enum class Simd { plain, avx2, avx512 };
 /// The widest instruction set that this build and this CPU have, and that the variable DRREC_SIMD allows.
 Simd chosen_simd();
 const CpuBuild& chosen_build();
+
+/// The encoders of this build's models, for code that has a `Cpu` of its own. Like that code, they are
+/// compiled for the plain instruction set.
+const Encoders<Cpu>& encoders();
 
 }  // namespace drrec::compiled
 

@@ -8,13 +8,13 @@
 #endif
 
 #ifdef DRREC_BASELINES
-#include "../examples/baselines/graph_models.hpp"
-#include "../examples/baselines/sequence_models.hpp"
+#include "drrec/models/baselines/graph_models.hpp"
+#include "drrec/models/baselines/sequence_models.hpp"
 #endif
 
 namespace drrec::compiled {
 
-Session open_cuda(const Machine& machine) {
+Engine open_cuda(const Machine& machine) {
   // A scheduler may show each rank only its own GPU. If the count fails, the back end says why.
   int devices = 1;
   static_cast<void>(cudaGetDeviceCount(&devices));
@@ -22,7 +22,7 @@ Session open_cuda(const Machine& machine) {
       CudaOptions{.device = machine.local_rank % std::max(devices, 1),
                   .spmm = machine.spmm == "own" ? SpmmKernel::own : SpmmKernel::cusparse,
                   .replay = machine.replay == "on"});
-  Session session{gpu, Trainer(*gpu, program_models<Cuda>()), machine.ranks};
+  Engine session{gpu, Trainer(*gpu, program_models<Cuda>()), machine.ranks};
 #ifdef DRREC_WITH_NCCL
   session.ranks = Ranks(cluster::Nccl(*gpu, machine.ranks));
 #endif

@@ -1,4 +1,5 @@
+#include "drrec/models/desmil/desmil.hpp"
 #include "drrec/backend/cpu/cpu.hpp"
-#include "drrec/models/detail/desmil_model.hpp"
+#include "drrec/models/registry.hpp"
 
-template void drrec::detail::add_desmil(Registry<Cpu>&);
+template void drrec::Registry<drrec::Cpu>::add<drrec::Desmil<drrec::Cpu>>();

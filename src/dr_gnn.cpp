@@ -1,4 +1,4 @@
-#include "drrec/backend/cpu/cpu.hpp"
-#include "drrec/models/detail/dr_gnn_model.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
+#include "drrec/models/registry.hpp"
 
-template void drrec::detail::add_dr_gnn(Registry<Cpu>&);
+template void drrec::Registry<drrec::Cpu>::add<drrec::DrGnn<drrec::Cpu>>();

@@ -1,4 +1,7 @@
-#include "drrec/models/detail/ease_model.hpp"
+#include "drrec/models/registry.hpp"
+#include "drrec/models/simple/buy_again.hpp"
+#include "drrec/models/simple/ease.hpp"
 
-template void drrec::detail::add_walk(Registry<Cpu>&);
-template void drrec::detail::add_ease(Registry<Cpu>&);
+template void drrec::Registry<drrec::Cpu>::add<drrec::Walk<drrec::Cpu>>();
+template void drrec::Registry<drrec::Cpu>::add<drrec::Ease<drrec::Cpu>>();
+template void drrec::Registry<drrec::Cpu>::add<drrec::BuyAgain<drrec::Cpu>>();

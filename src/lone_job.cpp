@@ -1,14 +1,5 @@
-#include "compiled_reader.hpp"
-#include "job.hpp"
+#include "compiled.hpp"
 
-namespace drrec::compiled {
-
-Job join_job() {
+drrec::compiled::Machine drrec::compiled::join_job() {
   return {};
 }
-
-ReadLogs reader_on(const Ranks& /*ranks*/) {
-  return read;
-}
-
-}  // namespace drrec::compiled

@@ -5,14 +5,14 @@
 
 #include "drrec/backend/cpu/detail/thread_count.hpp"
 #include "drrec/cluster.hpp"
-#include "job.hpp"
+#include "compiled.hpp"
 
 namespace drrec::compiled {
 
-Job join_job() {
+Machine join_job() {
   // Launchers set one of these. Without a launcher, starting MPI would only cost time.
   if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) return {};
-  Job job{std::make_shared<cluster::MpiSession>()};
+  Machine job{.job = std::make_shared<cluster::MpiSession>()};
   cluster::MpiOptions options;
   if (const char* overlap = std::getenv("DRREC_OVERLAP")) options.overlap = std::string_view(overlap) != "0";
   cluster::Mpi mpi(MPI_COMM_WORLD, options);
@@ -24,14 +24,10 @@ Job join_job() {
     job.threads = std::clamp(cores / job.local_size, 1, detail::cpu::default_threads());
   }
   job.ranks = Ranks(std::move(mpi));
-  return job;
-}
-
-ReadLogs reader_on(const Ranks& ranks) {
-  const auto reader = std::make_shared<cluster::LogReader>(ranks);
-  return [reader](const std::vector<std::string>& paths, Ids& ids, const ReadOptions& options) {
-    return reader->read({paths.begin(), paths.end()}, ids, options);
+  job.read_files = [reader = std::make_shared<cluster::LogReader>(job.ranks)](const std::vector<std::string>& paths, Ids& ids, const ReadOptions& reading) {
+    return reader->read({paths.begin(), paths.end()}, ids, reading);
   };
+  return job;
 }
 
 }  // namespace drrec::compiled

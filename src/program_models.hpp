@@ -4,7 +4,7 @@
 
 namespace drrec::baselines {
 
-/// The headers of examples/baselines define these.
+/// Their headers are slow to compile, so only the files that instantiate these include them.
 template <Backend B>
 void add_graph_models(Registry<B>& models);
 template <Backend B>

@@ -9,8 +9,8 @@ TrainedModel compiled_load_model(const std::filesystem::path& path) {
   return with_tensors(path.c_str(), "model", read_model);
 }
 
-std::unique_ptr<const SharedScorer> compiled_scorer(const TrainedModel& model, const CpuOptions& options) {
-  return std::make_unique<SharedScorerOn<Cpu>>(model, options);
+const BoundScorer* new_compiled_scorer(const TrainedModel& model, const CpuOptions& options) {
+  return new ScorerOn<Cpu>(nullptr, options, model, built_in_encoders<Cpu>());
 }
 
 }  // namespace drrec::detail

@@ -27,7 +27,7 @@ add_test(NAME unit COMMAND drrec_tests)
 add_test(NAME unit_real_data COMMAND drrec_tests "[real_data]")
 set_tests_properties(unit_real_data PROPERTIES SKIP_REGULAR_EXPRESSION "DRREC_DATA is not set")
 
-# The models of examples/baselines. These tests are written for any back end too.
+# The models of include/drrec/models/baselines. These tests are written for any back end too.
 file(GLOB DRREC_BASELINE_TESTS CONFIGURE_DEPENDS baselines/*.cpp)
 if(NOT DRREC_SHORT_PROGRAM_TESTS)
   drrec_program(drrec_baseline_tests ${DRREC_BASELINE_TESTS})
@@ -39,7 +39,7 @@ endif()
 
 add_subdirectory(headers)
 add_subdirectory(programs)
-include(released.cmake)
+
 if(DRREC_BUILD_EMULATOR)
   add_subdirectory(emulator)
 endif()

@@ -10,4 +10,4 @@
 #include "drrec/io/store/checkpoint_file.hpp"
 #include "drrec/io/store/export.hpp"
 #include "drrec/io/store/model_file.hpp"
-#include "drrec/report/report.hpp"
+#include "drrec/report/write_report.hpp"

@@ -8,8 +8,9 @@
 
 from drrec._core import Error, OptionError, models, simd
 from drrec._core import version as __version__
-from drrec._data import DataWarning, Split, split
+from drrec._data import Split, split
 from drrec._model import Model, load
+from drrec._progress import DataWarning
 from drrec._results import Drift, Explanation, ItemChange, Reason, Recommendations, Report
 from drrec._training import AutoResult, auto, train
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -23,16 +22,6 @@ Data: TypeAlias = Any
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = Path | Mapping[Any, str] | None
-
-
-class DataWarning(UserWarning):
-    """Something in the data or in the keywords looks wrong, and the call went on."""
-
-
-def warn(messages: Iterable[str], depth: int = 1) -> None:
-    """`depth` is the number of this package's functions that are running."""
-    for message in messages:
-        warnings.warn(message, DataWarning, stacklevel=depth + 2)
 
 
 def id_array(ids: NDArray[Any] | list[str]) -> NDArray[Any]:
@@ -110,29 +99,20 @@ def source_of(data: Data) -> object:
     )
 
 
-def read(
-    data: Data,
-    name: str,
-    reading: Mapping[str, Any],
-    show: Progress,
-    family: str | None,
-    known: _core.Ids | None = None,
-    ignored: Sequence[str] = (),
-) -> _core.Events:
-    """`name` is the caller's keyword, for messages. The keywords in `ignored` do not apply to this data."""
+def listed(values: object) -> object:
+    """An option's values as the module takes a list: as text, with ASCII's unit separator between them."""
+    return "\x1f".join(map(str, values)) if isinstance(values, Iterable) and not isinstance(values, str) else values
+
+
+def request(reading: Mapping[str, Any], **keywords: object) -> dict[str, Any]:
+    """The keywords of a call, with those for reading, as the module takes them."""
     require_known(reading, READING)
-    keywords = {key: text_of_time(value) for key, value in reading.items() if key not in (*ignored, "where")}
-    where = reading.get("where") or []
-    keywords["prefer_lists"] = family == "sequence"
-    events = _core.read(source_of(data), name, known, keywords, [where] if isinstance(where, str) else where, show)
-    warn(events.warnings, 2)
-    return events
+    keywords |= {key: text_of_time(value) for key, value in reading.items()}
+    return keywords | {"where": listed(reading.get("where"))}
 
 
-def names_of(names: Names) -> _core.ItemNames | None:
-    if names is None:
-        return None
-    return _core.names_from(dict(names), {}) if isinstance(names, Mapping) else _core.read_names(names)
+def names_of(names: Names) -> object:
+    return None if names is None else dict(names) if isinstance(names, Mapping) else os.fsencode(names)
 
 
 class Split(NamedTuple):
@@ -159,10 +139,9 @@ def split(
     at: for "timeline", the time at which the test begins.
     family: "sequence" makes the random shift draw whole users.
     """
+    keywords = request(reading, shift=shift, at=text_of_time(at), family=family, seed=seed)
     with Progress(progress) as show:
-        events = read(data, "data", reading, show, family)
-        found = _core.split(events, {"shift": shift, "at": text_of_time(at), "family": family, "seed": seed}, show)
-    warn(found["warnings"])
+        found = _core.split(source_of(data), keywords, show)
     columns = {"user": id_array(found["user_ids"])[found["users"]], "item": id_array(found["item_ids"])[found["items"]]}
     columns |= {"timestamp": found["times"].view("M8[us]"), "weight": found["weights"]}
     parts = (found["parts"] == part for part in range(3))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import pathlib
 import tempfile
@@ -13,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drrec import _core
-from drrec._data import Data, Names, Path, id_array, names_of, read, warn
+from drrec._data import Data, Names, Path, id_array, listed, names_of, request, source_of
 from drrec._keywords import ReadKeywords, document
-from drrec._progress import Progress
+from drrec._progress import Progress, warn
 from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report
 
 if TYPE_CHECKING:
@@ -35,13 +36,17 @@ class Model:
 
     history: the loss and any validation metric of each epoch, if this process trained it.
     changes: the counts of what was added, if `update` made it.
+    summary: what the program would have printed with --json for the call that made it. Pickling leaves it out.
     """
 
-    def __init__(self, core: _core.Model) -> None:
+    summary: Mapping[str, Any] = {}
+
+    def __init__(self, core: _core.Model, summary: Mapping[str, Any] | None = None) -> None:
         if not isinstance(core, _core.Model):
             raise TypeError("make a model with drrec.train, drrec.auto or drrec.load")
         self._core = core
-        self.history: list[dict[str, Any]] = []
+        self.summary = summary or {}
+        self.history: list[dict[str, Any]] = self.summary.get("validated_history") or self.summary.get("history", [])
         self.changes: dict[str, int] = {}
 
     @cached_property
@@ -128,7 +133,7 @@ class Model:
         deny: Any,
         categories: Mapping[Any, Id] | None,
     ) -> Recommendations:
-        names = None if categories is None else _core.names_from({}, dict(categories))
+        names = None if categories is None else _core.Categories(dict(categories))
         keywords["threads"] = 1 if is_one else threads
         if is_one:
             numbers, scores, _, popular, unknown = self._core.rank(kind, (owners,), keywords, allow, deny, names)
@@ -157,10 +162,9 @@ class Model:
         """The items of a user's history, or of any `history`, that gave `item` its score."""
         if item is None or (user is None) == (history is None):
             raise TypeError("explain needs an item, and exactly one of user and history")
-        found = self._core.explain(user, history, item)
-        warn_of_unknown(found.pop("unknown"), 1)
-        found["because"] = [Reason(self.item_ids.item(number), *rest) for number, *rest in found["because"]]
-        return Explanation(**found)
+        score, because, *rest, unknown = self._core.explain(user, history, item)
+        warn_of_unknown(unknown, 1)
+        return Explanation(score, [Reason(self.item_ids.item(number), *shares) for number, *shares in because], *rest)
 
     def evaluate(
         self,
@@ -180,14 +184,10 @@ class Model:
         valid_in_history: whether a user's history ends with their validation events, as leave-one-out needs.
         eval_users: rank a seeded sample of at most this many users.
         """
-        keywords = {"keep_seen": keep_seen, "eval_users": eval_users, "seed": seed, "threads": threads}
+        keywords = request(reading, k=listed(k), keep_seen=keep_seen, eval_users=eval_users, seed=seed, threads=threads)
         keywords["valid_in_history"] = valid_in_history
         with Progress(progress) as show:
-            ignored = ("min_count", "weight_column")
-            events = read(test, "test", reading, show, self.info["family"], self._core.ids, ignored)
-            metrics, doubts = self._core.evaluate(events, list(k) if isinstance(k, Iterable) else [k], keywords, show)
-        warn(doubts)
-        return metrics
+            return _core.evaluate(self._core, source_of(test), keywords, show)["test"]
 
     def update(
         self,
@@ -203,14 +203,11 @@ class Model:
 
         Events that the model already has are left out. epochs and lr override those of the warm training.
         """
+        keywords = request(reading, epochs=epochs, lr=lr, threads=threads)
         with Progress(progress) as show:
-            new = read(events, "events", reading, show, self.info["family"], self._core.ids, ("min_count",))
-            core, changes, doubts = _core.update(
-                self._core, new, {"epochs": epochs, "lr": lr, "threads": threads}, show
-            )
-        warn(doubts)
-        updated = Model(core)
-        updated.changes = changes
+            core, summary, _ = _core.update(self._core, source_of(events), keywords, show)
+        updated = Model(core, summary)
+        updated.changes = {key: count for key, count in summary.items() if isinstance(count, int)}
         return updated
 
     def drift(
@@ -230,16 +227,14 @@ class Model:
         names: the items' names for the report, as a dict or as the path of a table.
         least_shift: the least total variation above chance that counts as drift; 0.05 by default.
         """
-        keywords = {"least_shift": least_shift, "eval_users": eval_users, "seed": seed, "threads": threads}
+        keywords = request(reading, least_shift=least_shift, eval_users=eval_users, seed=seed, threads=threads)
         with Progress(progress) as show:
-            ignored = ("min_count", "weight_column")
-            new = read(events, "events", reading, show, self.info["family"], self._core.ids, ignored)
-            found = self._core.drift(new, names_of(names), keywords, show)
-        warn(found.pop("warnings"))
-        ids = id_array(found.pop("item_ids"))
+            found, report, is_text = _core.drift(self._core, source_of(events), names_of(names), keywords, show)
+        as_id = str if is_text else int
         for key in ("risen", "fallen"):
-            found[key] = [ItemChange(ids.item(number), *shares) for number, *shares in found[key]]
-        return Drift(**found | {"report": Report(found["report"])})
+            found[key] = [ItemChange(as_id(one["item"]), one["before"], one["after"]) for one in found[key]]
+        found["report"] = Report(report)
+        return Drift(**{field.name: found[field.name] for field in dataclasses.fields(Drift)})
 
     def save(self, path: Path) -> None:
         """Writes one file, which the program and C++ open too. A file that was there stays whole if this fails."""

@@ -1,11 +1,23 @@
-"""A progress bar for a terminal or a notebook."""
+"""What a long call tells its caller: a progress bar for a terminal or a notebook, and then any warnings."""
 
 import html
 import sys
 import time
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
 WIDTH = 24
+
+
+class DataWarning(UserWarning):
+    """Something in the data or in the keywords looks wrong, and the call went on."""
+
+
+def warn(messages: Iterable[str], depth: int = 1) -> None:
+    """`depth` is the number of this package's functions that are running."""
+    for message in messages:
+        warnings.warn(message, DataWarning, stacklevel=depth + 2)
 
 
 def notebook_display() -> Any:
@@ -26,6 +38,7 @@ class Progress:
         self.started = time.monotonic()
         self.handle: Any = None
         self.written = 0
+        self.warnings: list[str] = []
 
     def __enter__(self) -> "Progress":
         return self
@@ -42,11 +55,13 @@ class Progress:
         else:
             self.write((f"[{'#' * round(WIDTH * done):<{WIDTH}}] " if done > 0 else "") + text)
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, exception: type[BaseException] | None, *rest: object) -> None:
         if self.handle is not None:
             self.show("")
         if self.written:
             self.write("")
+        if exception is not KeyboardInterrupt:
+            warn(self.warnings, 2)
 
     def show(self, markup: str) -> None:
         if self.handle is None:

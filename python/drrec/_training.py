@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from drrec import _core
-from drrec._data import Data, Names, Path, names_of, read, warn
+from drrec._data import Data, Names, Path, listed, names_of, request, source_of
 from drrec._keywords import OPTIONS, READING, ReadKeywords, TrainKeywords, document, keyword_of, require_known
 from drrec._model import Model
 from drrec._progress import Progress
@@ -17,8 +17,13 @@ from drrec._results import Report
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-# These would thin out the truth, cut it off, or ask it for a column that metrics do not read.
-NOT_FOR_HELD_OUT = ("min_count", "until", "weight_column")
+
+def sources(*logs: Data) -> tuple[object, ...]:
+    return tuple(None if log is None and place > 0 else source_of(log) for place, log in enumerate(logs))
+
+
+def as_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {flag.replace("-", "_"): value for flag, value in flags.items()}
 
 
 def train(
@@ -65,19 +70,12 @@ def train(
     require_known(given, [*OPTIONS, *READING])
     reading = {name: value for name, value in given.items() if name in READING}
     settings = {name.removesuffix("_"): value for name, value in given.items() if name in OPTIONS}
-    keywords: dict[str, Any] = {"shift": shift, "epochs": epochs, "family": family, "keep_seen": keep_seen}
+    keywords = request(reading, shift=shift, epochs=epochs, family=family, keep_seen=keep_seen)
     keywords |= {"eval_every": eval_every, "patience": patience, "eval_users": eval_users, "seed": seed}
     keywords |= {"checkpoint": checkpoint and os.fspath(checkpoint), "resume": resume, "threads": threads}
-    family, unused = _core.check_training(model, settings, keywords, valid is not None)
-    warn(f"{name} has no effect on {model} with these settings" for name in unused)
     with Progress(progress) as show:
-        events = read(data, "data", reading, show, family)
-        held_out = None if valid is None else read(valid, "valid", reading, show, family, events.ids, NOT_FOR_HELD_OUT)
-        core, history, doubts = _core.train(model, events, held_out, settings, keywords, show)
-    warn(doubts)
-    trained = Model(core)
-    trained.history = history
-    return trained
+        core, summary, _ = _core.train(model, settings, sources(data, valid), keywords, show)
+    return Model(core, summary)
 
 
 @dataclass(frozen=True)
@@ -140,22 +138,16 @@ def auto(
     dim, max_dim: a fixed width for the vectors, or the largest that is searched (256).
     names: the items' names for the report, as a dict or as the path of a table.
     """
-    keywords: dict[str, Any] = {"shift": shift, "budget": budget, "trials": trials, "family": family, "dim": dim}
-    keywords |= {"max_dim": max_dim, "keep_seen": keep_seen, "eval_users": eval_users, "seed": seed, "threads": threads}
-    models = models.split(",") if isinstance(models, str) else models
-    family, item_names = _core.check_search(models, keywords), names_of(names)
+    keywords = request(reading, shift=shift, budget=budget, trials=trials, family=family, models=listed(models))
+    keywords |= {"dim": dim, "max_dim": max_dim, "keep_seen": keep_seen, "eval_users": eval_users}
+    keywords |= {"seed": seed, "threads": threads}
     with Progress(progress) as show:
-        events = read(data, "data", reading, show, family)
-        held_out = None if valid is None else read(valid, "valid", reading, show, family, events.ids, NOT_FOR_HELD_OUT)
-        tested = None if test is None else read(test, "test", reading, show, family, events.ids, NOT_FOR_HELD_OUT)
-        found = _core.search(events, held_out, tested, models, item_names, keywords, show)
-    warn(found.pop("warnings"))
-    found |= {"model": Model(found["model"]), "report": Report(found["report"]), "popularity": "popularity"}
-    found["config"] |= reading
-    found |= {rival: {"model": found[rival]} for rival in ("baseline", "simple", "popularity")}
-    for who, part, metrics in found.pop("scores"):
-        (found if who == "winner" else found[who])[part] = metrics
-    return AutoResult(**{"test": None} | found)
+        core, summary, report = _core.search(sources(data, valid, test), names_of(names), keywords, show)
+    found = {"test": None, **summary, "model": Model(core, summary), "report": Report(report)}
+    found["popularity"] = {"model": "popularity", **summary["popularity"]}
+    found["config"] = as_keywords({key: one for key, one in summary["config"].items() if key not in ("train", "valid")})
+    found["trials"] = [as_keywords(trial) for trial in summary["trials"]]
+    return AutoResult(**{member.name: found[member.name] for member in fields(AutoResult)})
 
 
 document(train, with_options=True)

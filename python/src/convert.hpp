@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/models/description.hpp"
+#include "drrec/workflow/summaries.hpp"
 
 /// Between Python's objects and the library's values. All of it needs the GIL.
 namespace drrec::python {
@@ -22,34 +22,12 @@ namespace drrec::python {
 namespace nb = nanobind;
 using namespace strings;
 
-/// A message of the library, with the options that it names in backticks rewritten as keywords.
-inline std::string with_keywords(std::string_view message) {
-  const NamedValues irregular{{"header = true", "header=True"},
-                              {"header = false", "header=False"},
-                              {"date_order = day_first", "date_order='dmy'"},
-                              {"date_order = month_first", "date_order='mdy'"},
-                              {"budget_seconds", "budget"},
-                              {"most_trials", "trials"},
-                              {"for_history", "history="}};
-  std::string text;
-  for (std::size_t open = 0; (open = message.find('`')) != std::string_view::npos;) {
-    const std::size_t close = message.find('`', open + 1);
-    if (close == std::string_view::npos) break;
-    const std::string mention(message.substr(open + 1, close - open - 1));
-    const std::size_t equals = mention.find(" = ");
-    text += message.substr(0, open);
-    if (const Value* keyword = irregular.find(mention)) {
-      text += keyword->text();
-    } else if (equals == std::string::npos) {
-      text += mention;
-    } else {
-      const std::string value = mention.substr(equals + 3);
-      const char* quote = detail::value_in(value).is_number() || value.starts_with('\'') ? "" : "'";
-      text += sentence(mention.substr(0, equals), '=', quote, value, quote);
-    }
-    message.remove_prefix(close + 1);
-  }
-  return text.append(message);
+/// An option and any value, as a keyword is typed.
+inline std::string keyword_with(const std::string& option, const std::string& value) {
+  if (value.empty()) return option == "history" ? "history=" : option;
+  if (value == "true" || value == "false") return option + (value == "true" ? "=True" : "=False");
+  const char* quote = detail::value_in(value).is_number() || value.starts_with('\'') ? "" : "'";
+  return sentence(option, '=', quote, value, quote);
 }
 
 inline nb::object checked(PyObject* made) {
@@ -81,33 +59,26 @@ inline std::vector<std::string> ids_of(nb::handle ids, const char* keyword) {
   return all;
 }
 
-inline nb::object object_of(const Value& value) {
-  if (value.type() == Value::Type::none) return nb::none();
-  if (value.type() == Value::Type::boolean) return nb::bool_(value.as<bool>());
-  if (value.type() == Value::Type::whole) return nb::int_(value.as<std::uint64_t>());
-  return value.is_number() ? nb::float_(value.as<double>()) : text_of(value.text());
-}
-
-inline nb::dict dict_of(const NamedValues& values) {
+/// A summary as lists, dicts and plain values. JSON has no infinity, so "inf" stands for it.
+inline nb::object object_of(const workflow::Json& json) {
+  if (json.is_null()) return nb::none();
+  if (json.is_boolean()) return nb::bool_(json.get<bool>());
+  if (json.is_number_integer()) return json.is_number_unsigned() ? nb::int_(json.get<std::uint64_t>()) : nb::int_(json.get<Size>());
+  if (json.is_number() || json == "inf") return nb::float_(json.is_number() ? json.get<double>() : detail::infinity<double>);
+  if (json.is_string()) return text_of(bytes_of_json_text(json.get<std::string>()));
+  nb::list list;
   nb::dict dict;
-  for (const auto& [name, value] : values) dict[text_of(name)] = object_of(value);
-  return dict;
-}
-
-inline void append(std::vector<std::string>& messages, const std::vector<std::string>& more) {
-  messages.insert(messages.end(), more.begin(), more.end());
+  for (const auto& member : json.items()) {
+    if (json.is_array()) list.append(object_of(member.value()));
+    if (json.is_object()) dict[text_of(member.key())] = object_of(member.value());
+  }
+  return json.is_array() ? nb::object(list) : nb::object(dict);
 }
 
 inline nb::list texts_of(const std::vector<std::string>& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(text_of(text));
   return list;
-}
-
-/// For warnings.
-inline nb::list messages_of(std::vector<std::string> messages) {
-  for (std::string& message : messages) message = with_keywords(message);
-  return texts_of(messages);
 }
 
 /// Keywords as values. Those that are None are left out.
@@ -134,43 +105,14 @@ inline NamedValues values_of(const nb::dict& keywords) {
   return values;
 }
 
-/// A call's own keywords, each checked as an option of a model is.
-class Keywords {
- public:
-  explicit Keywords(const nb::dict& keywords) : values_(values_of(keywords)) {}
+/// One of a call's own keywords, checked as an option of a model is.
+inline Value keyword(const NamedValues& given, const Option& option) {
+  return given.contains(option.name) ? option.checked(given[option.name]) : option.value;
+}
 
-  [[nodiscard]] std::optional<Index> count(const char* name, double least = 1) const {
-    return get<Index>({name, 1, "", {least}});
-  }
-  [[nodiscard]] std::optional<double> number(const char* name, Range range) const {
-    return get<double>({name, 1.0, "", range});
-  }
-  [[nodiscard]] std::optional<bool> flag(const char* name) const { return get<bool>({name, false}); }
-  [[nodiscard]] std::uint64_t seed() const { return get<std::uint64_t>(seed_option()).value_or(1); }
-  [[nodiscard]] int threads() const { return get<int>({"threads", 0, "", {0, 1024}}).value_or(0); }
-
-  [[nodiscard]] std::optional<std::string> text(const char* name,
-                                                std::vector<const char*> choices = {}) const {
-    const Value* value = values_.find(name);
-    if (value == nullptr) return std::nullopt;
-    return Option{name, "", "", {}, std::move(choices)}.checked(*value).text();
-  }
-
-  [[nodiscard]] std::optional<Family> family() const {
-    const std::optional<std::string> name = text("family", {"graph", "sequence"});
-    return name ? std::optional(name == "graph" ? Family::graph : Family::sequence) : std::nullopt;
-  }
-
- private:
-  template <class T>
-  requires std::is_arithmetic_v<T>
-  [[nodiscard]] std::optional<T> get(const Option& option) const {
-    const Value* value = values_.find(option.name);
-    return value != nullptr ? std::optional(option.checked(*value).as<T>()) : std::nullopt;
-  }
-
-  NamedValues values_;
-};
+inline int threads_in(const NamedValues& given) {
+  return keyword(given, {"threads", 0, "", {0, 1024}}).as<int>();
+}
 
 /// A NumPy array that takes over these values.
 template <class T>

@@ -7,26 +7,6 @@
 namespace drrec::python {
 namespace {
 
-nb::list describe_models() {
-  nb::list all;
-  for (const Description& model : compiled::models().all()) {
-    nb::dict entry = dict_of({{"name", model.name}, {"title", model.title}, {"help", model.help}});
-    nb::list presets, options;
-    for (const Preset& preset : model.presets)
-      presets.append(dict_of({{"name", preset.name}, {"title", preset.title}, {"help", preset.help}}));
-    for (const Option& option : model.all_options())
-      options.append(dict_of({{"name", option.name},
-                              {"default", option.value},
-                              {"accepts", option.accepted()},
-                              {"help", option.help},
-                              {"is_duration", option.is_duration}}));
-    entry["presets"] = presets;
-    entry["options"] = options;
-    all.append(entry);
-  }
-  return all;
-}
-
 template <std::derived_from<Error> E>
 nb::handle add_error(nb::module_& module, const char* name, const char* help, nb::handle base) {
   nb::object type =
@@ -38,7 +18,7 @@ nb::handle add_error(nb::module_& module, const char* name, const char* help, nb
           std::rethrow_exception(thrown);
         } catch (const E& error) {
           PyErr_SetString(static_cast<PyObject*>(python_type),
-                          with_keywords(printable(error.what())).c_str());
+                          workflow::respelled(printable(error.what()), keyword_with).c_str());
         }
       },
       type.inc_ref().ptr());
@@ -57,9 +37,12 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   module.attr("version") = DRREC_VERSION;
   module.attr("simd") =
       std::array{"baseline", "avx2", "avx512"}.at(static_cast<std::size_t>(compiled::chosen_simd()));
-  module.def("models", describe_models);
-  bind_events(module);
+  module.def("models", [] {
+    nb::list all;
+    for (const Description& model : compiled::models().all()) all.append(object_of(workflow::summary_of(model)));
+    return all;
+  });
   bind_model(module);
-  bind_training(module);
+  bind_commands(module);
   bind_operators(module);
 }

@@ -8,24 +8,15 @@
 #include <utility>
 
 #include "convert.hpp"
-#include "cpu_build.hpp"
+#include "commands.hpp"
 #include "drrec/serve/explainer.hpp"
 #include "drrec/serve/recommender.hpp"
 
-/// What the module hands to the package's Python code. Neither object changes once it is made.
+/// What the module hands to the package's Python code. It does not change once it is made.
 namespace drrec::python {
 
-/// A log that has been read.
-struct Events {
-  Ids ids;
-  Log log;
-  std::string name;
-  std::vector<std::string> warnings;
-  NamedValues notes;  ///< For a model: text_users or text_items, if those were typed as text.
-};
-
 struct Model {
-  explicit Model(TrainedModel trained) : recommender(std::move(trained), compiled::chosen_build().scorer) {}
+  explicit Model(TrainedModel trained) : recommender(compiled::chosen_build().recommender(std::move(trained))) {}
 
   [[nodiscard]] const TrainedModel& trained() const { return recommender.model(); }
 
@@ -43,9 +34,8 @@ inline std::unique_ptr<Model> model_of(TrainedModel trained, const NamedValues& 
 /// text.
 nb::object ids_object(const IdMap& ids, bool is_text);
 
-void bind_events(nb::module_& module);
 void bind_model(nb::module_& module);
-void bind_training(nb::module_& module);
+void bind_commands(nb::module_& module);
 void bind_operators(nb::module_& module);
 
 }  // namespace drrec::python

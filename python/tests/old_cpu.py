@@ -13,17 +13,14 @@ def show(*_):
     pass
 
 
+show.warnings = []
 sys.path += importlib.util.find_spec("drrec").submodule_search_locations
 core = importlib.import_module("_core")
 assert core.simd == "baseline", core.simd
 
-
-def read(rows, known=None):
-    with tempfile.NamedTemporaryFile("w", suffix=".csv") as log:
-        print("user,item", *rows, sep="\n", file=log, flush=True)
-        return core.read((log.name,), "log", known, {}, [], show)
-
-
-model, _, _ = core.train("drgnn", read(["1,1", "1,2", "2,2"]), None, {}, {"epochs": 2}, show)
-scores, _ = model.evaluate(read(["2,1"], model.ids), [1], {}, show)
+with tempfile.NamedTemporaryFile("w", suffix=".csv") as log, tempfile.NamedTemporaryFile("w", suffix=".csv") as test:
+    print("user,item", "1,1", "1,2", "2,2", sep="\n", file=log, flush=True)
+    print("user,item", "2,1", sep="\n", file=test, flush=True)
+    model, _, _ = core.train("drgnn", {}, ((log.name,), None), {"epochs": 2}, show)
+    scores = core.evaluate(model, (test.name,), {"k": 1}, show)["test"]
 assert scores["recall@1"] == 1, scores

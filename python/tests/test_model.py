@@ -94,7 +94,7 @@ def test_batches_histories_and_filters(model):
         (lambda model, frame: drrec.train("drgnn", frame, dim=-1), drrec.OptionError, "option dim needs"),
         (lambda model, frame: drrec.train("drgnn", frame, dim=[8]), TypeError, "dim needs"),
         (lambda model, frame: drrec.train("drgnn", frame, dims=8), TypeError, "'dims'"),
-        (lambda model, frame: drrec.train("drgnn", frame, shift="time"), drrec.OptionError, "shift must be"),
+        (lambda model, frame: drrec.train("drgnn", frame, shift="time"), drrec.OptionError, "option shift needs"),
         (lambda model, frame: drrec.train("desmil", frame, dim=60000, hidden=60000), drrec.Error, "lower .*=60000"),
         (lambda model, frame: drrec.auto(frame, budget="soon"), drrec.OptionError, "budget needs"),
         (lambda model, frame: drrec.load(__file__), drrec.Error, "test_model.py"),

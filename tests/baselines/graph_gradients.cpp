@@ -1,4 +1,4 @@
-#include "../../examples/baselines/graph_models.hpp"
+#include "drrec/models/baselines/graph_models.hpp"
 #include "support/baselines.hpp"
 #include "support/graphs.hpp"
 #include "support/parameters.hpp"

@@ -1,4 +1,4 @@
-#include "../../examples/baselines/sequence_models.hpp"
+#include "drrec/models/baselines/sequence_models.hpp"
 #include "support/baselines.hpp"
 #include "support/parameters.hpp"
 #include "support/sequence_reference.hpp"

@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "drrec/backend/cpu/cpu.hpp"
-#include "drrec/core/detail/route.hpp"
+#include "drrec/cluster/detail/route.hpp"
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "ranks.hpp"
 
 namespace drrec::test::exchanges {

@@ -1,8 +1,8 @@
 // Both models on several ranks, against the same model on one. This file is for any back end.
 
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "ranks.hpp"
 #include "support/backend.hpp"
 

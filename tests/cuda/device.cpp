@@ -2,8 +2,8 @@
 
 #include "backend/operands.hpp"
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 
 namespace drrec::test::device {
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "backend/operands.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 
 namespace drrec::test {
 

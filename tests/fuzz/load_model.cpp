@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "drrec/io.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "drrec/serve/recommender.hpp"
 #include "drrec/train/fit.hpp"
 #include "support/files.hpp"

@@ -1,5 +1,5 @@
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "drrec/train/train_model.hpp"
 
 #include "compiled.hpp"

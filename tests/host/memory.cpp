@@ -5,8 +5,8 @@
 
 #include "drrec/data/synthetic.hpp"
 #include "drrec/eval/metrics.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "support/graphs.hpp"
 
 // Counting allocations and reserving address space both depend on the C library.

@@ -1,4 +1,4 @@
-#include "drrec/models/popularity.hpp"
+#include "drrec/models/simple/popularity.hpp"
 
 #include "support/graphs.hpp"
 

@@ -1,4 +1,4 @@
-#include "drrec/models/desmil.hpp"
+#include "drrec/models/desmil/desmil.hpp"
 
 #include "support/sequence_reference.hpp"
 

@@ -1,6 +1,6 @@
 // Compares training steps with those that parity/record_desmil.py recorded from the PyTorch code.
 
-#include "drrec/models/desmil.hpp"
+#include "drrec/models/desmil/desmil.hpp"
 #include "parity/desmil_steps.hpp"
 #include "support/sequence_reference.hpp"
 

@@ -1,4 +1,4 @@
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "parity/drgnn_recorded.hpp"
 #include "support/graphs.hpp"
 

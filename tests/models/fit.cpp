@@ -1,5 +1,5 @@
 #include "drrec/train/fit.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 
 #include "support/graphs.hpp"
 

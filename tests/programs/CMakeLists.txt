@@ -23,6 +23,11 @@ if(DRREC_SHORT_PROGRAM_TESTS)
   return()
 endif()
 
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME commands COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/commands.py $<TARGET_FILE:drrec_cli>)
+endif()
+
 add_dependencies(program_tests train_drgnn train_desmil hsic)
 add_test(NAME programs COMMAND program_tests "~[data]~[examples]")
 if(DRREC_CUDA)

@@ -10,7 +10,7 @@
 #include "support/checks.hpp"
 #include "support/files.hpp"
 
-/// What every model of examples/baselines must pass.
+/// What every model of include/drrec/models/baselines must pass.
 namespace drrec::test {
 
 /// A model's defaults, with two sets of changes.

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "drrec/data/synthetic.hpp"
-#include "drrec/models/desmil.hpp"
-#include "drrec/models/dr_gnn.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "drrec/serve/trained_model.hpp"
 #include "support/backend.hpp"
 

@@ -10,7 +10,7 @@
 #include "drrec/cluster/detail/file_shares.hpp"
 #include "drrec/cluster/detail/remarks.hpp"
 #include "drrec/core/detail/random.hpp"
-#include "drrec/data/detail/dealer.hpp"
+#include "drrec/cluster/detail/divided_split.hpp"
 
 namespace drrec::cluster {
 
@@ -31,17 +31,20 @@ class LogReader {
       const std::vector<std::filesystem::path> files = log_files(paths);
       const detail::NamedFile name = detail::name_of_log(paths);
       detail::RawLog raw = read_share(files, name, options, file.report);
+      detail::PlacedLog log = placed(std::move(raw.log), file.report);
       const Index known_users = homes_.size(), known_items = ids.items.size();
       detail::warn_of_odd_ids(raw.ids.users, "user", file.report.warnings);
-      const IdMap items = send_home(raw);
-      file.report.removed_by_min_count = keep_k_core(raw.log, options.min_count);
+      const IdMap items = send_home(log, std::exchange(raw.ids, {}));
+      file.report.removed_by_min_count = keep_k_core(log, options.min_count);
       detail::warn_of_odd_ids(items, "item", file.report.warnings);
       if (const auto warning = similar_ids(homes_, known_users, "user"))
         file.report.warnings.push_back(*warning);
       join_reports(file.report, files.size());
       file.report.file = name.name();
-      detail::report_losses(name, options, ranks_.sum<Size>(raw.log.size()), file.report);
-      file.log = dealer_.deal(std::move(raw.log), homes_, items, ids);
+      detail::report_losses(name, options, ranks_.sum<Size>(log.size()), file.report);
+      log = dealer_.deal(std::move(log), homes_, items, ids);
+      log.splitter = std::make_shared<detail::DividedSplitter>(ranks_, std::exchange(log.places, {}));
+      file.log = std::move(log);
       file.log.disliked = dealer_.sets_of(dislikes_at_home(raw, ids.items), ids);
       if (const auto warning = similar_ids(ids.items, known_items, "item"))
         file.report.warnings.push_back(*warning);
@@ -55,18 +58,22 @@ class LogReader {
     const std::vector<detail::FilePart> parts = detail::FileShares(ranks_, files, options).parts();
     detail::LogBuilder log(name, options, report);
     detail::read_parts(files, parts, options, log, report);
-    detail::RawLog raw = std::move(log).take(ranks_);
-    const detail::Run events = ranks_.run_of(raw.log.size());
+    return std::move(log).take(ranks_);
+  }
+
+  detail::PlacedLog placed(Log own, ReadReport& report) const {
+    detail::PlacedLog log{std::move(own)};
+    const detail::Run events = ranks_.run_of(log.size());
     detail::to_index("the log's events", events.total);
-    raw.log.places.resize(raw.log.size());
-    std::iota(raw.log.places.begin(), raw.log.places.end(), static_cast<Index>(events.first));
-    const Size largest = ranks_.largest<Size>(raw.log.size());
+    log.places.resize(log.size());
+    std::iota(log.places.begin(), log.places.end(), static_cast<Index>(events.first));
+    const Size largest = ranks_.largest<Size>(log.size());
     if (largest > 1'000'000 && largest * ranks_.size() > events.total * 3 / 2) {
       report.warnings.push_back(strings::sentence("one rank had to read ", largest, " of the ", events.total,
                                                   " events; gzipped and MatrixMarket files are shared out "
                                                   "whole, so give more files, or plain tables"));
     }
-    return raw;
+    return log;
   }
 
   /// Each user has a home, by a hash of their ID, where their events meet before they are dealt out. IDs that
@@ -91,11 +98,11 @@ class LogReader {
     return route.reply(numbers);
   }
 
-  /// Afterwards the users of `raw.log` are those of `homes_`, and its items those of the returned map.
-  IdMap send_home(detail::RawLog& raw) {
+  /// Afterwards the users of `log` are those of `homes_`, and its items those of the returned map.
+  IdMap send_home(detail::PlacedLog& log, Ids named) {
     IdMap items;
     std::vector<char> own;
-    for (Index item = 0; item < raw.ids.items.size(); ++item) detail::pack_text(own, raw.ids.items.id(item));
+    for (Index item = 0; item < named.items.size(); ++item) detail::pack_text(own, named.items.id(item));
     std::vector<Index> numbers;
     for (int rank = 0; rank < ranks_.size(); ++rank) {
       detail::each_text(ranks_.broadcast<char>(own, rank), [&](std::string_view id) {
@@ -103,30 +110,31 @@ class LogReader {
         if (rank == ranks_.rank()) numbers.push_back(number);
       });
     }
-    for (Index& item : raw.log.items) item = numbers[item];
+    for (Index& item : log.items) item = numbers[item];
 
-    const std::vector<Index> homes = homes_of(raw.ids.users);
-    numbers = numbers_at(homes, raw.ids.users, [&](std::string_view id) { return homes_.add(id); });
-    std::exchange(raw.ids, {});
-    detail::send_events(ranks_, raw.log, homes, numbers);
-    raw.log.user_count = homes_.size();
-    raw.log.item_count = items.size();
+    const std::vector<Index> homes = homes_of(named.users);
+    numbers = numbers_at(homes, named.users, [&](std::string_view id) { return homes_.add(id); });
+    named = {};
+    detail::send_events(ranks_, log, homes, numbers);
+    log.user_count = homes_.size();
+    log.item_count = items.size();
     return items;
   }
 
-  Log dislikes_at_home(detail::RawLog& raw, const IdMap& items) const {
+  detail::PlacedLog dislikes_at_home(detail::RawLog& raw, const IdMap& items) const {
+    detail::PlacedLog dislikes{std::move(raw.dislikes)};
     const Ids& own = raw.disliked_ids;
     const std::vector<Index> homes = homes_of(own.users);
     const std::vector<Index> numbers =
         numbers_at(homes, own.users, [&](std::string_view id) { return homes_.find(id); });
-    for (Index& item : raw.dislikes.items) item = items.find(own.items.id(item));
-    raw.dislikes.places.resize(raw.dislikes.size());
-    detail::send_events(ranks_, raw.dislikes, homes, numbers);
-    return std::move(raw.dislikes);
+    for (Index& item : dislikes.items) item = items.find(own.items.id(item));
+    dislikes.places.resize(dislikes.size());
+    detail::send_events(ranks_, dislikes, homes, numbers);
+    return dislikes;
   }
 
   /// Removes users and items with fewer than k neighbours, in rounds. Returns how many of its events went.
-  Size keep_k_core(Log& log, Index k) const {
+  Size keep_k_core(detail::PlacedLog& log, Index k) const {
     if (k <= 1) return 0;
     const Index before = log.size();
     const std::vector<Index> first = detail::first_of_pair(log);
@@ -146,7 +154,7 @@ class LogReader {
       }
       ranks_.reduce(item_degrees);
     } while (ranks_.any(std::erase_if(pairs, leaves) > 0));
-    detail::keep_events(log, [&](Index e) { return !leaves(e); });
+    log.keep([&](Index e) { return !leaves(e); });
     const std::vector<Size> places =
         detail::sums_before(ranks_, log.places, std::vector<Size>(log.size(), 1));
     log.places.assign(places.begin(), places.end());

@@ -108,6 +108,19 @@ std::string sentence(const Parts&... parts) {
   return detail::joined({parts...});
 }
 
+/// A number with this many digits after the point.
+inline std::string fixed(double value, int digits) {
+  std::array<char, 400> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed, digits).ptr};
+}
+
+/// The fewest digits that read back as the same number.
+template <std::floating_point T>
+std::string shortest(T value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
 /// "1 row", "2 rows".
 inline std::string counted(Size count, std::string_view noun) {
   return sentence(count, ' ', noun, count == 1 ? "" : "s");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <numeric>
 #include <vector>
 
@@ -12,6 +13,10 @@ namespace drrec {
 
 /// Microseconds since the Unix epoch, in UTC.
 using Time = std::int64_t;
+
+namespace detail {
+struct Splitter;
+}
 
 /// Events, in the order of their file: event e is an interaction between `users[e]` and `items[e]`.
 struct Log {
@@ -23,8 +28,8 @@ struct Log {
   /// Each user's items that were rated too low to be events. Lists leave them out. It may have no rows.
   Csr disliked = {};
 
-  /// For one rank's share of a log: each event's number in the whole. This is not public API.
-  std::vector<Index> places = {};
+  /// Set by a reader that gives only a part of a log, which cannot be split alone. This is not public API.
+  std::shared_ptr<const detail::Splitter> splitter = {};
 
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
   bool operator==(const Log&) const = default;
@@ -74,8 +79,7 @@ inline void require_log(const Log& log) {
   require(log.items.size() == log.users.size() && (log.times.empty() || log.times.size() == log.users.size()),
           "Log: users, items and any times must be equally long");
   require_times_and_weights(log.size(), log.times, log.weights);
-  require(log.places.empty() || log.places.size() == log.users.size(),
-          "Log: a rank's share cannot be changed");
+  
   require(log.disliked.rows() <= log.user_count && log.disliked.cols() <= log.item_count,
           "Log: disliked has more users or items than the log");
   require_indices("Log: users", Span<const Index>(log.users), 0, log.user_count);
@@ -92,15 +96,13 @@ void keep_events(Log& log, const Keeps& keeps) {
     log.items[kept] = log.items[e];
     if (!log.times.empty()) log.times[kept] = log.times[e];
     if (!log.weights.empty()) log.weights[kept] = log.weights[e];
-    if (!log.places.empty()) log.places[kept] = log.places[e];
     ++kept;
   }
   log.users.resize(kept);
   log.items.resize(kept);
   if (!log.times.empty()) log.times.resize(kept);
   if (!log.weights.empty()) log.weights.resize(kept);
-  if (!log.places.empty()) log.places.resize(kept);
-}
+  }
 
 /// The events' numbers, grouped by user or item and otherwise in ascending order.
 class EventGroups {

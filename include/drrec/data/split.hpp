@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "drrec/core/detail/random.hpp"
-#include "drrec/core/ranks.hpp"
 #include "drrec/data/detail/user_group.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/data/log.hpp"
@@ -30,6 +29,11 @@ enum class Shift {
 /// The shifts as the program and the manual name them, in the order above.
 inline constexpr std::array<const char*, 6> shift_names{"random",   "popularity", "temporal",
                                                         "timeline", "user-group", "leave-one-out"};
+
+/// One of `shift_names`.
+inline const char* name_of(Shift shift) {
+  return shift_names.at(static_cast<std::size_t>(shift));
+}
 
 struct SplitOptions {
   Shift shift = Shift::random;
@@ -85,13 +89,13 @@ class Cuts {
   Size train_end_, valid_end_;
 };
 
+/// `members` are those from `first` on, of `total`.
 inline void divide_at_random(const std::vector<Index>& members, Shares shares, const Random& random,
-                             std::vector<Part>& parts, const Ranks& ranks = {}) {
-  const Run all = ranks.run_of(std::ssize(members));
-  const Cuts cuts(all.total, shares);
+                             std::vector<Part>& parts, Size first = 0, std::optional<Size> total = {}) {
+  const auto all = static_cast<Index>(total.value_or(std::ssize(members)));
+  const Cuts cuts(all, shares);
   for (Index k = 0; k < std::ssize(members); ++k)
-    parts[members[k]] =
-        cuts(random.permuted(static_cast<Index>(all.first + k), static_cast<Index>(all.total)));
+    parts[members[k]] = cuts(random.permuted(static_cast<Index>(first + k), all));
 }
 
 inline void require_times_for_timeline(bool has_times) {
@@ -244,6 +248,14 @@ struct ValidationSplit {
   std::vector<Time> train_times = {};         ///< For each entry of `train`, if the log has times.
   std::vector<float> train_weights = {};      ///< The same, if it has weights.
   Csr disliked = {};                          ///< The log's, numbered anew.
+};
+
+/// Holds events out of a part of a log, as `hold_out` would of the whole.
+struct detail::Splitter {
+  virtual ~Splitter() = default;
+  /// The split has no numbers in the log, so `split_ids` gets its IDs.
+  virtual ValidationSplit hold_out(const Log& log, const Ids& ids, const SplitOptions& options,
+                                   Ids& split_ids) const = 0;
 };
 
 /// Holds out validation data and no test data: a tenth, a fifth for `temporal`, or each user's last event for

@@ -102,6 +102,7 @@ class Holdout {
     pairs_ = truth_.entries() + unknown_items_;
     for (Size* count : {&ranked_users_, &new_users_, &pairs_, &unknown_items_, &seen_items_})
       *count = ranks_.sum(*count);
+    truth_counts_ = ranks_.sums(truth_.column_counts());
   }
 
   /// With several ranks, these are of this rank's users, and so is whatever has a row for each query.
@@ -123,6 +124,9 @@ class Holdout {
 
   /// Each item's number of training events.
   [[nodiscard]] Span<const Index> item_counts() const { return item_counts_; }
+
+  /// Each item's number of truth pairs.
+  [[nodiscard]] Span<const Index> truth_counts() const { return truth_counts_; }
 
   /// Ranked users who were not in training.
   [[nodiscard]] Size new_users() const { return new_users_; }
@@ -175,7 +179,7 @@ class Holdout {
   bool repeats_validation_ = false, keeps_seen_ = false;
   Csr truth_;
   std::vector<Index> truth_sizes_;
-  std::vector<Index> item_counts_;
+  std::vector<Index> item_counts_, truth_counts_;
   Size ranked_users_ = 0, new_users_ = 0, pairs_ = 0, unknown_items_ = 0, seen_items_ = 0;
 };
 

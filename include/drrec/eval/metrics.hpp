@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "drrec/eval/detail/by_popularity.hpp"
 #include "drrec/eval/holdout.hpp"
 
 namespace drrec {
@@ -56,14 +57,6 @@ Rankings rank_in_parts(M& model, const Queries& queries, Index k,
     all.scores.insert(all.scores.end(), part.scores.begin(), part.scores.end());
   }
   return all;
-}
-
-/// Items from the most to the least popular, with ties to the lower item.
-inline std::vector<Index> by_popularity(Span<const Index> counts) {
-  std::vector<Index> order(counts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return counts[a] > counts[b]; });
-  return order;
 }
 
 /// Each item's group: 0 (head), 1 (middle) or 2 (tail). With all events sorted by falling item popularity, it

@@ -162,7 +162,19 @@ class NormalizedAdjacency {
     find_roots(true, data_.grown_roots);
   }
 
-  /// For use by the components. This is not public API.
+  // The rest serves the components, and is not public API.
+
+  /// Overwrites `counts` with how often each item is named in `named`, over all parts of the graph.
+  void count_items(SpanOn<const Index, B> named, Buffer<Index, B>& counts) const {
+    counts.resize(items_);
+    backend_->count_keys(named, items_, counts.data());
+    detail::all_reduce(*backend_, data_.ranks, counts.view());
+  }
+
+  /// The first nodes, which a sum over this part of the graph covers. All parts hold the items, and only the
+  /// first counts them.
+  [[nodiscard]] Index counted_nodes() const { return data_.ranks.leads() ? nodes() : users_; }
+
   [[nodiscard]] const Data& data() const { return data_; }
 
  private:

@@ -1,85 +1,11 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <type_traits>
-#include <vector>
 
-#include "drrec/core/queries.hpp"
+#include "drrec/eval/detail/fold_in.hpp"
 #include "drrec/graph/adjacency.hpp"
 
 namespace drrec {
-namespace detail {
-
-/// The share of an item's served vector in that of a user who was not in training. This is the whole rule.
-inline double fold_in_weight(double weight, double history_weight, double item_degree) {
-  return weight / std::sqrt(history_weight * max(item_degree, 1.0));
-}
-
-/// The distinct items of a history, in rising order, and the share of each.
-struct FoldedHistory {
-  std::vector<Index> items;
-  std::vector<double> shares;
-};
-
-/// `weights` and `item_weights` may be empty.
-inline FoldedHistory folded_history(Span<const Index> history, Span<const float> weights,
-                                    Span<const Index> item_degrees, Span<const float> item_weights) {
-  FoldedHistory folded{{history.begin(), history.end()}, {}};
-  auto& [items, shares] = folded;
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-  shares.assign(items.size(), weights.empty() ? 1 : 0);
-  for (Size e = 0; e < weights.size(); ++e)
-    shares[std::lower_bound(items.begin(), items.end(), history[e]) - items.begin()] += weights[e];
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  for (std::size_t n = 0; n < items.size(); ++n) {
-    const double degree = item_weights.empty() ? 1.0 * item_degrees[items[n]] : item_weights[items[n]];
-    shares[n] = fold_in_weight(shares[n], total, degree);
-  }
-  return folded;
-}
-
-/// `query_vectors`, for a graph of which only the items' degrees are left, and their total event weights if
-/// it had any.
-template <Backend B, std::floating_point T>
-Matrix<T, B> fold_in(B& backend, Span<const Index> item_degrees, Span<const float> item_weights,
-                     MatrixOn<const T, B> served, const Queries& queries) {
-  const auto items = static_cast<Index>(item_degrees.size());
-  const Index users = served.rows() - items;
-  require_queries(queries, items);
-  require_indices("Queries: users", Span<const Index>(queries.users), no_index, users);
-  Csr mixture(served.rows());
-  std::vector<Index> nodes;
-  std::vector<T> weights;
-  for (Index q = 0; q < queries.size(); ++q) {
-    nodes.clear();
-    if (queries.users[q] != no_index) {
-      nodes.push_back(queries.users[q]);
-      weights.push_back(1);
-    } else {
-      const Span<const Index> history = queries.histories.row(q);
-      Span<const float> own;
-      if (!queries.weights.empty())
-        own = {queries.weights.data() + queries.histories.offsets()[q], history.size()};
-      const FoldedHistory folded = folded_history(history, own, item_degrees, item_weights);
-      for (const Index item : folded.items) nodes.push_back(users + item);
-      weights.insert(weights.end(), folded.shares.begin(), folded.shares.end());
-    }
-    mixture.push_row(nodes);
-  }
-  const StoredPattern<B> pattern(backend, mixture);
-  const Buffer<T, B> values(backend, weights);
-  Matrix<T, B> vectors;
-  vectors.resize(queries.size(), served.cols());
-  backend.spmm(Spmm<T>{pattern.view(), values.data(), served, vectors.view()}, pattern.plan);
-  backend.synchronize();  // Before the pattern is freed.
-  return vectors;
-}
-
-}  // namespace detail
-
 /// A vector for each query, from `served`, which has the users' rows above the items'. A user who was in
 /// training has their own row, and anyone else a weighted sum over the distinct items of their history.
 template <Backend B, std::floating_point T>

@@ -35,4 +35,15 @@ Json json_of(const NamedValues& values) {
   return object;
 }
 
+/// The inverse of `json_of`, for an object's numbers. Any other member has no value.
+template <detail::AnyJson Json>
+NamedValues values_in(const Json& object) {
+  NamedValues values;
+  for (const auto& member : object.items()) {
+    const Json& number = member.value();
+    values.set(member.key(), number.is_number_unsigned() ? Value(number.template get<Size>()) : (number.is_number() ? number.template get<double>() : Value()));
+  }
+  return values;
+}
+
 }  // namespace drrec

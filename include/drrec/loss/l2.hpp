@@ -54,10 +54,9 @@ class L2Penalty {
     const auto& data = graph.data();
     if (strength_ == 0 || data.all_edges.total == 0) return 0.0;
     detail::require_indices("L2Penalty: negatives", negatives, no_index, graph.items());
-    counts_.resize(graph.items());
+    
     terms_.resize(graph.nodes());
-    backend_->count_keys(negatives, graph.items(), counts_.data());
-    detail::all_reduce(*backend_, data.ranks, counts_.view());
+    graph.count_items(negatives, counts_);
     const auto strength = static_cast<T>(strength_ / data.all_edges.total);
     backend_->for_each_row(detail::Work<T>{graph.users(), width},
                            detail::CountedL2<T>{data.edges.offsets.data(), nullptr, strength, rows.users,
@@ -65,8 +64,7 @@ class L2Penalty {
     backend_->for_each_row(detail::Work<T>{graph.items(), width},
                            detail::CountedL2<T>{data.item_offsets.data(), counts_.data(), strength,
                                                 rows.items, d_rows.items, terms_.data() + graph.users()});
-    // Every rank has the items, so only one counts their terms.
-    return {*backend_, terms_.view().subspan(0, data.ranks.leads() ? graph.nodes() : graph.users()), 0.5};
+    return {*backend_, terms_.view().subspan(0, graph.counted_nodes()), 0.5};
   }
 
  private:

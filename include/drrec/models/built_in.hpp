@@ -1,23 +1,23 @@
 #pragma once
 
-#include "drrec/models/detail/buy_again_model.hpp"
-#include "drrec/models/detail/desmil_model.hpp"
-#include "drrec/models/detail/dr_gnn_model.hpp"
-#include "drrec/models/detail/ease_model.hpp"
-#include "drrec/models/detail/walk_model.hpp"
+#include "drrec/models/desmil/desmil.hpp"
+#include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "drrec/models/registry.hpp"
+#include "drrec/models/simple/buy_again.hpp"
+#include "drrec/models/simple/ease.hpp"
+#include "drrec/models/simple/walk.hpp"
 
 namespace drrec {
 
-/// A registry with the library's models. Add your own to it.
+/// A registry with the library's models, other than the papers' baselines. Add your own to it.
 template <Backend B>
 Registry<B> built_in_models() {
   Registry<B> models;
-  detail::add_dr_gnn(models);
-  detail::add_desmil(models);
-  detail::add_walk(models);
-  detail::add_ease(models);
-  models.template add<detail::BuyAgainModel>();
+  models.template add<DrGnn<B>>();
+  models.template add<Desmil<B>>();
+  models.template add<Walk<B>>();
+  models.template add<Ease<B>>();
+  models.template add<BuyAgain<B>>();
   return models;
 }
 

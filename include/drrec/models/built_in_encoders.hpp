@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drrec/models/detail/desmil_encoder.hpp"
+#include "drrec/models/desmil/encoder.hpp"
 
 namespace drrec {
 
@@ -8,7 +8,7 @@ namespace drrec {
 template <Backend B>
 Encoders<B> built_in_encoders() {
   Encoders<B> encoders;
-  encoders.template add<detail::DesmilEncoder<B>>(detail::desmil_name);
+  encoders.template add<DesmilEncoder<B>>(detail::desmil_name);
   return encoders;
 }
 

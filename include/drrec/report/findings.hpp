@@ -40,9 +40,7 @@ struct Findings {
   std::vector<Finalist> finalists = {};
   const ItemNames* names = nullptr;  ///< To show beside the items' IDs.
 
-  /// Those that divide the model and the held-out data. On rank 0, the contenders must have the metrics of
-  /// all their users.
-  Ranks ranks = {};
+  Size users = 0;  ///< How many the model was trained on, if `model` holds only some of them.
 };
 
 /// Scores a model for `Findings`.

@@ -5,7 +5,7 @@
 #include <iomanip>
 #include <string>
 
-#include "drrec/models/descriptions.hpp"
+#include "drrec/registry/descriptions.hpp"
 #include "drrec/report/detail/plot.hpp"
 #include "drrec/report/findings.hpp"
 #include "drrec/search/detail/search_space.hpp"
@@ -19,11 +19,6 @@ struct Verdict {
 };
 
 namespace detail {
-
-/// A trial that a caller has filled in may have typed options alone.
-inline Label label_of(const Trial& trial, const Descriptions& models) {
-  return models.label(trial.settings.empty() ? settings_of(trial.options) : trial.settings);
-}
 
 inline std::string metric_name(const Findings& findings) {
   return std::string(findings.watch == Watch::ndcg ? "NDCG@" : "Recall@") +

@@ -34,9 +34,8 @@ class ReportWriter : Page {
   void about() {
     out() << "<p class=\"note\">Trained on " << html_text(findings_.data);
     if (const TrainedModel* model = findings_.model) {
-      const Index users = findings_.ranks.sum(model->users());
-      out() << ": " << users << " users, " << model->items() << " items, "
-            << findings_.ranks.sum(model->histories.entries()) << " events";
+      out() << ": " << std::max<Size>(findings_.users, model->users()) << " users, " << model->items() << " items, "
+            << std::accumulate(model->item_counts.begin(), model->item_counts.end(), Size{0}) << " events";
       const std::string settings = models_.label(model->settings()).text();
       if (!settings.empty()) out() << ". Settings: " << html_text(settings);
     }
@@ -64,8 +63,8 @@ class ReportWriter : Page {
 
   /// What the model's description has to show. That needs the whole model.
   [[nodiscard]] std::vector<Histogram> histograms() const {
-    if (findings_.model == nullptr || findings_.ranks.several()) return {};
-    const Settings settings = findings_.model->settings();
+    if (findings_.model == nullptr || findings_.users > findings_.model->users()) return {};
+    const Settings& settings = findings_.model->settings();
     const Description* model = models_.find(settings["model"].text());
     if (model == nullptr || model->histograms == nullptr) return {};
     return model->histograms(settings, findings_.model->form(), findings_.model->histories);
@@ -76,7 +75,7 @@ class ReportWriter : Page {
         {"Model", "Validation " + metric_name(findings_), "Training, s", "One query, ms", "File, MB"}};
     for (const Finalist& one : findings_.finalists) {
       const Trial& trial = findings_.trials.at(one.trial);
-      rows.push_back({label_of(trial, models_).title, fixed(trial.figure), fixed(trial.training_seconds, 1),
+      rows.push_back({models_.label(trial.settings).title, fixed(trial.figure), fixed(trial.training_seconds, 1),
                       fixed(1e3 * one.query_seconds, 3), fixed(1e-6 * static_cast<double>(one.bytes), 1)});
     }
     table("Each model at its best", rows);
@@ -96,7 +95,8 @@ class ReportWriter : Page {
   void popular_items() {
     if (findings_.held_out == nullptr || findings_.held_out_items == nullptr) return;
     const Span<const Index> before = findings_.held_out->item_counts();
-    const std::vector<Index> after = held_out_counts(findings_), order = by_popularity(before);
+    const Span<const Index> after = findings_.held_out->truth_counts();
+    const std::vector<Index> order = by_popularity(before);
     std::vector<Row> rows{{"% of training", std::string("% of ") + findings_.held_out_name, "Item"}};
     for (std::size_t n = 0; n < std::min<std::size_t>(order.size(), 5); ++n) {
       const Index item = order[n];
@@ -114,7 +114,7 @@ class ReportWriter : Page {
     std::vector<Row> rows{
         {"Trial", metric_name(findings_), "Model", "Best epoch", "Seconds", "Ended", "Settings"}};
     for (const Trial* trial : ranked) {
-      const Label label = label_of(*trial, models_);
+      const Label label = models_.label(trial->settings);
       rows.push_back({std::to_string(trial - findings_.trials.data()), fixed(trial->figure), label.title,
                       std::to_string(trial->best_epoch), fixed(trial->seconds, 1),
                       trial_end_names.at(static_cast<std::size_t>(trial->end)), label.text()});
@@ -135,10 +135,10 @@ DRREC_COLD inline std::string report_html(const Findings& findings, const Descri
   return detail::ReportWriter(findings, models).html();
 }
 
+/// Writes that page. `models` is your registry, or a trainer's `models()`.
 inline void write_report(const std::filesystem::path& path, const Findings& findings,
                          const Descriptions& models) {
-  const std::string html = report_html(findings, models);
-  if (findings.ranks.leads()) write_file(path, html);
+  write_file(path, report_html(findings, models));
 }
 
 }  // namespace drrec

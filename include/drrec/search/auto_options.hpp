@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "drrec/data/split.hpp"
-#include "drrec/models/description.hpp"
+#include "drrec/registry/description.hpp"
 #include "drrec/serve/trained_model.hpp"
 #include "drrec/train/fit_options.hpp"
 
@@ -30,14 +30,14 @@ inline constexpr std::array<const char*, 6> trial_end_names{"finished",    "behi
 
 /// One setting, trained and validated.
 struct Trial {
-  ModelOptions options;  ///< For the models that have typed options. `settings` describes any model.
+  Settings settings;  ///< Complete.
   std::optional<double> figure = {};  ///< The best value of the monitored metric.
   TrialEnd end = TrialEnd::finished;
   Index best_epoch = 0;
   double seconds = 0;
-  std::vector<EpochReport> history = {};   ///< From before the popularity penalty was tuned.
+  std::vector<EpochReport> history = {};   ///< From before the options of serving were tuned.
   std::vector<Index> sample_weights = {};  ///< Their histogram, if the model has any.
-  Settings settings = {};
+  
   double training_seconds = 0;         ///< What its best model took to train, without validation and tuning.
   std::vector<double> each_user = {};  ///< The terms of `figure`. Empty if the trial fell behind or failed.
 };
@@ -87,8 +87,7 @@ struct AutoResult {
   TrainedModel validated, validated_baseline;
 
   /// The winner, trained on the whole log for `epochs`. If that was interrupted, ran out of time or diverged,
-  /// `whole` is false and it is `validated`. If the winner has no vectors, both are blends in which the best
-  /// model with vectors has a weight of 0.
+  /// `whole` is false and it is `validated`. 
   TrainedModel model = {};
   Index epochs = 0;
   bool whole = false;

@@ -37,7 +37,7 @@ DRREC_COLD inline AutoResult auto_fit(const Trainer& trainer, const Log& log, co
                          {options.family, options.validation, options.shift, options.keep_seen,
                           static_cast<Index>(std::min<double>(options.eval_users, affordable)), options.seed,
                           known_users, on_split});
-  data.require_telling_validation();
+  data.require_reachable_validation();
   detail::require(data.validation()->pairs() > 0,
                   "there is too little data to validate on; give a longer log, or validation data");
 

@@ -7,18 +7,9 @@
 #include "drrec/backend/buffer.hpp"
 #include "drrec/core/detail/random.hpp"
 #include "drrec/core/ranks.hpp"
+#include "drrec/sequence/histories.hpp"
 
 namespace drrec {
-
-/// Histories of uneven length, packed with no padding. History s is `items` from `offsets[s]` up to
-/// `offsets[s + 1]`, oldest first.
-template <Backend B>
-struct Histories {
-  SpanOn<const Index, B> offsets;
-  SpanOn<const Index, B> items;
-
-  [[nodiscard]] Index size() const { return offsets.empty() ? 0 : static_cast<Index>(offsets.size() - 1); }
-};
 
 /// Training samples: histories, the item that followed each, and each sample's index. The indices are
 /// distinct.

@@ -29,7 +29,7 @@ class Diversity {
         categories_(categories != nullptr && categories->has_categories() ? categories : nullptr) {
     detail::require_between("diversity", strength, 0, 1e3);
     if (strength == 0 || categories_ != nullptr) return;
-    const Form form = model.form();
+    const Form& form = model.form();
     detail::require<OptionError>(
         form.dim() > 0,
         "this model has no item vectors, so `diversity` needs `names` with a column of categories");
@@ -69,7 +69,7 @@ class Diversity {
     return std::transform_reduce(vectors_.row(a), vectors_.row(a) + vectors_.cols(), vectors_.row(b), 0.F);
   }
 
-  [[nodiscard]] std::vector<Index> greedy_order(Span<const Index> items, const double* scores,
+  [[nodiscard]] DRREC_COLD std::vector<Index> greedy_order(Span<const Index> items, const double* scores,
                                                 Index k) const {
     const auto count = static_cast<Index>(items.size());
     std::vector<double> gains(count), lengths(count);

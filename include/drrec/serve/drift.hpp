@@ -13,7 +13,7 @@
 #include "drrec/data/detail/item_shift.hpp"
 #include "drrec/eval/evaluation.hpp"
 #include "drrec/serve/model_facts.hpp"
-#include "drrec/serve/server.hpp"
+#include "drrec/serve/recommender.hpp"
 
 namespace drrec {
 
@@ -70,7 +70,7 @@ namespace detail {
 
 class DriftMeter {
  public:
-  DriftMeter(const Server& server, const TrainedModel& model, const DriftOptions& options)
+  DriftMeter(const Recommender& server, const TrainedModel& model, const DriftOptions& options)
       : server_(server), model_(model), options_(options), known_(events_of(model)) {
     require_between("least_shift", options.least_shift, 0, 1);
     if (!known_.times.empty()) latest_ = *std::max_element(known_.times.begin(), known_.times.end());
@@ -201,7 +201,7 @@ class DriftMeter {
     }
   }
 
-  const Server& server_;
+  const Recommender& server_;
   const TrainedModel& model_;
   const DriftOptions& options_;
   TimedEvents known_;
@@ -216,7 +216,7 @@ class DriftMeter {
 
 /// Compares new events with those that a model was trained on. `server` serves that model, and `log` was read
 /// with a copy of the model's `ids`. docs/production.md has the method.
-inline Drift measure_drift(const Server& server, const TrainedModel& model, const Log& log,
+inline Drift measure_drift(const Recommender& server, const TrainedModel& model, const Log& log,
                            const DriftOptions& options = {}) {
   return detail::DriftMeter(server, model, options).run(log);
 }

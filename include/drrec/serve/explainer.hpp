@@ -1,13 +1,14 @@
 #pragma once
 
+#include <map>
 #include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "drrec/serve/detail/score_shares.hpp"
-#include "drrec/serve/model_facts.hpp"
+#include "drrec/backend/cpu/cpu.hpp"
+#include "drrec/data/event_weights.hpp"
 #include "drrec/serve/scorer.hpp"
 
 namespace drrec {
@@ -38,12 +39,26 @@ class Explainer {
   /// `model` must outlive it. For an encoder of your own, pass the `encoders()` of your `Registry<Cpu>`.
   DRREC_COLD explicit Explainer(const TrainedModel& model,
                                 const Encoders<Cpu>& encoders = built_in_encoders<Cpu>())
-      : model_(model), popularity_(model.histories) {
-    detail::checked_form(model);
-    for (const BlendPart& part : detail::parts_of(model)) {
-      if (part.weight > 0) parts_.emplace_back(model, part, popularity_, encoders);
+      : model_(model) {
+    detail::check(model);
+    Cpu cpu({.threads = 1});
+    for (const FormPart& own : detail::parts_of(model.settings(), model.form())) {
+      if (own.weight == 0) continue;
+      Part& part = parts_.emplace_back(Part{own});
+      if (own.form->has_vectors()) {
+        part.bias = detail::item_bias(own, model.item_counts);
+      } else {
+        part.sparse.emplace(own.settings, *own.form, model.users(), model.item_counts);
+      }
+      if (own.form->kind == FormKind::encoder) part.encoder = encoders.load(cpu, own.settings, *own.form);
+      if (own.form->kind == FormKind::vectors && own.form->tensors.contains("item_weights") && model.events.items.rows() > 0) {
+        const bool as_pairs = model.histories.entries() < model.events.items.entries();
+        const EventWeightOptions options{own.settings.number_or("half_life", no_decay), own.settings.number_or("repeats", 0)};
+        part.history_weights = detail::with_mean_one(as_pairs ? pair_weights(model.events, options) : event_weights(model.events, options));
+      }
     }
   }
+
   explicit Explainer(TrainedModel&&, const Encoders<Cpu>& = {}) = delete;
 
   /// Throws for a user or an item that was not in training.
@@ -68,37 +83,58 @@ class Explainer {
   }
 
  private:
+  struct Part : FormPart {
+    std::optional<detail::SparseScorer> sparse = {};
+    std::unique_ptr<const detail::AnyEncoder<Cpu>> encoder = {};
+    std::vector<float> bias = {};
+    std::vector<float> history_weights = {};  ///< For each entry of the model's histories, or empty.
+  };
+
+  /// What a part adds to the score, before its weight. `query` has one row.
+  [[nodiscard]] DRREC_COLD detail::ScoreShares shares_of(const Part& part, const Queries& query, Index item) const {
+    if (part.sparse)
+      return parts_.size() == 1 ? part.sparse->explain(query, item) : detail::explain_logarithm(*part.sparse, part.floor, query, item);
+    const Index user = query.users[0];
+    const Span<const Index> history = query.histories.row(0);
+    Span<const float> weights;
+    if (user != no_index && !part.history_weights.empty())
+      weights = {part.history_weights.data() + model_.histories.offsets()[user], history.size()};
+    Cpu cpu({.threads = 1});
+    detail::ScoreShares shares = part.encoder ? detail::explain_encoder(cpu, *part.encoder, *part.form, history, item)
+                     : detail::explain_vectors(*part.form, model_.item_counts, user, history, weights, item);
+    shares.remainder += part.bias.empty() ? 0 : part.bias[item];
+    return shares;
+  }
+
   [[nodiscard]] DRREC_COLD Explanation explained(const Queries& query, std::string_view id) const {
     const Index item = model_.ids.items.find(id);
     if (item == no_index) detail::fail("the model has no item ", strings::shown(id));
     Explanation result{.left_out = std::ranges::count(query.excluded.row(0), item) > 0,
                        .popular = query.is_cold(0)};
-    detail::ScoreShares all{.remainder = result.popular ? 1.0 * popularity_.counts()[item] : 0};
+    result.score = result.remainder = result.popular ? model_.item_counts[item] : 0;
+    std::map<Index, Reason> reasons;
     for (std::size_t n = 0; n < parts_.size() && !result.popular; ++n) {
-      const detail::ScoreShares own =
-          parts_.size() == 1 ? parts_[n].own_shares(query, item) : parts_[n].blended_shares(query, item);
-      for (const auto& [source, share] : own.of_item) all.of_item[source] += share;
-      all.remainder += own.remainder;
-      if (all.interest) continue;
-      all.interest = own.interest;
-      all.attention = own.attention;
+      detail::ScoreShares shares = shares_of(parts_[n], query, item);
+      shares.scale(parts_.size() == 1 ? 1 : parts_[n].weight);
+      for (const auto& [source, amount, attention] : shares.of_items) {
+        Reason& reason = reasons[source];
+        reason.contribution += amount;
+        if (attention && !result.interest) reason.attention = reason.attention.value_or(0) + *attention;
+      }
+      result.score += shares.of_history() + shares.remainder;
+      result.remainder += shares.remainder;
+      if (!result.interest) result.interest = shares.interest;
     }
-    for (const auto& [source, share] : all.of_item) {
-      const auto attention = all.attention.find(source);
-      if (share == 0 && attention == all.attention.end()) continue;
-      result.because.push_back({std::string(model_.ids.items.id(source)), share});
-      if (attention != all.attention.end()) result.because.back().attention = attention->second;
+    for (auto& [source, reason] : reasons) {
+      reason.item = model_.ids.items.id(source);
+      if (reason.contribution != 0 || reason.attention) result.because.push_back(std::move(reason));
     }
     std::ranges::stable_sort(result.because, std::greater(), &Reason::contribution);
-    result.score = all.of_history() + all.remainder;
-    result.remainder = all.remainder;
-    result.interest = all.interest;
     return result;
   }
 
   const TrainedModel& model_;
-  Popularity popularity_;
-  std::vector<detail::ScoreDivider> parts_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace drrec

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "drrec/models/descriptions.hpp"
+#include "drrec/registry/descriptions.hpp"
 #include "drrec/serve/trained_model.hpp"
 
 namespace drrec {
@@ -20,22 +20,15 @@ struct ModelFacts {
 
 namespace detail {
 
-/// The models that make up a model: a blend's parts, or the model itself. It refers to the model's arrays.
-DRREC_COLD inline std::vector<BlendPart> parts_of(const TrainedModel& model) {
-  Form form = model.form();
-  if (form.kind == FormKind::blend) return std::move(form.parts);
-  return {{model.settings(), std::make_shared<Form>(std::move(form))}};
-}
-
 /// The training events, with whatever the model keeps of their repeats, times and weights.
 inline TimedEvents events_of(const TrainedModel& model) {
   return model.events.items.rows() > 0 ? model.events : TimedEvents{model.histories};
 }
 
-/// Popularity does not store its family, and shows it only by keeping repeats.
+/// A model of either family that does not store which shows it only by keeping repeats.
 DRREC_COLD inline Family family_of(const TrainedModel& model, const Descriptions& models) {
-  const Settings settings = model.settings();
-  if (settings.contains("family")) return settings["family"] == "sequence" ? Family::sequence : Family::graph;
+  const Settings& settings = model.settings();
+  if (settings.contains("family")) return family_in(settings);
   const Description* description = models.find(settings["model"].text());
   if (description != nullptr && description->family) return *description->family;
   const bool repeats = model.histories.without_repeats().entries() < model.histories.entries();
@@ -53,7 +46,7 @@ inline void require_same_numbers(const TrainedModel& model, const Log& log) {
 /// first, and there is at least one.
 DRREC_COLD inline std::vector<double> half_lives_of(const TrainedModel& model) {
   std::vector<double> personal, general;
-  for (const BlendPart& part : detail::parts_of(model)) {
+  for (const FormPart& part : detail::parts_of(model.settings(), model.form())) {
     if (part.weight == 0) continue;
     (part.form->kind != FormKind::prior ? personal : general)
         .push_back(part.settings.number_or("half_life", no_decay));

@@ -6,12 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/serve/detail/shared_scorer.hpp"
+#include "drrec/serve/detail/bound_scorer.hpp"
 #include "drrec/serve/diversity.hpp"
 
-#ifndef DRREC_COMPILED_SERVING
-#include "drrec/backend/cpu/cpu.hpp"
-#endif
+
 
 namespace drrec {
 
@@ -45,29 +43,31 @@ struct Recommendations {
   bool operator==(const Recommendations&) const = default;
 };
 
-/// Answers queries by ID, on the CPU. Any number of threads may call it at once, and each call runs on its
-/// caller's thread unless `options` asks for more.
+/// Answers queries with a trained model. Unless it was lent a back end, any number of threads may call it at once.
 class Recommender {
  public:
-  DRREC_COLD explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1})
-      : model_(std::move(model)) {
 #ifdef DRREC_COMPILED_SERVING
-    scorer_ = detail::compiled_scorer(model_, options);
+  explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1})
+      : model_(std::move(model)), scorer_(detail::new_compiled_scorer(model_, options)) {}
 #else
-    scorer_ = std::make_unique<detail::SharedScorerOn<Cpu>>(model_, options);
+  /// On the CPU. Each call runs on its caller's thread, unless `options` asks for more. It is a template so that only
+  /// a program that uses it compiles the library's encoders.
+  template <std::same_as<Cpu> B = Cpu>
+  explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1})
+      : Recommender(std::move(model), options, built_in_encoders<B>()) {}
 #endif
-  }
 
   /// For a model of your own whose form is an encoder, pass the `encoders()` of your `Registry<Cpu>`.
   template <Backend B>
   Recommender(TrainedModel model, const CpuOptions& options, const Encoders<B>& encoders)
-      : model_(std::move(model)),
-        scorer_(std::make_unique<detail::SharedScorerOn<B>>(model_, options, encoders)) {}
+      : model_(std::move(model)), scorer_(new detail::ScorerOn<B>(nullptr, options, model_, encoders)) {
+    static_assert(std::same_as<typename B::Space, Host>, "to rank on a GPU, pass the back end first");
+  }
 
-  /// For a program that chooses its instruction set, and not public API.
-  Recommender(TrainedModel model,
-              std::unique_ptr<const detail::SharedScorer> (*make_scorer)(const TrainedModel&))
-      : model_(std::move(model)), scorer_(make_scorer(model_)) {}
+  /// On your back end, which must outlive it. Like that, it then serves one calling thread at a time.
+  template <Backend B>
+  Recommender(B& backend, TrainedModel model, const Encoders<B>& encoders = built_in_encoders<B>())
+      : model_(std::move(model)), scorer_(new detail::ScorerOn<B>(&backend, {}, model_, encoders)) {}
 
   /// Throws for a user who was not in training, unless the request says otherwise.
   [[nodiscard]] Recommendations for_user(std::string_view user, const Request& request = {}) const {
@@ -87,7 +87,7 @@ class Recommender {
         detail::fail("the model has no user ", strings::shown(id), "; pass their items to `for_history`");
       }
     }
-    return answer(queries, request, std::vector<Recommendations>(users.size()));
+    return for_queries(queries, request);
   }
 
   /// For anyone, from their items alone, oldest first.
@@ -99,23 +99,36 @@ class Recommender {
   [[nodiscard]] std::vector<Recommendations> for_histories(
       const std::vector<std::vector<std::string>>& histories, const Request& request = {}) const {
     Queries queries = Queries::over(model_.items());
-    std::vector<Recommendations> answers(histories.size());
-    for (const auto& history : histories) {
-      add_history(queries,
-                  detail::numbers_of(model_.ids.items, history, &answers[queries.size()].unknown_items),
-                  keeps_seen(request));
-    }
-    return answer(queries, request, std::move(answers));
+    std::vector<std::vector<std::string>> unknown(histories.size());
+    for (const auto& history : histories)
+      add_history(queries, detail::numbers_of(model_.ids.items, history, &unknown[queries.size()]), keeps_seen(request));
+    std::vector<Recommendations> answers = for_queries(queries, request);
+    for (Index q = 0; q < queries.size(); ++q) answers[q].unknown_items = std::move(unknown[q]);
+    return answers;
+  }
+
+  /// For queries that you have put together, such as histories with weights. They say what is left out, so
+  /// `Request::keep_seen` has no effect.
+  [[nodiscard]] DRREC_COLD std::vector<Recommendations> for_queries(const Queries& queries, const Request& request = {}) const {
+    const Diversity diversity(model_, request.diversity, request.names);
+    std::vector<Recommendations> answers = named(diversity.choose(
+        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads), request.k));
+    for (Index q = 0; q < queries.size(); ++q) answers[q].popular = queries.is_cold(q);
+    return answers;
   }
 
   /// The items whose vectors have the largest cosine with this one's. Throws for an unknown item.
   [[nodiscard]] std::vector<ScoredItem> similar_to(std::string_view item, const Request& request = {}) const {
-    const Index number = model_.ids.items.find(item);
-    if (number == no_index) detail::fail("the model has no item ", strings::shown(item));
+    return std::move(similar_to_each({std::string(item)}, request).front().items);
+  }
+
+  /// The same for several items, which is much faster than one at a time.
+  [[nodiscard]] std::vector<Recommendations> similar_to_each(const std::vector<std::string>& items, const Request& request = {}) const {
+    std::vector<std::string> unknown;
+    const std::vector<Index> numbers = detail::numbers_of(model_.ids.items, items, &unknown);
+    if (!unknown.empty()) detail::fail("the model has no item ", strings::shown(unknown.front()));
     const Diversity diversity(model_, request.diversity, request.names);
-    const Rankings ranked =
-        scorer_->similar({&number, 1}, diversity.candidates(request.k), filter_of(request));
-    return named(diversity.choose(ranked, request.k), 0);
+    return named(diversity.choose(similar(numbers, diversity.candidates(request.k), filter_of(request)), request.k));
   }
 
   /// By numbers, as `evaluate` asks.
@@ -123,6 +136,12 @@ class Recommender {
     return scorer_->recommend(queries, k, filter, {});
   }
 
+  /// Similar items, by numbers.
+  [[nodiscard]] Rankings similar(Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
+    return scorer_->similar(items, k, filter);
+  }
+
+  /// The model that it serves.
   [[nodiscard]] const TrainedModel& model() const {
     return model_;
   }
@@ -132,35 +151,23 @@ class Recommender {
     return request.keep_seen.value_or(model_.keep_seen);
   }
 
-  [[nodiscard]] ItemFilter filter_of(const Request& request) const {
+  [[nodiscard]] DRREC_COLD ItemFilter filter_of(const Request& request) const {
     return {
         request.allow ? std::optional(detail::numbers_of(model_.ids.items, *request.allow)) : std::nullopt,
         detail::numbers_of(model_.ids.items, request.deny)};
   }
 
-  [[nodiscard]] std::vector<ScoredItem> named(const Rankings& lists, Index query) const {
-    std::vector<ScoredItem> items;
-    for (Index e = lists.items.offsets()[query]; e < lists.items.offsets()[query + 1]; ++e) {
-      items.push_back({std::string(model_.ids.items.id(lists.items.columns()[e])), lists.scores[e]});
-    }
-    return items;
-  }
-
-  [[nodiscard]] std::vector<Recommendations> answer(const Queries& queries, const Request& request,
-                                                    std::vector<Recommendations> answers) const {
-    const Diversity diversity(model_, request.diversity, request.names);
-    const Rankings lists = diversity.choose(
-        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads),
-        request.k);
-    for (Index q = 0; q < queries.size(); ++q) {
-      answers[q].items = named(lists, q);
-      answers[q].popular = queries.is_cold(q);
+  [[nodiscard]] DRREC_COLD std::vector<Recommendations> named(const Rankings& lists) const {
+    std::vector<Recommendations> answers(lists.items.rows());
+    const double* score = lists.scores.data();
+    for (Index q = 0; q < lists.items.rows(); ++q) {
+      for (const Index item : lists.items.row(q)) answers[q].items.push_back({std::string(model_.ids.items.id(item)), *score++});
     }
     return answers;
   }
 
   TrainedModel model_;
-  std::unique_ptr<const detail::SharedScorer> scorer_;
+  std::unique_ptr<const detail::BoundScorer> scorer_;
 };
 
 }  // namespace drrec

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "drrec/models/built_in_encoders.hpp"
-#include "drrec/serve/detail/blend_ranker.hpp"
+#include "drrec/forms/prior.hpp"
 #include "drrec/serve/trained_model.hpp"
 
 namespace drrec {
@@ -22,9 +22,7 @@ class Scorer {
  public:
   /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
   Scorer(B& backend, const TrainedModel& model, const Encoders<B>& encoders = built_in_encoders<B>())
-      : Scorer(backend, model.settings(), detail::checked_form(model), model.users(),
-               model.all_item_counts.empty() ? model.histories.column_counts() : model.all_item_counts,
-               encoders) {}
+      : Scorer(backend, model.settings(), (detail::check(model), model.form()), model.users(), model.item_counts, encoders) {}
 
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
@@ -37,28 +35,24 @@ class Scorer {
     const auto only = chosen(filter);
     const std::vector<Index>* subset = only ? &*only : nullptr;
     if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
-    Rankings lists =
-        ranking_.size() == 1 && ranking_[0]->vectors
-            ? ranking_[0]->vectors->recommend(backend, queries, popularity_.counts(), k, subset)
-            : detail::BlendRanker<B>(backend, ranking_, queries, popularity_.counts()).rank(k, subset);
+    Rankings lists = parts_.size() == 1 && parts_[0].vectors ? parts_[0].vectors->recommend(backend, queries, k, subset)
+            : detail::CombinedRanker<B>(backend, parts_, queries).rank(k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
   /// For each of `items`, the k others whose served vectors have the largest cosine with its own. If the
   /// model ranks with item-to-item rows and no vectors, they are the best k for a history of that item alone.
-  Rankings similar(B& backend, Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
+  DRREC_COLD Rankings similar(B& backend, Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
     Queries alone = Queries::over(this->items());
     for (const Index& item : items) alone.add(no_index, {&item, 1});
-    bool has_rows = false;
-    const detail::VectorRanker<B>* ranks = nullptr;
-    for (const Part* part : ranking_) {
-      if (ranks == nullptr) ranks = part->vectors.get();
-      has_rows = has_rows || (part->sparse && part->sparse->has_neighbours());
+    bool has_vectors = false, has_rows = false;
+    for (const Part& part : parts_) {
+      has_vectors = has_vectors || part.vectors;
+      has_rows = has_rows || (part.sparse && part.sparse->has_neighbours());
     }
-    if (has_rows && ranks == nullptr) return recommend(backend, alone, k, filter);
+    if (has_rows && !has_vectors) return recommend(backend, alone, k, filter);
     const auto only = chosen(filter);
-    return (ranks != nullptr ? *ranks : vectors())
-        .similar(backend, alone.histories, k, only ? &*only : nullptr);
+    return vectors().similar(backend, alone.histories, k, only ? &*only : nullptr);
   }
 
   // The rest serves training and `export_vectors`, and is not public API.
@@ -67,29 +61,25 @@ class Scorer {
   DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, Index users,
                     std::vector<Index> item_counts, const Encoders<B>& encoders)
       : name_(settings["model"].text()), popularity_(std::move(item_counts)) {
-    const auto add = [&](const Settings& own, const Form& part, double weight, double floor) {
-      Part& served = parts_.emplace_back(Part{{}, {}, static_cast<float>(weight), static_cast<float>(floor)});
-      if (part.has_vectors()) {
-        served.vectors = std::make_unique<detail::VectorRanker<B>>(backend, own, part, popularity_, encoders);
+    for (const FormPart& part : detail::parts_of(settings, form)) {
+      if (part.weight == 0 || (form.parts.empty() && form.tensors.all().empty())) continue;
+      Part& served = parts_.emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
+      if (part.form->kind == FormKind::vectors) {
+        served.vectors.reset(new detail::VectorsScorer<B>(backend, part, popularity_.counts()));
+      } else if (part.form->kind == FormKind::encoder) {
+        served.vectors.reset(new detail::EncoderScorer<B>(backend, part, popularity_.counts(), encoders));
       } else {
-        served.sparse = std::make_unique<detail::SparseScorer>(own, part, users, popularity_.counts());
+        served.sparse = std::make_unique<detail::SparseScorer>(part.settings, *part.form, users, popularity_.counts());
       }
-    };
-    for (const BlendPart& part : form.parts) add(part.settings, *part.form, part.weight, part.floor);
-    if (form.parts.empty() && !form.tensors.all().empty()) add(settings, form, 1, 1);
-    for (const Part& part : parts_) {
-      if (part.weight > 0) ranking_.push_back(&part);
     }
   }
 
-  /// The vectors of the queries or of the items, scaled and widened so that their dot product is the served
-  /// score.
-  std::vector<float> plain_query_vectors(B& backend, const Queries& queries) const {
-    const Matrix<float, B> rows = vectors().query_vectors(backend, queries, popularity_.counts());
-    return vectors().catalogue().plain_queries(backend, rows);
-  }
-  std::vector<float> plain_item_vectors(B& backend) const {
-    return vectors().catalogue().plain_items(backend);
+  /// Those of the first part that has any. Throws if none has.
+  [[nodiscard]] const detail::ItemVectors<B>& vectors() const {
+    for (const Part& part : parts_) {
+      if (part.vectors) return *part.vectors;
+    }
+    detail::fail("the model ", strings::shown(name_), " has no vectors");
   }
 
  private:
@@ -97,21 +87,14 @@ class Scorer {
 
   [[nodiscard]] Index items() const { return static_cast<Index>(popularity_.counts().size()); }
 
-  [[nodiscard]] const detail::VectorRanker<B>& vectors() const {
-    for (const Part& part : parts_) {
-      if (part.vectors) return *part.vectors;
-    }
-    detail::fail("the model ", strings::shown(name_), " has no vectors");
-  }
-
-  /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a blend, exclusions
+  /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a combination, exclusions
   /// would change the scores.
   [[nodiscard]] bool folds_into_rows(const ItemFilter& filter, Index queries) const {
-    return ranking_.size() <= 1 && !filter.allow && !filter.deny.empty() &&
+    return parts_.size() <= 1 && !filter.allow && !filter.deny.empty() &&
            std::ssize(filter.deny) * queries <= items();
   }
 
-  static Csr with_denied(const Csr& excluded, const ItemFilter& filter) {
+  DRREC_COLD static Csr with_denied(const Csr& excluded, const ItemFilter& filter) {
     Csr more(excluded.cols());
     for (Index q = 0; q < excluded.rows(); ++q) {
       std::vector<Index> row = filter.deny;
@@ -122,9 +105,9 @@ class Scorer {
   }
 
   /// The items that pass, in rising order, or nothing if there is no filter.
-  [[nodiscard]] std::optional<std::vector<Index>> chosen(const ItemFilter& filter) const {
+  [[nodiscard]] DRREC_COLD std::optional<std::vector<Index>> chosen(const ItemFilter& filter) const {
     if (!filter.allow && filter.deny.empty()) return std::nullopt;
-    std::vector<bool> passes(items(), !filter.allow);
+    std::vector<char> passes(items(), !filter.allow);
     const auto mark = [&](const char* name, Span<const Index> listed, bool value) {
       detail::require_indices(name, listed, 0, items());
       for (const Index item : listed) passes[item] = value;
@@ -139,9 +122,8 @@ class Scorer {
   }
 
   std::string name_;
-  Popularity popularity_;
-  std::vector<Part> parts_;           ///< Empty for plain popularity.
-  std::vector<const Part*> ranking_;  ///< Those that have a weight.
+  detail::PopularItems popularity_;
+  std::vector<Part> parts_;  ///< Those that have a weight. Empty if items are ranked by their counts.
 };
 
 /// Adds a user of the model to `queries`, with their history.

@@ -25,37 +25,6 @@ concept FitCallback = detail::HasOnStart<C> || detail::HasOnEpoch<C> || detail::
 
 namespace detail {
 
-template <FitCallback C>
-void tell_start(C& callback, const FitOptions& options) {
-  // A hook that is declared wrongly would otherwise never be called.
-  static_assert(
-      HasOnStart<C> || !requires { &C::on_start; }, "on_start must take a const FitOptions&");
-  static_assert(
-      HasOnEpoch<C> || !requires { &C::on_epoch; }, "on_epoch must take a const EpochReport&");
-  static_assert(
-      HasOnFinish<C> || !requires { &C::on_finish; }, "on_finish must take a const FitResult&");
-  if constexpr (HasOnStart<C>) callback.on_start(options);
-}
-
-template <FitCallback C>
-bool goes_on(C& callback, const EpochReport& report) {
-  if constexpr (HasOnEpoch<C>) {
-    if constexpr (std::same_as<decltype(callback.on_epoch(report)), bool>) {
-      return callback.on_epoch(report);
-    } else {
-      static_assert(std::is_void_v<decltype(callback.on_epoch(report))>, "on_epoch must return bool or void");
-      callback.on_epoch(report);
-    }
-  }
-  return true;
-}
-
-template <FitCallback C>
-void tell_finish(C& callback, const FitResult& result) {
-  if constexpr (HasOnFinish<C>) callback.on_finish(result);
-}
-
-/// A checkpoint has two more hooks, which get the state of the fit.
 template <class C>
 concept KeepsState = requires(C& callback, const FitState& fit) {
   callback.restore(fit);
@@ -63,14 +32,36 @@ concept KeepsState = requires(C& callback, const FitState& fit) {
 };
 
 template <FitCallback C>
-void offer_restore([[maybe_unused]] C& callback, [[maybe_unused]] const FitState& fit) {
-  if constexpr (KeepsState<C>) callback.restore(fit);
+bool goes_on(C& callback, const EpochReport& report) {
+  if constexpr (std::same_as<decltype(callback.on_epoch(report)), bool>) {
+    return callback.on_epoch(report);
+  } else {
+    static_assert(std::is_void_v<decltype(callback.on_epoch(report))>, "on_epoch must return bool or void");
+    callback.on_epoch(report);
+    return true;
+  }
 }
 
-template <FitCallback C>
-void offer_store([[maybe_unused]] C& callback, [[maybe_unused]] const FitState& fit,
-                 [[maybe_unused]] bool ending) {
-  if constexpr (KeepsState<C>) callback.store(fit, ending);
+/// `callback` is a plain or a shared pointer, which the hooks keep.
+template <std::copyable Pointer>
+Hooks hooks_of(Pointer callback) {
+  using C = std::remove_reference_t<decltype(*callback)>;
+  // A hook that is declared wrongly would otherwise never be called.
+  static_assert(
+      HasOnStart<C> || !requires { &C::on_start; }, "on_start must take a const FitOptions&");
+  static_assert(
+      HasOnEpoch<C> || !requires { &C::on_epoch; }, "on_epoch must take a const EpochReport&");
+  static_assert(
+      HasOnFinish<C> || !requires { &C::on_finish; }, "on_finish must take a const FitResult&");
+  Hooks hooks;
+  if constexpr (HasOnStart<C>) hooks.on_start = [callback](const FitOptions& options) { callback->on_start(options); };
+  if constexpr (HasOnEpoch<C>) hooks.on_epoch = [callback](const EpochReport& report) { return goes_on(*callback, report); };
+  if constexpr (HasOnFinish<C>) hooks.on_finish = [callback](const FitResult& result) { callback->on_finish(result); };
+  if constexpr (KeepsState<C>) {
+    hooks.restore = [callback](const FitState& fit) { callback->restore(fit); };
+    hooks.store = [callback](const FitState& fit, bool ending) { callback->store(fit, ending); };
+  }
+  return hooks;
 }
 
 }  // namespace detail

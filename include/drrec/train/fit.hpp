@@ -48,16 +48,21 @@ class Fit {
         best_(model.backend()),
         held_(model.backend()) {
     if constexpr (HasRanks<M>) ranks_ = model.ranks();
+    check(options);
     require(options.validation == nullptr || options.validation->ranks().size() == ranks_.size(),
             "the model and its validation data must be on the same `ranks`");
   }
 
-  template <FitCallback... Callbacks>
-  FitResult run(Callbacks&... callbacks) {
-    (tell_start(callbacks, options_), ...);
-    FitState state;
-    if constexpr ((KeepsState<Callbacks> || ...)) state = make_state();
-    (offer_restore(callbacks, state), ...);
+  /// `state` is needed only if one of the callbacks is a checkpoint.
+  DRREC_COLD FitResult run(const std::vector<Hooks>& callbacks, const FitState& state) {
+    const auto tell = [&](auto hook, const auto&... news) {
+      for (const Hooks& callback : callbacks) {
+        if (callback.*hook) (callback.*hook)(news...);
+      }
+    };
+    tell(&Hooks::on_start, options_);
+    tell(&Hooks::restore, state);
+    result_.resumed_at = result_.epochs();
     require(result_.epochs() <= options_.epochs, "the checkpoint is at epoch ", result_.epochs(),
             ", past the ", options_.epochs, " asked for; ask for more `epochs`");
     const double earlier = result_.history.empty() ? 0 : result_.history.back().seconds;
@@ -72,12 +77,12 @@ class Fit {
         check_epoch();
       result_.history.back().seconds = earlier + watch.seconds();
       // Store before the extra evaluation of the last epoch, because a longer run would not make that one.
-      (offer_store(callbacks, state, over()), ...);
+      tell(&Hooks::store, state, over());
       if (over()) check_epoch();
       bool going_on = true;
-      ((going_on = goes_on(callbacks, result_.history.back()) && going_on), ...);
+      for (const Hooks& callback : callbacks) going_on = (!callback.on_epoch || callback.on_epoch(result_.history.back())) && going_on;
       if (ranks_.any(!going_on) && !over()) {
-        (offer_store(callbacks, state, true), ...);
+        tell(&Hooks::store, state, true);
         result_.stop = StopReason::callback;
       }
     }
@@ -87,25 +92,14 @@ class Fit {
     } else {
       result_.best_epoch = result_.epochs();
     }
-    result_.step_seconds = timer_.median_step();
-    result_.hsic_seconds = timer_.median(Phase::weight_update);
-    result_.edge_addition_seconds = timer_.median(Phase::edge_addition);
-    (tell_finish(callbacks, result_), ...);
+    timer_.report(result_);
+    tell(&Hooks::on_finish, result_);
     return result_;
   }
 
- private:
-  DRREC_COLD FitState make_state() {
-    FitState state;
-    if constexpr (requires { model_.defaults(); }) {
-      state = {model_.settings(), model_.defaults(), {}, {}};
-    } else if constexpr (requires { settings_of(model_.options()); }) {
-      state = {settings_of(model_.options()),
-               settings_of(std::remove_cvref_t<decltype(model_.options())>{}),
-               {},
-               {}};
-    }
-    state.ranks = ranks_;
+  /// This fit, as a checkpoint sees it.
+  DRREC_COLD FitState state(Settings settings, Settings defaults) {
+    FitState state{std::move(settings), std::move(defaults), {}, {}, ranks_};
     if constexpr (requires { model_.own_values(""); }) {
       state.own_values = [this](std::string_view name) {
         return model_.own_values(name.substr(name.starts_with(best_prefix) ? best_prefix.size() : 0));
@@ -125,6 +119,7 @@ class Fit {
     return state;
   }
 
+   private:
   void copy_state(StateCopy<B> copy) {
     model_.visit_state(copy);
     best_.visit_state(copy, model_);
@@ -148,22 +143,12 @@ class Fit {
   /// Until the first validation, the model to fall back on is the sampled one with the least loss. An epoch's
   /// loss is that of the parameters that it started from, so those are copied first. They are checked for
   /// being finite too, because a cosine loss stays small when the rows' lengths overflow.
-  EpochReport train_epoch(Index done) {
+  DRREC_COLD EpochReport train_epoch(Index done) {
     const bool holding = !result_.best_validation &&
                          (done < options_.eval_every || done % options_.eval_every == 0) &&
                          (done == 0 || !ranks_.any(!held_.is_finite(model_)));
     EpochReport report{.epoch = done + 1};
-    // A model that tells the loss before it changes needs no second copy.
-    if constexpr (requires { model_.epoch_in_halves(timer_, nullptr); }) {
-      if (holding && model_.has_halves()) {
-        timer_.start(true);
-        model_.epoch_in_halves(timer_, [&](double loss) {
-          report.loss = loss;
-          if (note_if_least(done, loss)) timer_.leave_out([&] { best_.save(model_); });
-        });
-        return report;
-      }
-    }
+    const auto finished = [this](Phase phase) { timer_(phase); };
     if (holding) held_.save(model_);
     const auto sampled = static_cast<double>(ceil_div(model_.steps_per_epoch(), 8));
     for (Index s = 0; s < model_.steps_per_epoch() && std::isfinite(report.loss); ++s) {
@@ -171,31 +156,23 @@ class Fit {
         const double whole = sampled * 8 / s;  // The means are over the steps that were taken.
         report.loss *= whole;
         for (const auto& sum : NamedValues(report.metrics))
-          report.metrics.set(sum.name, whole * sum.value.template as<double>());
+          report.set_metric(sum.name, whole * sum.value.template as<double>());
         break;
       }
       timer_.start(s % 8 == 0);
-      const StepResult<B, T> step = model_.step(timer_);
+      const StepResult<B, T> step = model_.step(finished);
       if (s % 8 != 0) continue;
       report.loss += step.loss() / sampled;
-      const auto add = [&](const char* name, const DeferredSum<B, T>& value) {
-        report.metrics.set(name, report.metrics.number_or(name, 0) + value.value() / sampled);
-      };
-      if (step.hsic) add("hsic", *step.hsic);
-      for (const auto& metric : step.metrics) {
-        if (metric.name != nullptr) add(metric.name, metric.value);
+      for (const auto& [name, value] : step.metrics) {
+        if (name != nullptr) report.set_metric(name, report.metrics.number_or(name, 0) + value.value() / sampled);
       }
     }
-    if (const Value* hsic = report.metrics.find("hsic")) report.hsic = hsic->as<double>();
-    if (holding && note_if_least(done, report.loss)) std::swap(best_, held_);
+    if (holding && (done == 0 || (std::isfinite(report.loss) && report.loss < progress_.least_loss))) {
+      progress_.least_loss = report.loss;
+      result_.best_epoch = done;
+      std::swap(best_, held_);
+    }
     return report;
-  }
-
-  bool note_if_least(Index done, double loss) {
-    if (done > 0 && !(std::isfinite(loss) && loss < progress_.least_loss)) return false;
-    progress_.least_loss = loss;
-    result_.best_epoch = done;
-    return true;
   }
 
   /// False if the caller stops the fit.
@@ -211,6 +188,7 @@ class Fit {
   }
 
   double validate(Index epoch) {
+    held_ = Snapshot<B, T>(model_.backend());  // From now on, validation chooses the model.
     const double metric = monitored(evaluate(model_, *options_.validation, options_.k), options_.watch);
     if (!result_.best_validation || metric > *result_.best_validation) {
       best_.save(model_);
@@ -238,8 +216,16 @@ class Fit {
 /// diverges it stops, and ends with the best finite ones.
 template <Trainable M, FitCallback... Callbacks>
 FitResult fit(M& model, const FitOptions& options, Callbacks&&... callbacks) {
-  detail::check(options);
-  return detail::Fit<M, detail::BackendOf<M>, detail::ScalarOfModel<M>>(model, options).run(callbacks...);
+  detail::Fit<M, detail::BackendOf<M>, detail::ScalarOfModel<M>> run(model, options);
+  detail::FitState state;
+  if constexpr ((detail::KeepsState<Callbacks> || ...)) {
+    if constexpr (requires { M::defaults(); }) {
+      state = run.state(model.settings(), M::defaults());
+    } else {
+      state = run.state({}, {});
+    }
+  }
+  return run.run({detail::hooks_of(&callbacks)...}, state);
 }
 
 }  // namespace drrec

@@ -44,6 +44,12 @@ struct EpochReport {
   std::optional<double> validation = {};  ///< The monitored metric, if this epoch was evaluated.
   double seconds = 0;                     ///< Since the fit began.
   NamedValues metrics = {};               ///< All that the steps reported, `hsic` included.
+
+  /// Sets one of `metrics`, and the member of the same name if there is one.
+  void set_metric(std::string_view name, double value) {
+    metrics.set(name, value);
+    if (name == "hsic") hsic = value;
+  }
 };
 
 enum class StopReason {
@@ -62,7 +68,17 @@ struct FitResult {
   /// Medians. A step includes its sampling, edge weights and sample-weight update, but not edge addition.
   std::optional<double> step_seconds = {}, hsic_seconds = {}, edge_addition_seconds = {};
 
+  Index resumed_at = 0;  ///< The epoch that a checkpoint went on from, or 0.
+
+  /// The number of epochs that were run, those before a checkpoint included.
   [[nodiscard]] Index epochs() const { return static_cast<Index>(history.size()); }
+};
+
+/// The hooks of a `FitCallback`, as functions. Any may be empty.
+struct FitHooks {
+  std::function<void(const FitOptions&)> on_start = {};   ///< Before the first epoch.
+  std::function<bool(const EpochReport&)> on_epoch = {};  ///< After each epoch. False stops the fit.
+  std::function<void(const FitResult&)> on_finish = {};   ///< After the best parameters are back.
 };
 
 /// The monitored one of a model's `Metrics`, or of a user's.

@@ -5,11 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "drrec/data/detail/divided_split.hpp"
 #include "drrec/data/split.hpp"
 #include "drrec/eval/holdout.hpp"
-#include "drrec/models/description.hpp"
-#include "drrec/serve/trained_model.hpp"
+#include "drrec/registry/description.hpp"
+#include "drrec/serve/freeze.hpp"
 
 namespace drrec {
 
@@ -50,7 +49,7 @@ class TrainingSet {
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
-  TrainingSet(const Log& log, const Ids* ids, const TrainingSetOptions& options = {})
+  DRREC_COLD TrainingSet(const Log& log, const Ids* ids, const TrainingSetOptions& options = {})
       : TrainingSet(timed_histories(log), ids, options, true) {
     whole_.disliked = log.disliked;
     if (options.validation != nullptr || !options.hold_out) return;
@@ -85,7 +84,7 @@ class TrainingSet {
     TrainedModel model =
         drrec::freeze(settings, form, stage.events,
                       {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed, &stage.disliked});
-    if (options_.ranks.several()) model.all_item_counts = options_.ranks.sums(stage.events.column_counts());
+    options_.ranks.reduce(model.item_counts);
     return model;
   }
 
@@ -100,7 +99,7 @@ class TrainingSet {
   [[nodiscard]] const Holdout* validation() const { return validation_ ? &*validation_ : nullptr; }
 
   /// Throws if every model would score 0 on the validation data, so that it could choose nothing.
-  void require_telling_validation() const {
+  void require_reachable_validation() const {
     if (!validation_ || validation_->pairs() == 0) return;
     detail::require(validation_->unreachable_pairs() < validation_->pairs(),
                     "every model would score 0, because all ", holds_out() ? "held-out" : "validation",
@@ -108,7 +107,7 @@ class TrainingSet {
   }
 
  private:
-  TrainingSet(TimedEvents events, const Ids* ids, const TrainingSetOptions& options, bool from_log)
+  DRREC_COLD TrainingSet(TimedEvents events, const Ids* ids, const TrainingSetOptions& options, bool from_log)
       : options_(options), whole_{for_family(events.items), ids, {}, std::move(events)} {
     detail::require<OptionError>(from_log || !options.hold_out, "`hold_out` needs a Log, not a Csr");
     detail::require(ids != nullptr || !options.ranks.several(),
@@ -121,11 +120,14 @@ class TrainingSet {
   }
 
   /// Fills in `part_ids_` too.
-  ValidationSplit held_out(const Log& log, const Ids* ids, Shift shift) {
+  DRREC_COLD ValidationSplit held_out(const Log& log, const Ids* ids, Shift shift) {
     const SplitOptions rule{
         shift, options_.family == Family::sequence, options_.seed, {}, options_.on_progress};
     if (ids == nullptr) return hold_out(log, rule);
-    if (options_.ranks.several()) return detail::divided_hold_out(options_.ranks, log, *ids, rule, part_ids_);
+    if (options_.ranks.several()) {
+      detail::require(log.splitter != nullptr, "on several ranks, `hold_out` needs a log from a LogReader");
+      return log.splitter->hold_out(log, *ids, rule, part_ids_);
+    }
     ValidationSplit split = hold_out(log, rule);
     part_ids_ = ids_of(split, *ids);
     return split;

@@ -9,8 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/forms/detail/growth.hpp"
+#include "drrec/serve/freeze.hpp"
 #include "drrec/serve/model_facts.hpp"
-#include "drrec/train/detail/warm_start.hpp"
+#include "drrec/train/detail/rehearsal.hpp"
 #include "drrec/train/trainer.hpp"
 
 namespace drrec {
@@ -30,7 +32,7 @@ struct UpdateResult {
   Index events = 0;      ///< Those that were added.
   Index duplicates = 0;  ///< Those that the model already had.
   Index new_users = 0, new_items = 0;
-  Index epochs = 0;  ///< Of the warm training; for a blend, the most of any part.
+  Index epochs = 0;  ///< Of the warm training; with parts, the most of any part.
 };
 
 namespace detail {
@@ -54,7 +56,7 @@ class Update {
  public:
   Update(const Trainer& trainer, const TrainedModel& model, const UpdateOptions& options)
       : trainer_(trainer), model_(model), options_(options), family_(family_of(model, trainer.models())) {
-    checked_form(model);
+    check(model);
     require_count("epochs", options.epochs.value_or(1), 1);
     require_positive("lr", options.lr.value_or(1));
   }
@@ -68,12 +70,8 @@ class Update {
       return std::move(result_);
     }
     histories_ = for_family(events_.all);
-    std::vector<BlendPart> parts = parts_of(model_);
-    for (BlendPart& part : parts) part.form = std::make_shared<Form>(updated(part.settings, *part.form));
-    const bool is_blend = model_.form().kind == FormKind::blend;
-    result_.model =
-        freeze(model_.settings(), is_blend ? Form{.kind = FormKind::blend, .parts = parts} : *parts[0].form,
-               histories_, {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
+    result_.model = freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
+               {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
     result_.model.validation = model_.validation;
     result_.model.notes = model_.notes;
     return std::move(result_);
@@ -107,10 +105,10 @@ class Update {
 
   /// Weights age from the newest event, so one mistyped year would make a model forget all others for good.
   DRREC_COLD void require_no_stray_time(const TimedEvents& known, const Log& log) const {
-    const auto ages = [](const BlendPart& part) {
+    const auto ages = [](const FormPart& part) {
       return part.settings.number_or("half_life", no_decay) < no_decay;
     };
-    if (known.times.empty() || std::ranges::none_of(parts_of(model_), ages)) return;
+    if (known.times.empty() || std::ranges::none_of(parts_of(model_.settings(), model_.form()), ages)) return;
     std::vector<Time> times = log.times;
     std::sort(times.begin(), times.end());
     const Time latest = *std::max_element(known.times.begin(), known.times.end());
@@ -126,12 +124,20 @@ class Update {
     return family_ == Family::sequence ? events.items : events.items.without_repeats();
   }
 
-  /// A model with no epochs is fitted again, and any other goes on from where it is.
+  void tell(double done) const {
+    if (options_.on_progress) options_.on_progress(done);
+  }
+
+  /// A model with no epochs is fitted again, after any parts, and any other goes on from where it is.
   DRREC_COLD Form updated(const Settings& stored, const Form& form) {
     const Description& model = trainer_.models().of(stored);
     // A file may lack an option that was added after it was written.
     Settings settings = trainer_.models().resolve(model.name, stored).settings;
-    if (!model.has_epochs) return fitted(settings, events_.all, histories_, 1, nullptr);
+    if (!model.has_epochs) {
+      TrainingData data{histories_, &events_.all, family_, [this](double done) { tell(done); }, {}, form.parts};
+      for (FormPart& part : data.parts) part.form = std::make_shared<Form>(updated(part.settings, *part.form));
+      return trainer_.fit({settings, data}).form;
+    }
     require<OptionError>(model.can_start_warm || options_.epochs.has_value(), model.title,
                          " has no start_from, so it is trained anew; give `epochs`");
     if (!model.can_start_warm) return fitted(settings, events_.all, histories_, *options_.epochs, nullptr);
@@ -157,9 +163,6 @@ class Update {
 
   DRREC_COLD Form fitted(const Settings& settings, const TimedEvents& timed, const Csr& events, Index epochs,
                          const Form* start) {
-    const auto tell = [this](double done) {
-      if (options_.on_progress) options_.on_progress(done);
-    };
     Index done = 0;
     const FitHooks hooks{.on_epoch = [&](const EpochReport& report) {
       done = report.epoch;
@@ -168,13 +171,10 @@ class Update {
     }};
     const FitOptions fit{.epochs = epochs,
                          .on_progress = [&](double share) { tell((done + share) / epochs); }};
-    Fitted fitted = trainer_.fit({settings, {events, &timed, family_, tell}, fit, hooks, nullptr, start});
-    if (fitted.result) {
-      require<Interrupted>(fitted.result->stop != StopReason::callback,
-                           "interrupted before the model was updated");
-      require(fitted.result->stop != StopReason::diverged, "the update's training diverged; lower `lr`");
-      result_.epochs = std::max(result_.epochs, epochs);
-    }
+    Fitted fitted = trainer_.fit({settings, {events, &timed, family_}, fit, {{hooks}}, start});
+    require<Interrupted>(fitted.result->stop != StopReason::callback, "interrupted before the model was updated");
+    require(fitted.result->stop != StopReason::diverged, "the update's training diverged; lower `lr`");
+    result_.epochs = std::max(result_.epochs, epochs);
     return std::move(fitted.form);
   }
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/core/detail/route.hpp"
+#include "drrec/cluster/detail/route.hpp"
 #include "drrec/data/id_map.hpp"
 
 namespace drrec::detail {

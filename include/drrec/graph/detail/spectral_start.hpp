@@ -22,9 +22,8 @@ void spectral_start(B& backend, const NormalizedAdjacency<B, T>& graph, Index ro
     smoothing.forward(graph, table, spare);
     squares.resize(table.rows());
     backend.for_each_row(rows, SquaredLengths<T>{spare, squares.data()});
-    // Every rank has the items, so only one counts them.
     const auto& data = graph.data();
-    const double total = backend.sum(squares.data(), data.ranks.leads() ? graph.nodes() : graph.users());
+    const double total = backend.sum(squares.data(), graph.counted_nodes());
     const double mean_square = data.ranks.sum(total) / (data.all_users.total + graph.items()) / table.cols();
     backend.for_each_row(rows,
                          ScaleRows<T>{spare, static_cast<T>(deviation / std::sqrt(mean_square)), table});

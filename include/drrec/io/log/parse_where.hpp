@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sstream>
+#include <iomanip>
 #include <array>
 #include <string>
 #include <string_view>
@@ -10,18 +12,32 @@
 
 namespace drrec {
 
+namespace detail {
+
+/// Each comes before any that it starts with.
+inline constexpr std::array<std::pair<std::string_view, Where::Test>, 6> where_operators{{{"!=", Where::Test::not_equal}, {"<=", Where::Test::at_most}, {">=", Where::Test::at_least}, {"=", Where::Test::equal}, {"<", Where::Test::less}, {">", Where::Test::greater}}};
+
+}  // namespace detail
+
+/// The inverse of `parse_where`.
+inline std::string where_text(const Where& where) {
+  std::string text = where.column;
+  for (const auto& [mark, test] : detail::where_operators) text += test == where.test ? mark : "";
+  for (const std::string& value : where.values) {
+    const bool is_plain = !value.empty() && value.find_first_of(",\"=<> ") == std::string::npos;
+    text += &value == where.values.data() ? "" : ",";
+    text += is_plain ? value : (std::ostringstream() << std::quoted(value, '"', '"')).str();
+  }
+  return text;
+}
+
 /// Reads a filter as a person types it: event=purchase,cart, country!=France or quantity>0. A value with a
 /// comma in it needs double quotes.
 inline Where parse_where(std::string_view text) {
   using Test = Where::Test;
-  constexpr std::array<std::pair<std::string_view, Test>, 6> operators{{{"!=", Test::not_equal},
-                                                                        {"<=", Test::at_most},
-                                                                        {">=", Test::at_least},
-                                                                        {"=", Test::equal},
-                                                                        {"<", Test::less},
-                                                                        {">", Test::greater}}};
+  
   const std::size_t at = std::min(text.find("!="), text.find_first_of("=<>"));
-  for (const auto& [mark, test] : operators) {
+  for (const auto& [mark, test] : detail::where_operators) {
     if (at == 0 || at >= text.size() || !text.substr(at).starts_with(mark)) continue;
     const std::string_view column = text.substr(0, at), rest = text.substr(at + mark.size());
     // A second operator would pass for a value that no row has, and so for a filter that keeps everything.

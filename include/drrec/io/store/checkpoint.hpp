@@ -10,7 +10,6 @@
 #include "drrec/core/stopwatch.hpp"
 #include "drrec/io/store/detail/tensor_reader.hpp"
 #include "drrec/io/store/detail/tensor_writer.hpp"
-#include "drrec/serve/trained_model.hpp"
 #include "drrec/train/callbacks.hpp"
 
 namespace drrec {
@@ -51,7 +50,7 @@ struct CheckpointOptions {
 /// A callback for `fit` that keeps all its state in a file, so that a resumed fit ends with the bits of an
 /// unbroken one. Only the number of epochs, the threads, the ranks and the back end may differ between the
 /// two.
-class Checkpoint : public detail::StateKeeper {
+class Checkpoint {
  public:
   /// `events` is what the model is trained on. Throws if `path` cannot be written.
   Checkpoint(std::filesystem::path path, const Csr& events, CheckpointOptions options = {})
@@ -70,11 +69,11 @@ class Checkpoint : public detail::StateKeeper {
   }
 
   /// The epoch that the latest fit went on from, or 0.
-  [[nodiscard]] Index resumed_at() const override { return resumed_at_; }
+  [[nodiscard]] Index resumed_at() const { return resumed_at_; }
 
   // The rest serves `fit`, and is not public API.
 
-  DRREC_COLD void on_start(const FitOptions& fit) override {
+  DRREC_COLD void on_start(const FitOptions& fit) {
     const Holdout* valid = fit.validation;
     settings_ = {
         {"the training data", data_}, {"the validation data", "none"}, {"eval_every", fit.eval_every}};
@@ -92,7 +91,7 @@ class Checkpoint : public detail::StateKeeper {
     wait_seconds_ = 0;
   }
 
-  DRREC_COLD void restore(const detail::FitState& fit) override {
+  DRREC_COLD void restore(const detail::FitState& fit) {
     settings_.update(json_of<nlohmann::json>(fit.settings));
     detail::require<OptionError>(fit.ranks.size() == options_.ranks.size(),
                                  "the model and its checkpoint must be on the same `ranks`");
@@ -103,19 +102,18 @@ class Checkpoint : public detail::StateKeeper {
       stored.set(detail::event_weights_key, "none");
       stored.update(detail::JsonReader(text, "its settings are not a flat JSON object").flat_object());
       require_same(json_of<nlohmann::json>(stored));
-      Tensors state = file.tensors({fit.ranks, fit.own_values});
+      Tensors state = file.tensors(detail::Pieces{fit.ranks, fit.own_values});
       return fit.load(state);
     };
-    resumed_at_ = detail::with_tensors(path_.c_str(), kind, load, fit.ranks);
+    resumed_at_ = detail::with_tensors(path_.c_str(), kind, load, fit.ranks.leads());
   }
 
-  DRREC_COLD void store(const detail::FitState& fit, bool ending) override {
+  DRREC_COLD void store(const detail::FitState& fit, bool ending) {
     if (!ending && fit.ranks.any(since_written_.seconds() < wait_seconds_)) return;
     const Stopwatch writing;
     detail::save_tensors(path_, {kind,
                                  {{"settings", settings_.dump()}, {"notes", options_.notes}},
                                  fit.save(),
-                                 1,
                                  {fit.ranks, fit.own_values}});
     wait_seconds_ = writing.seconds() * (1 / options_.time_share - 1);
     since_written_ = {};

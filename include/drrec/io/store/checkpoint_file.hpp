@@ -24,21 +24,14 @@ class CheckpointFile final : public detail::TrainingKeeper {
     const auto notes = nlohmann::ordered_json::parse(stored("notes"), nullptr, false);
     if (!notes.contains("epochs") || !notes["epochs"].is_number() || !notes.contains("valid"))
       return std::nullopt;
-    detail::FirstFit first{notes["epochs"].get<Index>(), {}};
-    for (const auto& metric : notes["valid"].items()) {
-      const nlohmann::ordered_json& number = metric.value();
-      first.validation.set(metric.key(), number.is_number_unsigned()
-                                             ? Value(number.get<Size>())
-                                             : (number.is_number() ? number.get<double>() : Value()));
-    }
-    return first;
+    return detail::FirstFit{notes["epochs"].get<Index>(), values_in(notes["valid"])};
   }
 
   [[nodiscard]] DRREC_COLD bool watches_recall() const override {
     return stored("settings").find("\"recall@") != std::string::npos;
   }
 
-  [[nodiscard]] DRREC_COLD std::unique_ptr<detail::StateKeeper> keeper(
+  [[nodiscard]] DRREC_COLD detail::Hooks keeper(
       const Csr& events, const std::map<std::string, std::string>& rule,
       const std::optional<detail::FirstFit>& first, bool anew) const override {
     CheckpointOptions options = options_;
@@ -48,7 +41,7 @@ class CheckpointFile final : public detail::TrainingKeeper {
         first
             ? nlohmann::ordered_json{{"epochs", first->epochs}, {"valid", json_of(first->validation)}}.dump()
             : "";
-    return std::make_unique<Checkpoint>(path_, events, options);
+    return detail::hooks_of(std::make_shared<Checkpoint>(path_, events, options));
   }
 
  private:
@@ -56,7 +49,7 @@ class CheckpointFile final : public detail::TrainingKeeper {
   [[nodiscard]] DRREC_COLD std::string stored(const char* key) const {
     if (!options_.resume || !detail::any_sees(options_.ranks, path_)) return "";
     const auto read = [key](detail::TensorReader& file) { return file.text(key); };
-    return detail::with_tensors(path_.c_str(), "checkpoint", read, options_.ranks);
+    return detail::with_tensors(path_.c_str(), "checkpoint", read, options_.ranks.leads());
   }
 
   std::filesystem::path path_;

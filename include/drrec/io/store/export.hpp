@@ -61,20 +61,24 @@ inline constexpr std::array<const char*, 4> export_names{"item_vectors.npy", "us
 inline Index export_model(const std::filesystem::path& folder, const TrainedModel& model,
                           const ExportOptions& options,
                           const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+  detail::check(model);
+  const std::vector<FormPart> parts = detail::parts_of(model.settings(), model.form());
+  const auto part = std::ranges::find_if(parts, [](const FormPart& one) { return one.form->has_vectors(); });
+  detail::require(part != parts.end(), "the model ", strings::shown(model.settings()["model"].text()),
+                  " has no vectors to export; train one that has a `dim`");
   Cpu cpu(options.cpu);
-  const Scorer<Cpu> scorer(cpu, model, encoders);
+  const Scorer<Cpu> scorer(cpu, part->settings, *part->form, model.users(), model.item_counts, encoders);
   Queries everyone = Queries::over(model.items());
   for (Index user = 0; user < model.users(); ++user) add_user(everyone, model, user, true);
-  const std::vector<float> items = scorer.plain_item_vectors(cpu);
+  const std::vector<float> items = scorer.vectors().catalogue().plain_items(cpu),
+      users = scorer.vectors().catalogue().plain_queries(cpu, scorer.vectors().query_vectors(cpu, everyone));
   const Size width = std::ssize(items) / std::max(model.items(), 1);
   detail::Shape user_shape{model.users(), width};
-  if (const Form form = model.form(); form.with_vectors().kind == FormKind::encoder) {
-    user_shape.insert(user_shape.begin() + 1, form.with_vectors().vectors_per_query);
-  }
+  if (part->form->kind == FormKind::encoder) user_shape.insert(user_shape.begin() + 1, part->form->vectors_per_query);
 
   FileSet files(folder);
   detail::write_npy(files.add(export_names[0]), items, {model.items(), width});
-  detail::write_npy(files.add(export_names[1]), scorer.plain_query_vectors(cpu, everyone), user_shape);
+  detail::write_npy(files.add(export_names[1]), users, user_shape);
   detail::write_ids(files.add(export_names[2]), model.ids.items);
   detail::write_ids(files.add(export_names[3]), model.ids.users);
   if (options.seen) detail::write_seen(files.add(seen_name), model);

@@ -63,8 +63,17 @@ DRREC_COLD inline Form form_in(const NamedValues& stored) {
           static_cast<Index>(vectors)};
 }
 
-DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, bool typed) {
-  Form form = typed ? Form() : form_in(read_object(file, "form"));
+/// Older files of the first three models have no `form`, which follows from their settings.
+DRREC_COLD inline Form implied_form(const Settings& settings) {
+  const auto has = [&](const char* name, const char* value) { return settings.contains(name) && settings[name] == value; };
+  if (has("model", "popularity")) return {};
+  if (has("model", "drgnn")) return {FormKind::vectors, has("loss", "softmax") ? Scoring::cosine : Scoring::dot};
+  require(has("model", "desmil"), "its model is none that this drrec has; use a newer drrec");
+  return form_in({{"kind", "encoder"}, {"scoring", has("scoring", "dot") ? "dot" : "cosine"}, {"vectors_per_query", settings.number_or("interests", 2)}});
+}
+
+DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, const Settings& settings) {
+  Form form = file.has_text("form") ? form_in(read_object(file, "form")) : implied_form(settings);
   const auto take_tensors = [&](Form& into, const std::string& prefix) {
     for (Tensor tensor : tensors.all()) {
       if (is_data_tensor(tensor.name) || !tensor.name.starts_with(prefix)) continue;
@@ -72,8 +81,8 @@ DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, boo
       into.tensors.put(tensor);
     }
   };
-  if (form.kind != FormKind::blend) take_tensors(form, "");
-  for (Size n = 0; form.kind == FormKind::blend && n <= most_blend_parts; ++n) {
+  if (form.kind != FormKind::combination) take_tensors(form, "");
+  for (Size n = 0; form.kind == FormKind::combination && n <= most_parts; ++n) {
     const std::string prefix = part_prefix(n);
     if (!file.has_text((prefix + "form").c_str())) break;
     const NamedValues stored = read_object(file, prefix + "form");
@@ -100,29 +109,25 @@ DRREC_COLD inline TimedEvents read_events(const Tensors& tensors, const Ids& ids
 }
 
 DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
-  TrainedModel model;
   const Settings settings = read_object(file, "options");
   require(settings.contains("model"), "its options name no model");
-  model.set_settings(settings);
-  require(model.is_typed() || file.has_text("form"),
-          "its model is none that this drrec has; use a newer drrec");
-  model.keep_seen = file.text("keep_seen") == "true";
-
   const Tensors tensors = file.tensors();
+  TrainedModel model(settings, read_form(file, tensors, settings));
+  model.keep_seen = file.text("keep_seen") == "true";
   model.ids.users = read_id_map(tensors, "user_ids");
   model.ids.items = read_id_map(tensors, "item_ids");
   model.histories = read_rows(tensors, "histories", model.ids);
   model.also_seen = read_rows(tensors, "also_seen", model.ids);
   if (tensors.contains("disliked.offsets")) model.disliked = read_rows(tensors, "disliked", model.ids);
   const Span<const Index> counts = tensors.get<Index>("item_counts", {model.items()});
-  require(std::equal(counts.begin(), counts.end(), model.histories.column_counts().begin()),
+  model.item_counts = model.histories.column_counts();
+  require(std::equal(counts.begin(), counts.end(), model.item_counts.begin()),
           "its item_counts are not those of its histories");
 
   model.events = read_events(tensors, model.ids);
   if (file.has_text("validation_metrics")) model.validation = read_object(file, "validation_metrics");
   if (file.has_text("notes")) model.notes = read_object(file, "notes");
-  model.set_form(read_form(file, tensors, model.is_typed()));
-  checked_form(model);
+  check(model);
   return model;
 }
 

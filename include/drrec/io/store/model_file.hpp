@@ -8,6 +8,7 @@
 
 #include "drrec/io/store/detail/tensor_writer.hpp"
 #include "drrec/io/store/load_model.hpp"
+#include "drrec/serve/freeze.hpp"
 
 /// Writing model files. docs/model-file.md has the format.
 namespace drrec {
@@ -80,7 +81,7 @@ DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, con
   }
 }
 
-/// What any rank has for its users, the file has for all.
+/// An optional array is written if any rank has it. A rank that lacks it writes empty rows.
 DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ranks& ranks) {
   ModelTensors data(ranks);
   data.add_ids("user_ids", model.ids.users, ranks);
@@ -91,7 +92,7 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
     const Csr none = cut_to(model.histories, nullptr);
     data.add_rows("disliked", model.disliked.rows() > 0 ? model.disliked : none);
   }
-  data.tensors.add("item_counts", ranks.sums(model.histories.column_counts()));
+  data.tensors.add("item_counts", model.item_counts);
   const TimedEvents& events = model.events;
   if (ranks.any(events.items.rows() > 0))
     data.add_rows("events", events.items.rows() > 0 ? events.items : model.histories);
@@ -102,19 +103,19 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
 
 /// It refers to the model's arrays.
 DRREC_COLD inline FileContents contents_of(const TrainedModel& model, const Ranks& ranks) {
-  require(model.all_item_counts.empty() != ranks.several(),
+  check(model);
+  require(ranks.sums(model.histories.column_counts()) == model.item_counts,
           "a model must be saved on the ranks that trained it; pass those to save_model");
-  const Form form = checked_form(model);
-  NamedValues metadata{{"options", json_text_of(model.settings())},
-                       {"keep_seen", Value(model.keep_seen).text()}};
-  if (!model.is_typed()) metadata.set("form", json_text_of(summary_of(form)));
+  const Form& form = model.form();
+  NamedValues metadata{{"options", json_text_of(model.settings())}, {"keep_seen", Value(model.keep_seen).text()},
+                       {"form", json_text_of(summary_of(form))}};
   if (!model.validation.empty()) metadata.set("validation_metrics", json_text_of(model.validation));
   if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
   ModelTensors data = data_tensors(model, ranks);
   add_form(data.tensors, "", form);
   for (const char* name : {"user_vectors", "user_layer0"}) data.own_rows[name] = model.users();
   for (Size n = 0; n < std::ssize(form.parts); ++n) {
-    const BlendPart& part = form.parts[n];
+    const FormPart& part = form.parts[n];
     const std::string prefix = part_prefix(n);
     NamedValues summary = summary_of(*part.form);
     summary.update({{"weight", part.weight}, {"floor", part.floor}});
@@ -122,13 +123,11 @@ DRREC_COLD inline FileContents contents_of(const TrainedModel& model, const Rank
     metadata.set(prefix + "options", json_text_of(part.settings));
     add_form(data.tensors, prefix, *part.form);
   }
-  const bool first_format = model.is_typed() && model.other_form.tensors.all().empty() &&
-                            !data.tensors.contains("disliked.offsets");
   const auto own_rows = [rows = std::move(data.own_rows)](std::string_view name) {
     const auto found = rows.find(name);
     return found != rows.end() ? std::optional(found->second) : std::nullopt;
   };
-  return {"model", metadata, std::move(data.tensors), first_format ? 1 : 2, {ranks, own_rows}};
+  return {"model", metadata, std::move(data.tensors),  {ranks, own_rows}};
 }
 
 }  // namespace detail

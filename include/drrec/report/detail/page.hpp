@@ -41,7 +41,7 @@ class Page {
   using Row = std::vector<std::string>;
 
   static std::string fixed(const std::optional<double>& value, int digits = 4) {
-    return value ? (plain_stream() << std::fixed << std::setprecision(digits) << *value).str() : "-";
+    return value ? strings::fixed(*value, digits) : "-";
   }
 
   /// An item's ID, and its name if it has one.

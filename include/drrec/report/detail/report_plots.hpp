@@ -16,10 +16,6 @@ inline double total_of(Span<const Index> counts) {
   return std::max(1.0, std::accumulate(counts.begin(), counts.end(), 0.0));
 }
 
-inline std::vector<Index> held_out_counts(const Findings& findings) {
-  return findings.held_out->ranks().sums(findings.held_out->truth().column_counts());
-}
-
 inline Plot popularity_plot(const Findings& findings) {
   Plot plot{"% of items, the most popular in training first", "% of events"};
   if (findings.held_out == nullptr) return plot;
@@ -37,7 +33,7 @@ inline Plot popularity_plot(const Findings& findings) {
     plot.series.push_back(std::move(series));
   };
   add("training", findings.held_out->item_counts(), 1);
-  add(findings.held_out_name, held_out_counts(findings), 0);
+  add(findings.held_out_name, findings.held_out->truth_counts(), 0);
   return plot;
 }
 

@@ -10,7 +10,7 @@
 
 namespace drrec::detail {
 
-/// The end of a search: it blends the models' best trials, and trains the winner on the whole log.
+/// The end of a search: it combines the models' best trials, and trains the winner on the whole log.
 class FinalModel {
  public:
   FinalModel(const Trainer& trainer, const TrainingSet& data, const AutoOptions& options, Trials& trials,
@@ -19,19 +19,17 @@ class FinalModel {
 
   DRREC_COLD void run() {
     const bool has_time = trials_.seconds() < options_.budget_seconds && !trials_.interrupted();
-    if (may_blend(options_) && std::ssize(trials_.all()) < options_.most_trials && has_time) try_a_blend();
+    if (may_combine(trainer_.models(), options_) && std::ssize(trials_.all()) < options_.most_trials && has_time) try_a_combination();
     describe_finalists();
     const Trial& winner = trials_.all()[result_.winner];
-    if (winner.settings["model"] != blend_name)
-      parts_ = {{&trials_.best().at(winner.settings["model"].text()), 1}};
-    keep_vectors();
-    result_.validated = result_.model =
-        assembled(data_.part(), [](const Part& part) { return &part.best->model; });
+    result_.validated = result_.model = trials_.model_of(result_.winner);
     result_.whole = !data_.holds_out();
-    for (const Part& part : parts_)
-      result_.epochs = std::max(result_.epochs, trials_.all()[part.best->trial].best_epoch);
-    if (options_.with_baseline && result_.whole) result_.simple_model = result_.validated_simple;
-    if (options_.with_baseline) result_.baseline_model = result_.validated_baseline;
+    result_.epochs = winner.best_epoch;
+    for (const PartRecipe& part : trainer_.models().parts(winner.settings)) result_.epochs = std::max(result_.epochs, part.epochs.value_or(0));
+    if (options_.with_baseline) {
+      result_.simple_model = result_.validated_simple;
+      result_.baseline_model = result_.validated_baseline;
+    }
     if (data_.holds_out()) refit();
     const NamedValues metric{
         {sentence(trials_.monitor().watch == Watch::ndcg ? "ndcg@" : "recall@", trials_.monitor().k),
@@ -40,42 +38,38 @@ class FinalModel {
   }
 
  private:
-  struct Part {
-    const Trials::Best* best;
-    double weight, floor = BlendPart{}.floor;
-    Index epochs = 0;  ///< Those of the last training, once it is done.
-  };
-
   /// A part must gain this share to be worth its time in every query.
   static constexpr double least_gain = 0.005;
-  static constexpr Index most_parts = 3;
+  static constexpr Index most_chosen = 3;
 
-  DRREC_COLD void try_a_blend() {
+  DRREC_COLD void try_a_combination() {
     const Stopwatch clock;
     std::vector<const Trials::Best*> candidates;
     for (const auto& [name, best] : trials_.best()) {
       if (trials_.may_win(trials_.all()[best.trial].settings)) candidates.push_back(&best);
     }
     if (candidates.size() < 2) return;
-    BlendWeights weights(result_.validation, trials_.monitor());
-    for (const Trials::Best* best : candidates)
-      weights.add(trainer_.serve(best->model), best->model.dim() > 0, query_cost(best->model));
-    const BlendWeights::Choice choice = weights.choose(most_parts, least_gain);
+    PartWeights weights(result_.validation, trials_.monitor());
+    for (const Trials::Best* best : candidates) weights.add(trainer_.serve(best->model), query_cost(best->model));
+    const PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
+    std::vector<PartRecipe> recipes;
+    std::vector<Form> forms;
     double training_seconds = 0;
     for (std::size_t n = 0; n < candidates.size(); ++n) {
       if (choice.weights[n] == 0) continue;
-      parts_.push_back({candidates[n], choice.weights[n], choice.floors[n]});
-      training_seconds += trials_.all()[candidates[n]->trial].training_seconds;
+      const Trial& trial = trials_.all()[candidates[n]->trial];
+      recipes.push_back({trial.settings, trial.best_epoch > 0 ? std::optional(trial.best_epoch) : std::nullopt, choice.weights[n], choice.floors[n]});
+      forms.push_back(candidates[n]->model.form());
+      training_seconds += trial.training_seconds;
     }
-    if (parts_.size() < 2) return;
-    trials_.add(assembled(data_.part(), [](const Part& part) { return &part.best->model; }), clock.seconds(),
-                training_seconds);
+    if (recipes.size() < 2) return;
+    trials_.add(combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part()), clock.seconds(), training_seconds);
   }
 
-  /// The work of a typical query, counted and not timed, so that a seed fixes the blend. The unit is one
+  /// The work of a typical query, counted and not timed, so that a seed fixes the choice. The unit is one
   /// item's score, which costs about as much as a sparse entry, or as 16 products of vectors' entries.
   [[nodiscard]] DRREC_COLD double query_cost(const TrainedModel& model) const {
-    const Form form = model.form();
+    const Form& form = model.form();
     double cost = model.items() * (1 + 1.0 * model.dim() * form.vectors_per_query / 16);
     if (form.kind != FormKind::item_to_item) return cost;
     const Span<const Index> offsets = form.tensors.get<Index>("neighbours.offsets");
@@ -85,54 +79,25 @@ class FinalModel {
     return cost;
   }
 
-  /// The file always has vectors to export, even if they play no part in ranking.
-  DRREC_COLD void keep_vectors() {
-    if (std::ranges::any_of(parts_, [](const Part& part) { return part.best->model.dim() > 0; })) return;
-    const Trials::Best* chosen = nullptr;
-    for (const auto& [name, best] : trials_.best()) {
-      if (name == blend_name || best.model.dim() == 0) continue;
-      if (chosen == nullptr || trials_.all()[best.trial].figure > trials_.all()[chosen->trial].figure)
-        chosen = &best;
-    }
-    if (chosen != nullptr) parts_.push_back({chosen, 0});
-  }
-
-  template <std::invocable<const Part&> ModelOf>
-  TrainedModel assembled(const TrainingSet::Stage& stage, const ModelOf& model_of) const {
-    if (parts_.size() == 1) return *model_of(parts_.front());
-    std::vector<PartRecipe> recipes;
-    std::vector<const TrainedModel*> models;
-    for (const Part& part : parts_) {
-      const Trial& trial = trials_.all()[part.best->trial];
-      const Index epochs = part.epochs > 0 ? part.epochs : trial.best_epoch;
-      recipes.push_back(
-          {trial.settings, epochs > 0 ? std::optional(epochs) : std::nullopt, part.weight, part.floor});
-      models.push_back(model_of(part));
-    }
-    return blend_of(recipes, models, trainer_.models(), data_, stage);
-  }
-
   DRREC_COLD void describe_finalists() {
-    const Trials::Best* simple = &trials_.best().at(popularity_name);
+    const auto is_simple = [&](Index trial) {
+      const Description& model = trainer_.models().of(trials_.all()[trial].settings);
+      return !model.has_epochs && model.parts == nullptr;
+    };
+    Index& simple = result_.simple = trials_.best().at(trainer_.models().reference().name).trial;
     for (const auto& [name, best] : trials_.best()) {
       result_.finalists.push_back({best.trial, query_seconds(best.model), stored_bytes(best.model)});
-      if (name != blend_name && !trainer_.models()[name].has_epochs &&
-          trials_.all()[best.trial].figure > trials_.all()[simple->trial].figure)
-        simple = &best;
+      if (is_simple(best.trial) && trials_.all()[best.trial].figure > trials_.all()[simple].figure) simple = best.trial;
     }
-    std::ranges::stable_sort(result_.finalists, std::greater(),
-                             [&](const Finalist& one) { return trials_.all()[one.trial].figure; });
+    std::ranges::stable_sort(result_.finalists, std::greater(), [&](const Finalist& one) { return trials_.all()[one.trial].figure; });
     // Of two that tie, the winner is the one to name.
-    if (const Settings& won = trials_.all()[result_.winner].settings;
-        won["model"] != blend_name && !trainer_.models().of(won).has_epochs)
-      simple = &trials_.best().at(won["model"].text());
-    result_.simple = simple->trial;
-    result_.validated_simple = simple->model;
+    if (is_simple(result_.winner)) simple = result_.winner;
+    result_.validated_simple = trials_.model_of(simple);
   }
 
   /// The median, over some validation users who are asked for one at a time.
   [[nodiscard]] DRREC_COLD double query_seconds(const TrainedModel& model) const {
-    const Server server = trainer_.serve(model);
+    const Recommender server = trainer_.serve(model);
     const Queries& queries = result_.validation.queries();
     std::vector<double> times;
     for (Index q = 0; q < queries.size(); q += 1 + queries.size() / 100) {
@@ -154,69 +119,62 @@ class FinalModel {
     for (const IdMap* ids : {&model.ids.users, &model.ids.items}) {
       for (Index n = 0; n < ids->size(); ++n) bytes += 8 + std::ssize(ids->id(n));
     }
-    const Form form = model.form();
-    for (const Tensor& tensor : form.tensors.all()) bytes += std::ssize(tensor.bytes);
-    for (const BlendPart& part : form.parts) {
-      for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor.bytes);
+    for (const FormPart& part : parts_of(model.settings(), model.form())) {
+for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor.bytes);
     }
     return bytes;
   }
 
-  /// A trial's model on all events, or null if it was stopped before it had `enough` of its epochs.
-  DRREC_COLD const TrainResult* on_whole_log(Index number, double enough) {
+  /// A trial's model on all events, or nothing if it or one of its parts was stopped before it had `enough` of its
+  /// epochs. Past the budget, only a model with no epochs goes on.
+  DRREC_COLD std::optional<TrainedModel> on_whole_log(Index number, double enough) {
     const Trial& trial = trials_.all()[number];
-    const auto stopped = [&] {
-      return trials_.interrupted() ||
-             (trial.best_epoch > 0 && trials_.seconds() >= 1.05 * options_.budget_seconds);
-    };
+    Index planned = 0;  // The epochs of the fit that is running, if one is.
+    epochs_ = 0;
+    const auto goes_on = [&] { return !trials_.interrupted() && (planned == 0 || trials_.seconds() < 1.05 * options_.budget_seconds); };
     const auto on_progress = [&](double done) {
       if (options_.on_progress) options_.on_progress("the last training", done);
-      require<Interrupted>(!stopped(), "the last training was stopped");
+      require<Interrupted>(goes_on(), "the last training was stopped");
     };
-    if (trials_.interrupted()) return nullptr;
+    const auto on_finish = [&](const FitResult& fit) {
+      require<Interrupted>(fit.stop == StopReason::epochs || (fit.stop == StopReason::callback && fit.epochs() >= enough * planned && !trials_.interrupted()),
+                           "the last training was stopped");
+      planned = 0;
+      epochs_ = std::max(epochs_, fit.epochs());
+    };
+    if (trials_.interrupted()) return std::nullopt;
     try {
-      if (!refitted_.contains(number)) {
-        refitted_.emplace(number, train_model(trainer_, trial.settings["model"].text(), data_,
-                                              {.settings = trial.settings,
-                                               .epochs = std::max(trial.best_epoch, 1),
-                                               .eval_every = FitOptions{}.eval_every,
-                                               .stages = TrainOptions::Stages::whole_only,
-                                               .interrupted = stopped,
-                                               .on_progress = on_progress}));
-      }
+      return train_model(trainer_, trial.settings["model"].text(), data_,
+                         {.settings = trial.settings,
+                          .epochs = std::max(trial.best_epoch, 1),
+                          .eval_every = FitOptions{}.eval_every,
+                          .stages = TrainOptions::Stages::whole_only,
+                          .hooks = {[&](const FitOptions& fit) { planned = fit.epochs; }, [&](const EpochReport& /*report*/) { return goes_on(); }, on_finish},
+                          .on_progress = on_progress}).model;
     } catch (const Interrupted&) {
-      return nullptr;
+      return std::nullopt;
     }
-    const TrainResult& trained = refitted_.at(number);
-    const FitResult fit = trained.fit.value_or(FitResult{});
-    const bool far_enough = fit.stop == StopReason::callback && fit.epochs() >= enough * trial.best_epoch &&
-                            !trials_.interrupted();
-    return fit.stop == StopReason::epochs || far_enough ? &trained : nullptr;
   }
 
-  /// Past the budget, a part that has had most of its epochs is kept as it is. Otherwise the validated model
-  /// stays.
-  DRREC_COLD void refit() {
-    Index epochs = 0;
-    for (Part& part : parts_) {
-      const TrainResult* trained = on_whole_log(part.best->trial, part.weight > 0 ? 0.8 : 0);
-      if (trained == nullptr) {
-        if (options_.with_baseline) result_.simple_model = result_.validated_simple;
-        return;
-      }
-      part.epochs = trained->fit ? trained->fit->epochs() : 0;
-      epochs = std::max(epochs, part.epochs);
+  /// The same for a model that the winner is compared with. It may be the winner, or one of its parts.
+  DRREC_COLD std::optional<TrainedModel> rival_on_whole_log(Index number) {
+    for (const FormPart& part : parts_of(result_.model.settings(), result_.model.form())) {
+      if (part.settings == trials_.all()[number].settings) return data_.freeze(data_.whole(), part.settings, *part.form);
     }
-    result_.model =
-        assembled(data_.whole(), [&](const Part& part) { return &refitted_.at(part.best->trial).model; });
-    result_.cut_short = epochs < result_.epochs;
-    result_.epochs = epochs;
+    return on_whole_log(number, 1);
+  }
+
+  /// Past the budget, a model that has had most of its epochs is kept as it is. Otherwise the validated one stays.
+  DRREC_COLD void refit() {
+    std::optional<TrainedModel> whole = on_whole_log(result_.winner, 0.8);
+    if (!whole) return;
+    result_.model = std::move(*whole);
+    result_.cut_short = epochs_ < result_.epochs;
+    result_.epochs = epochs_;
     result_.whole = true;
-    result_.baseline_model.reset();
     if (!options_.with_baseline) return;
-    if (const TrainResult* simple = on_whole_log(result_.simple, 1)) result_.simple_model = simple->model;
-    if (const TrainResult* baseline = on_whole_log(AutoResult::baseline, 1))
-      result_.baseline_model = baseline->model;
+    result_.simple_model = rival_on_whole_log(result_.simple);
+    result_.baseline_model = rival_on_whole_log(AutoResult::baseline);
   }
 
   const Trainer& trainer_;
@@ -224,8 +182,7 @@ class FinalModel {
   const AutoOptions& options_;
   Trials& trials_;
   AutoResult& result_;
-  std::vector<Part> parts_;
-  std::map<Index, TrainResult> refitted_;
+  Index epochs_ = 0;  ///< The most of any fit in the latest `on_whole_log`.
 };
 
 }  // namespace drrec::detail

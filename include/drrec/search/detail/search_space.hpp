@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "drrec/models/detail/blend_recipe.hpp"
+#include "drrec/registry/descriptions.hpp"
 #include "drrec/search/auto_options.hpp"
 
 /// The settings that the search starts from, and the steps that it takes from them. All of it comes from the
@@ -19,8 +19,8 @@ inline bool is_wanted(const AutoOptions& options, const std::string& model, cons
   return options.models.empty() || listed(model) || listed(preset);
 }
 
-inline bool may_blend(const AutoOptions& options) {
-  return is_wanted(options, blend_name, blend_name);
+inline bool may_combine(const Descriptions& models, const AutoOptions& options) {
+  return is_wanted(options, models.combiner().name, "");
 }
 
 inline Settings start_of(const Descriptions& models, const AutoOptions& options, const std::string& name,
@@ -74,7 +74,7 @@ class SearchSpace {
         starts.push_back(start_of(models_, options_, name, possible));
       }
     }
-    require<OptionError>(!starts.empty(), "`models` needs a model other than the blend");
+    require<OptionError>(!starts.empty(), "`models` needs a model other than the ", models_.combiner().name);
     return starts;
   }
 

@@ -34,6 +34,7 @@ class Trials {
 
   [[nodiscard]] const std::vector<Trial>& all() const { return all_; }
   [[nodiscard]] const std::map<std::string, Best>& best() const { return best_; }
+  [[nodiscard]] const TrainedModel& model_of(Index trial) const { return best_.at(all_[trial].settings["model"].text()).model; }
   [[nodiscard]] const FitOptions& monitor() const { return fit_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
   [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
@@ -73,7 +74,7 @@ class Trials {
   /// Runs one of the two references, whose place among the trials is fixed. It stays at its defaults. Once
   /// tuned it is another trial, which shares the training.
   DRREC_COLD void run_reference(const Settings& settings, Index place) {
-    Trial trial{.options = {}, .settings = settings};
+    Trial trial{.settings = settings};
     TrainedModel model = train(trial, place);
     if (place == AutoResult::baseline) result_.validated_baseline = model;
     record(trial, model, place);
@@ -84,7 +85,7 @@ class Trials {
 
   /// A trial with epochs is stopped if it cannot reach `share` of the metric of `rival`.
   DRREC_COLD void run(const Settings& settings, Index rival = no_index, double share = 0.99) {
-    Trial trial{.options = {}, .settings = settings};
+    Trial trial{.settings = settings};
     TrainedModel model;
     try {
       const Description& description = models_.of(settings);
@@ -106,7 +107,7 @@ class Trials {
   /// Validates and records a model that was put together from other trials, in `seconds`.
   DRREC_COLD void add(TrainedModel model, double seconds, double training_seconds) {
     const Stopwatch own;
-    Trial trial{.options = {}, .settings = model.settings(), .training_seconds = training_seconds};
+    Trial trial{.settings = model.settings(), .training_seconds = training_seconds};
     trial.figure = metric_of(model, trial.each_user);
     trial.seconds = seconds + own.seconds();
     record(std::move(trial), std::move(model));
@@ -217,7 +218,7 @@ class Trials {
         break;
       const auto serve_with = [&](double value) {
         trial.settings.set(option.name, value);
-        model.set_settings(trial.settings);
+        model.set_option(option.name, value);
       };
       const auto metric_at = [&](double value) -> std::optional<double> {
         if (value < option.range.least || value > option.range.most || interrupted() ||
@@ -250,8 +251,7 @@ class Trials {
   /// A trial that may win replaces one that may not, whatever their metrics. The caller hears of the trials
   /// in the order of their numbers, so those that run before the baseline wait for it.
   DRREC_COLD void record(Trial trial, TrainedModel model, Index place = no_index) {
-    trial.options =
-        trial.figure ? model.options : typed_options(trial.settings).value_or(PopularityOptions{});
+    
     const auto standing = [&](const Trial& one) {
       return std::pair(one.figure && may_win(one.settings), one.figure);
     };

@@ -58,15 +58,14 @@ struct FitProgress {
     for (Size k = 0; k < history.size(); k += 4) {
       EpochReport report{result.epochs() + 1, history[k], present(history[k + 1]), present(history[k + 2]),
                          history[k + 3]};
-      if (report.hsic) report.metrics.set("hsic", *report.hsic);
+      if (report.hsic) report.set_metric("hsic", *report.hsic);
       result.history.push_back(std::move(report));
     }
     for (const Tensor& tensor : state.all()) {
       if (!tensor.name.starts_with(metric_prefix)) continue;
       const Span<const double> values = state.get<double>(tensor.name, {epochs});
       for (Size e = 0; e < epochs; ++e) {
-        if (present(values[e]))
-          result.history[e].metrics.set(tensor.name.substr(metric_prefix.size()), values[e]);
+        if (present(values[e])) result.history[e].set_metric(tensor.name.substr(metric_prefix.size()), values[e]);
       }
     }
   }

@@ -28,13 +28,10 @@ struct FitState {
 /// The setting under which a checkpoint tells event weights apart. Without it, there were none.
 inline constexpr const char* event_weights_key = "the event weights";
 
-/// Keeps the state of one fit.
-struct StateKeeper {
-  virtual ~StateKeeper() = default;
-  virtual void on_start(const FitOptions& options) = 0;
-  virtual void restore(const FitState& fit) = 0;
-  virtual void store(const FitState& fit, bool ending) = 0;
-  [[nodiscard]] virtual Index resumed_at() const = 0;
+/// A callback of any type. A checkpoint has the last two hooks as well.
+struct Hooks : FitHooks {
+  std::function<void(const FitState&)> restore = {};
+  std::function<void(const FitState&, bool ending)> store = {};
 };
 
 /// The outcome of a fit on a part of the data, which the fit on all of it needs.
@@ -55,7 +52,7 @@ struct TrainingKeeper {
 
   /// `rule` must be the same to resume. With `anew`, the stored state is that of an earlier fit, and is
   /// ignored.
-  [[nodiscard]] virtual std::unique_ptr<StateKeeper> keeper(const Csr& events,
+  [[nodiscard]] virtual Hooks keeper(const Csr& events,
                                                             const std::map<std::string, std::string>& rule,
                                                             const std::optional<FirstFit>& first,
                                                             bool anew) const = 0;

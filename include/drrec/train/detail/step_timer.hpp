@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "drrec/core/stopwatch.hpp"
-#include "drrec/models/step.hpp"
+#include "drrec/registry/step.hpp"
+#include "drrec/train/fit_options.hpp"
 
 namespace drrec::detail {
 
@@ -27,30 +28,23 @@ class StepTimer {
     watch_ = {};
   }
 
-  /// Leaves `work` out of the time of the current phase.
-  void leave_out(const std::invocable auto& work) {
-    const Stopwatch own;
-    work();
-    backend_->synchronize();
-    left_out_ = own.seconds();
-  }
-
   void operator()(Phase finished) {
     if (!timed_) return;
     backend_->synchronize();
-    const double seconds = watch_.seconds() - std::exchange(left_out_, 0);
+    const double seconds = watch_.seconds();
     phases_[static_cast<std::size_t>(finished)].push_back(seconds);
     if (finished != Phase::edge_addition) steps_.back() += seconds;
     watch_ = {};
   }
 
-  [[nodiscard]] std::optional<double> median_step() const { return median(steps_); }
-  [[nodiscard]] std::optional<double> median(Phase phase) const {
-    return median(phases_[static_cast<std::size_t>(phase)]);
+  void report(FitResult& result) const {
+    result.step_seconds = median(steps_);
+    result.hsic_seconds = median(phases_[static_cast<std::size_t>(Phase::weight_update)]);
+    result.edge_addition_seconds = median(phases_[static_cast<std::size_t>(Phase::edge_addition)]);
   }
 
  private:
-  static std::optional<double> median(std::vector<double> values) {
+  DRREC_COLD static std::optional<double> median(std::vector<double> values) {
     if (values.empty()) return std::nullopt;
     std::ranges::sort(values);
     return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
@@ -59,7 +53,7 @@ class StepTimer {
   B* backend_;
   bool timed_ = false;
   Stopwatch watch_;
-  double left_out_ = 0;
+  
   std::vector<double> steps_;
   std::array<std::vector<double>, 3> phases_;
 };

@@ -8,15 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/train/detail/part_weights.hpp"
 #include "drrec/train/train_options.hpp"
-#include "drrec/train/training_set.hpp"
 
 namespace drrec::detail {
-
-/// The settings that a model gets from its training set.
-inline Settings general_settings(const TrainingSetOptions& data) {
-  return {{"seed", data.seed}, {"family", name_of(data.family)}};
-}
 
 /// A metric that nobody had a value for is left out.
 DRREC_COLD inline NamedValues numbers_in(const NamedValues& summary) {
@@ -38,58 +33,72 @@ DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weig
   return ranks.any(!weights.empty()) ? sentence("checksum ", hash % 1'000'000'007) : "none";
 }
 
-/// One call of `train_model`.
+/// The model that `combiner` makes of parts that were each fitted on `stage`, by their complete recipes.
+DRREC_COLD inline TrainedModel combined(const Trainer& trainer, const Description& combiner, const std::vector<PartRecipe>& recipes,
+                                        const std::vector<Form>& forms, const TrainingSet& data, const TrainingSet::Stage& stage) {
+  TrainingData training{stage.events, &stage.timed, data.options().family};
+  for (std::size_t n = 0; n < recipes.size(); ++n)
+    training.parts.push_back({recipes[n].settings, std::make_shared<Form>(forms[n]), recipes[n].weight.value_or(1), recipes[n].floor});
+  const Settings settings = combiner.of_parts(trainer.models(), recipes, training.family);
+  return data.freeze(stage, settings, trainer.fit({settings, training}).form);
+}
+
+/// One call of `train_model`. Validation data chooses what the settings leave open: the epochs of a model, or the
+/// epochs and the weights of its parts.
 class Training {
  public:
-  Training(const Trainer& trainer, std::string_view name, const TrainingSet& data,
-           const TrainOptions& options)
-      : trainer_(trainer), data_(data), options_(options), fit_(fit_defaults(data)) {
-    const Description& model = trainer.models()[name];
-    static_cast<void>(model.family_for(data.options().family));
-    Settings given = general_settings(data.options());
-    given.update(options.settings);
-    settings_ = trainer.models().resolve(name, given).settings;
-    has_epochs_ = model.has_epochs;
+  DRREC_COLD Training(const Trainer& trainer, std::string_view name, const TrainingSet& data, const TrainOptions& options)
+      : trainer_(trainer), model_(trainer.models()[name]), data_(data), options_(options), fit_(fit_defaults(data)) {
+    const Descriptions& models = trainer.models();
+    Settings general{{"seed", data.options().seed}, {"family", name_of(model_.family_for(data.options().family))}};
+    general.update(options.settings);
+    settings_ = models.resolve(name, general).settings;
+    if (ranks().several()) models.require_divisible(settings_);
+    general.update(settings_);
+    parts_ = models.parts(general);
+    require<OptionError>(parts_.empty() || options.checkpoint == nullptr, "a ", name, " cannot keep a `checkpoint`");
+    require<OptionError>(parts_.empty() || !models.needs_validation(settings_) || (data.validation() != nullptr && options.stages != Stages::whole_only),
+        "without validation data, `parts` needs a weight for each model, and epochs for each that has them");
     fit_.epochs = options.epochs.value_or(fit_.epochs);
     fit_.eval_every = options.eval_every.value_or(fit_.eval_every);
     fit_.patience = options.patience.value_or(fit_.patience);
     fit_.on_progress = options.on_progress;
-    if (has_epochs_ && options.checkpoint != nullptr && options.checkpoint->watches_recall())
-      fit_.watch = Watch::recall;
+    if (checkpoint_ != nullptr && checkpoint_->watches_recall()) fit_.watch = Watch::recall;
   }
 
   DRREC_COLD TrainResult run() {
-    using Stages = TrainOptions::Stages;
-    if (!data_.holds_out() || options_.stages == Stages::part_only)
-      return fit_once(data_.part(), data_.validation());
-    if (options_.stages == Stages::whole_only) return fit_once(data_.whole(), nullptr);
+    if (!data_.holds_out() || options_.stages == Stages::part_only) return train_on(data_.part(), data_.validation());
+    if (options_.stages == Stages::whole_only) return train_on(data_.whole(), nullptr);
 
     std::optional<TrainResult> first;
-    if (options_.checkpoint != nullptr && has_epochs_) chosen_ = options_.checkpoint->first_fit();
+    if (checkpoint_ != nullptr) chosen_ = checkpoint_->first_fit();
     if (!chosen_) {
-      first = fit_once(data_.part(), data_.validation());
+      first = train_on(data_.part(), data_.validation());
       const Index epochs = first->fit ? first->fit->best_epoch : 0;
-      require(epochs > 0 || !has_epochs_, "training diverged at once; lower `lr`");
+      require(epochs > 0 || !model_.has_epochs, "training diverged at once; lower `lr`");
       if (ranks().any(interrupted())) return std::move(*first);
       chosen_ = {epochs, first->validation ? first->validation->summary : NamedValues()};
+      stored_state_is_stale_ = true;
     }
     fit_.epochs = chosen_->epochs;
-    if (options_.on_refit && has_epochs_) options_.on_refit(fit_.epochs);
-    TrainResult second = fit_once(data_.whole(), nullptr, first.has_value());
+    if (options_.on_refit && model_.has_epochs) options_.on_refit(fit_.epochs);
+    TrainResult second = train_on(data_.whole(), nullptr);
+    second.model.validation = numbers_in(chosen_->validation);
     if (!first) {
       second.validation.emplace().summary = chosen_->validation;
-      second.model.validation = numbers_in(chosen_->validation);
       return second;
     }
     if (second.fit && second.fit->stop == StopReason::callback) return std::move(*first);
     second.validation = std::move(first->validation);
-    second.model.validation = first->model.validation;
     second.validated_history = std::move(first->validated_history);
     second.resumed_at = first->resumed_at;
     return second;
   }
 
  private:
+  using Stages = TrainOptions::Stages;
+  using Stage = TrainingSet::Stage;
+
   [[nodiscard]] const Ranks& ranks() const { return data_.options().ranks; }
   [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
 
@@ -98,7 +107,7 @@ class Training {
     const TrainingSetOptions& data = data_.options();
     std::map<std::string, std::string> rule;
     rule["the stopping rule"] = data.hold_out
-                                    ? sentence("--shift ", shift_names.at(static_cast<int>(*data.hold_out)))
+                                    ? sentence("--shift ", name_of(*data.hold_out))
                                     : (data_.validation() != nullptr ? "--valid" : "--epochs");
     if (data.hold_out) rule["patience"] = sentence(fit_.patience);
     if (data_.validation() != nullptr) {
@@ -108,33 +117,40 @@ class Training {
     return rule;
   }
 
-  DRREC_COLD TrainResult fit_once(const TrainingSet::Stage& stage, const Holdout* validation,
-                                  bool anew = false) {
-    std::unique_ptr<StateKeeper> keeper;
-    const TrainingData training{stage.events, &stage.timed, data_.options().family,
-                                [this](double done) {
-                                  if (options_.on_progress) options_.on_progress(done);
-                                  require<Interrupted>(!interrupted(),
-                                                       "interrupted before the model was fitted");
-                                },
-                                ranks()};
-    if (options_.checkpoint != nullptr && has_epochs_) {
+  /// With `epochs` it trains for exactly that many, and nothing is validated.
+  DRREC_COLD Fitted fitted(const Settings& settings, const Stage& stage, const Holdout* validation, std::optional<Index> epochs = {}) const {
+    const auto on_progress = [this](double done) {
+      if (options_.on_progress) options_.on_progress(done);
+      require<Interrupted>(!interrupted(), "interrupted before the model was fitted");
+    };
+    FitJob job{settings, {stage.events, &stage.timed, data_.options().family, on_progress, ranks()}, fit_,
+               {{options_.hooks}, {{.on_epoch = [this](const EpochReport& /*report*/) { return !interrupted(); }}}}};
+    job.options.epochs = epochs.value_or(fit_.epochs);
+    job.options.validation = epochs ? nullptr : validation;
+    if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs && fit_.epochs > fit_.eval_every)
+      data_.require_reachable_validation();
+    if (checkpoint_ != nullptr) {
       std::map<std::string, std::string> rule = stopping_rule();
       // Decayed weights round by the machine's mathematics library, so the half-life stands for them.
       rule[event_weights_key] = weights_fingerprint(stage.timed.weights, ranks());
-      keeper = options_.checkpoint->keeper(stage.events, rule, chosen_, anew);
+      job.callbacks.push_back(checkpoint_->keeper(stage.events, rule, chosen_, stored_state_is_stale_));
     }
-    FitHooks hooks = options_.hooks;
-    hooks.on_epoch = [this](const EpochReport& report) {
-      return (!options_.hooks.on_epoch || options_.hooks.on_epoch(report)) && !interrupted();
-    };
-    fit_.validation = validation;
-    if (validation != nullptr && has_epochs_ && fit_.epochs > fit_.eval_every)
-      data_.require_telling_validation();
-    Fitted fitted = trainer_.fit({settings_, training, fit_, hooks, keeper.get()});
-    TrainResult result{data_.freeze(stage, settings_, std::exchange(fitted.form, {})),
-                       &stage == &data_.whole(), std::move(fitted.result), std::move(fitted.sample_weights)};
-    result.resumed_at = keeper ? keeper->resumed_at() : 0;
+    return trainer_.fit(job);
+  }
+
+  DRREC_COLD TrainResult train_on(const Stage& stage, const Holdout* validation) {
+    TrainResult result{{}, &stage == &data_.whole()};
+    if (parts_.empty()) {
+      Fitted own = fitted(settings_, stage, validation);
+      result.model = data_.freeze(stage, settings_, own.form);
+      result.fit = std::move(own.result);
+      result.sample_weights = std::move(own.sample_weights);
+    } else {
+      const std::vector<Form> forms = fit_parts(stage, validation, result.fit);
+      choose_weights(stage, forms);
+      result.model = combined(trainer_, model_, parts_, forms, data_, stage);
+    }
+    result.resumed_at = result.fit ? result.fit->resumed_at : 0;
     if (validation != nullptr && !options_.k.empty()) {
       result.validation = evaluate_at(trainer_.serve(result.model), *validation, options_.k, fit_.k);
       result.model.validation = numbers_in(result.validation->summary);
@@ -143,13 +159,45 @@ class Training {
     return result;
   }
 
+  /// Each recipe gets the epochs that were kept, and `last` the outcome of the last part that has any.
+  DRREC_COLD std::vector<Form> fit_parts(const Stage& stage, const Holdout* validation, std::optional<FitResult>& last) {
+    std::vector<Form> forms;
+    for (PartRecipe& part : parts_) {
+      Fitted own = fitted(part.settings, stage, validation, part.epochs);
+      forms.push_back(std::move(own.form));
+      if (!own.result) continue;
+      require<Interrupted>(!interrupted(), "interrupted before the ", model_.name, " was fitted");
+      require(own.result->best_epoch > 0, "a part of the ", model_.name, " diverged at once; lower its lr");
+      part.epochs = own.result->best_epoch;
+      last = std::move(own.result);
+    }
+    return forms;
+  }
+
+  DRREC_COLD void choose_weights(const Stage& stage, const std::vector<Form>& forms) {
+    const auto given = std::ranges::count_if(parts_, [](const PartRecipe& part) { return part.weight.has_value(); });
+    if (given == std::ssize(parts_)) return;
+    require<OptionError>(given == 0, "`parts` needs a weight for every model, or for none");
+    data_.require_reachable_validation();
+    PartWeights weights(*data_.validation(), fit_);
+    for (std::size_t n = 0; n < forms.size(); ++n) weights.add(trainer_.serve(data_.freeze(stage, parts_[n].settings, forms[n])));
+    const PartWeights::Choice choice = weights.choose(static_cast<Index>(forms.size()), 0);
+    for (std::size_t n = 0; n < forms.size(); ++n) {
+      parts_[n].weight = choice.weights[n];
+      parts_[n].floor = choice.floors[n];
+    }
+  }
+
   const Trainer& trainer_;
+  const Description& model_;
   const TrainingSet& data_;
   const TrainOptions& options_;
+  const TrainingKeeper* checkpoint_ = model_.has_epochs ? options_.checkpoint : nullptr;
   Settings settings_;
-  bool has_epochs_;
+  std::vector<PartRecipe> parts_;
   FitOptions fit_;
   std::optional<FirstFit> chosen_;
+  bool stored_state_is_stale_ = false;  ///< Set once the checkpoint is that of an earlier fit.
 };
 
 }  // namespace drrec::detail

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/core/detail/route.hpp"
+#include "drrec/cluster/detail/route.hpp"
 #include "drrec/io/log/detail/input.hpp"
 #include "drrec/io/log/read_options.hpp"
 

@@ -23,13 +23,14 @@ struct Pieces {
   [[nodiscard]] std::optional<Size> of(const Tensor& tensor) const {
     return ranks.several() ? own_rows(tensor.name) : std::nullopt;
   }
-};
 
-inline Size row_bytes(const Tensor& tensor) {
-  Size bytes = width_of(tensor.dtype);
-  for (std::size_t d = 1; d < tensor.shape.size(); ++d) bytes *= tensor.shape[d];
-  return bytes;
-}
+  /// For `TensorReader::tensors`.
+  OwnRows operator()(const Tensor& tensor) const {
+    const std::optional<Size> rows = of(tensor);
+    const Run run = rows ? ranks.run_of(*rows) : Run();
+    return {run.first, rows.value_or(0), run.total};
+  }
+};
 
 /// Adds the bytes of all ranks, in their order, to a checksum.
 inline void add_pieces(const Ranks& ranks, std::string_view own, Crc32& crc) {

@@ -15,8 +15,7 @@ namespace drrec::detail {
 
 static_assert(std::endian::native == std::endian::little, "safetensors and .npy files are little-endian");
 
-/// The newest version. A file has the oldest one whose readers would not misread it, and every release reads
-/// every earlier one.
+/// The version that is written. Every earlier one is read too.
 inline constexpr Size format_version = 2;
 
 inline constexpr Size checksum_bytes = 4, most_header_bytes = 1 << 18;
@@ -27,6 +26,17 @@ inline constexpr const char* checksum_name = "checksum";
 inline Size width_of(std::string_view dtype) {
   return dtype.empty() ? 0 : (dtype.ends_with("64") ? 8 : (dtype.ends_with("32") ? 4 : 1));
 }
+
+inline Size row_bytes(const Tensor& tensor) {
+  Size bytes = width_of(tensor.dtype);
+  for (std::size_t d = 1; d < tensor.shape.size(); ++d) bytes *= tensor.shape[d];
+  return bytes;
+}
+
+/// Of a tensor whose first `total` rows are divided among readers, one reads `count` from `first` on, and the rest.
+struct OwnRows {
+  Size first = 0, count = 0, total = 0;
+};
 
 class Crc32 {
  public:

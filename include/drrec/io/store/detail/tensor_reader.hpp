@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <functional>
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -13,7 +14,7 @@
 
 #include "drrec/io/detail/unfinished.hpp"
 #include "drrec/io/store/detail/json_reader.hpp"
-#include "drrec/io/store/detail/pieces.hpp"
+#include "drrec/io/store/detail/tensor_format.hpp"
 
 namespace drrec::detail {
 
@@ -21,8 +22,8 @@ namespace drrec::detail {
 /// small and fixed amount of memory. The tensors that it then gives are no larger than the file.
 class TensorReader {
  public:
-  /// Of several ranks, only the first reads the whole file for its checksum.
-  DRREC_COLD TensorReader(const char* path, const char* kind, const Ranks& ranks = {}) {
+  /// `sums` may be false if another process reads the whole file for its checksum.
+  DRREC_COLD TensorReader(const char* path, const char* kind, bool sums = true) {
     struct stat status {};
     if (stat(path, &status) != 0) fail("cannot read it: ", std::strerror(errno), "; check the path");
     require(S_ISREG(status.st_mode), "this is a folder or a device, not a ", kind, " file");
@@ -33,7 +34,7 @@ class TensorReader {
     read_header(kind);
     check_metadata(kind);
     check_layout();
-    if (ranks.leads()) check_sum();
+    if (sums) check_sum();
   }
 
   [[nodiscard]] bool has_text(const char* key) const { return metadata_.contains(key); }
@@ -44,21 +45,18 @@ class TensorReader {
     return metadata_[key].text();
   }
 
-  /// All but the checksum, and without the rows that are other ranks' own.
-  DRREC_COLD Tensors tensors(const Pieces& pieces = {}) {
+  /// All but the checksum. With `own_rows`, the rows that are other readers' own are left out.
+  DRREC_COLD Tensors tensors(const std::function<OwnRows(const Tensor&)>& own_rows = {}) {
     Tensors all;
     for (const Entry& entry : entries_) {
       if (entry.tensor.name == checksum_name) continue;
       Tensor tensor = entry.tensor;
-      const std::optional<Size> rows = pieces.of(tensor);
-      const Run run = rows ? pieces.ranks.run_of(*rows) : Run();
-      if (rows) {
-        require(!tensor.shape.empty() && run.total <= tensor.shape[0], "its ", shown(tensor.name),
-                " is too short");
-        tensor.shape[0] -= run.total - *rows;
+      const OwnRows run = own_rows ? own_rows(tensor) : OwnRows();
+      if (run.total > 0) {
+        require(!tensor.shape.empty() && run.total <= tensor.shape[0], "its ", shown(tensor.name), " is too short");
+        tensor.shape[0] -= run.total - run.count;
       }
-      const Size row = rows ? row_bytes(tensor) : 0, own = rows.value_or(0) * row,
-                 rest = entry.begin + run.total * row;
+      const Size row = row_bytes(tensor), own = run.count * row, rest = entry.begin + run.total * row;
       const auto size = static_cast<std::size_t>(own + entry.end - rest);
       char* bytes = static_cast<char*>(::operator new(size));
       tensor.owner = {bytes, [](void* memory) { ::operator delete(memory); }};
@@ -206,9 +204,9 @@ class TensorReader {
 
 /// Returns use(reader), and puts the file's name before any error. A bad option in a file is bad data.
 template <std::invocable<TensorReader&> Use>
-DRREC_COLD auto with_tensors(const char* path, const char* kind, const Use& use, const Ranks& ranks = {}) {
+DRREC_COLD auto with_tensors(const char* path, const char* kind, const Use& use, bool sums = true) {
   try {
-    TensorReader reader(path, kind, ranks);
+    TensorReader reader(path, kind, sums);
     return use(reader);
   } catch (const DeviceError&) {
     throw;

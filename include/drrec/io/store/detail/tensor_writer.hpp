@@ -19,7 +19,6 @@ struct FileContents {
   const char* kind;
   NamedValues metadata;
   Tensors tensors;
-  Size version = 1;
   Pieces pieces = {};
 };
 
@@ -47,7 +46,7 @@ DRREC_COLD inline void write_tensors(AtomicFile* file, const FileContents& conte
   const Tensors& tensors = contents.tensors;
   NamedValues metadata = contents.metadata;
   metadata.update(
-      {{"format", "drrec"}, {"format_version", sentence(contents.version)}, {"kind", contents.kind}});
+      {{"format", "drrec"}, {"format_version", sentence(format_version)}, {"kind", contents.kind}});
   // With the widest types first, each tensor is aligned, and a reader may map the file.
   std::vector<const Tensor*> order;
   for (const Size width : {8, 4, 1}) {

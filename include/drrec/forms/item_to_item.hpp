@@ -1,0 +1,161 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "drrec/core/queries.hpp"
+#include "drrec/forms/form.hpp"
+#include "drrec/forms/detail/score_rows.hpp"
+
+namespace drrec {
+
+/// `neighbours` is items x items, and `weights` has a value for each of its entries. An item of the history
+/// adds its row to the scores. docs/simple-models.md has the settings that change by how much.
+inline Form item_to_item_form(const Csr& neighbours, std::vector<float> weights) {
+  const auto copy = [](Span<const Index> values) { return std::vector<Index>(values.begin(), values.end()); };
+  Form form{FormKind::item_to_item};
+  form.tensors.add("neighbours.offsets", copy(neighbours.offsets()));
+  form.tensors.add("neighbours.items", copy(neighbours.columns()));
+  form.tensors.add("neighbours.weights", std::move(weights));
+  return form;
+}
+
+namespace detail {
+
+/// Weighted rows that lie in a form's tensors.
+struct SparseRows {
+  Span<const Index> offsets, columns;
+  Span<const float> weights;
+
+  DRREC_COLD SparseRows(const Tensors& tensors, const std::string& name, Size rows)
+      : offsets(tensors.get<Index>(name + ".offsets", {rows + 1})),
+        columns(tensors.get<Index>(name + ".items", {offsets[rows]})),
+        weights(tensors.get<float>(name + ".weights", {columns.size()})) {}
+
+  void check(Index cols) const {
+    require(offsets[0] == 0 && std::is_sorted(offsets.begin(), offsets.end()),
+            "the offsets of the model's sparse rows must rise from 0");
+    require_indices("a sparse row of the model", columns, 0, cols);
+  }
+};
+
+inline void check_item_to_item(const Form& form, Index users, Index items) {
+  if (form.kind == FormKind::item_to_item) SparseRows(form.tensors, "neighbours", items).check(items);
+  if (form.tensors.contains("user_histories.offsets")) SparseRows(form.tensors, "user_histories", users).check(items);
+}
+
+
+/// Scores with the forms that have no vectors: a number for each item, plus the rows of the history's items.
+class SparseScorer {
+ public:
+  /// Each query's distinct items, with the weights of their rows.
+  struct Sources {
+    Csr items;
+    std::vector<float> weights;
+  };
+
+  DRREC_COLD SparseScorer(const Settings& settings, const Form& form, Index users, Span<const Index> counts)
+      : tensors_(form.tensors),
+        recency_(settings.number_or("recency", 0)),
+        repeats_(settings.number_or("repeats", 0)),
+        prior_(padded_length(static_cast<Index>(counts.size()))),
+        scales_(prior_.size()),
+        source_scales_(counts.size()) {
+    const double damping = settings.number_or("damping", 0),
+                 history_damping = settings.number_or("history_damping", 0);
+    const double trend = settings.number_or("trend", 0);
+    require_between("trend", trend, -4, 4);
+    require_between("damping", damping, -2, 2);
+    require_between("history_damping", history_damping, -2, 2);
+    require_between("recency", recency_, 0, 8);
+    require_between("repeats", repeats_, 0, 1);
+    if (form.kind == FormKind::item_to_item) neighbours_.emplace(tensors_, "neighbours", counts.size());
+    if (tensors_.contains("user_histories.offsets")) histories_.emplace(tensors_, "user_histories", users);
+    const Span<const float> weights = item_values(form, "item_weights");
+    const Span<const float> scores =
+        item_values(form, "item_scores");
+    for (Size item = 0; item < counts.size(); ++item) {
+      const auto count = static_cast<float>(counts[item]);
+      const float degree = weights.empty() ? count : weights[item];
+      scales_[item] = std::pow(std::max(count, 1.F), static_cast<float>(-damping)) *
+                      std::pow(std::max(degree, 1.F) / std::max(count, 1.F), static_cast<float>(trend));
+      source_scales_[item] = std::pow(std::max(degree, 1.F), static_cast<float>(-history_damping));
+      // Among the items that no row reaches, the popular ones come first.
+      prior_[item] = scores.empty() ? (neighbours_ ? 1e-30F * degree : count) : scores[item];
+    }
+  }
+
+  /// Whether any item's row leads to another item. Those of buy-again do not.
+  [[nodiscard]] bool has_neighbours() const {
+    for (Size item = 0; neighbours_ && item < std::ssize(source_scales_); ++item) {
+      for (Index e = neighbours_->offsets[item]; e < neighbours_->offsets[item + 1]; ++e) {
+        if (neighbours_->columns[e] != item) return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] DRREC_COLD Sources sources(const Queries& queries) const {
+    Csr events(queries.histories.cols());
+    std::vector<float> weights;
+    for (Index q = 0; q < queries.size() && neighbours_; ++q) {
+      Span<const Index> items = queries.histories.row(q);
+      const float* given =
+          queries.weights.empty() ? nullptr : queries.weights.data() + queries.histories.offsets()[q];
+      if (const Index user = queries.users[q]; histories_ && user != no_index) {
+        require_indices("Queries: users", Span<const Index>(&user, 1), 0,
+                        static_cast<Index>(histories_->offsets.size() - 1));
+        const Index first = histories_->offsets[user];
+        items = histories_->columns.subspan(first, histories_->offsets[user + 1] - first);
+        given = histories_->weights.data() + first;
+      }
+      events.push_row(items);
+      for (Size n = 0; n < items.size(); ++n) {
+        const float fading = recency_ == 0 ? 1 : static_cast<float>(std::pow(items.size() - n, -recency_));
+        weights.push_back((given != nullptr ? given[n] : 1) * fading * source_scales_[items[n]]);
+      }
+    }
+    return {events.without_repeats(), merged_repeats(events, weights, repeats_)};
+  }
+
+  /// Overwrites a padded row.
+  void score(const Sources& sources, Index query, float* scores) const {
+    std::fill_n(scores, prior_.size(), 0.F);
+    if (neighbours_) {
+      const Index *offsets = neighbours_->offsets.data(), *columns = neighbours_->columns.data();
+      const float* weights = neighbours_->weights.data();
+      for (Index s = sources.items.offsets()[query]; s < sources.items.offsets()[query + 1]; ++s) {
+        const Index item = sources.items.columns()[s], last = offsets[item + 1];
+        const float weight = sources.weights[s];
+        for (Index e = offsets[item]; e < last; ++e) scores[columns[e]] += weight * weights[e];
+      }
+    }
+    finish_scores(std::ssize(prior_), scales_.data(), prior_.data(), scores);
+  }
+
+  /// `query` has one row. The remainder leaves out the amount that only breaks ties.
+  [[nodiscard]] DRREC_COLD ScoreShares explain(const Queries& query, Index item) const {
+    if (!neighbours_) return {.remainder = prior_[item]};
+    ScoreShares shares{.remainder = tensors_.contains("item_scores") ? prior_[item] : 0};
+    const Sources from = sources(query);
+    for (Index s = 0; s < from.items.entries(); ++s) {
+      const Index source = from.items.columns()[s];
+      double link = 0;
+      for (Index e = neighbours_->offsets[source]; e < neighbours_->offsets[source + 1]; ++e)
+        link += neighbours_->columns[e] == item ? neighbours_->weights[e] : 0;
+      shares.of_items.push_back({source, from.weights[s] * link * scales_[item]});
+    }
+    return shares;
+  }
+
+private:
+  Tensors tensors_;  ///< Owns what the sparse rows refer to.
+  double recency_, repeats_;
+  std::vector<float> prior_, scales_, source_scales_;
+  std::optional<SparseRows> neighbours_, histories_;
+};
+
+}  // namespace detail
+}  // namespace drrec

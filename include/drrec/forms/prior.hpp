@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "drrec/core/queries.hpp"
+#include "drrec/eval/detail/by_popularity.hpp"
+#include "drrec/forms/form.hpp"
+
+/// The form that gives each item one score. It is scored and explained as the item-to-item form with no rows.
+namespace drrec {
+
+/// A score for each item. With none, an item's score is its number of training events.
+inline Form prior_form(std::vector<float> scores = {}) {
+  Form form;
+  if (!scores.empty()) form.tensors.add("item_scores", std::move(scores));
+  return form;
+}
+
+namespace detail {
+
+/// The items with the most training events, which any form gives to someone of whom it knows nothing.
+class PopularItems {
+ public:
+  /// From each item's number of events.
+  explicit PopularItems(std::vector<Index> counts) : counts_(std::move(counts)), order_(by_popularity(counts_)) {}
+
+  /// `lists` with popular items for each cold query, or for every query if `lists` is null. They are taken
+  /// from `only`, which is in rising order, unless that is null.
+  [[nodiscard]] DRREC_COLD Rankings complete(Rankings* lists, const Queries& queries, Index k,
+                                  const std::vector<Index>* only = nullptr) const {
+    const auto items = static_cast<Index>(counts_.size());
+    require_count("k", k, 1);
+    require_queries(queries, items);
+    if (lists != nullptr && queries.cold_count() == 0) return std::move(*lists);
+    std::vector<Index> allowed = only != nullptr ? by_popularity(counts_, *only) : std::vector<Index>(), list;
+    const std::vector<Index>& order = only != nullptr ? allowed : order_;
+    const Csr excluded = queries.excluded.as_sets();
+    Rankings all{Csr(items), {}};
+    for (Index q = 0; q < queries.size(); ++q) {
+      if (lists != nullptr && !queries.is_cold(q)) {
+        const auto scores = lists->scores.begin() + lists->items.offsets()[q];
+        all.items.push_row(lists->items.row(q));
+        all.scores.insert(all.scores.end(), scores, scores + lists->items.row(q).size());
+        continue;
+      }
+      list.clear();
+      for (auto item = order.begin(); item != order.end() && std::ssize(list) < k; ++item) {
+        if (std::ranges::binary_search(excluded.row(q), *item)) continue;
+        list.push_back(*item);
+        all.scores.push_back(counts_[*item]);
+      }
+      all.items.push_row(list);
+    }
+    return all;
+  }
+
+  [[nodiscard]] Span<const Index> counts() const { return counts_; }
+
+ private:
+  std::vector<Index> counts_;
+  std::vector<Index> order_;
+};
+
+}  // namespace detail
+}  // namespace drrec

@@ -1,2 +1,0 @@
-#include "drrec/io/store/checkpoint.hpp"  // IWYU pragma: export
-#include "drrec/models/step.hpp"          // IWYU pragma: export

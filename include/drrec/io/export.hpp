@@ -1,2 +1,0 @@
-#include "drrec/io/json.hpp"          // IWYU pragma: export
-#include "drrec/io/store/export.hpp"  // IWYU pragma: export

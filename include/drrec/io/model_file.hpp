@@ -1,1 +1,0 @@
-#include "drrec/io/store/model_file.hpp"  // IWYU pragma: export

@@ -1,1 +1,0 @@
-#include "drrec/io/log/read_lists.hpp"  // IWYU pragma: export

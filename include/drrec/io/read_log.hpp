@@ -1,1 +1,0 @@
-#include "drrec/io/log/read_log.hpp"  // IWYU pragma: export

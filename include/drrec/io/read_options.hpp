@@ -1,1 +1,0 @@
-#include "drrec/io/log/read_options.hpp"  // IWYU pragma: export

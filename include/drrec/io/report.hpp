@@ -1,1 +1,0 @@
-#include "drrec/report/report.hpp"  // IWYU pragma: export

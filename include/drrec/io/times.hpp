@@ -1,1 +1,0 @@
-#include "drrec/io/log/times.hpp"  // IWYU pragma: export

@@ -1,1 +1,0 @@
-#include "drrec/io/log/write_log.hpp"  // IWYU pragma: export

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "drrec/models/baselines/causerec.hpp"
+#include "drrec/models/baselines/gru4rec.hpp"
+#include "drrec/models/baselines/gru_ips.hpp"
+#include "drrec/models/baselines/mgnm.hpp"
+#include "drrec/models/baselines/mind.hpp"
+#include "drrec/models/baselines/permutation_weighting.hpp"
+#include "drrec/models/baselines/sasrec.hpp"
+#include "drrec/models/baselines/sine.hpp"
+
+namespace drrec::baselines {
+
+template <Backend B>
+void add_sequence_models(Registry<B>& models) {
+  models.template add<Gru4Rec<B>>();
+  models.template add<SasRec<B>>();
+  models.template add<Mind<B>>();
+  models.template add<Sine<B>>();
+  models.template add<Mgnm<B>>();
+  models.template add<CauseRec<B>>();
+  models.template add<GruIps<B>>();
+  models.template add<ComiRecPw<B>>();
+  models.template add<MgnmPw<B>>();
+}
+
+}  // namespace drrec::baselines

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "drrec/data/event_weights.hpp"
+#include "drrec/forms/form.hpp"
+#include "drrec/registry/option.hpp"
+
+namespace drrec {
+
+/// How a model reads a log. A graph model has each pair of a user and an item once, and is judged by NDCG@20.
+/// A sequence model keeps the repeats, and is judged by Recall@50.
+enum class Family { graph, sequence };
+
+inline const char* name_of(Family family) {
+  return family == Family::graph ? "graph" : "sequence";
+}
+
+/// What a model is made from. It outlives the model.
+struct TrainingData {
+  const Csr& events;                   ///< Each user's items, oldest first, as the family reads them.
+  const TimedEvents* timed = nullptr;  ///< All events, repeats included. Null: `events`, with no times.
+  Family family = Family::graph;
+
+  /// A model with no epochs calls this now and then, on its own thread, with the share of its work that is
+  /// done. It may throw `Interrupted`.
+  std::function<void(double)> progress = [](double /*done*/) {};
+
+  Ranks ranks = {};  ///< If there are several, the events are those of this rank's users.
+  std::vector<FormPart> parts = {};  ///< For a model that combines others: those, fitted on the same events.
+
+  /// A weight for each entry of `events`, by the log's weights and by the settings `half_life` and `repeats`,
+  /// where the model has those. It is empty if they would all be 1.
+  [[nodiscard]] DRREC_COLD std::vector<float> weights(const Settings& settings) const {
+    const EventWeightOptions options{settings.number_or("half_life", no_decay),
+                                     settings.number_or("repeats", 0)};
+    const TimedEvents untimed{timed != nullptr ? Csr() : events};
+    const TimedEvents& all = timed != nullptr ? *timed : untimed;
+    return family == Family::graph ? pair_weights(all, options, ranks) : event_weights(all, options, ranks);
+  }
+};
+
+/// The rows of a model that calls `TrainingData::weights`.
+DRREC_COLD inline Option half_life_option() {
+  return {.name = "half_life",
+          .value = no_decay,
+          .help = "The age at which an event has half its weight, such as 30d, 12h or 2w; a number is days",
+          .range = {1e-9, no_decay},
+          .search = {1, 3, 7, 14, 30, 60, 120, 240, 730, no_decay},
+          .needs = Option::Needs::times,
+          .is_duration = true};
+}
+
+DRREC_COLD inline Option repeats_option(double usual = 0) {
+  return {.name = "repeats",
+          .value = usual,
+          .help = "A pair that occurs n times has n to this power as its weight",
+          .range = {0, 1},
+          .search = {0, 0.25, 0.5, 1},
+          .needs = Option::Needs::repeats};
+}
+
+/// The family that the row below has in these settings.
+inline Family family_in(const Settings& settings) {
+  return settings["family"] == "sequence" ? Family::sequence : Family::graph;
+}
+
+/// The row of a model that serves both families and must know which. Training fills it in.
+DRREC_COLD inline Option family_option() {
+  return {.name = "family",
+          .value = "graph",
+          .help = "Whether a history is a set or a sequence",
+          .choices = {"graph", "sequence"}};
+}
+
+}  // namespace drrec

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <vector>
+
+#include "drrec/serve/trained_model.hpp"
+
+namespace drrec {
+
+/// What `freeze` keeps beside the model.
+struct FreezeOptions {
+  const Ids* ids = nullptr;         ///< It may hold later IDs too. Null: the IDs are the numbers, as text.
+  const Csr* validation = nullptr;  ///< Events that count as seen.
+  bool keep_seen = false;  ///< Whether lists keep seen items.
+  const TimedEvents* timed = nullptr;  ///< The events with their repeats, times and weights.
+  const Csr* disliked = nullptr;       ///< The log's.
+};
+
+namespace detail {
+
+DRREC_COLD inline IdMap first_ids(const IdMap* all, Index count) {
+  require(all == nullptr || all->size() >= count,
+          "freeze: there are fewer IDs than the model has users or items");
+  IdMap ids;
+  for (Index n = 0; n < count; ++n) ids.add(all != nullptr ? std::string(all->id(n)) : std::to_string(n));
+  return ids;
+}
+
+/// The part of `rows` that lies within the users and the items of `events`, in that shape.
+DRREC_COLD inline Csr cut_to(const Csr& events, const Csr* rows) {
+  Csr cut(events.cols());
+  std::vector<Index> row;
+  for (Index user = 0; user < events.rows(); ++user) {
+    row.clear();
+    if (rows != nullptr && user < rows->rows()) {
+      for (const Index item : rows->row(user)) {
+        if (item < events.cols()) row.push_back(item);
+      }
+    }
+    cut.push_row(row);
+  }
+  return cut;
+}
+
+template <class M>
+concept FreezesAlone = requires(M& model, const Csr& events) {
+  { model.freeze() } -> std::same_as<Form>;
+  { model.settings() } -> std::same_as<Settings>;
+  model.was_trained_on(events);
+};
+
+}  // namespace detail
+
+/// Makes any model ready to serve and to save, from its settings, its form and the `events` that it was
+/// trained on. The settings need at least the model's name, under "model".
+DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form, const Csr& events, const FreezeOptions& with = {}) {
+  TrainedModel model(settings, form);
+  model.ids.users = detail::first_ids(with.ids != nullptr ? &with.ids->users : nullptr, events.rows());
+  model.ids.items = detail::first_ids(with.ids != nullptr ? &with.ids->items : nullptr, events.cols());
+  model.histories = events;
+  model.item_counts = events.column_counts();
+  model.also_seen = detail::cut_to(events, with.validation);
+  model.keep_seen = with.keep_seen;
+  if (const TimedEvents* all = with.timed) {
+    if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries()) model.events = *all;
+  }
+  if (with.disliked != nullptr && with.disliked->entries() > 0) model.disliked = detail::cut_to(events, with.disliked);
+  detail::check(model);
+  return model;
+}
+
+/// The same for a `DrGnn`, a `Desmil` or a `Popularity` that you have made yourself. Other events than its own would
+/// change its scores, and are refused.
+template <class M>
+requires detail::FreezesAlone<M> TrainedModel freeze(M&& model, const Csr& events, const FreezeOptions& with = {}) {
+  const Csr own = requires { model.ignores_repeats; } ? events.without_repeats() : events;
+  detail::require(model.was_trained_on(own), "freeze: these are not the events that the model was trained on; pass more as `validation`");
+  return freeze(model.settings(), model.freeze(), own, with);
+}
+
+}  // namespace drrec

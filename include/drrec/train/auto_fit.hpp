@@ -1,1 +1,0 @@
-#include "drrec/search/auto_fit.hpp"  // IWYU pragma: export

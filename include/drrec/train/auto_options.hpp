@@ -1,1 +1,0 @@
-#include "drrec/search/auto_options.hpp"  // IWYU pragma: export

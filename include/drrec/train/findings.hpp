@@ -1,1 +1,0 @@
-#include "drrec/report/findings.hpp"  // IWYU pragma: export

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "drrec/eval/evaluation.hpp"
+#include "drrec/io/log/read_lists.hpp"
+#include "drrec/workflow/detail/command.hpp"
+
+namespace drrec {
+namespace detail {
+
+class EvaluateCommand : Command {
+ public:
+  EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request) : Command(own), request_(request) {
+    Inputs files = inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
+    if (request.lists) files.emplace_back("`lists`", *request.lists);
+    require_outputs({{"`per_user`", request.per_user, a_table_of_users}}, files);
+  }
+
+  DRREC_COLD workflow::Result of_model(TrainedModel saved) {
+    require<OptionError>(!request_.lists && !request_.train && !request_.valid, "`lists`, `train` and `valid` do not go with a model");
+    const Recommender server = session.trainer.serve(changed(std::move(saved), request_.changes));
+    const TrainedModel& model = server.model();
+    if (family_of(model, models) == Family::sequence) family_ = Family::sequence;
+    read_by(request_.reading, family_);
+    ids_ = model.ids;
+    const Csr events = histories(read_held_out(request_.test, ids_));
+    const Holdout test(model.histories, events, sampled(test_options(model, request_.valid_in_history)));
+    describe(log_name, test, family_);
+    return scored(evaluate_at(server, test, request_.k, 0, progress("ranking")), test);
+  }
+
+  /// With no training data, each test event is truth and the catalogue is not known.
+  DRREC_COLD workflow::Result of_lists() {
+    require<OptionError>(request_.lists.has_value(), "evaluate needs a model, or `lists`");
+    require<OptionError>(!request_.valid_in_history && !request_.changes.popularity_penalty, "`valid_in_history` and `popularity_penalty` do not go with `lists`");
+    const bool has_train(request_.train);
+    require<OptionError>(has_train || !request_.valid, "`valid` needs `train`");
+    read_by(request_.reading, family_);
+    const Log log = has_train ? read_training(request_.train, ids_) : Log();
+    const Csr train = family_ == Family::sequence ? histories(log) : histories(log).without_repeats();
+    const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
+    const Csr events = histories(read_held_out(request_.test, ids_));
+    const std::string path = request_.lists.value_or("");
+    const Index users = ids_.users.size(), items = ids_.items.size();
+    const Csr lists = read_lists(path, ids_);
+    for (const auto& warning :
+         {similar_ids(ids_.users, users, "user"), similar_ids(ids_.items, items, "item")}) {
+      if (warning) warn(printable(path), ": ", *warning);
+    }
+    const HoldoutOptions rule = sampled({.keep_seen = request_.changes.keep_seen.value_or(false),
+                                         .validation = &valid,
+                                         .cut_new_users = has_train,
+                                         .disliked = &log.disliked});
+    const Holdout test(has_train ? train : Csr(ids_.items.size()), events, rule);
+    if (has_train) describe(log_name, test, family_);
+    Evaluation scores = evaluate_at(GivenLists{lists_for(test, lists, path)}, test, request_.k);
+    for (const auto& metric : NamedValues(scores.summary)) {
+      const auto is = [&](const char* name) { return metric.name.starts_with(name); };
+      const bool known = is("ndcg") || is("recall") || is("precision") || is("hit") || is("users");
+      if (!known && !has_train) scores.summary.set(metric.name, {});
+    }
+    return scored(scores, test);
+  }
+
+ private:
+  /// Another tool's lists, in the shape of a model.
+struct GivenLists {
+  Csr lists;
+  [[nodiscard]] Rankings recommend(const Queries& /*queries*/, Index /*k*/) const { return {lists, {}}; }
+};
+
+[[nodiscard]] HoldoutOptions sampled(HoldoutOptions rule) const {
+    rule.most_users = request_.eval_users;
+    rule.seed = request_.seed;
+    return rule;
+  }
+
+  /// Each ranked user's list, without the items that a model of ours could not have put in it.
+  Csr lists_for(const Holdout& test, const Csr& lists, const std::string& path) {
+    const Csr excluded = test.queries().excluded.as_sets();
+    Csr ranked(excluded.cols());
+    Size missing = 0, missing_new = 0, left_out = 0, longest = 0;
+    for (Index q = 0; q < excluded.rows(); ++q) {
+      std::vector<Index> list(lists.row(test.users()[q]).begin(), lists.row(test.users()[q]).end());
+      missing += list.empty() ? 1 : 0;
+      missing_new += list.empty() && test.queries().users[q] == no_index ? 1 : 0;
+      left_out += std::erase_if(list, [&](Index item) {
+        return item >= ranked.cols() || std::ranges::binary_search(excluded.row(q), item);
+      });
+      longest = std::max(longest, std::ssize(list));
+      ranked.push_row(list);
+    }
+    const std::string cause =
+        request_.train && missing_new > 0
+            ? "; " + std::to_string(missing_new) +
+                  " test users are not in training, and recommend with `test` makes their lists"
+            : "";
+    require(missing < ranked.rows(), path, ": no user of ", log_name,
+            " has a list here; the two files must name users alike", cause);
+    if (missing > 0) warn(missing, " of the ", ranked.rows(), " test users have no list, and score 0", cause);
+    if (left_out > 0)
+      warn("left out ", left_out, " entries of the lists: seen items, or items not in `train`");
+    if (longest < std::ranges::max(request_.k))
+      warn("the longest list has ", longest, " items, fewer than `k`");
+    summary["users_without_list"] = missing;
+    return ranked;
+  }
+
+  workflow::Result scored(const Evaluation& scores, const Holdout& test) {
+    summary["test"] = json_of(scores.summary);
+    summary["evaluation_seconds"] = scores.seconds;
+    if (request_.per_user) write_per_user(*request_.per_user, scores, test);
+    return finish();
+  }
+
+  DRREC_COLD void write_per_user(const std::string& path, const Evaluation& scores, const Holdout& test) const {
+    AtomicFile file(path);
+    file.write("user\ttruth");
+    for (const Index k : request_.k) {
+      for (const char* name : {"\tndcg@", "\trecall@", "\tprecision@", "\thit@"})
+        file.write(name + std::to_string(k));
+    }
+    for (Index q = 0; q < test.queries().size(); ++q) {
+      file.write('\n' + tsv_field(ids_.users.id(test.users()[q])) + '\t' +
+                 std::to_string(test.truth_size(q)));
+      for (const std::vector<UserMetrics>& at_k : scores.each_user) {
+        const UserMetrics& own = at_k[q];
+        for (const double value : {own.ndcg, own.recall, own.precision, own.hit})
+          file.write('\t' + shortest(value));
+      }
+    }
+    file.write("\n");
+    file.commit();
+  }
+
+  const workflow::EvaluateRequest& request_;
+  Family family_ = request_.family.value_or(Family::graph);
+  Ids ids_;
+};
+
+}  // namespace detail
+
+namespace workflow {
+
+/// Scores a model on the request's test events.
+inline Result evaluate(const Session& session, TrainedModel model, const EvaluateRequest& request) {
+  return detail::EvaluateCommand(session, request).of_model(std::move(model));
+}
+
+/// Scores any tool's lists by the same rules.
+inline Result evaluate_lists(const Session& session, const EvaluateRequest& request) {
+  return detail::EvaluateCommand(session, request).of_lists();
+}
+
+}  // namespace workflow
+}  // namespace drrec

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "drrec/io/log/times.hpp"
+#include "drrec/serve/model_facts.hpp"
+#include "drrec/workflow/session.hpp"
+
+namespace drrec {
+namespace detail {
+
+template <std::copyable T>
+workflow::Json or_null(const std::optional<T>& value) {
+  return value ? workflow::Json(*value) : workflow::Json();
+}
+
+/// An option's name as the program's flags and configurations have it.
+inline std::string dashed(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+/// "3 users, 2 items, 5 events", for an object with those keys.
+inline std::string counts_text(const workflow::Json& counts) {
+  return sentence(counted(counts["users"], "user"), ", ", counted(counts["items"], "item"), ", ", counted(counts["events"], "event"));
+}
+
+/// Options as a configuration has them.
+DRREC_COLD inline workflow::Json config_of(const NamedValues& options) {
+  workflow::Json config = workflow::Json::object();
+  for (const auto& [name, value] : options) config[dashed(name)] = json_of(value.type() == Value::Type::text ? json_text(value.text()) : value);
+  return config;
+}
+
+}  // namespace detail
+
+namespace workflow {
+
+/// What the program's `inspect` says of a model.
+DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions& models) {
+  const ModelFacts facts = facts_of(model, models);
+  const Label label = models.label(model.settings());
+  const auto text = [](const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); };
+  return {{"model", strings::json_text(label.name)}, {"title", strings::json_text(label.title)}, {"settings", strings::json_text(label.text())},
+          {"family", name_of(facts.family)},
+          {"users", facts.users},
+          {"items", facts.items},
+          {"events", facts.events},
+          {"dim", facts.dim},
+          {"first_time", text(facts.first_time)},
+          {"last_time", text(facts.last_time)},
+          {"event_weights", facts.has_event_weights},
+          {"keep_seen", model.keep_seen},
+          {"options", json_of(model.settings())},
+          {"valid", json_of(model.validation)}};
+}
+
+/// What the program's `models` says of one.
+DRREC_COLD inline Json summary_of(const Description& model) {
+  Json entry{{"name", model.name},
+             {"title", model.title},
+             {"help", model.help},
+             {"family", model.family ? Json(name_of(*model.family)) : Json()},
+             {"has_epochs", model.has_epochs},
+             {"presets", Json::array()},
+             {"options", Json::array()}};
+  for (const Preset& preset : model.presets) {
+    entry["presets"].push_back({{"name", preset.name},
+                                {"title", preset.title},
+                                {"help", preset.help},
+                                {"fixed", json_of(preset.fixed)}});
+  }
+  for (const Option& option : model.all_options()) {
+    Json& row = entry["options"].emplace_back(json_of(NamedValues{{"name", option.name}, {"flag", "--" + detail::dashed(option.name)}, {"default", option.value},
+           {"accepts", option.accepted()}, {"help", option.help}, {"is_duration", option.is_duration}}));
+    row["searched"] = Json::array();
+    for (const double value : option.search) row["searched"].push_back(json_of(option.searched(value)));
+  }
+  return entry;
+}
+
+}  // namespace workflow
+}  // namespace drrec

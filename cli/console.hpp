@@ -25,27 +25,36 @@ struct Console {
   bool json = false, quiet = false;
   decltype(workflow::Session::spell) spell;  ///< Rewrites an option as its flag, if it has one.
 
-  /// What a command runs on. Its messages go to standard error, and `print` is for its summary without --json.
+  /// What a command runs on. Its messages go to standard error, and `print` is for its summary without
+  /// --json.
   workflow::Session session(const std::function<void(const workflow::Json&)>& print) {
-    if (const auto threads = threads_option().checked(given.contains("threads") ? given["threads"] : 0).as<int>(); threads > 0) machine.threads = threads;
+    if (const auto threads =
+            threads_option().checked(given.contains("threads") ? given["threads"] : 0).as<int>();
+        threads > 0)
+      machine.threads = threads;
     engine_ = compiled::open(machine);
-    workflow::Session own{.trainer = engine_->trainer,
-                          .on_warning = [](const std::string& warning) { std::cerr << "drrec: warning: " + warning + '\n'; },
-                          .interrupted = interrupted,
-                          .on_training = [this] { catch_interrupts(machine.ranks); },
-                          .spell = spell,
-                          .names = names ? std::make_shared<ItemNames>(compiled::commands.read_names(*names, names_columns)) : nullptr,
-                          .names_file = names.value_or(""),
-                          .ranks = engine_->ranks,
-                          .processes = machine.local_size,
-                          .read_files = machine.read_files};
+    workflow::Session own{
+        .trainer = engine_->trainer,
+        .on_warning = [](const std::string& warning) { std::cerr << "drrec: warning: " + warning + '\n'; },
+        .interrupted = interrupted,
+        .on_training = [this] { catch_interrupts(machine.ranks); },
+        .spell = spell,
+        .names = names ? std::make_shared<ItemNames>(compiled::commands.read_names(*names, names_columns))
+                       : nullptr,
+        .names_file = names.value_or(""),
+        .ranks = engine_->ranks,
+        .processes = machine.local_size,
+        .read_files = machine.read_files};
     if (config) own.inputs.emplace_back("--config", *config);
-    if (print) own.on_summary = json ? [](const workflow::Json& summary) { std::cout << summary.dump() << '\n'; } : print;
+    if (print)
+      own.on_summary =
+          json ? [](const workflow::Json& summary) { std::cout << summary.dump() << '\n'; } : print;
     if (quiet) return own;
     own.on_note = [this](const std::string& note) { say(note); };
     // A long phase gets a line every few seconds, and a short one none.
     own.on_progress = [this](const std::string& phase, double done) {
-      if (silent_for_.seconds() >= 4) say(phase + ": " + (done > 0 ? fixed(100 * done, 0) + "% done" : "going on"));
+      if (silent_for_.seconds() >= 4)
+        say(phase + ": " + (done > 0 ? fixed(100 * done, 0) + "% done" : "going on"));
     };
     own.hooks = {[this](const FitOptions& options) { progress_.on_start(options); },
                  [this](const EpochReport& report) {
@@ -63,7 +72,9 @@ struct Console {
     return compiled::commands.load_model(model_file);
   }
 
-  static Option threads_option() { return {"threads", 0, "The most CPU threads to use; 0 uses all that are available", {0, 1024}}; }
+  static Option threads_option() {
+    return {"threads", 0, "The most CPU threads to use; 0 uses all that are available", {0, 1024}};
+  }
 
   void say(const std::string& line) {
     if (!quiet) std::cerr << line + '\n';

@@ -1,9 +1,9 @@
 #include "demo.hpp"
 
-#include <iostream>
 #include <algorithm>
 #include <array>
 #include <iomanip>
+#include <iostream>
 #include <sstream>
 
 #include "drrec/data/synthetic.hpp"

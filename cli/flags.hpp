@@ -34,15 +34,22 @@ inline CLI::Option* add_flag(CLI::App& command, const Option& option, Settings& 
     const auto set = [&given, name, is_optional = !option.has_default](std::int64_t count) {
       if (count > 0 || is_optional) given.set(name, count > 0);
     };
-    return command.add_flag_function(option.has_default ? flag : flag + ",!--no-" + flag.substr(2), set, help);
+    return command.add_flag_function(option.has_default ? flag : flag + ",!--no-" + flag.substr(2), set,
+                                     help);
   }
   std::string type = option.is_duration ? "TIME" : (option.value.is_number() ? "NUMBER" : option.placeholder);
   for (const char* choice : option.choices) type += sentence(type.empty() ? "" : "|", detail::dashed(choice));
   if (type.empty()) type = "TEXT";
-  const auto set = [&given, name, is_number = option.value.is_number()](const std::string& text) { given.set(name, is_number ? detail::value_in(text) : text); };
+  const auto set = [&given, name, is_number = option.value.is_number()](const std::string& text) {
+    given.set(name, is_number ? detail::value_in(text) : text);
+  };
   if (!option.is_list) return command.add_option_function<std::string>(flag, set, help)->type_name(type);
-  const auto set_all = [set](const std::vector<std::string>& texts) { set(CLI::detail::join(texts, std::string(1, list_mark))); };
-  return command.add_option_function<std::vector<std::string>>(flag, set_all, help)->type_name(type)->allow_extra_args(false);
+  const auto set_all = [set](const std::vector<std::string>& texts) {
+    set(CLI::detail::join(texts, std::string(1, list_mark)));
+  };
+  return command.add_option_function<std::vector<std::string>>(flag, set_all, help)
+      ->type_name(type)
+      ->allow_extra_args(false);
 }
 
 /// A flag for each row. Its help ends with its default, unless that says so itself.
@@ -53,8 +60,10 @@ inline void add_flags(CLI::App& command, const std::vector<Option>& rows, Settin
     return names;
   }();
   for (const Option& row : rows) {
-    const bool shows_default = row.has_default && row.value.type() != Value::Type::boolean && row.value != "" && !std::string_view(row.help).ends_with(']');
-    CLI::Option* added = add_flag(command, row, given, row.help + (shows_default ? " [" + row.value.text() + ']' : ""));
+    const bool shows_default = row.has_default && row.value.type() != Value::Type::boolean &&
+                               row.value != "" && !std::string_view(row.help).ends_with(']');
+    CLI::Option* added =
+        add_flag(command, row, given, row.help + (shows_default ? " [" + row.value.text() + ']' : ""));
     if (reading.contains(row.name)) added->group("Reading [found from the file], and filters in their order");
   }
 }
@@ -82,7 +91,8 @@ inline void add_model_option(CLI::App& command, const Option& option, Settings& 
     if (own.value.type() != Value::Type::boolean && own.value != "")
       help += sentence(" [", owners.size() > 1 ? model->name + ": " : "", defaults_text(*model, own), ']');
   }
-  add_flag(command, option, given, help)->group(owners.size() > 1 ? "Options of several models" : "Options of " + owners.front()->name);
+  add_flag(command, option, given, help)
+      ->group(owners.size() > 1 ? "Options of several models" : "Options of " + owners.front()->name);
 }
 
 /// Adds a flag for each option that the command does not have yet.

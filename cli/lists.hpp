@@ -28,13 +28,17 @@ struct ListPrinter {
       const std::string_view name = names != nullptr ? names->name(item.id) : "";
       if (json) {
         workflow::Json& added = entries.emplace_back(workflow::Json{{entry, json_text(item.id)}});
-        if (names != nullptr) added["name"] = name.empty() ? workflow::Json() : workflow::Json(json_text(name));
+        if (names != nullptr)
+          added["name"] = name.empty() ? workflow::Json() : workflow::Json(json_text(name));
         added["score"] = item.score;
         continue;
       }
-      text += sentence(field(id), '\t', &item - list.items.data() + 1, '\t', field(item.id), '\t', shortest(static_cast<float>(item.score)));
+      text += sentence(field(id), '\t', &item - list.items.data() + 1, '\t', field(item.id), '\t',
+                       shortest(static_cast<float>(item.score)));
       // A name is only read by people, so an apostrophe may keep a spreadsheet from running it as a formula.
-      if (names != nullptr) text += '\t' + (name.empty() ? "" : field(sentence(name.find_first_of("=+-@\t\r") == 0 ? "'" : "", name)));
+      if (names != nullptr)
+        text += '\t' +
+                (name.empty() ? "" : field(sentence(name.find_first_of("=+-@\t\r") == 0 ? "'" : "", name)));
       if (marks_popular) text += list.popular ? "\ttrue" : "\tfalse";
       text += '\n';
     }
@@ -50,11 +54,14 @@ struct ListPrinter {
 
  private:
   /// A terminal would act on an ID's control characters. A file or a pipe gets the ID as it is.
-  [[nodiscard]] std::string field(std::string_view id) const { return tsv_field(on_terminal ? printable(id) : id); }
+  [[nodiscard]] std::string field(std::string_view id) const {
+    return tsv_field(on_terminal ? printable(id) : id);
+  }
 
   [[nodiscard]] std::string opening() const {
     if (json) return "{\"lists\":[";
-    return sentence(owner, "\trank\t", entry, "\tscore", names != nullptr ? "\tname" : "", marks_popular ? "\tpopular\n" : "\n");
+    return sentence(owner, "\trank\t", entry, "\tscore", names != nullptr ? "\tname" : "",
+                    marks_popular ? "\tpopular\n" : "\n");
   }
 };
 

@@ -29,8 +29,8 @@ void warn_of_copies() {
     const char* count = std::getenv(variable);
     if (count == nullptr || std::string_view(count) == "1") continue;
     std::cerr << sentence("drrec: warning: this is one of ", printable(count),
-                " processes, and each does all of the work; to share it, run train "
-                "from the preset mpi, under mpirun or srun --mpi=pmix\n");
+                          " processes, and each does all of the work; to share it, run train "
+                          "from the preset mpi, under mpirun or srun --mpi=pmix\n");
     return;
   }
 }
@@ -43,10 +43,13 @@ int run_program(int argc, char** argv, Console& console) {
   const Subcommands subcommands(app, console);
   Settings flags;
   for (const CLI::App* command : std::as_const(app).get_subcommands({})) {
-    for (const CLI::Option* option : command->get_options()) flags.set("--" + option->get_single_name(), true);
+    for (const CLI::Option* option : command->get_options())
+      flags.set("--" + option->get_single_name(), true);
   }
   flags.update({{"--history", true}, {"--user", true}});
-  console.spell = [flags](const std::string& name, const std::string& value) { return flags.contains(flag_of(name)) ? flag_with(name, value) : ""; };
+  console.spell = [flags](const std::string& name, const std::string& value) {
+    return flags.contains(flag_of(name)) ? flag_with(name, value) : "";
+  };
   if (argc < 3 || argv[1][0] == '-' || argv[2][0] == '-') limit_logs_to_one_word(app);
 
   try {
@@ -57,8 +60,10 @@ int run_program(int argc, char** argv, Console& console) {
     throw OptionError(std::string(error.what()) + "; see --help");
   }
   const Ranks& ranks = console.machine.ranks;
-  detail::require<OptionError>(subcommands.chosen != nullptr, "name a command, such as inspect, train or demo; see --help");
-  detail::require<OptionError>(!ranks.several() || app.got_subcommand("train"), "only train runs on several ranks; run this command as one process");
+  detail::require<OptionError>(subcommands.chosen != nullptr,
+                               "name a command, such as inspect, train or demo; see --help");
+  detail::require<OptionError>(!ranks.several() || app.got_subcommand("train"),
+                               "only train runs on several ranks; run this command as one process");
   if (!ranks.several() && (app.got_subcommand("train") || app.got_subcommand("auto"))) warn_of_copies();
   if (app.count("--config") > 0) require_finished(console.config.emplace(app["--config"]->results().back()));
   const int status = subcommands.chosen();
@@ -81,7 +86,8 @@ int main(int argc, char** argv) {
   };
   try {
     // MPI can be started only once in a launcher's process, so other commands leave it alone.
-    if (std::find(argv, argv + argc, std::string_view("train")) != argv + argc) console.machine = drrec::compiled::join_job();
+    if (std::find(argv, argv + argc, std::string_view("train")) != argv + argc)
+      console.machine = drrec::compiled::join_job();
     if (!console.machine.ranks.leads()) cli::silence();
     int status = 0;
     console.machine.ranks.together([&] { status = cli::run_program(argc, argv, console); });
@@ -91,8 +97,8 @@ int main(int argc, char** argv) {
   } catch (const drrec::Interrupted& error) {
     return complain(error.what(), cli::interrupted_status);
   } catch (const std::bad_alloc&) {
-    return complain(
-        "out of memory; use less data, or for training a lower --dim, --negatives or --batch", cli::failed);
+    return complain("out of memory; use less data, or for training a lower --dim, --negatives or --batch",
+                    cli::failed);
   } catch (const std::exception& error) {
     return complain(error.what(), cli::failed);
   } catch (...) {

@@ -23,7 +23,8 @@ inline std::string text_of(const Json& text) {
 
 /// An item's ID, and its name if it has one.
 inline std::string item_text(const Json& item) {
-  return text_of(item["item"]) + (item.value("name", Json()).is_null() ? "" : " (" + text_of(item["name"]) + ')');
+  return text_of(item["item"]) +
+         (item.value("name", Json()).is_null() ? "" : " (" + text_of(item["name"]) + ')');
 }
 
 /// Starts a line with a label, in a column of its own.
@@ -52,22 +53,33 @@ inline void print_metrics(const Json& summary) {
 
 inline void print_log(const Json& log) {
   const auto line = [](const char* label) -> std::ostream& { return labelled(label, 16); };
-  for (const Json& note : log["notes"]) line(&note == &log["notes"].front() ? "read as" : "") << text_of(note) << '\n';
+  for (const Json& note : log["notes"])
+    line(&note == &log["notes"].front() ? "read as" : "") << text_of(note) << '\n';
   if (std::ranges::any_of(log["columns"], [](const Json& name) { return !text_of(name).empty(); })) {
     line("columns");
-    for (std::size_t c = 0; c < log["columns"].size(); ++c) cout << (c > 0 ? ", " : "") << c + 1 << ' ' << shown(bytes_of_json_text(log["columns"][c].get<std::string>()));
+    for (std::size_t c = 0; c < log["columns"].size(); ++c)
+      cout << (c > 0 ? ", " : "") << c + 1 << ' '
+           << shown(bytes_of_json_text(log["columns"][c].get<std::string>()));
     cout << '\n';
   }
   labelled("schema", 15);
   for (const auto& option : log["schema"].items())
-    cout << ' ' << flag_with(option.key(), option.value().is_string() ? shell_word(text_of(option.value())) : option.value().dump());
+    cout << ' '
+         << flag_with(option.key(), option.value().is_string() ? shell_word(text_of(option.value()))
+                                                               : option.value().dump());
   cout << '\n';
   line("counts") << detail::counts_text(log) << ", " << counted(log["pairs"], "distinct pair") << '\n';
-  line("skipped rows") << log["skipped_rows"] << (log["skipped_rows"] > 0 ? ", first on line " + log["first_skipped_line"].dump() : "") << '\n';
-  if (log["first_time"].is_string()) line("time span") << text_of(log["first_time"]) << " to " << text_of(log["last_time"]) << '\n';
+  line("skipped rows") << log["skipped_rows"]
+                       << (log["skipped_rows"] > 0 ? ", first on line " + log["first_skipped_line"].dump()
+                                                   : "")
+                       << '\n';
+  if (log["first_time"].is_string())
+    line("time span") << text_of(log["first_time"]) << " to " << text_of(log["last_time"]) << '\n';
   const Json& skew = log["popularity"];
-  line("popularity") << "Gini " << fixed(skew["gini"], 2) << "; the top 1% of items have " << fixed(100 * skew["top_1_percent"].get<double>(), 0)
-                     << "% of the events, the top 20% have " << fixed(100 * skew["top_20_percent"].get<double>(), 0) << "%\n\n";
+  line("popularity") << "Gini " << fixed(skew["gini"], 2) << "; the top 1% of items have "
+                     << fixed(100 * skew["top_1_percent"].get<double>(), 0)
+                     << "% of the events, the top 20% have "
+                     << fixed(100 * skew["top_20_percent"].get<double>(), 0) << "%\n\n";
   line("events");
   for (const auto& quantile : log["user_degrees"].items()) cout << std::setw(9) << quantile.key();
   for (const auto& [label, key] : {std::pair("of a user", "user_degrees"), {"of an item", "item_degrees"}}) {
@@ -82,8 +94,13 @@ inline void print_model(const Json& model) {
   labelled("model") << text_of(model["title"]) << ", of the " << text_of(model["family"]) << " family\n";
   if (!text_of(model["settings"]).empty()) labelled("settings") << text_of(model["settings"]) << '\n';
   labelled("trained on") << counted(model["users"], "user") << ", " << counted(model["items"], "item") << ", "
-                         << counted(model["events"], model["event_weights"] == true ? "weighted event" : "event") << '\n';
-  labelled("time span") << (model["first_time"].is_null() ? "the file holds no times" : text_of(model["first_time"]) + " to " + text_of(model["last_time"])) << '\n';
+                         << counted(model["events"],
+                                    model["event_weights"] == true ? "weighted event" : "event")
+                         << '\n';
+  labelled("time span") << (model["first_time"].is_null()
+                                ? "the file holds no times"
+                                : text_of(model["first_time"]) + " to " + text_of(model["last_time"]))
+                        << '\n';
   labelled("vectors") << (model["dim"] > 0 ? "width " + model["dim"].dump() : "none") << '\n';
   labelled("seen items") << (model["keep_seen"] == true ? "kept in lists" : "left out of lists") << '\n';
   std::string metrics;
@@ -95,28 +112,33 @@ inline void print_model(const Json& model) {
 }
 
 inline void print_split(const Json& split, const std::filesystem::path& folder) {
-  for (const char* part : {"train", "valid", "test"}) cout << printable((folder / part).string()) << ".tsv: " << detail::counts_text(split[part]) << '\n';
+  for (const char* part : {"train", "valid", "test"})
+    cout << printable((folder / part).string()) << ".tsv: " << detail::counts_text(split[part]) << '\n';
   const auto row = [](const char* label, const std::string& first, const std::string& second) {
     labelled(label, 24) << std::setw(16) << first << std::setw(16) << second << '\n';
   };
   cout << '\n';
   row("items in test and train", "total variation", "KL divergence");
   row("this split", fixed(split["total_variation"], 3), fixed(split["kl_divergence"], 3));
-  row("random, equal sizes", fixed(split["random"]["total_variation"], 3), fixed(split["random"]["kl_divergence"], 3));
+  row("random, equal sizes", fixed(split["random"]["total_variation"], 3),
+      fixed(split["random"]["kl_divergence"], 3));
 }
 
 inline void print_training(const Json& run) {
   cout << text_of(run["model"]) << ": ";
   if (run["epochs"] > 0)
-    cout << run["epochs"] << " epochs, kept epoch " << run["best_epoch"] << ", " << std::setprecision(3) << 1e3 * run["step_seconds"].get<double>() << " ms a step, ";
+    cout << run["epochs"] << " epochs, kept epoch " << run["best_epoch"] << ", " << std::setprecision(3)
+         << 1e3 * run["step_seconds"].get<double>() << " ms a step, ";
   cout << fixed(run["total_seconds"], 1) << " s in all\n";
   print_metrics(run);
   const Json& history = run["history"];
   if (!run.contains("weight_histogram") || !history.front().contains("hsic")) return;
-  cout << "HSIC between interests: " << fixed(values_in(history.front()).number_or("hsic", 0), 6) << " in epoch 1, " << fixed(values_in(history.back()).number_or("hsic", 0), 6) << " in epoch "
+  cout << "HSIC between interests: " << fixed(values_in(history.front()).number_or("hsic", 0), 6)
+       << " in epoch 1, " << fixed(values_in(history.back()).number_or("hsic", 0), 6) << " in epoch "
        << history.size() << "\nsample weights, % in each tenth from 0 to 1:";
   const auto counts = run["weight_histogram"].get<std::vector<double>>();
-  for (const double count : counts) cout << ' ' << fixed(100 * count / std::accumulate(counts.begin(), counts.end(), 0.0), 0);
+  for (const double count : counts)
+    cout << ' ' << fixed(100 * count / std::accumulate(counts.begin(), counts.end(), 0.0), 0);
   cout << '\n';
 }
 
@@ -127,34 +149,43 @@ inline void print_search(const Json& search) {
     cout << '\n';
   };
   const std::string robustness = text_of(search["robustness"]);
-  cout << text_of(search["verdict"]) << ".\n" << robustness << (robustness.empty() ? "" : "\n") << text_of(search["reasons"]) << "\n\n";
+  cout << text_of(search["verdict"]) << ".\n"
+       << robustness << (robustness.empty() ? "" : "\n") << text_of(search["reasons"]) << "\n\n";
   row("", {"validation", "training s", "query ms", "file MB"});
   for (const Json& one : search["contenders"]) {
-    row(text_of(one["model"]), {fixed(one["valid"], 4), fixed(one["training_seconds"], 1), fixed(1e3 * one["query_seconds"].get<double>(), 3),
+    row(text_of(one["model"]), {fixed(one["valid"], 4), fixed(one["training_seconds"], 1),
+                                fixed(1e3 * one["query_seconds"].get<double>(), 3),
                                 fixed(1e-6 * one["file_bytes"].get<double>(), 1)});
   }
-  cout << "\nBest of " << search["trials"].size() << " trials: " << text_of(search["winner"]) << "  " << text_of(search["settings"]) << '\n';
+  cout << "\nBest of " << search["trials"].size() << " trials: " << text_of(search["winner"]) << "  "
+       << text_of(search["settings"]) << '\n';
   print_metrics(search);
 }
 
 /// Only the first `most` items of the history get a line of their own.
 inline void print_explanation(const Json& why, Index most) {
   const bool attends = !why["interest"].is_null();
-  const auto amount = [](double value) { return (std::ostringstream() << std::setprecision(4) << value).str(); };
+  const auto amount = [](double value) {
+    return (std::ostringstream() << std::setprecision(4) << value).str();
+  };
   const auto line = [&](const std::string& share, const std::string& attention, const std::string& text) {
     cout << std::setw(12) << share << std::setw(attends ? 11 : 0) << attention << "  " << text << '\n';
   };
-  cout << item_text(why) << " scores " << amount(why["score"]) << (attends ? ", by interest " + why["interest"].dump() : "") << '\n';
+  cout << item_text(why) << " scores " << amount(why["score"])
+       << (attends ? ", by interest " + why["interest"].dump() : "") << '\n';
   line("contribution", attends ? "attention" : "", "from");
   const Size all = std::ssize(why["because"]);
   double others = 0;
   for (Size n = 0; n < all; ++n) {
     const Json& reason = why["because"][n];
     if (n >= most) others += reason["contribution"].get<double>();
-    if (n < most) line(amount(reason["contribution"]), reason.contains("attention") ? fixed(reason["attention"], 3) : "", item_text(reason));
+    if (n < most)
+      line(amount(reason["contribution"]), reason.contains("attention") ? fixed(reason["attention"], 3) : "",
+           item_text(reason));
   }
   if (all > most) line(amount(others), "", counted(all - most, "other item") + " of the history");
-  if (why["remainder"] != 0 || all == 0) line(amount(why["remainder"]), "", "the remainder, which is not due to the history");
+  if (why["remainder"] != 0 || all == 0)
+    line(amount(why["remainder"]), "", "the remainder, which is not due to the history");
 }
 
 inline std::string duplicates_text(const Json& summary) {
@@ -162,21 +193,30 @@ inline std::string duplicates_text(const Json& summary) {
 }
 
 inline void print_update(const Json& update) {
-  cout << text_of(update["out"]) << ": added " << counted(update["events"], "event") << ", " << counted(update["new_users"], "user") << " and "
-       << counted(update["new_items"], "item") << " in " << fixed(update["total_seconds"], 1) << " s" << duplicates_text(update) << '\n';
+  cout << text_of(update["out"]) << ": added " << counted(update["events"], "event") << ", "
+       << counted(update["new_users"], "user") << " and " << counted(update["new_items"], "item") << " in "
+       << fixed(update["total_seconds"], 1) << " s" << duplicates_text(update) << '\n';
 }
 
 inline void print_drift(const Json& drift) {
   const auto percent = [](double share, int digits) { return fixed(100 * share, digits) + '%'; };
-  labelled("new events") << drift["events"] << ", of " << counted(drift["users"], "user") << " and " << counted(drift["items"], "item") << duplicates_text(drift) << '\n';
-  labelled("shift in items") << fixed(drift["total_variation"], 3) << ", where chance alone gives " << fixed(drift["by_chance"], 3) << '\n';
-  labelled("new to the model") << percent(drift["new_user_share"], 1) << " of those users, " << percent(drift["new_item_share"], 1) << " of those items\n";
+  labelled("new events") << drift["events"] << ", of " << counted(drift["users"], "user") << " and "
+                         << counted(drift["items"], "item") << duplicates_text(drift) << '\n';
+  labelled("shift in items") << fixed(drift["total_variation"], 3) << ", where chance alone gives "
+                             << fixed(drift["by_chance"], 3) << '\n';
+  labelled("new to the model") << percent(drift["new_user_share"], 1) << " of those users, "
+                               << percent(drift["new_item_share"], 1) << " of those items\n";
   labelled(text_of(drift["metric"])) << fixed(drift["accuracy"], 4)
-      << (drift["validation"].is_null() ? "; the model was not validated" : ", against " + fixed(drift["validation"], 4) + " in validation") << '\n';
+                                     << (drift["validation"].is_null()
+                                             ? "; the model was not validated"
+                                             : ", against " + fixed(drift["validation"], 4) +
+                                                   " in validation")
+                                     << '\n';
   for (const auto& [label, key] : {std::pair("rose most", "risen"), {"fell most", "fallen"}}) {
     for (std::size_t n = 0; n < std::min<std::size_t>(drift[key].size(), 5); ++n) {
       const Json& change = drift[key][n];
-      labelled(n == 0 ? label : "") << percent(change["before"], 2) << " to " << percent(change["after"], 2) << "  " << item_text(change) << '\n';
+      labelled(n == 0 ? label : "") << percent(change["before"], 2) << " to " << percent(change["after"], 2)
+                                    << "  " << item_text(change) << '\n';
     }
   }
   cout << '\n' << text_of(drift["verdict"]) << ' ' << text_of(drift["advice"]) << '\n';
@@ -184,16 +224,16 @@ inline void print_drift(const Json& drift) {
 
 inline void print_description(const Description& model) {
   cout << model.name << ": " << model.title
-      << (model.family ? sentence(", a ", name_of(*model.family), " model") : "") << ".\n  " << model.help
-      << ".\n";
+       << (model.family ? sentence(", a ", name_of(*model.family), " model") : "") << ".\n  " << model.help
+       << ".\n";
   for (const Preset& preset : model.presets) {
     cout << "  The preset " << preset.name << " is " << preset.title << ", which fixes "
-        << Label{"", "", preset.fixed}.text() << ".\n";
+         << Label{"", "", preset.fixed}.text() << ".\n";
   }
   for (const Option& option : model.all_options()) {
     const bool searched = !option.search.empty() || option.serving_step != nullptr;
     cout << (searched ? "  * " : "    ") << std::left << std::setw(32)
-        << sentence(flag_of(option.name), ' ', option.value.text()) << ' ' << option.help << '\n';
+         << sentence(flag_of(option.name), ' ', option.value.text()) << ' ' << option.help << '\n';
   }
   cout << '\n';
 }

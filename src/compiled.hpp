@@ -28,7 +28,8 @@ struct Machine {
   std::function<LogFile(const std::vector<std::string>& paths, Ids&, const ReadOptions&)> read_files = {};
 };
 
-/// This process, as one of those that a launcher has started, if any has. A build has either mpi_job.cpp or lone_job.cpp.
+/// This process, as one of those that a launcher has started, if any has. A build has either mpi_job.cpp or
+/// lone_job.cpp.
 Machine join_job();
 
 /// A trainer that keeps its back end alive.

@@ -2,7 +2,6 @@
 
 #include "compiled.hpp"
 
-
 namespace drrec::compiled {
 
 /// The models on the CPU, as compiled for one instruction set.

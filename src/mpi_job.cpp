@@ -3,9 +3,9 @@
 #include <string_view>
 #include <thread>
 
+#include "compiled.hpp"
 #include "drrec/backend/cpu/detail/thread_count.hpp"
 #include "drrec/cluster.hpp"
-#include "compiled.hpp"
 
 namespace drrec::compiled {
 
@@ -24,7 +24,8 @@ Machine join_job() {
     job.threads = std::clamp(cores / job.local_size, 1, detail::cpu::default_threads());
   }
   job.ranks = Ranks(std::move(mpi));
-  job.read_files = [reader = std::make_shared<cluster::LogReader>(job.ranks)](const std::vector<std::string>& paths, Ids& ids, const ReadOptions& reading) {
+  job.read_files = [reader = std::make_shared<cluster::LogReader>(job.ranks)](
+                       const std::vector<std::string>& paths, Ids& ids, const ReadOptions& reading) {
     return reader->read({paths.begin(), paths.end()}, ids, reading);
   };
   return job;

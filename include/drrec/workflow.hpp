@@ -1,6 +1,7 @@
 #pragma once
 
-/// A call for each command of the program, with the program's defaults, guards, warnings and summaries. Link `drrec::io`.
+/// A call for each command of the program, with the program's defaults, guards, warnings and summaries. Link
+/// `drrec::io`.
 
 #include "drrec/models/built_in.hpp"
 #include "drrec/workflow/evaluate.hpp"

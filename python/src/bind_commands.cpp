@@ -13,7 +13,8 @@ void add_names(workflow::Session& session, nb::handle names) {
   const bool is_path = !nb::isinstance<nb::dict>(names);
   if (is_path) session.names_file = id_of(names);
   ItemNames all = is_path ? commands.read_names(session.names_file, {}) : ItemNames();
-  for (const auto [item, name] : is_path ? nb::dict() : nb::borrow<nb::dict>(names)) all.add(id_of(item), id_of(name));
+  for (const auto [item, name] : is_path ? nb::dict() : nb::borrow<nb::dict>(names))
+    all.add(id_of(item), id_of(name));
   session.names = std::make_shared<ItemNames>(std::move(all));
 }
 
@@ -28,15 +29,18 @@ nb::tuple trained_by(LongCall& call, const std::function<workflow::Trained()>& c
   return nb::make_tuple(std::move(model), object_of(result.summary), text_of(result.report));
 }
 
-nb::tuple train(const std::string& model, const nb::dict& settings, const nb::tuple& logs, const nb::dict& keywords, nb::handle show) {
+nb::tuple train(const std::string& model, const nb::dict& settings, const nb::tuple& logs,
+                const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
-  const auto request = call.filled(workflow::TrainRequest{model, values_of(settings), call.log(logs[0], "data"), call.log(logs[1], "valid")});
+  const auto request = call.filled(workflow::TrainRequest{
+      model, values_of(settings), call.log(logs[0], "data"), call.log(logs[1], "valid")});
   return trained_by(call, [&] { return commands.train(call.session, request); });
 }
 
 nb::tuple search(const nb::tuple& logs, nb::handle names, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
-  const auto request = call.filled(workflow::SearchRequest{call.log(logs[0], "data"), call.log(logs[1], "valid"), call.log(logs[2], "test")});
+  const auto request = call.filled(workflow::SearchRequest{
+      call.log(logs[0], "data"), call.log(logs[1], "valid"), call.log(logs[2], "test")});
   add_names(call.session, names);
   call.session.on_training = [&] { call.session.on_progress = {}; };  // The trials' notes say more.
   return trained_by(call, [&] { return commands.search(call.session, request); });
@@ -51,17 +55,22 @@ nb::tuple update(const Model& model, nb::handle events, const nb::dict& keywords
 nb::object evaluate(const Model& model, nb::handle test, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::EvaluateRequest{call.log(test, "test")});
-  return object_of(call.run([&] { return commands.evaluate(call.session, model.trained(), request); }).summary);
+  return object_of(
+      call.run([&] { return commands.evaluate(call.session, model.trained(), request); }).summary);
 }
 
 /// Returns the summary, the report, and whether the items' IDs are text.
-nb::tuple drift(const Model& model, nb::handle events, nb::handle names, const nb::dict& keywords, nb::handle show) {
+nb::tuple drift(const Model& model, nb::handle events, nb::handle names, const nb::dict& keywords,
+                nb::handle show) {
   LongCall call(keywords, show);
-  const auto request = call.filled(workflow::DriftRequest{.events = call.log(events, "events"), .by_week = true});
+  const auto request =
+      call.filled(workflow::DriftRequest{.events = call.log(events, "events"), .by_week = true});
   add_names(call.session, names);
-  const workflow::Drifted result = call.run([&] { return commands.drift(call.session, model.trained(), request); });
-  return nb::make_tuple(object_of(result.summary), text_of(result.report),
-                        nb::isinstance<nb::list>(ids_object(result.ids.items, model.trained().notes.contains("text_items"))));
+  const workflow::Drifted result =
+      call.run([&] { return commands.drift(call.session, model.trained(), request); });
+  return nb::make_tuple(
+      object_of(result.summary), text_of(result.report),
+      nb::isinstance<nb::list>(ids_object(result.ids.items, model.trained().notes.contains("text_items"))));
 }
 
 /// The columns of the log, and each event's part from 0 to 2.
@@ -70,7 +79,8 @@ nb::dict split(nb::handle events, const nb::dict& keywords, nb::handle show) {
   const auto request = call.filled(workflow::SplitRequest{call.log(events, "data")});
   workflow::Split found = call.run([&] { return commands.split(call.session, request); });
   std::vector<std::uint8_t> numbers(found.parts.size());
-  std::ranges::transform(found.parts, numbers.begin(), [](Part part) { return static_cast<std::uint8_t>(part); });
+  std::ranges::transform(found.parts, numbers.begin(),
+                         [](Part part) { return static_cast<std::uint8_t>(part); });
   nb::dict result;
   result["parts"] = array_of(std::move(numbers));
   result["users"] = array_of(std::move(found.log.users));

@@ -52,7 +52,9 @@ nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, c
     request = request_of(given, std::move(request));
     const Recommender& recommender = model.recommender;
     const std::vector<Recommendations> answers = kind == "items" ? recommender.similar_to_each(ids, request)
-        : kind == "users" ? recommender.for_users(ids, request) : recommender.for_histories(histories, request);
+                                                 : kind == "users"
+                                                     ? recommender.for_users(ids, request)
+                                                     : recommender.for_histories(histories, request);
     for (const Recommendations& answer : answers) {
       for (const ScoredItem& item : answer.items) {
         numbers.push_back(model.trained().ids.items.find(item.id));
@@ -78,7 +80,8 @@ nb::tuple explain(Model& model, nb::handle user, nb::handle history, nb::handle 
     because.append(
         nb::make_tuple(model.trained().ids.items.find(reason.item), reason.contribution, reason.attention));
 
-  return nb::make_tuple(explanation.score, because, explanation.remainder, explanation.interest, explanation.left_out, explanation.popular, texts_of(explanation.unknown_items));
+  return nb::make_tuple(explanation.score, because, explanation.remainder, explanation.interest,
+                        explanation.left_out, explanation.popular, texts_of(explanation.unknown_items));
 }
 
 /// A view that keeps the model alive, or None.
@@ -104,13 +107,14 @@ nb::object ids_object(const IdMap& ids, bool is_text) {
 void bind_model(nb::module_& module) {
   using namespace nb::literals;
   using Released = nb::call_guard<nb::gil_scoped_release>;
-  nb::class_<ItemNames>(module, "Categories").def("__init__", [](ItemNames* self, const nb::dict& categories) {
-    ItemNames all;
-    for (const auto [item, category] : categories) all.add(id_of(item), "", id_of(category));
-    new (self) ItemNames(std::move(all));
-  });
+  nb::class_<ItemNames>(module, "Categories")
+      .def("__init__", [](ItemNames* self, const nb::dict& categories) {
+        ItemNames all;
+        for (const auto [item, category] : categories) all.add(id_of(item), "", id_of(category));
+        new (self) ItemNames(std::move(all));
+      });
   nb::class_<Model>(module, "Model")
-      
+
       .def("user_ids",
            [](const Model& model) {
              return ids_object(model.trained().ids.users, model.trained().notes.contains("text_users"));
@@ -123,13 +127,19 @@ void bind_model(nb::module_& module) {
            "names"_a.none())
       .def("explain", explain, "user"_a.none(), "history"_a.none(), "item"_a.none())
       .def("tensor", tensor)
-      .def("describe", [](const Model& model) { return object_of(workflow::summary_of(model.trained(), compiled::models())); })
+      .def("describe",
+           [](const Model& model) {
+             return object_of(workflow::summary_of(model.trained(), compiled::models()));
+           })
       .def(
           "save",
-          [](const Model& model, const std::filesystem::path& path) { compiled::commands.save_model(path, model.trained()); },
+          [](const Model& model, const std::filesystem::path& path) {
+            compiled::commands.save_model(path, model.trained());
+          },
           Released());
   module.def(
-      "load", [](const std::filesystem::path& path) { return model_of(compiled::commands.load_model(path)); }, Released());
+      "load", [](const std::filesystem::path& path) { return model_of(compiled::commands.load_model(path)); },
+      Released());
 }
 
 }  // namespace drrec::python

@@ -63,8 +63,10 @@ inline std::vector<std::string> ids_of(nb::handle ids, const char* keyword) {
 inline nb::object object_of(const workflow::Json& json) {
   if (json.is_null()) return nb::none();
   if (json.is_boolean()) return nb::bool_(json.get<bool>());
-  if (json.is_number_integer()) return json.is_number_unsigned() ? nb::int_(json.get<std::uint64_t>()) : nb::int_(json.get<Size>());
-  if (json.is_number() || json == "inf") return nb::float_(json.is_number() ? json.get<double>() : detail::infinity<double>);
+  if (json.is_number_integer())
+    return json.is_number_unsigned() ? nb::int_(json.get<std::uint64_t>()) : nb::int_(json.get<Size>());
+  if (json.is_number() || json == "inf")
+    return nb::float_(json.is_number() ? json.get<double>() : detail::infinity<double>);
   if (json.is_string()) return text_of(bytes_of_json_text(json.get<std::string>()));
   nb::list list;
   nb::dict dict;

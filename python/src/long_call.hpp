@@ -17,8 +17,8 @@ namespace drrec::python {
 /// and to show progress. If Python raises, the work is stopped and that exception goes to the caller.
 class LongCall {
  public:
-  /// `show` is called with what is going on and the share of it that is done, which is 0 if it is not known. Its list
-  /// `warnings` gets those of the command.
+  /// `show` is called with what is going on and the share of it that is done, which is 0 if it is not known.
+  /// Its list `warnings` gets those of the command.
   LongCall(const nb::dict& keywords, nb::handle show) : keywords_(values_of(keywords)), show_(show) {
     session.on_warning = [this](const std::string& warning) { warnings_.push_back(warning); };
     session.on_note = [this](const std::string& note) { tell(note.substr(0, 60), 0); };
@@ -27,7 +27,8 @@ class LongCall {
     };
     session.hooks = {[this](const FitOptions& fit) { epochs_ = fit.validation == nullptr ? fit.epochs : 0; },
                      [this](const EpochReport& report) {
-                       tell(sentence("epoch ", report.epoch, ", loss ", report.loss), epochs_ > 0 ? 1.0 * report.epoch / epochs_ : 0);
+                       tell(sentence("epoch ", report.epoch, ", loss ", report.loss),
+                            epochs_ > 0 ? 1.0 * report.epoch / epochs_ : 0);
                        return in_fit_ = true;
                      },
                      [this](const FitResult& /*fit*/) { in_fit_ = false; }};
@@ -44,18 +45,23 @@ class LongCall {
     return detail::options_of(keywords_, std::move(request));
   }
 
-  /// `source` is None, the capsule of an Arrow stream, a list of columns for `NumpyTable`, or a tuple of paths.
+  /// `source` is None, the capsule of an Arrow stream, a list of columns for `NumpyTable`, or a tuple of
+  /// paths.
   workflow::LogSource log(nb::handle source, const char* name) {
     if (source.is_none()) return {};
     if (nb::isinstance<nb::tuple>(source)) return ids_of(source, "paths");
-    NumpyTable* table = nb::isinstance<nb::list>(source) ? &tables_.emplace_back(nb::borrow<nb::list>(source)) : nullptr;
+    NumpyTable* table =
+        nb::isinstance<nb::list>(source) ? &tables_.emplace_back(nb::borrow<nb::list>(source)) : nullptr;
     void* given = table == nullptr ? nb::borrow<nb::capsule>(source).data("arrow_array_stream") : nullptr;
     workflow::LogSource from;
     from.read = [this, table, given, name](Ids& ids, const ReadOptions& options) -> LogFile {
       const bool is_first = ids.items.size() == 0;
       ArrowArrayStream own = table != nullptr ? table->stream() : ArrowArrayStream();
-      ArrowLog read = read_arrow(table != nullptr ? own : *static_cast<ArrowArrayStream*>(given), ids, options, name);
-      const auto is_text = [&](Index column) { return is_first && (table == nullptr || !table->holds_integers(column)); };
+      ArrowLog read =
+          read_arrow(table != nullptr ? own : *static_cast<ArrowArrayStream*>(given), ids, options, name);
+      const auto is_text = [&](Index column) {
+        return is_first && (table == nullptr || !table->holds_integers(column));
+      };
       if (read.text_users && is_text(read.report.user_column)) notes.set("text_users", true);
       if (read.text_items && is_text(read.report.item_column)) notes.set("text_items", true);
       return std::move(read);

@@ -39,7 +39,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       std::array{"baseline", "avx2", "avx512"}.at(static_cast<std::size_t>(compiled::chosen_simd()));
   module.def("models", [] {
     nb::list all;
-    for (const Description& model : compiled::models().all()) all.append(object_of(workflow::summary_of(model)));
+    for (const Description& model : compiled::models().all())
+      all.append(object_of(workflow::summary_of(model)));
     return all;
   });
   bind_model(module);

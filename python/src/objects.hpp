@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "convert.hpp"
 #include "commands.hpp"
+#include "convert.hpp"
 #include "drrec/serve/explainer.hpp"
 #include "drrec/serve/recommender.hpp"
 
@@ -16,7 +16,8 @@
 namespace drrec::python {
 
 struct Model {
-  explicit Model(TrainedModel trained) : recommender(compiled::chosen_build().recommender(std::move(trained))) {}
+  explicit Model(TrainedModel trained)
+      : recommender(compiled::chosen_build().recommender(std::move(trained))) {}
 
   [[nodiscard]] const TrainedModel& trained() const { return recommender.model(); }
 

@@ -37,7 +37,8 @@ TEST_CASE("models of format 2 give the lists that they gave when they were writt
 }
 
 TEST_CASE("each form of format 2 gives its users, a guest and an item the lists that it gave") {
-  const std::string name = GENERATE("vectors", "own_vectors", "encoder", "item_to_item", "prior", "mixed_parts", "idle_part");
+  const std::string name =
+      GENERATE("vectors", "own_vectors", "encoder", "item_to_item", "prior", "mixed_parts", "idle_part");
   const std::string stem = DRREC_STORED "/format2/" + name, model = stem + ".safetensors";
   require_stored_lists(model, stem + ".json", 1e-5);
   require_lists({"recommend", model, "--history", "tea", "rye"}, stem + ".history.json", 1e-5);

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/cluster/detail/divided_split.hpp"
 #include "drrec/cluster/detail/file_shares.hpp"
 #include "drrec/cluster/detail/remarks.hpp"
 #include "drrec/core/detail/random.hpp"
-#include "drrec/cluster/detail/divided_split.hpp"
 
 namespace drrec::cluster {
 

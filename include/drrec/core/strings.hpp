@@ -111,7 +111,8 @@ std::string sentence(const Parts&... parts) {
 /// A number with this many digits after the point.
 inline std::string fixed(double value, int digits) {
   std::array<char, 400> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed, digits).ptr};
+  return {text.data(),
+          std::to_chars(text.data(), text.data() + text.size(), value, std::chars_format::fixed, digits).ptr};
 }
 
 /// The fewest digits that read back as the same number.

@@ -79,7 +79,7 @@ inline void require_log(const Log& log) {
   require(log.items.size() == log.users.size() && (log.times.empty() || log.times.size() == log.users.size()),
           "Log: users, items and any times must be equally long");
   require_times_and_weights(log.size(), log.times, log.weights);
-  
+
   require(log.disliked.rows() <= log.user_count && log.disliked.cols() <= log.item_count,
           "Log: disliked has more users or items than the log");
   require_indices("Log: users", Span<const Index>(log.users), 0, log.user_count);
@@ -102,7 +102,7 @@ void keep_events(Log& log, const Keeps& keeps) {
   log.items.resize(kept);
   if (!log.times.empty()) log.times.resize(kept);
   if (!log.weights.empty()) log.weights.resize(kept);
-  }
+}
 
 /// The events' numbers, grouped by user or item and otherwise in ascending order.
 class EventGroups {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "drrec/backend/detail/host_workers.hpp"
-#include "drrec/forms/item_to_item.hpp"
 #include "drrec/forms/detail/item_vectors.hpp"
+#include "drrec/forms/item_to_item.hpp"
 
 namespace drrec {
 
@@ -25,8 +25,9 @@ inline void check_combination(const Form& form) {
           "only a combination has parts, and it has from 1 to ", most_parts);
   double total = 0;
   for (const FormPart& part : form.parts) {
-    require(part.form != nullptr && part.form->kind != FormKind::combination && part.settings.contains("model"),
-            "a part needs a form that is no combination, and settings that name its model");
+    require(
+        part.form != nullptr && part.form->kind != FormKind::combination && part.settings.contains("model"),
+        "a part needs a form that is no combination, and settings that name its model");
     require_between("weight", part.weight, 0, 1e9);
     require_between("floor", part.floor, 1e-9, 1e9);
     total += part.weight;
@@ -34,9 +35,10 @@ inline void check_combination(const Form& form) {
   require(form.parts.empty() || total > 0, "a combination needs a part with a weight above 0");
 }
 
-/// What a part with no vectors adds to a score, before its weight. A logarithm is no sum, so what it gains over its
-/// floor is divided in proportion to the shares of the part's own score.
-DRREC_COLD inline ScoreShares explain_logarithm(const SparseScorer& part, double floor, const Queries& query, Index item) {
+/// What a part with no vectors adds to a score, before its weight. A logarithm is no sum, so what it gains
+/// over its floor is divided in proportion to the shares of the part's own score.
+DRREC_COLD inline ScoreShares explain_logarithm(const SparseScorer& part, double floor, const Queries& query,
+                                                Index item) {
   ScoreShares shares = part.explain(query, item);
   std::vector<float> scores(padded_length(query.histories.cols()));
   part.score(part.sources(query), 0, scores.data());
@@ -48,7 +50,6 @@ DRREC_COLD inline ScoreShares explain_logarithm(const SparseScorer& part, double
   shares.remainder += std::log(floor) + (sum > 0 ? 0 : gain);
   return shares;
 }
-
 
 /// One form as it is served. It has exactly one of the two scorers.
 template <Backend B>

@@ -10,10 +10,11 @@
 
 namespace drrec {
 
-/// The form whose query vectors an `Encoder` computes from a history. Keep the encoder's parameters in its tensors.
+/// The form whose query vectors an `Encoder` computes from a history. Keep the encoder's parameters in its
+/// tensors.
 template <std::floating_point T = float, Backend B>
-Form encoder_form(B& backend, std::type_identity_t<MatrixOn<const T, B>> items, Scoring scoring = Scoring::dot,
-                  Index vectors_per_query = 1) {
+Form encoder_form(B& backend, std::type_identity_t<MatrixOn<const T, B>> items,
+                  Scoring scoring = Scoring::dot, Index vectors_per_query = 1) {
   Form form{FormKind::encoder, scoring, vectors_per_query};
   form.keep<T>(backend, "item_vectors", items);
   return form;
@@ -108,7 +109,8 @@ template <Backend B>
 class EncoderScorer final : public ItemVectors<B> {
  public:
   EncoderScorer(B& backend, const FormPart& model, Span<const Index> counts, const Encoders<B>& encoders)
-      : ItemVectors<B>(backend, model, counts), encoder_(encoders.load(backend, model.settings, *model.form)) {}
+      : ItemVectors<B>(backend, model, counts),
+        encoder_(encoders.load(backend, model.settings, *model.form)) {}
 
   Matrix<float, B> query_vectors(B& backend, const Queries& queries) const override {
     return encoder_->encode(backend, queries.histories, this->items_);
@@ -142,7 +144,8 @@ DRREC_COLD ScoreShares explain_encoder(B& host, const AnyEncoder<B>& encoder, co
     const Size length = std::ssize(pooled->weights) / std::ssize(pooled->scales);
     for (Size t = 0; t < length; ++t) {
       const double attention = pooled->weights[interest * length + t];
-      shares.of_items.push_back({history[history.size() - length + t], attention * pooled->scales[interest], attention});
+      shares.of_items.push_back(
+          {history[history.size() - length + t], attention * pooled->scales[interest], attention});
     }
     shares.interest = interest;
     return scores.divided(vectors.view().row(interest), shares, item);

@@ -107,7 +107,8 @@ struct ScoreShares {
   };
   std::vector<Share> of_items = {};
   double remainder = 0;
-  std::optional<Index> interest = {};  ///< For an encoder with attention, the query vector that gave the score.
+  std::optional<Index> interest =
+      {};  ///< For an encoder with attention, the query vector that gave the score.
 
   [[nodiscard]] double of_history() const {
     double sum = 0;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "drrec/core/queries.hpp"
-#include "drrec/forms/form.hpp"
 #include "drrec/forms/detail/score_rows.hpp"
+#include "drrec/forms/form.hpp"
 
 namespace drrec {
 
@@ -43,9 +43,9 @@ struct SparseRows {
 
 inline void check_item_to_item(const Form& form, Index users, Index items) {
   if (form.kind == FormKind::item_to_item) SparseRows(form.tensors, "neighbours", items).check(items);
-  if (form.tensors.contains("user_histories.offsets")) SparseRows(form.tensors, "user_histories", users).check(items);
+  if (form.tensors.contains("user_histories.offsets"))
+    SparseRows(form.tensors, "user_histories", users).check(items);
 }
-
 
 /// Scores with the forms that have no vectors: a number for each item, plus the rows of the history's items.
 class SparseScorer {
@@ -74,8 +74,7 @@ class SparseScorer {
     if (form.kind == FormKind::item_to_item) neighbours_.emplace(tensors_, "neighbours", counts.size());
     if (tensors_.contains("user_histories.offsets")) histories_.emplace(tensors_, "user_histories", users);
     const Span<const float> weights = item_values(form, "item_weights");
-    const Span<const float> scores =
-        item_values(form, "item_scores");
+    const Span<const float> scores = item_values(form, "item_scores");
     for (Size item = 0; item < counts.size(); ++item) {
       const auto count = static_cast<float>(counts[item]);
       const float degree = weights.empty() ? count : weights[item];
@@ -150,7 +149,7 @@ class SparseScorer {
     return shares;
   }
 
-private:
+ private:
   Tensors tensors_;  ///< Owns what the sparse rows refer to.
   double recency_, repeats_;
   std::vector<float> prior_, scales_, source_scales_;

@@ -24,12 +24,13 @@ namespace detail {
 class PopularItems {
  public:
   /// From each item's number of events.
-  explicit PopularItems(std::vector<Index> counts) : counts_(std::move(counts)), order_(by_popularity(counts_)) {}
+  explicit PopularItems(std::vector<Index> counts)
+      : counts_(std::move(counts)), order_(by_popularity(counts_)) {}
 
   /// `lists` with popular items for each cold query, or for every query if `lists` is null. They are taken
   /// from `only`, which is in rising order, unless that is null.
   [[nodiscard]] DRREC_COLD Rankings complete(Rankings* lists, const Queries& queries, Index k,
-                                  const std::vector<Index>* only = nullptr) const {
+                                             const std::vector<Index>* only = nullptr) const {
     const auto items = static_cast<Index>(counts_.size());
     require_count("k", k, 1);
     require_queries(queries, items);

@@ -44,10 +44,11 @@ class VectorsScorer final : public ItemVectors<B> {
   std::vector<float> weights_;
 };
 
-/// A user who was in training has the vector that folding in would give, plus a part of their own. `weights` is
-/// empty, or has one for each item of `history`.
+/// A user who was in training has the vector that folding in would give, plus a part of their own. `weights`
+/// is empty, or has one for each item of `history`.
 DRREC_COLD inline ScoreShares explain_vectors(const Form& form, Span<const Index> counts, Index user,
-                                              Span<const Index> history, Span<const float> weights, Index item) {
+                                              Span<const Index> history, Span<const float> weights,
+                                              Index item) {
   const VectorScores scores(form);
   const FoldedHistory folded = folded_history(history, weights, counts, item_values(form, "item_weights"));
   ScoreShares mixture;

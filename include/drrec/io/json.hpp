@@ -41,7 +41,9 @@ NamedValues values_in(const Json& object) {
   NamedValues values;
   for (const auto& member : object.items()) {
     const Json& number = member.value();
-    values.set(member.key(), number.is_number_unsigned() ? Value(number.template get<Size>()) : (number.is_number() ? number.template get<double>() : Value()));
+    values.set(member.key(), number.is_number_unsigned()
+                                 ? Value(number.template get<Size>())
+                                 : (number.is_number() ? number.template get<double>() : Value()));
   }
   return values;
 }

@@ -54,7 +54,7 @@ class L2Penalty {
     const auto& data = graph.data();
     if (strength_ == 0 || data.all_edges.total == 0) return 0.0;
     detail::require_indices("L2Penalty: negatives", negatives, no_index, graph.items());
-    
+
     terms_.resize(graph.nodes());
     graph.count_items(negatives, counts_);
     const auto strength = static_cast<T>(strength_ / data.all_edges.total);

@@ -9,8 +9,8 @@
 
 namespace drrec {
 
-/// The models that can be trained by name on back end B. A new one has only popularity and the blend, which every
-/// search needs, and `built_in_models` gives one with all of the library's.
+/// The models that can be trained by name on back end B. A new one has only popularity and the blend, which
+/// every search needs, and `built_in_models` gives one with all of the library's.
 template <Backend B>
 class Registry : public Descriptions {
  public:
@@ -19,8 +19,8 @@ class Registry : public Descriptions {
     add<Blend>();
   }
 
-  /// Adds a `RegisteredModel`, and throws if its name is taken. For any other class, the compiler says which member is
-  /// at fault.
+  /// Adds a `RegisteredModel`, and throws if its name is taken. For any other class, the compiler says which
+  /// member is at fault.
   template <std::destructible M>
   void add();
 
@@ -43,18 +43,19 @@ class Registry : public Descriptions {
 template <Backend B>
 template <std::destructible M>
 DRREC_COLD void Registry<B>::add() {
-    detail::name_faults_of_model<M, B>();
-    if constexpr (RegisteredModel<M, B>) {
-      Description description = M::describe();
-      description.has_epochs = detail::HasEpochs<M>;
-      description.can_start_warm = detail::StartsWarm<M>;
-      description.divides = detail::Divides<M>;
-      Descriptions::add(std::move(description));
-      makers_.push_back([](B& backend, const TrainingData& data, const Settings& settings) {
-        return Owner(new detail::LearnerOf<B, M>(backend, data, settings));
-      });
-      if constexpr (requires { typename M::Encoder; }) encoders_.template add<typename M::Encoder>(all().back().name);
-    }
+  detail::name_faults_of_model<M, B>();
+  if constexpr (RegisteredModel<M, B>) {
+    Description description = M::describe();
+    description.has_epochs = detail::HasEpochs<M>;
+    description.can_start_warm = detail::StartsWarm<M>;
+    description.divides = detail::Divides<M>;
+    Descriptions::add(std::move(description));
+    makers_.push_back([](B& backend, const TrainingData& data, const Settings& settings) {
+      return Owner(new detail::LearnerOf<B, M>(backend, data, settings));
+    });
+    if constexpr (requires { typename M::Encoder; })
+      encoders_.template add<typename M::Encoder>(all().back().name);
   }
+}
 
-  }  // namespace drrec
+}  // namespace drrec

@@ -97,8 +97,8 @@ struct Description {
   /// Throws `OptionError` for settings that several ranks cannot train with.
   void (*check_divided)(const Settings&) = nullptr;
 
-  /// For a model that combines others: those that its settings name. Training fits them first, and passes them
-  /// in `TrainingData::parts`.
+  /// For a model that combines others: those that its settings name. Training fits them first, and passes
+  /// them in `TrainingData::parts`.
   std::vector<PartRecipe> (*parts)(const Descriptions&, const Settings&) = nullptr;
   /// The inverse of `parts`, which gives complete settings.
   Settings (*of_parts)(const Descriptions&, const std::vector<PartRecipe>&, Family) = nullptr;

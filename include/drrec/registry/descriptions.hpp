@@ -182,9 +182,12 @@ class Descriptions {
     return model.parts != nullptr ? model.parts(*this, settings) : std::vector<PartRecipe>();
   }
 
-  /// Whether these complete settings leave validation data something to choose: epochs, or the weights of parts.
+  /// Whether these complete settings leave validation data something to choose: epochs, or the weights of
+  /// parts.
   [[nodiscard]] DRREC_COLD bool needs_validation(const Settings& settings) const {
-    const auto is_open = [&](const PartRecipe& part) { return !part.weight || (!part.epochs && of(part.settings).has_epochs); };
+    const auto is_open = [&](const PartRecipe& part) {
+      return !part.weight || (!part.epochs && of(part.settings).has_epochs);
+    };
     return of(settings).has_epochs || std::ranges::any_of(parts(settings), is_open);
   }
 
@@ -192,10 +195,12 @@ class Descriptions {
   DRREC_COLD void require_divisible(const Settings& settings) const {
     std::string others;
     for (const Description& model : models_) {
-      if (model.divides && model.has_epochs) others.append(others.empty() ? ", or choose " : " or ").append(model.name);
+      if (model.divides && model.has_epochs)
+        others.append(others.empty() ? ", or choose " : " or ").append(model.name);
     }
     const Description& model = of(settings);
-    detail::require<OptionError>(model.divides, model.name, " trains on one rank only; run it as one process", others);
+    detail::require<OptionError>(model.divides, model.name, " trains on one rank only; run it as one process",
+                                 others);
     if (model.check_divided != nullptr) model.check_divided(settings);
   }
 

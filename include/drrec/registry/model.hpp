@@ -30,8 +30,8 @@ template <class M> concept EndsTraining = requires(M& model) { model.end_trainin
 template <class M> concept Divides = requires(M& model) { { model.own_values("") } -> std::same_as<std::optional<Size>>; };
 // clang-format on
 
-/// A name that a model and this class both have is ambiguous in a class that derives from both. That finds a member
-/// whatever its signature is.
+/// A name that a model and this class both have is ambiguous in a class that derives from both. That finds a
+/// member whatever its signature is.
 struct HookNames {
   int step, steps_per_epoch, start_from, end_training, own_values;
 };
@@ -48,7 +48,8 @@ struct WithHookNames : std::conditional_t<std::is_final_v<M>, BuiltIn, M>, HookN
 template <class M, class B>
 concept RegisteredModel = std::constructible_from<M, B&, const TrainingData&, const Settings&> &&
     detail::Describes<M> && detail::Freezes<M> &&
-    (!detail::HasEpochs<M> || (detail::Steps<M, B> && detail::ShowsParameters<M, B> && detail::ShowsState<M, B>));
+    (!detail::HasEpochs<M> ||
+     (detail::Steps<M, B> && detail::ShowsParameters<M, B> && detail::ShowsState<M, B>));
 
 namespace detail {
 
@@ -70,7 +71,7 @@ constexpr void name_faults_of_model() {
   static_assert(bool{EndsTraining<M> || requires { &Both::end_training; }}, "this hook must be public, and be: void end_training()");
   static_assert(bool{Divides<M> || requires { &Both::own_values; }}, "this hook must be public, and be: std::optional<Size> own_values(std::string_view)");
   // clang-format on
-}
+  }
 
-}  // namespace detail
-}  // namespace drrec
+  }  // namespace detail
+  }  // namespace drrec

@@ -51,7 +51,8 @@ struct Option {
 
   bool is_list = false;  ///< Whether it is text that holds several values, with `list_mark` between them.
   const char* placeholder = "";  ///< For text, what a program's help calls it, such as "FILE".
-  bool has_default = true;  ///< If false, `value` gives only the type, and `help` says what happens without it.
+  bool has_default =
+      true;  ///< If false, `value` gives only the type, and `help` says what happens without it.
 
   /// `given` as a value of this option. Throws `OptionError` if it is of another type or out of range. In
   /// text, a dash stands for an underscore.

@@ -15,7 +15,6 @@ template <Backend B, std::floating_point T = float>
 struct StepResult {
   DeferredSum<B, T> ranking;
   DeferredSum<B, T> penalty = {};
-  
 
   struct Metric {
     const char* name = nullptr;

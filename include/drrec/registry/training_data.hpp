@@ -27,7 +27,7 @@ struct TrainingData {
   /// done. It may throw `Interrupted`.
   std::function<void(double)> progress = [](double /*done*/) {};
 
-  Ranks ranks = {};  ///< If there are several, the events are those of this rank's users.
+  Ranks ranks = {};                  ///< If there are several, the events are those of this rank's users.
   std::vector<FormPart> parts = {};  ///< For a model that combines others: those, fitted on the same events.
 
   /// A weight for each entry of `events`, by the log's weights and by the settings `half_life` and `repeats`,

@@ -34,8 +34,9 @@ class ReportWriter : Page {
   void about() {
     out() << "<p class=\"note\">Trained on " << html_text(findings_.data);
     if (const TrainedModel* model = findings_.model) {
-      out() << ": " << std::max<Size>(findings_.users, model->users()) << " users, " << model->items() << " items, "
-            << std::accumulate(model->item_counts.begin(), model->item_counts.end(), Size{0}) << " events";
+      out() << ": " << std::max<Size>(findings_.users, model->users()) << " users, " << model->items()
+            << " items, " << std::accumulate(model->item_counts.begin(), model->item_counts.end(), Size{0})
+            << " events";
       const std::string settings = models_.label(model->settings()).text();
       if (!settings.empty()) out() << ". Settings: " << html_text(settings);
     }
@@ -75,8 +76,9 @@ class ReportWriter : Page {
         {"Model", "Validation " + metric_name(findings_), "Training, s", "One query, ms", "File, MB"}};
     for (const Finalist& one : findings_.finalists) {
       const Trial& trial = findings_.trials.at(one.trial);
-      rows.push_back({models_.label(trial.settings).title, fixed(trial.figure), fixed(trial.training_seconds, 1),
-                      fixed(1e3 * one.query_seconds, 3), fixed(1e-6 * static_cast<double>(one.bytes), 1)});
+      rows.push_back({models_.label(trial.settings).title, fixed(trial.figure),
+                      fixed(trial.training_seconds, 1), fixed(1e3 * one.query_seconds, 3),
+                      fixed(1e-6 * static_cast<double>(one.bytes), 1)});
     }
     table("Each model at its best", rows);
   }

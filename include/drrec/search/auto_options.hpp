@@ -30,14 +30,14 @@ inline constexpr std::array<const char*, 6> trial_end_names{"finished",    "behi
 
 /// One setting, trained and validated.
 struct Trial {
-  Settings settings;  ///< Complete.
+  Settings settings;                  ///< Complete.
   std::optional<double> figure = {};  ///< The best value of the monitored metric.
   TrialEnd end = TrialEnd::finished;
   Index best_epoch = 0;
   double seconds = 0;
   std::vector<EpochReport> history = {};   ///< From before the options of serving were tuned.
   std::vector<Index> sample_weights = {};  ///< Their histogram, if the model has any.
-  
+
   double training_seconds = 0;         ///< What its best model took to train, without validation and tuning.
   std::vector<double> each_user = {};  ///< The terms of `figure`. Empty if the trial fell behind or failed.
 };
@@ -87,7 +87,7 @@ struct AutoResult {
   TrainedModel validated, validated_baseline;
 
   /// The winner, trained on the whole log for `epochs`. If that was interrupted, ran out of time or diverged,
-  /// `whole` is false and it is `validated`. 
+  /// `whole` is false and it is `validated`.
   TrainedModel model = {};
   Index epochs = 0;
   bool whole = false;

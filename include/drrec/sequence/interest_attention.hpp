@@ -66,7 +66,8 @@ template <Backend B, std::floating_point T = float>
 class InterestAttention {
  public:
   /// Throws `OptionError` for an option that is out of range.
-  explicit InterestAttention(B& backend, InterestExtractorOptions options = {}) : backend_(&backend), options_(options) {
+  explicit InterestAttention(B& backend, InterestExtractorOptions options = {})
+      : backend_(&backend), options_(options) {
     detail::check(options);
   }
 
@@ -74,7 +75,8 @@ class InterestAttention {
   [[nodiscard]] Size parameter_count() const { return detail::parameter_count(options_); }
 
   /// The interests of histories on the host, each cut to its last `history_length` items. No dropout.
-  DRREC_COLD Matrix<T, B> infer(const Csr& histories, MatrixOn<const T, B> table, SpanOn<const T, B> parameters) {
+  DRREC_COLD Matrix<T, B> infer(const Csr& histories, MatrixOn<const T, B> table,
+                                SpanOn<const T, B> parameters) {
     detail::require(histories.cols() == table.rows(),
                     "InterestExtractor: histories must have a column for each of the ", table.rows(),
                     " items");
@@ -90,7 +92,7 @@ class InterestAttention {
       }
       const detail::StoredPattern<B> stored(*backend_, recent);
       attend(context, {stored.offsets, stored.columns}, table, parameters,
-              all.view().middle_rows(first * each, recent.rows() * each));
+             all.view().middle_rows(first * each, recent.rows() * each));
       backend_->synchronize();  // Before `stored` is freed.
     }
     return all;

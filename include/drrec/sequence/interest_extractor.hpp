@@ -114,8 +114,8 @@ class InterestExtractor : public InterestAttention<B, T> {
                                  c.place_of_token.data(), c.attention, d_pooled, c.masks,
                                  positions_in_values(), d_placed_, block.rows.data(), block.values});
     detail::zero_rows(*backend_, d_parts.positions);
-    backend_->scatter_add(detail::ScatterAdd<T>{tokens, c.place_of_token.data(), nullptr, d_placed_.view(),
-                                                d_parts.positions});
+    backend_->scatter_add(
+        detail::ScatterAdd<T>{tokens, c.place_of_token.data(), nullptr, d_placed_.view(), d_parts.positions});
   }
 
  private:

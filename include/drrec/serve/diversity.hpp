@@ -70,7 +70,7 @@ class Diversity {
   }
 
   [[nodiscard]] DRREC_COLD std::vector<Index> greedy_order(Span<const Index> items, const double* scores,
-                                                Index k) const {
+                                                           Index k) const {
     const auto count = static_cast<Index>(items.size());
     std::vector<double> gains(count), lengths(count);
     std::vector<std::string_view> kinds(count);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <map>
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,10 +51,13 @@ class Explainer {
         part.sparse.emplace(own.settings, *own.form, model.users(), model.item_counts);
       }
       if (own.form->kind == FormKind::encoder) part.encoder = encoders.load(cpu, own.settings, *own.form);
-      if (own.form->kind == FormKind::vectors && own.form->tensors.contains("item_weights") && model.events.items.rows() > 0) {
+      if (own.form->kind == FormKind::vectors && own.form->tensors.contains("item_weights") &&
+          model.events.items.rows() > 0) {
         const bool as_pairs = model.histories.entries() < model.events.items.entries();
-        const EventWeightOptions options{own.settings.number_or("half_life", no_decay), own.settings.number_or("repeats", 0)};
-        part.history_weights = detail::with_mean_one(as_pairs ? pair_weights(model.events, options) : event_weights(model.events, options));
+        const EventWeightOptions options{own.settings.number_or("half_life", no_decay),
+                                         own.settings.number_or("repeats", 0)};
+        part.history_weights = detail::with_mean_one(as_pairs ? pair_weights(model.events, options)
+                                                              : event_weights(model.events, options));
       }
     }
   }
@@ -91,16 +94,19 @@ class Explainer {
   };
 
   /// What a part adds to the score, before its weight. `query` has one row.
-  [[nodiscard]] DRREC_COLD detail::ScoreShares shares_of(const Part& part, const Queries& query, Index item) const {
+  [[nodiscard]] DRREC_COLD detail::ScoreShares shares_of(const Part& part, const Queries& query,
+                                                         Index item) const {
     if (part.sparse)
-      return parts_.size() == 1 ? part.sparse->explain(query, item) : detail::explain_logarithm(*part.sparse, part.floor, query, item);
+      return parts_.size() == 1 ? part.sparse->explain(query, item)
+                                : detail::explain_logarithm(*part.sparse, part.floor, query, item);
     const Index user = query.users[0];
     const Span<const Index> history = query.histories.row(0);
     Span<const float> weights;
     if (user != no_index && !part.history_weights.empty())
       weights = {part.history_weights.data() + model_.histories.offsets()[user], history.size()};
     Cpu cpu({.threads = 1});
-    detail::ScoreShares shares = part.encoder ? detail::explain_encoder(cpu, *part.encoder, *part.form, history, item)
+    detail::ScoreShares shares =
+        part.encoder ? detail::explain_encoder(cpu, *part.encoder, *part.form, history, item)
                      : detail::explain_vectors(*part.form, model_.item_counts, user, history, weights, item);
     shares.remainder += part.bias.empty() ? 0 : part.bias[item];
     return shares;

@@ -10,9 +10,9 @@ namespace drrec {
 
 /// What `freeze` keeps beside the model.
 struct FreezeOptions {
-  const Ids* ids = nullptr;         ///< It may hold later IDs too. Null: the IDs are the numbers, as text.
-  const Csr* validation = nullptr;  ///< Events that count as seen.
-  bool keep_seen = false;  ///< Whether lists keep seen items.
+  const Ids* ids = nullptr;            ///< It may hold later IDs too. Null: the IDs are the numbers, as text.
+  const Csr* validation = nullptr;     ///< Events that count as seen.
+  bool keep_seen = false;              ///< Whether lists keep seen items.
   const TimedEvents* timed = nullptr;  ///< The events with their repeats, times and weights.
   const Csr* disliked = nullptr;       ///< The log's.
 };
@@ -54,7 +54,8 @@ concept FreezesAlone = requires(M& model, const Csr& events) {
 
 /// Makes any model ready to serve and to save, from its settings, its form and the `events` that it was
 /// trained on. The settings need at least the model's name, under "model".
-DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form, const Csr& events, const FreezeOptions& with = {}) {
+DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form, const Csr& events,
+                                      const FreezeOptions& with = {}) {
   TrainedModel model(settings, form);
   model.ids.users = detail::first_ids(with.ids != nullptr ? &with.ids->users : nullptr, events.rows());
   model.ids.items = detail::first_ids(with.ids != nullptr ? &with.ids->items : nullptr, events.cols());
@@ -63,19 +64,27 @@ DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form
   model.also_seen = detail::cut_to(events, with.validation);
   model.keep_seen = with.keep_seen;
   if (const TimedEvents* all = with.timed) {
-    if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries()) model.events = *all;
+    if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries())
+      model.events = *all;
   }
-  if (with.disliked != nullptr && with.disliked->entries() > 0) model.disliked = detail::cut_to(events, with.disliked);
+  if (with.disliked != nullptr && with.disliked->entries() > 0)
+    model.disliked = detail::cut_to(events, with.disliked);
   detail::check(model);
   return model;
 }
 
-/// The same for a `DrGnn`, a `Desmil` or a `Popularity` that you have made yourself. Other events than its own would
-/// change its scores, and are refused.
+/// The same for a `DrGnn`, a `Desmil` or a `Popularity` that you have made yourself. Other events than its
+/// own would change its scores, and are refused.
 template <class M>
-requires detail::FreezesAlone<M> TrainedModel freeze(M&& model, const Csr& events, const FreezeOptions& with = {}) {
-  const Csr own = requires { model.ignores_repeats; } ? events.without_repeats() : events;
-  detail::require(model.was_trained_on(own), "freeze: these are not the events that the model was trained on; pass more as `validation`");
+requires detail::FreezesAlone<M> TrainedModel freeze(M&& model, const Csr& events,
+                                                     const FreezeOptions& with = {}) {
+  const Csr own = requires {
+    model.ignores_repeats;
+  }
+  ? events.without_repeats() : events;
+  detail::require(
+      model.was_trained_on(own),
+      "freeze: these are not the events that the model was trained on; pass more as `validation`");
   return freeze(model.settings(), model.freeze(), own, with);
 }
 

@@ -9,8 +9,6 @@
 #include "drrec/serve/detail/bound_scorer.hpp"
 #include "drrec/serve/diversity.hpp"
 
-
-
 namespace drrec {
 
 /// An unknown ID in `allow` or `deny` does no harm.
@@ -43,15 +41,16 @@ struct Recommendations {
   bool operator==(const Recommendations&) const = default;
 };
 
-/// Answers queries with a trained model. Unless it was lent a back end, any number of threads may call it at once.
+/// Answers queries with a trained model. Unless it was lent a back end, any number of threads may call it at
+/// once.
 class Recommender {
  public:
 #ifdef DRREC_COMPILED_SERVING
   explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1})
       : model_(std::move(model)), scorer_(detail::new_compiled_scorer(model_, options)) {}
 #else
-  /// On the CPU. Each call runs on its caller's thread, unless `options` asks for more. It is a template so that only
-  /// a program that uses it compiles the library's encoders.
+  /// On the CPU. Each call runs on its caller's thread, unless `options` asks for more. It is a template so
+  /// that only a program that uses it compiles the library's encoders.
   template <std::same_as<Cpu> B = Cpu>
   explicit Recommender(TrainedModel model, const CpuOptions& options = {.threads = 1})
       : Recommender(std::move(model), options, built_in_encoders<B>()) {}
@@ -101,7 +100,8 @@ class Recommender {
     Queries queries = Queries::over(model_.items());
     std::vector<std::vector<std::string>> unknown(histories.size());
     for (const auto& history : histories)
-      add_history(queries, detail::numbers_of(model_.ids.items, history, &unknown[queries.size()]), keeps_seen(request));
+      add_history(queries, detail::numbers_of(model_.ids.items, history, &unknown[queries.size()]),
+                  keeps_seen(request));
     std::vector<Recommendations> answers = for_queries(queries, request);
     for (Index q = 0; q < queries.size(); ++q) answers[q].unknown_items = std::move(unknown[q]);
     return answers;
@@ -109,10 +109,12 @@ class Recommender {
 
   /// For queries that you have put together, such as histories with weights. They say what is left out, so
   /// `Request::keep_seen` has no effect.
-  [[nodiscard]] DRREC_COLD std::vector<Recommendations> for_queries(const Queries& queries, const Request& request = {}) const {
+  [[nodiscard]] DRREC_COLD std::vector<Recommendations> for_queries(const Queries& queries,
+                                                                    const Request& request = {}) const {
     const Diversity diversity(model_, request.diversity, request.names);
     std::vector<Recommendations> answers = named(diversity.choose(
-        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads), request.k));
+        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads),
+        request.k));
     for (Index q = 0; q < queries.size(); ++q) answers[q].popular = queries.is_cold(q);
     return answers;
   }
@@ -123,12 +125,14 @@ class Recommender {
   }
 
   /// The same for several items, which is much faster than one at a time.
-  [[nodiscard]] std::vector<Recommendations> similar_to_each(const std::vector<std::string>& items, const Request& request = {}) const {
+  [[nodiscard]] std::vector<Recommendations> similar_to_each(const std::vector<std::string>& items,
+                                                             const Request& request = {}) const {
     std::vector<std::string> unknown;
     const std::vector<Index> numbers = detail::numbers_of(model_.ids.items, items, &unknown);
     if (!unknown.empty()) detail::fail("the model has no item ", strings::shown(unknown.front()));
     const Diversity diversity(model_, request.diversity, request.names);
-    return named(diversity.choose(similar(numbers, diversity.candidates(request.k), filter_of(request)), request.k));
+    return named(
+        diversity.choose(similar(numbers, diversity.candidates(request.k), filter_of(request)), request.k));
   }
 
   /// By numbers, as `evaluate` asks.
@@ -161,7 +165,8 @@ class Recommender {
     std::vector<Recommendations> answers(lists.items.rows());
     const double* score = lists.scores.data();
     for (Index q = 0; q < lists.items.rows(); ++q) {
-      for (const Index item : lists.items.row(q)) answers[q].items.push_back({std::string(model_.ids.items.id(item)), *score++});
+      for (const Index item : lists.items.row(q))
+        answers[q].items.push_back({std::string(model_.ids.items.id(item)), *score++});
     }
     return answers;
   }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "drrec/models/built_in_encoders.hpp"
 #include "drrec/forms/prior.hpp"
+#include "drrec/models/built_in_encoders.hpp"
 #include "drrec/serve/trained_model.hpp"
 
 namespace drrec {
@@ -22,7 +22,8 @@ class Scorer {
  public:
   /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
   Scorer(B& backend, const TrainedModel& model, const Encoders<B>& encoders = built_in_encoders<B>())
-      : Scorer(backend, model.settings(), (detail::check(model), model.form()), model.users(), model.item_counts, encoders) {}
+      : Scorer(backend, model.settings(), (detail::check(model), model.form()), model.users(),
+               model.item_counts, encoders) {}
 
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
@@ -35,14 +36,16 @@ class Scorer {
     const auto only = chosen(filter);
     const std::vector<Index>* subset = only ? &*only : nullptr;
     if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
-    Rankings lists = parts_.size() == 1 && parts_[0].vectors ? parts_[0].vectors->recommend(backend, queries, k, subset)
-            : detail::CombinedRanker<B>(backend, parts_, queries).rank(k, subset);
+    Rankings lists = parts_.size() == 1 && parts_[0].vectors
+                         ? parts_[0].vectors->recommend(backend, queries, k, subset)
+                         : detail::CombinedRanker<B>(backend, parts_, queries).rank(k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
   /// For each of `items`, the k others whose served vectors have the largest cosine with its own. If the
   /// model ranks with item-to-item rows and no vectors, they are the best k for a history of that item alone.
-  DRREC_COLD Rankings similar(B& backend, Span<const Index> items, Index k, const ItemFilter& filter = {}) const {
+  DRREC_COLD Rankings similar(B& backend, Span<const Index> items, Index k,
+                              const ItemFilter& filter = {}) const {
     Queries alone = Queries::over(this->items());
     for (const Index& item : items) alone.add(no_index, {&item, 1});
     bool has_vectors = false, has_rows = false;
@@ -63,13 +66,15 @@ class Scorer {
       : name_(settings["model"].text()), popularity_(std::move(item_counts)) {
     for (const FormPart& part : detail::parts_of(settings, form)) {
       if (part.weight == 0 || (form.parts.empty() && form.tensors.all().empty())) continue;
-      Part& served = parts_.emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
+      Part& served =
+          parts_.emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
       if (part.form->kind == FormKind::vectors) {
         served.vectors.reset(new detail::VectorsScorer<B>(backend, part, popularity_.counts()));
       } else if (part.form->kind == FormKind::encoder) {
         served.vectors.reset(new detail::EncoderScorer<B>(backend, part, popularity_.counts(), encoders));
       } else {
-        served.sparse = std::make_unique<detail::SparseScorer>(part.settings, *part.form, users, popularity_.counts());
+        served.sparse =
+            std::make_unique<detail::SparseScorer>(part.settings, *part.form, users, popularity_.counts());
       }
     }
   }
@@ -87,8 +92,8 @@ class Scorer {
 
   [[nodiscard]] Index items() const { return static_cast<Index>(popularity_.counts().size()); }
 
-  /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a combination, exclusions
-  /// would change the scores.
+  /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a combination,
+  /// exclusions would change the scores.
   [[nodiscard]] bool folds_into_rows(const ItemFilter& filter, Index queries) const {
     return parts_.size() <= 1 && !filter.allow && !filter.deny.empty() &&
            std::ssize(filter.deny) * queries <= items();

@@ -27,7 +27,7 @@ class TrainedModel {
   std::vector<Index> item_counts;
 
   NamedValues validation;  ///< What it scored on validation data, such as "ndcg@20". It may be empty.
-  NamedValues notes;       ///< Values of your own. The file and an update keep them, and serving ignores them.
+  NamedValues notes;  ///< Values of your own. The file and an update keep them, and serving ignores them.
 
   /// An empty model, to assign to.
   TrainedModel() = default;
@@ -37,12 +37,12 @@ class TrainedModel {
 
   [[nodiscard]] Index users() const { return histories.rows(); }  ///< Their number.
   [[nodiscard]] Index items() const { return histories.cols(); }  ///< Their number.
-  [[nodiscard]] Index dim() const { return form_.dim(); }         ///< The vectors' width, or 0 if there are none.
+  [[nodiscard]] Index dim() const { return form_.dim(); }  ///< The vectors' width, or 0 if there are none.
   [[nodiscard]] const Settings& settings() const { return settings_; }  ///< The model's name and options.
   [[nodiscard]] const Form& form() const { return form_; }              ///< How it scores items.
 
-  /// Changes an option that only serving reads, such as `popularity_penalty`, in the model and in each of its parts
-  /// that has it. Returns false if none has.
+  /// Changes an option that only serving reads, such as `popularity_penalty`, in the model and in each of its
+  /// parts that has it. Returns false if none has.
   DRREC_COLD bool set_option(std::string_view name, const Value& value) {
     bool found = false;
     const auto set_in = [&](Settings& settings) {

@@ -54,9 +54,12 @@ Hooks hooks_of(Pointer callback) {
   static_assert(
       HasOnFinish<C> || !requires { &C::on_finish; }, "on_finish must take a const FitResult&");
   Hooks hooks;
-  if constexpr (HasOnStart<C>) hooks.on_start = [callback](const FitOptions& options) { callback->on_start(options); };
-  if constexpr (HasOnEpoch<C>) hooks.on_epoch = [callback](const EpochReport& report) { return goes_on(*callback, report); };
-  if constexpr (HasOnFinish<C>) hooks.on_finish = [callback](const FitResult& result) { callback->on_finish(result); };
+  if constexpr (HasOnStart<C>)
+    hooks.on_start = [callback](const FitOptions& options) { callback->on_start(options); };
+  if constexpr (HasOnEpoch<C>)
+    hooks.on_epoch = [callback](const EpochReport& report) { return goes_on(*callback, report); };
+  if constexpr (HasOnFinish<C>)
+    hooks.on_finish = [callback](const FitResult& result) { callback->on_finish(result); };
   if constexpr (KeepsState<C>) {
     hooks.restore = [callback](const FitState& fit) { callback->restore(fit); };
     hooks.store = [callback](const FitState& fit, bool ending) { callback->store(fit, ending); };

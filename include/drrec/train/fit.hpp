@@ -80,7 +80,8 @@ class Fit {
       tell(&Hooks::store, state, over());
       if (over()) check_epoch();
       bool going_on = true;
-      for (const Hooks& callback : callbacks) going_on = (!callback.on_epoch || callback.on_epoch(result_.history.back())) && going_on;
+      for (const Hooks& callback : callbacks)
+        going_on = (!callback.on_epoch || callback.on_epoch(result_.history.back())) && going_on;
       if (ranks_.any(!going_on) && !over()) {
         tell(&Hooks::store, state, true);
         result_.stop = StopReason::callback;
@@ -119,7 +120,7 @@ class Fit {
     return state;
   }
 
-   private:
+ private:
   void copy_state(StateCopy<B> copy) {
     model_.visit_state(copy);
     best_.visit_state(copy, model_);
@@ -164,7 +165,8 @@ class Fit {
       if (s % 8 != 0) continue;
       report.loss += step.loss() / sampled;
       for (const auto& [name, value] : step.metrics) {
-        if (name != nullptr) report.set_metric(name, report.metrics.number_or(name, 0) + value.value() / sampled);
+        if (name != nullptr)
+          report.set_metric(name, report.metrics.number_or(name, 0) + value.value() / sampled);
       }
     }
     if (holding && (done == 0 || (std::isfinite(report.loss) && report.loss < progress_.least_loss))) {

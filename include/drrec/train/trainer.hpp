@@ -34,7 +34,9 @@ class Trainer {
  public:
   /// `backend` must outlive it.
   template <Backend B>
-  Trainer(B& backend, Registry<B> models) : bound_(std::make_shared<BoundTo<B>>(backend, std::move(models))), on_host_(std::same_as<typename B::Space, Host>) {}
+  Trainer(B& backend, Registry<B> models)
+      : bound_(std::make_shared<BoundTo<B>>(backend, std::move(models))),
+        on_host_(std::same_as<typename B::Space, Host>) {}
 
   /// The descriptions of the registry's models.
   [[nodiscard]] const Descriptions& models() const { return bound_->models(); }
@@ -74,7 +76,8 @@ class Trainer {
         const Csr& events = job.data.events;
         const Form form = model->freeze();
         detail::check(form, events.rows(), events.cols());
-        return Scorer<B>(backend, job.settings, form, events.rows(), job.data.ranks.sums(events.column_counts()), registry.encoders())
+        return Scorer<B>(backend, job.settings, form, events.rows(),
+                         job.data.ranks.sums(events.column_counts()), registry.encoders())
             .recommend(backend, queries, k);
       };
       if (job.start != nullptr) model->start_from(*job.start);

@@ -71,7 +71,7 @@ class Update {
     }
     histories_ = for_family(events_.all);
     result_.model = freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
-               {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
+                           {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
     result_.model.validation = model_.validation;
     result_.model.notes = model_.notes;
     return std::move(result_);
@@ -134,8 +134,10 @@ class Update {
     // A file may lack an option that was added after it was written.
     Settings settings = trainer_.models().resolve(model.name, stored).settings;
     if (!model.has_epochs) {
-      TrainingData data{histories_, &events_.all, family_, [this](double done) { tell(done); }, {}, form.parts};
-      for (FormPart& part : data.parts) part.form = std::make_shared<Form>(updated(part.settings, *part.form));
+      TrainingData data{histories_, &events_.all, family_, [this](double done) { tell(done); },
+                        {},         form.parts};
+      for (FormPart& part : data.parts)
+        part.form = std::make_shared<Form>(updated(part.settings, *part.form));
       return trainer_.fit({settings, data}).form;
     }
     require<OptionError>(model.can_start_warm || options_.epochs.has_value(), model.title,
@@ -172,7 +174,8 @@ class Update {
     const FitOptions fit{.epochs = epochs,
                          .on_progress = [&](double share) { tell((done + share) / epochs); }};
     Fitted fitted = trainer_.fit({settings, {events, &timed, family_}, fit, {{hooks}}, start});
-    require<Interrupted>(fitted.result->stop != StopReason::callback, "interrupted before the model was updated");
+    require<Interrupted>(fitted.result->stop != StopReason::callback,
+                         "interrupted before the model was updated");
     require(fitted.result->stop != StopReason::diverged, "the update's training diverged; lower `lr`");
     result_.epochs = std::max(result_.epochs, epochs);
     return std::move(fitted.form);

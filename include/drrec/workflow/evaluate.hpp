@@ -13,14 +13,17 @@ namespace detail {
 
 class EvaluateCommand : Command {
  public:
-  EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request) : Command(own), request_(request) {
-    Inputs files = inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
+  EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request)
+      : Command(own), request_(request) {
+    Inputs files =
+        inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
     if (request.lists) files.emplace_back("`lists`", *request.lists);
     require_outputs({{"`per_user`", request.per_user, a_table_of_users}}, files);
   }
 
   DRREC_COLD workflow::Result of_model(TrainedModel saved) {
-    require<OptionError>(!request_.lists && !request_.train && !request_.valid, "`lists`, `train` and `valid` do not go with a model");
+    require<OptionError>(!request_.lists && !request_.train && !request_.valid,
+                         "`lists`, `train` and `valid` do not go with a model");
     const Recommender server = session.trainer.serve(changed(std::move(saved), request_.changes));
     const TrainedModel& model = server.model();
     if (family_of(model, models) == Family::sequence) family_ = Family::sequence;
@@ -35,7 +38,8 @@ class EvaluateCommand : Command {
   /// With no training data, each test event is truth and the catalogue is not known.
   DRREC_COLD workflow::Result of_lists() {
     require<OptionError>(request_.lists.has_value(), "evaluate needs a model, or `lists`");
-    require<OptionError>(!request_.valid_in_history && !request_.changes.popularity_penalty, "`valid_in_history` and `popularity_penalty` do not go with `lists`");
+    require<OptionError>(!request_.valid_in_history && !request_.changes.popularity_penalty,
+                         "`valid_in_history` and `popularity_penalty` do not go with `lists`");
     const bool has_train(request_.train);
     require<OptionError>(has_train || !request_.valid, "`valid` needs `train`");
     read_by(request_.reading, family_);
@@ -67,12 +71,12 @@ class EvaluateCommand : Command {
 
  private:
   /// Another tool's lists, in the shape of a model.
-struct GivenLists {
-  Csr lists;
-  [[nodiscard]] Rankings recommend(const Queries& /*queries*/, Index /*k*/) const { return {lists, {}}; }
-};
+  struct GivenLists {
+    Csr lists;
+    [[nodiscard]] Rankings recommend(const Queries& /*queries*/, Index /*k*/) const { return {lists, {}}; }
+  };
 
-[[nodiscard]] HoldoutOptions sampled(HoldoutOptions rule) const {
+  [[nodiscard]] HoldoutOptions sampled(HoldoutOptions rule) const {
     rule.most_users = request_.eval_users;
     rule.seed = request_.seed;
     return rule;
@@ -116,7 +120,8 @@ struct GivenLists {
     return finish();
   }
 
-  DRREC_COLD void write_per_user(const std::string& path, const Evaluation& scores, const Holdout& test) const {
+  DRREC_COLD void write_per_user(const std::string& path, const Evaluation& scores,
+                                 const Holdout& test) const {
     AtomicFile file(path);
     file.write("user\ttruth");
     for (const Index k : request_.k) {

@@ -17,7 +17,7 @@ namespace drrec::workflow {
 /// Says how a log was read, and what it holds.
 DRREC_COLD inline Result inspect(const Session& session, const InspectRequest& request) {
   constexpr std::array<std::pair<const char*, double>, 7> quantiles{
-    {{"min", 0}, {"p25", 0.25}, {"median", 0.5}, {"p75", 0.75}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}}};
+      {{"min", 0}, {"p25", 0.25}, {"median", 0.5}, {"p75", 0.75}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}}};
   detail::Command command(session);
   command.read_by(request.reading, Family::graph);
   Ids ids;
@@ -42,25 +42,36 @@ DRREC_COLD inline Result inspect(const Session& session, const InspectRequest& r
 /// Splits a log into training, validation and test events, and measures the shift between them.
 DRREC_COLD inline Split split(const Session& session, const SplitRequest& request) {
   using detail::a_split_part, strings::sentence;
-  constexpr std::array<std::pair<Part, const char*>, 3> named_parts{{{Part::train, "train"}, {Part::valid, "valid"}, {Part::test, "test"}}};
+  constexpr std::array<std::pair<Part, const char*>, 3> named_parts{
+      {{Part::train, "train"}, {Part::valid, "valid"}, {Part::test, "test"}}};
   detail::Command command(session);
   const Shift shift = request.shift.value_or(request.at ? Shift::timeline : Shift::random);
-  detail::require<OptionError>(!request.at || shift == Shift::timeline, "`at` is the cut of `shift = timeline`, and has no meaning for ", name_of(shift));
-  const std::string replaced = !request.out ? "" : detail::require_output_folder(*request.out,
-      {{"train.tsv", a_split_part}, {"valid.tsv", a_split_part}, {"test.tsv", a_split_part}}, command.inputs({{"its input", &request.log}}));
+  detail::require<OptionError>(!request.at || shift == Shift::timeline,
+                               "`at` is the cut of `shift = timeline`, and has no meaning for ",
+                               name_of(shift));
+  const std::string replaced =
+      !request.out
+          ? ""
+          : detail::require_output_folder(
+                *request.out,
+                {{"train.tsv", a_split_part}, {"valid.tsv", a_split_part}, {"test.tsv", a_split_part}},
+                command.inputs({{"its input", &request.log}}));
   Json& summary = command.summary = {{"shift", name_of(shift)}, {"seed", request.seed}};
   command.read_by(request.reading, request.family);
   Ids ids;
   Log log = command.read_training(request.log, ids);
-  const SplitOptions options{command.shift_for(shift, log), request.family == Family::sequence, request.seed, request.at, command.progress("splitting")};
+  const SplitOptions options{command.shift_for(shift, log), request.family == Family::sequence, request.seed,
+                             request.at, command.progress("splitting")};
   std::vector<Part> parts = split_log(log, options);
   for (const auto& [part, name] : named_parts) {
-    detail::require(std::ranges::find(parts, part) != parts.end(), command.log_name, ": the ", name_of(shift), " shift leaves no event for ", name,
+    detail::require(std::ranges::find(parts, part) != parts.end(), command.log_name, ": the ", name_of(shift),
+                    " shift leaves no event for ", name,
                     "; use a log with more events for each user and item, or another `shift`");
   }
   if (log.disliked.entries() > 0)
-    command.warn("the parts hold no rows below `min_rating`, so a model of them may recommend what a user rated low; "
-      "train on the log itself to leave that out");
+    command.warn(
+        "the parts hold no rows below `min_rating`, so a model of them may recommend what a user rated low; "
+        "train on the log itself to leave that out");
 
   std::optional<FileSet> files;
   if (request.out) files.emplace(*request.out);
@@ -72,11 +83,15 @@ DRREC_COLD inline Split split(const Session& session, const SplitRequest& reques
     command.progress("writing the parts")((written += events.size()) / log.size());
   }
   if (files) files->commit();
-  if (!replaced.empty()) command.note("replaced ", replaced, " in ", strings::printable(request.out.value_or("")));
-  const auto json = [](const ShiftSize& size) { return Json{{"total_variation", size.total_variation}, {"kl_divergence", size.kl_divergence}}; };
+  if (!replaced.empty())
+    command.note("replaced ", replaced, " in ", strings::printable(request.out.value_or("")));
+  const auto json = [](const ShiftSize& size) {
+    return Json{{"total_variation", size.total_variation}, {"kl_divergence", size.kl_divergence}};
+  };
   summary.update(json(shift_size(log, parts)));
   summary["random"] = json(chance_shift_size(log, parts, options));
-  if (shift == Shift::leave_one_out) command.note("to test on the very next item, as papers do, give `valid_in_history` beside `test`");
+  if (shift == Shift::leave_one_out)
+    command.note("to test on the very next item, as papers do, give `valid_in_history` beside `test`");
   return {command.finish(), std::move(ids), std::move(log), std::move(parts)};
 }
 

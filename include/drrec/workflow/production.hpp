@@ -14,17 +14,21 @@
 namespace drrec::workflow {
 
 /// The model, having also learned from the new events. `out` may be the file that the model came from.
-DRREC_COLD inline Trained update(const Session& session, const TrainedModel& model, const UpdateRequest& request) {
+DRREC_COLD inline Trained update(const Session& session, const TrainedModel& model,
+                                 const UpdateRequest& request) {
   detail::Command command(session);
-  detail::require_outputs({{"`out`", request.out, detail::a_model}}, command.inputs({{"`events`", &request.events}}));
+  detail::require_outputs({{"`out`", request.out, detail::a_model}},
+                          command.inputs({{"`events`", &request.events}}));
   command.read_by(request.reading, detail::family_of(model, command.models));
   Ids ids = model.ids;
   const Log log = command.read_later(request.events, ids, true);
   if (session.on_training) session.on_training();
-  UpdateResult result = update_model(session.trainer, model, log, ids, {request.epochs, request.lr, command.progress("updating")});
+  UpdateResult result = update_model(session.trainer, model, log, ids,
+                                     {request.epochs, request.lr, command.progress("updating")});
   const char* rule = "a pair that the model knows counts as a duplicate";
   if (log.size() > 0 && log.times.empty() && !model.events.times.empty())
-    command.warn("these events have no times, so they get the model's latest, and ", rule, "; check `time_column`");
+    command.warn("these events have no times, so they get the model's latest, and ", rule,
+                 "; check `time_column`");
   if (model.events.times.empty() && result.duplicates > 0)
     command.warn("the model holds no times, so ", rule, "; to count repeats, train anew on a log with times");
   if (result.events > 0 && result.epochs == 0 && (request.epochs || request.lr))
@@ -33,16 +37,22 @@ DRREC_COLD inline Trained update(const Session& session, const TrainedModel& mod
     save_model(*request.out, result.model);
     command.summary["out"] = strings::json_text(*request.out);
   }
-  command.summary.update({{"new_users", result.new_users}, {"new_items", result.new_items}, {"events", result.events},
-          {"duplicates", result.duplicates}, {"users", result.model.users()}, {"items", result.model.items()},
-          {"epochs", result.epochs}, {"total_seconds", command.clock.seconds()}});
+  command.summary.update({{"new_users", result.new_users},
+                          {"new_items", result.new_items},
+                          {"events", result.events},
+                          {"duplicates", result.duplicates},
+                          {"users", result.model.users()},
+                          {"items", result.model.items()},
+                          {"epochs", result.epochs},
+                          {"total_seconds", command.clock.seconds()}});
   return {command.finish(), std::move(result.model)};
 }
 
 /// Says how far new events are from those that the model was trained on.
 DRREC_COLD inline Drifted drift(const Session& session, TrainedModel saved, const DriftRequest& request) {
   detail::Command command(session);
-  detail::require_outputs({{"`report`", request.report, detail::a_report}}, command.inputs({{"`events`", &request.events}}));
+  detail::require_outputs({{"`report`", request.report, detail::a_report}},
+                          command.inputs({{"`events`", &request.events}}));
   const Recommender server = session.trainer.serve(std::move(saved));
   const TrainedModel& model = server.model();
   command.read_by(request.reading, detail::family_of(model, command.models));
@@ -50,36 +60,62 @@ DRREC_COLD inline Drifted drift(const Session& session, TrainedModel saved, cons
   const Log log = command.read_later(request.events, ids, false);
   const ItemNames* names = command.names_for(ids.items);
   const bool by_week = request.by_week || request.report;
-  const Drift found = measure_drift(server, model, log, {request.least_shift, by_week, request.eval_users, request.seed, command.progress("ranking")});
-  if ((log.times.empty() || model.events.times.empty()) && 2 * found.metrics.number_or("seen_pairs", 0) > found.events)
-    command.warn("most of these pairs are known to the model, and without times, old events cannot be told from new ones; give only the new ones");
+  const Drift found = measure_drift(
+      server, model, log,
+      {request.least_shift, by_week, request.eval_users, request.seed, command.progress("ranking")});
+  if ((log.times.empty() || model.events.times.empty()) &&
+      2 * found.metrics.number_or("seen_pairs", 0) > found.events)
+    command.warn(
+        "most of these pairs are known to the model, and without times, old events cannot be told from new "
+        "ones; give only the new ones");
 
   const auto json = [](const DriftMeasures& m) {
-    return Json{{"drifted", m.drifted}, {"total_variation", m.total_variation}, {"by_chance", m.by_chance}, {"new_user_share", m.new_user_share},
-          {"new_item_share", m.new_item_share}, {"events", m.events}, {"users", m.users}, {"items", m.items}, {"accuracy", m.accuracy}, {"test", json_of(m.metrics)}};
+    return Json{{"drifted", m.drifted},
+                {"total_variation", m.total_variation},
+                {"by_chance", m.by_chance},
+                {"new_user_share", m.new_user_share},
+                {"new_item_share", m.new_item_share},
+                {"events", m.events},
+                {"users", m.users},
+                {"items", m.items},
+                {"accuracy", m.accuracy},
+                {"test", json_of(m.metrics)}};
   };
   Json& summary = command.summary;
   summary.update(json(found));
-  summary.update({{"metric", found.metric}, {"validation", detail::or_null(found.validation)}, {"duplicates", found.duplicates}, {"verdict", found.verdict}, {"advice", found.advice}});
+  summary.update({{"metric", found.metric},
+                  {"validation", detail::or_null(found.validation)},
+                  {"duplicates", found.duplicates},
+                  {"verdict", found.verdict},
+                  {"advice", found.advice}});
   for (const auto& [key, changes] : {std::pair("risen", &found.risen), {"fallen", &found.fallen}}) {
     summary[key] = Json::array();
     for (const ItemChange& change : *changes)
-      summary[key].emplace_back(command.item_json(ids.items.id(change.item))).update({{"before", change.before}, {"after", change.after}});
+      summary[key]
+          .emplace_back(command.item_json(ids.items.id(change.item)))
+          .update({{"before", change.before}, {"after", change.after}});
   }
-  for (const DriftPeriod& period : found.periods) summary["weeks"].emplace_back(json(period.measures))["start"] = format_time(period.start);
+  for (const DriftPeriod& period : found.periods)
+    summary["weeks"].emplace_back(json(period.measures))["start"] = format_time(period.start);
   std::string report = by_week ? drift_html(found, ids.items, names) : "";
-  if (request.report && log.times.empty()) command.warn("these events have no times, so the report has no weeks");
+  if (request.report && log.times.empty())
+    command.warn("these events have no times, so the report has no weeks");
   if (request.report && command.attempt([&] { write_file(*request.report, report); }))
     command.note("wrote the report to ", strings::printable(*request.report));
   return {command.finish(), std::move(ids), std::move(report)};
 }
 
 /// Writes a model's vectors and IDs, as `export_model` does.
-DRREC_COLD inline Result export_files(const Session& session, TrainedModel saved, const ExportRequest& request, const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+DRREC_COLD inline Result export_files(const Session& session, TrainedModel saved,
+                                      const ExportRequest& request,
+                                      const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   using detail::a_list_of_ids, detail::an_array;
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);
-  std::vector<std::pair<const char*, detail::FileKind>> files{{export_names[0], an_array}, {export_names[1], an_array}, {export_names[2], a_list_of_ids}, {export_names[3], a_list_of_ids}};
+  std::vector<std::pair<const char*, detail::FileKind>> files{{export_names[0], an_array},
+                                                              {export_names[1], an_array},
+                                                              {export_names[2], a_list_of_ids},
+                                                              {export_names[3], a_list_of_ids}};
   if (request.seen) files.emplace_back(seen_name, detail::a_table_of_seen_items);
   const std::string replaced = detail::require_output_folder(request.out, files, command.inputs({}));
   const Index width = export_model(request.out, model, {{request.threads}, request.seen}, encoders);
@@ -87,7 +123,7 @@ DRREC_COLD inline Result export_files(const Session& session, TrainedModel saved
   for (const FormPart& part : model.form().parts) {
     if (part.form.get() != &model.form().with_vectors() || model.form().parts.size() == 1) continue;
     command.warn("these are the vectors of ", strings::printable(command.models.label(part.settings).title),
-         ", which is only one part of the model; alone they may rank worse than the model does");
+                 ", which is only one part of the model; alone they may rank worse than the model does");
   }
   command.summary = {{"users", model.users()}, {"items", model.items()}, {"width", width}};
   return command.finish();

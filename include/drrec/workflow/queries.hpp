@@ -10,8 +10,8 @@
 #include "drrec/serve/freeze.hpp"
 #include "drrec/workflow/detail/command.hpp"
 
-/// The commands that ask a model for lists and for reasons. They add files and warnings to what a `Recommender` and an
-/// `Explainer` do.
+/// The commands that ask a model for lists and for reasons. They add files and warnings to what a
+/// `Recommender` and an `Explainer` do.
 namespace drrec {
 namespace detail {
 
@@ -20,47 +20,64 @@ DRREC_COLD inline void require_known(const TrainedModel& model, const std::strin
   const IdMap& known = is_user ? model.ids.users : model.ids.items;
   const char* noun = is_user ? "user" : "item";
   if (known.find(id) != no_index) return;
-  fail("the model has no ", noun, ' ', shown(id), is_user ? "; for someone who was not in training, pass their items with `history`" : "; it knows only those of its training data",
+  fail("the model has no ", noun, ' ', shown(id),
+       is_user ? "; for someone who was not in training, pass their items with `history`"
+               : "; it knows only those of its training data",
        Command::near_miss(known, {id}, noun));
 }
 
 class ListCommand : Command {
  public:
-  DRREC_COLD ListCommand(const workflow::Session& own, TrainedModel model, const workflow::ListRequest& request, const workflow::ModelChanges& changes)
-      : Command(own), server_(session.trainer.serve(changed(std::move(model), changes))), owners_(request.ids) {
-    require<OptionError>(request.allow != "-" || request.deny != "-", "standard input can be read only once; name a file for `allow` or `deny`");
+  DRREC_COLD ListCommand(const workflow::Session& own, TrainedModel model,
+                         const workflow::ListRequest& request, const workflow::ModelChanges& changes)
+      : Command(own),
+        server_(session.trainer.serve(changed(std::move(model), changes))),
+        owners_(request.ids) {
+    require<OptionError>(request.allow != "-" || request.deny != "-",
+                         "standard input can be read only once; name a file for `allow` or `deny`");
     lists_ = {.k = request.k, .diversity = request.diversity, .names = names_for(model_.ids.items)};
     if (request.allow) {
       lists_.allow = read_items(*request.allow);
-      require(!lists_.allow->empty(), *request.allow, ": it names no item of the model, so every list would be empty; check `allow`");
+      require(!lists_.allow->empty(), *request.allow,
+              ": it names no item of the model, so every list would be empty; check `allow`");
     }
     if (request.deny) lists_.deny = read_items(*request.deny);
   }
 
   DRREC_COLD workflow::Result similar(const workflow::ListRequest& request, const workflow::ListSink& sink) {
     name_owners(request, false);
-    in_batches(sink, [&](Index first, Index count) { return server_.similar_to_each(some_owners(first, count), lists_); });
+    in_batches(sink, [&](Index first, Index count) {
+      return server_.similar_to_each(some_owners(first, count), lists_);
+    });
     return finish();
   }
 
-  DRREC_COLD workflow::Result recommend(const workflow::RecommendRequest& request, const workflow::ListSink& sink) {
+  DRREC_COLD workflow::Result recommend(const workflow::RecommendRequest& request,
+                                        const workflow::ListSink& sink) {
     require<OptionError>(!request.valid_in_history || request.test, "`valid_in_history` needs `test`");
     lists_.popular_for_unknown = request.popular_for_unknown;
     if (request.test || request.histories) {
       read_by(request.reading, request.histories ? Family::sequence : family_of(model_, models));
       const Queries all = request.test ? test_users(request) : users_of(request.histories);
-      in_batches(sink, [&](Index first, Index count) { return server_.for_queries(all.slice(first, count), lists_); });
+      in_batches(sink, [&](Index first, Index count) {
+        return server_.for_queries(all.slice(first, count), lists_);
+      });
     } else if (!request.history.empty()) {
       owners_ = {"-"};
-      in_batches(sink, [&](Index /*first*/, Index /*count*/) { return server_.for_histories({request.history}, lists_); });
+      in_batches(sink, [&](Index /*first*/, Index /*count*/) {
+        return server_.for_histories({request.history}, lists_);
+      });
     } else {
       name_owners(request, true);
-      in_batches(sink, [&](Index first, Index count) { return server_.for_users(some_owners(first, count), lists_); });
+      in_batches(sink, [&](Index first, Index count) {
+        return server_.for_users(some_owners(first, count), lists_);
+      });
     }
     if (!cold_.empty() && !request.history.empty()) {
       warn("the history has no known item, so these are the popular items; the scores are their counts");
     } else if (!cold_.empty()) {
-      warn("popular items, with their counts as scores, for ", counted(std::ssize(cold_), "user"), " with no known item, such as ", shown(owners_[cold_.front()]));
+      warn("popular items, with their counts as scores, for ", counted(std::ssize(cold_), "user"),
+           " with no known item, such as ", shown(owners_[cold_.front()]));
     }
     return finish();
   }
@@ -70,16 +87,19 @@ class ListCommand : Command {
   DRREC_COLD std::vector<std::string> read_items(const std::string& path) {
     const IdMap& items = model_.ids.items;
     std::vector<std::string> known, unknown;
-    for (std::string& id : read_ids(path)) (items.find(id) != no_index ? known : unknown).push_back(std::move(id));
+    for (std::string& id : read_ids(path))
+      (items.find(id) != no_index ? known : unknown).push_back(std::move(id));
     // A row of a CSV file must not pass for an unknown ID, or a deny list would deny nothing.
     for (const std::string& id : unknown) {
       const std::string_view first = std::string_view(id).substr(0, id.find_first_of(",;"));
       const bool quoted = first.size() > 2 && first.starts_with('"') && first.ends_with('"');
-      require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ", shown(id), " is an item and more columns; keep one item on each line");
+      require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
+              shown(id), " is an item and more columns; keep one item on each line");
     }
     if (!unknown.empty())
-      warn(printable(path), ": the model does not know ", unknown.size(), " of its ", known.size() + unknown.size(), " IDs, such as ", shown(unknown.front()),
-         "; the file should have one item on each line", near_miss(items, unknown, "item"));
+      warn(printable(path), ": the model does not know ", unknown.size(), " of its ",
+           known.size() + unknown.size(), " IDs, such as ", shown(unknown.front()),
+           "; the file should have one item on each line", near_miss(items, unknown, "item"));
     return known;
   }
 
@@ -91,11 +111,14 @@ class ListCommand : Command {
     for (Index n = 0; request.all && n < all.size(); ++n) owners_.emplace_back(all.id(n));
   }
 
-  [[nodiscard]] std::vector<std::string> some_owners(Index first, Index count) const { return {owners_.begin() + first, owners_.begin() + first + count}; }
+  [[nodiscard]] std::vector<std::string> some_owners(Index first, Index count) const {
+    return {owners_.begin() + first, owners_.begin() + first + count};
+  }
 
   DRREC_COLD Queries test_users(const workflow::RecommendRequest& request) {
     Ids ids = model_.ids;
-    const Holdout test(model_.histories, histories(read_held_out(request.test, ids)), test_options(model_, request.valid_in_history));
+    const Holdout test(model_.histories, histories(read_held_out(request.test, ids)),
+                       test_options(model_, request.valid_in_history));
     for (const Index user : test.users()) owners_.emplace_back(ids.users.id(user));
     return test.queries();
   }
@@ -105,8 +128,10 @@ class ListCommand : Command {
     Ids ids{{}, model_.ids.items};
     const Log log = read_held_out(source, ids, true);
     const TimedEvents events = timed_histories(log);
-    const std::vector<double> half_lives = events.times.empty() ? std::vector{no_decay} : half_lives_of(model_);
-    if (half_lives.front() != half_lives.back()) warn("the model's parts have different half-lives, and these histories are weighted by the shortest");
+    const std::vector<double> half_lives =
+        events.times.empty() ? std::vector{no_decay} : half_lives_of(model_);
+    if (half_lives.front() != half_lives.back())
+      warn("the model's parts have different half-lives, and these histories are weighted by the shortest");
     const std::vector<float> weights = event_weights(events, {half_lives.front()});
     const Csr shape(model_.items(), std::vector<Index>(Size{log.user_count} + 1), std::vector<Index>());
     const Csr known = cut_to(shape, &events.items), disliked = cut_to(shape, &log.disliked);
@@ -121,13 +146,17 @@ class ListCommand : Command {
       if (events.items.columns()[e] < model_.items()) queries.weights.push_back(weights[e]);
     }
     if (ids.items.size() > model_.items())
-      warn("left out ", counted(ids.items.size() - model_.items(), "item"), " that the model does not know, such as ", shown(ids.items.id(model_.items())));
+      warn("left out ", counted(ids.items.size() - model_.items(), "item"),
+           " that the model does not know, such as ", shown(ids.items.id(model_.items())));
     return queries;
   }
 
   /// Makes few lists at a time, so that memory stays small however many there are.
-  DRREC_COLD void in_batches(const workflow::ListSink& sink, const std::function<std::vector<Recommendations>(Index first, Index count)>& lists_of) {
-    const Index ranked = Diversity(model_, lists_.diversity, lists_.names).candidates(lists_.k), count = to_index("lists", std::ssize(owners_));
+  DRREC_COLD void in_batches(
+      const workflow::ListSink& sink,
+      const std::function<std::vector<Recommendations>(Index first, Index count)>& lists_of) {
+    const Index ranked = Diversity(model_, lists_.diversity, lists_.names).candidates(lists_.k),
+                count = to_index("lists", std::ssize(owners_));
     const Index at_once = std::clamp((1 << 20) / std::clamp(model_.items(), 1, std::max(ranked, 1)), 1, 8192);
     for (Index first = 0; first < count;) {
       progress("ranking")(1.0 * first / count);
@@ -151,30 +180,39 @@ class ListCommand : Command {
 namespace workflow {
 
 /// Gives `sink` the best items for each user that the request names.
-inline Result recommend(const Session& session, TrainedModel model, const RecommendRequest& request, const ListSink& sink) {
+inline Result recommend(const Session& session, TrainedModel model, const RecommendRequest& request,
+                        const ListSink& sink) {
   return detail::ListCommand(session, std::move(model), request, request.changes).recommend(request, sink);
 }
 
 /// Gives `sink` the items most like each that the request names.
-inline Result similar(const Session& session, TrainedModel model, const ListRequest& request, const ListSink& sink) {
+inline Result similar(const Session& session, TrainedModel model, const ListRequest& request,
+                      const ListSink& sink) {
   return detail::ListCommand(session, std::move(model), request, {}).similar(request, sink);
 }
 
-/// Says which items of a history gave an item its score. For an encoder of your own, pass your `Registry<Cpu>`'s.
-DRREC_COLD inline Result explain(const Session& session, TrainedModel saved, const ExplainRequest& request, const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+/// Says which items of a history gave an item its score. For an encoder of your own, pass your
+/// `Registry<Cpu>`'s.
+DRREC_COLD inline Result explain(const Session& session, TrainedModel saved, const ExplainRequest& request,
+                                 const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);
   command.names_for(model.ids.items);
   detail::require_known(model, request.item, false);
   if (request.user) detail::require_known(model, *request.user, true);
   const Explainer explainer(model, encoders);
-  const Explanation why = request.user ? explainer.for_user(*request.user, request.item) : explainer.for_history(request.history, request.item);
+  const Explanation why = request.user ? explainer.for_user(*request.user, request.item)
+                                       : explainer.for_history(request.history, request.item);
   command.warn_of_unknown(model, why.unknown_items);
   if (why.popular) command.warn("the history has no known item, so the score is the item's number of events");
   if (why.left_out) command.note("lists leave this item out, because it was picked before or rated too low");
   Json& summary = command.summary = command.item_json(request.item);
-  summary.update({{"score", why.score}, {"remainder", why.remainder}, {"interest", detail::or_null(why.interest)}, {"left_out", why.left_out},
-          {"popular", why.popular}, {"because", Json::array()}});
+  summary.update({{"score", why.score},
+                  {"remainder", why.remainder},
+                  {"interest", detail::or_null(why.interest)},
+                  {"left_out", why.left_out},
+                  {"popular", why.popular},
+                  {"because", Json::array()}});
   for (const Reason& reason : why.because) {
     Json& entry = summary["because"].emplace_back(command.item_json(reason.item));
     entry["contribution"] = reason.contribution;

@@ -8,8 +8,8 @@
 #include "drrec/serve/recommender.hpp"
 #include "drrec/workflow/session.hpp"
 
-/// What each command is asked to do. A member is the program's flag of the same name, which docs/cli.md describes. One that
-/// is empty was not given.
+/// What each command is asked to do. A member is the program's flag of the same name, which docs/cli.md
+/// describes. One that is empty was not given.
 namespace drrec::workflow {
 
 /// For `inspect`.
@@ -31,24 +31,24 @@ struct SplitRequest {
 
 /// For `train`.
 struct TrainRequest {
-  std::string model = {};                      ///< The name of a model or a preset.
-  Settings settings = {};                      ///< Its options.
-  LogSource train = {};                        ///< The events to train on.
-  LogSource valid = {};                        ///< For stopping early.
-  LogSource test = {};                         ///< Only scored at the end.
-  ReadOptions reading = {};                    ///< How to read the three.
-  std::optional<Shift> shift = {};             ///< How to hold out data, with neither `valid` nor `epochs`.
-  std::optional<Family> family = {};           ///< For a model of either.
-  std::optional<bool> keep_seen = {};          ///< Whether lists keep seen items. By default the model decides.
-  bool valid_in_history = false;               ///< In the test, a history ends with its validation events.
-  std::optional<Index> epochs = {};            ///< Exactly this many, or with `valid` at most.
-  std::optional<Index> eval_every = {};        ///< The epochs between validations.
-  std::optional<Index> patience = {};          ///< Stop after this many validations with no gain.
-  Index eval_users = 20000;                    ///< The most users that validation ranks.
-  std::vector<Index> k = {20};                 ///< The list lengths to score.
-  std::uint64_t seed = 1;                      ///< Of all random choices.
-  std::optional<std::string> out = {};         ///< Where to save the model.
-  std::optional<std::string> report = {};      ///< Where to write an HTML report.
+  std::string model = {};                  ///< The name of a model or a preset.
+  Settings settings = {};                  ///< Its options.
+  LogSource train = {};                    ///< The events to train on.
+  LogSource valid = {};                    ///< For stopping early.
+  LogSource test = {};                     ///< Only scored at the end.
+  ReadOptions reading = {};                ///< How to read the three.
+  std::optional<Shift> shift = {};         ///< How to hold out data, with neither `valid` nor `epochs`.
+  std::optional<Family> family = {};       ///< For a model of either.
+  std::optional<bool> keep_seen = {};      ///< Whether lists keep seen items. By default the model decides.
+  bool valid_in_history = false;           ///< In the test, a history ends with its validation events.
+  std::optional<Index> epochs = {};        ///< Exactly this many, or with `valid` at most.
+  std::optional<Index> eval_every = {};    ///< The epochs between validations.
+  std::optional<Index> patience = {};      ///< Stop after this many validations with no gain.
+  Index eval_users = 20000;                ///< The most users that validation ranks.
+  std::vector<Index> k = {20};             ///< The list lengths to score.
+  std::uint64_t seed = 1;                  ///< Of all random choices.
+  std::optional<std::string> out = {};     ///< Where to save the model.
+  std::optional<std::string> report = {};  ///< Where to write an HTML report.
   std::optional<std::string> checkpoint = {};  ///< Where to keep the state of training.
   bool resume = false;                         ///< Go on from the checkpoint, if there is one.
 };
@@ -71,7 +71,8 @@ struct SearchRequest {
   Index eval_users = 20000;              ///< The most users that validation ranks.
   std::vector<Index> k = {20};           ///< The list lengths to score.
   std::uint64_t seed = 1;                ///< Of all random choices.
-  std::optional<std::string> out = {};   ///< A folder for the model, its configuration, the trials and the report.
+  std::optional<std::string> out =
+      {};  ///< A folder for the model, its configuration, the trials and the report.
 };
 
 /// What a call may change of a saved model. What is empty stays as it was trained.
@@ -92,8 +93,8 @@ struct EvaluateRequest {
   std::uint64_t seed = 1;                                ///< Of the sample.
   std::optional<std::string> per_user = {};              ///< Where to write each user's metrics.
   std::optional<std::string> lists = {};                 ///< For `evaluate_lists`: their file.
-  LogSource train = {};                                  ///< For lists: it gives the catalogue and the seen items.
-  LogSource valid = {};                                  ///< For lists: its items count as seen too.
+  LogSource train = {};  ///< For lists: it gives the catalogue and the seen items.
+  LogSource valid = {};  ///< For lists: its items count as seen too.
 };
 
 /// For `similar`, and a part of a `RecommendRequest`.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sstream>
-#include <iomanip>
 #include <algorithm>
 #include <filesystem>
+#include <iomanip>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -47,17 +47,26 @@ DRREC_COLD inline std::string as_tsv(const Json& rows) {
 class SearchCommand : Command {
  public:
   /// Checks the request, and reads all files, so that a fault in either does not cost a search.
-  DRREC_COLD SearchCommand(const workflow::Session& own, const workflow::SearchRequest& request) : Command(own), request_(request) {
-    require<OptionError>(!request.valid_in_history || (request.valid && request.test), "`valid_in_history` needs `valid` and `test`");
+  DRREC_COLD SearchCommand(const workflow::Session& own, const workflow::SearchRequest& request)
+      : Command(own), request_(request) {
+    require<OptionError>(!request.valid_in_history || (request.valid && request.test),
+                         "`valid_in_history` needs `valid` and `test`");
     require<OptionError>(!request.dim || !request.max_dim, "`dim` fixes the width, so leave out `max_dim`");
     std::optional<Family> family = request.family;
     for (const std::string& name : request.models) {
       if (models[name].family) family = models[name].family_for(family);
     }
-    family_ = family.value_or(request.shift == Shift::user_group || request.shift == Shift::leave_one_out ? Family::sequence : Family::graph);
+    family_ = family.value_or(request.shift == Shift::user_group || request.shift == Shift::leave_one_out
+                                  ? Family::sequence
+                                  : Family::graph);
     if (request.valid && request.shift) warn("`shift` cuts no validation data, since there is `valid`");
     if (request.out) {
-      replaced_ = require_output_folder(*request.out, {{model_name, a_model}, {config_name, a_config}, {trials_name, a_table_of_trials}, {report_name, a_report}},
+      replaced_ = require_output_folder(
+          *request.out,
+          {{model_name, a_model},
+           {config_name, a_config},
+           {trials_name, a_table_of_trials},
+           {report_name, a_report}},
           inputs({{"the log", &request.log}, {"`valid`", &request.valid}, {"`test`", &request.test}}));
     }
     read_by(request.reading, family_);
@@ -65,7 +74,8 @@ class SearchCommand : Command {
     findings_.data = log_name;
     if (request.valid) valid_ = histories(read_held_out(request.valid, ids_));
     valid_name_ = log_name;
-    if (request.test) test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.
+    if (request.test)
+      test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.
     findings_.names = names_for(ids_.items);
   }
 
@@ -74,7 +84,10 @@ class SearchCommand : Command {
     AutoResult result = auto_fit(session.trainer, log_, ids_, options());
     bool stopped = interrupted();
     if (request_.valid) describe(valid_name_, result.validation, family_);
-    summary.update({{"winner", label(result, result.winner).name}, {"settings", label(result, result.winner).text()}, {"config", config(result)}, {"on_whole_log", result.whole}});
+    summary.update({{"winner", label(result, result.winner).name},
+                    {"settings", label(result, result.winner).text()},
+                    {"config", config(result)},
+                    {"on_whole_log", result.whole}});
     summary["baseline"]["model"] = label(result, AutoResult::baseline).name;
     summary["simple"]["model"] = label(result, result.simple).name;
     findings_.contenders = compare(result, result.validation, "valid");
@@ -103,7 +116,9 @@ class SearchCommand : Command {
   static constexpr const char *model_name = "model.safetensors", *config_name = "config.json",
                               *trials_name = "trials.tsv", *report_name = "report.html";
 
-  [[nodiscard]] Label label(const AutoResult& result, Index trial) const { return models.label(result.trials[trial].settings); }
+  [[nodiscard]] Label label(const AutoResult& result, Index trial) const {
+    return models.label(result.trials[trial].settings);
+  }
 
   DRREC_COLD AutoOptions options() {
     AutoOptions options{.family = family_,
@@ -123,9 +138,10 @@ class SearchCommand : Command {
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
       const Label own = models.label(trial.settings);
       std::ostringstream line;
-      line << std::setw(4) << fixed(clock.seconds(), 0) << " s  trial " << std::setw(2) << number++ << "  " << fixed(trial.figure.value_or(0), 4)
-           << "  " << own.name << "  " << own.text();
-      if (trial.end != TrialEnd::finished) line << "; " << trial_end_names.at(static_cast<std::size_t>(trial.end));
+      line << std::setw(4) << fixed(clock.seconds(), 0) << " s  trial " << std::setw(2) << number++ << "  "
+           << fixed(trial.figure.value_or(0), 4) << "  " << own.name << "  " << own.text();
+      if (trial.end != TrialEnd::finished)
+        line << "; " << trial_end_names.at(static_cast<std::size_t>(trial.end));
       note(line.str());
     };
     require_memory(session, search_baseline(models, options), histories(log_));
@@ -133,9 +149,10 @@ class SearchCommand : Command {
     return options;
   }
 
-  /// Scores the winner, the baseline, the best simple model and the reference, in that order, as they were validated
-  /// or for the test. One that there was no time to train is left out.
-  DRREC_COLD std::vector<Contender> compare(const AutoResult& result, const Holdout& holdout, const std::string& part) {
+  /// Scores the winner, the baseline, the best simple model and the reference, in that order, as they were
+  /// validated or for the test. One that there was no time to train is left out.
+  DRREC_COLD std::vector<Contender> compare(const AutoResult& result, const Holdout& holdout,
+                                            const std::string& part) {
     const bool tests = part == "test";
     const Index k = fit_defaults(family_, result.model.items()).k;
     std::vector<Index> ks = request_.k;
@@ -143,25 +160,34 @@ class SearchCommand : Command {
     std::vector<Contender> all;
     const auto add = [&](const TrainedModel& model, Index trial, const char* remark) {
       const std::string title = label(result, trial).title;
-      const auto is_tuned = [&](Index plain) { return trial != plain && title == label(result, plain).title; };
-      Evaluation scores = evaluate_at(session.trainer.serve(model), holdout, ks, 0, tests ? progress("ranking the test users") : nullptr);
+      const auto is_tuned = [&](Index plain) {
+        return trial != plain && title == label(result, plain).title;
+      };
+      Evaluation scores = evaluate_at(session.trainer.serve(model), holdout, ks, 0,
+                                      tests ? progress("ranking the test users") : nullptr);
       const Json metrics = json_of(scores.summary);
-      all.push_back(contender(sentence(is_tuned(0) || is_tuned(AutoResult::baseline) ? "Tuned " : "", title, remark), std::move(scores), k, result.trials[trial].history));
+      all.push_back(
+          contender(sentence(is_tuned(0) || is_tuned(AutoResult::baseline) ? "Tuned " : "", title, remark),
+                    std::move(scores), k, result.trials[trial].history));
       return metrics;
     };
     const TrainedModel& winner = tests ? result.model : result.validated;
     const Json won = add(winner, result.winner, "");
     summary[part] = won;
     if (!tests || result.baseline_model) {
-      summary["baseline"][part] = add(tests ? *result.baseline_model : result.validated_baseline, AutoResult::baseline,
-          result.trials[AutoResult::baseline].end != TrialEnd::finished ? " (cut short)" : " at its defaults");
+      summary["baseline"][part] =
+          add(tests ? *result.baseline_model : result.validated_baseline, AutoResult::baseline,
+              result.trials[AutoResult::baseline].end != TrialEnd::finished ? " (cut short)"
+                                                                            : " at its defaults");
     }
     if (result.simple == result.winner) {
       summary["simple"][part] = won;
     } else if (!tests || result.simple_model) {
-      summary["simple"][part] = add(tests ? *result.simple_model : result.validated_simple, result.simple, "");
+      summary["simple"][part] =
+          add(tests ? *result.simple_model : result.validated_simple, result.simple, "");
     }
-    summary[models.reference().name][part] = add(freeze(result.trials[0].settings, prior_form(), winner.histories), 0, "");
+    summary[models.reference().name][part] =
+        add(freeze(result.trials[0].settings, prior_form(), winner.histories), 0, "");
     if (result.simple == 0) all.pop_back();
     return all;
   }
@@ -174,7 +200,8 @@ class SearchCommand : Command {
     test_log_.disliked = {};
     test_log_.user_count = own.users.size();
     test_log_.item_count = own.items.size();
-    const Holdout holdout(model.histories, histories(test_log_), test_options(model, request_.valid_in_history));
+    const Holdout holdout(model.histories, histories(test_log_),
+                          test_options(model, request_.valid_in_history));
     describe(log_name, holdout, family_);
     std::vector<Contender> tested = compare(result, holdout, "test");
     findings_.on_test = result.baseline_model && result.simple_model && !holdout.repeats_validation();
@@ -188,11 +215,9 @@ class SearchCommand : Command {
     add(stopped, "The search was interrupted.");
     add(result.trials[AutoResult::baseline].end != TrialEnd::finished,
         "The baseline did not finish, so a gain over it may be overstated; a larger `budget_seconds` helps.");
-    add(!result.whole,
-        "The model was trained without the held-out events; its configuration trains on all.");
+    add(!result.whole, "The model was trained without the held-out events; its configuration trains on all.");
     add(result.cut_short, "The budget cut the last training a little short.");
-    add(request_.test && !result.baseline_model,
-        "There was no time to train the baseline for the test.");
+    add(request_.test && !result.baseline_model, "There was no time to train the baseline for the test.");
     const auto differs = [&](const Trial& trial) {
       return trial.figure && trial.figure != result.trials[0].figure;
     };
@@ -201,10 +226,12 @@ class SearchCommand : Command {
         "data.");
     const auto is_strong_and_simple = [&](const Trial& trial) {
       const Description& model = models.of(trial.settings);
-      return trial.figure && !model.has_epochs && &model != &models.reference() && &model != &models.combiner();
+      return trial.figure && !model.has_epochs && &model != &models.reference() &&
+             &model != &models.combiner();
     };
     add(request_.models.empty() && std::ranges::none_of(result.trials, is_strong_and_simple),
-        "No simple model but popularity was fitted, so the gain may be overstated; allow more `most_trials` or `budget_seconds`.");
+        "No simple model but popularity was fitted, so the gain may be overstated; allow more `most_trials` "
+        "or `budget_seconds`.");
     add(!request_.models.empty(),
         "Only the models in `models` were tried, so another simple model may do better.");
     const double repeats =
@@ -230,7 +257,8 @@ class SearchCommand : Command {
     for (const auto& [key, log] : {std::pair("train", &request_.log), {"valid", &request_.valid}}) {
       if (log->paths.empty() || std::ranges::count(log->paths, "-") > 0) continue;
       Json all;
-      for (const std::string& path : log->paths) all.push_back(json_text(std::filesystem::absolute(path).string()));
+      for (const std::string& path : log->paths)
+        all.push_back(json_text(std::filesystem::absolute(path).string()));
       config[key] = all.size() == 1 ? all[0] : all;
     }
     // Only the last epoch is then evaluated, so that is the one kept.
@@ -243,25 +271,40 @@ class SearchCommand : Command {
 
   DRREC_COLD void summarize(const AutoResult& result) {
     const Verdict verdict = verdict_of(findings_, models);
-    summary.update({{"verdict", verdict.headline}, {"robustness", verdict.robustness}, {"reasons", verdict.reasons}});
-    for (const auto& [key, rival] : {std::pair<const char*, std::size_t>("gain", 1), {"gain_over_simple", findings_.simple.value_or(0)}}) {
-      const Gain gain = gain_over(findings_.contenders.at(0), findings_.contenders.at(rival), findings_.watch);
-      summary[key] = {{"on", findings_.on_test ? "test" : "valid"}, {"mean", gain.mean}, {"low", gain.low}, {"high", gain.high}};
+    summary.update(
+        {{"verdict", verdict.headline}, {"robustness", verdict.robustness}, {"reasons", verdict.reasons}});
+    for (const auto& [key, rival] : {std::pair<const char*, std::size_t>("gain", 1),
+                                     {"gain_over_simple", findings_.simple.value_or(0)}}) {
+      const Gain gain =
+          gain_over(findings_.contenders.at(0), findings_.contenders.at(rival), findings_.watch);
+      summary[key] = {{"on", findings_.on_test ? "test" : "valid"},
+                      {"mean", gain.mean},
+                      {"low", gain.low},
+                      {"high", gain.high}};
     }
     for (const Finalist& one : result.finalists) {
       const Trial& trial = result.trials[one.trial];
-      summary["contenders"].push_back({{"model", label(result, one.trial).name}, {"trial", one.trial}, {"valid", trial.figure.value_or(0)},
-                                      {"training_seconds", trial.training_seconds}, {"query_seconds", one.query_seconds}, {"file_bytes", one.bytes}});
+      summary["contenders"].push_back({{"model", label(result, one.trial).name},
+                                       {"trial", one.trial},
+                                       {"valid", trial.figure.value_or(0)},
+                                       {"training_seconds", trial.training_seconds},
+                                       {"query_seconds", one.query_seconds},
+                                       {"file_bytes", one.bytes}});
     }
     for (const Trial& trial : result.trials) {
-      Json row{{"trial", &trial - result.trials.data()}, {"valid", or_null(trial.figure)}, {"ended", trial_end_names.at(static_cast<std::size_t>(trial.end))},
-          {"epochs", trial.history.size()}, {"best_epoch", trial.best_epoch}, {"seconds", trial.seconds}};
+      Json row{{"trial", &trial - result.trials.data()},
+               {"valid", or_null(trial.figure)},
+               {"ended", trial_end_names.at(static_cast<std::size_t>(trial.end))},
+               {"epochs", trial.history.size()},
+               {"best_epoch", trial.best_epoch},
+               {"seconds", trial.seconds}};
       row.update(config_of(models.label(trial.settings)));
       summary["trials"].push_back(std::move(row));
     }
   }
 
-  DRREC_COLD void write_files(const std::string& folder, const TrainedModel& model, const std::string& report) {
+  DRREC_COLD void write_files(const std::string& folder, const TrainedModel& model,
+                              const std::string& report) {
     FileSet files(folder);
     write_model(files.add(model_name), model);
     files.add(config_name).write(summary["config"].dump(2) + '\n');
@@ -269,7 +312,8 @@ class SearchCommand : Command {
     files.add(report_name).write(report);
     files.commit();
     if (!replaced_.empty()) note("replaced ", replaced_, " in ", printable(folder));
-    note("wrote the model, its configuration, the trials and ", printable((std::filesystem::path(folder) / report_name).string()));
+    note("wrote the model, its configuration, the trials and ",
+         printable((std::filesystem::path(folder) / report_name).string()));
   }
 
   const workflow::SearchRequest& request_;
@@ -285,8 +329,8 @@ class SearchCommand : Command {
 
 namespace workflow {
 
-/// Searches for the model that does best under a shift, compares it with its rivals, and reports why. This is the
-/// program's `auto`.
+/// Searches for the model that does best under a shift, compares it with its rivals, and reports why. This is
+/// the program's `auto`.
 inline Trained search(const Session& session, const SearchRequest& request) {
   return detail::SearchCommand(session, request).run();
 }

@@ -12,8 +12,8 @@
 #include "drrec/search/auto_options.hpp"
 #include "drrec/train/trainer.hpp"
 
-/// A call for each command of the program. It takes a `Session` and a request, and returns a result with its warnings.
-/// docs/workflow.md is its manual.
+/// A call for each command of the program. It takes a `Session` and a request, and returns a result with its
+/// warnings. docs/workflow.md is its manual.
 namespace drrec::workflow {
 
 using Json = nlohmann::ordered_json;  ///< The type of a summary.
@@ -25,9 +25,9 @@ struct LogSource {
   /// In place of those, anything that reads as `read_log` does, such as a call of `read_arrow`.
   std::function<LogFile(Ids&, const ReadOptions&)> read;
 
-  LogSource() = default;  ///< No log.
-  LogSource(const char* path) : paths{path} {}  ///< One file or folder.
-  LogSource(std::string path) : paths{std::move(path)} {}  ///< One file or folder.
+  LogSource() = default;                                                      ///< No log.
+  LogSource(const char* path) : paths{path} {}                                ///< One file or folder.
+  LogSource(std::string path) : paths{std::move(path)} {}                     ///< One file or folder.
   LogSource(std::vector<std::string> several) : paths(std::move(several)) {}  ///< Several, as one log.
 
   /// Whether there is a log.
@@ -42,15 +42,16 @@ struct Session {
   std::function<void(const std::string&)> on_warning = {};  ///< Each of the result's warnings, as it arises.
   /// Told now and then what is going on, and what share of that is done.
   std::function<void(const std::string& phase, double done)> on_progress = {};
-  /// Asked now and then. True ends a training with its best model so far, and any other work with `Interrupted`.
+  /// Asked now and then. True ends a training with its best model so far, and any other work with
+  /// `Interrupted`.
   std::function<bool()> interrupted = {};
   std::function<void()> on_training = {};  ///< Called once the inputs are read and checked.
   FitHooks hooks = {};                     ///< They see each fit of `train`.
   /// Told the summary at the end. If a file could not be written, the call throws after this.
   std::function<void(const Json&)> on_summary = {};
 
-  /// How messages write an option, given its name and any value. With none, or if it gives no text, the option
-  /// stays in backticks.
+  /// How messages write an option, given its name and any value. With none, or if it gives no text, the
+  /// option stays in backticks.
   std::function<std::string(const std::string& name, const std::string& value)> spell = {};
 
   std::shared_ptr<const ItemNames> names = {};  ///< To show beside the items' IDs.
@@ -66,15 +67,22 @@ struct Session {
 
 /// A message of the library, with each option that it names in backticks written as `spell` says.
 DRREC_COLD inline std::string respelled(std::string_view message, const decltype(Session::spell)& spell) {
-  const NamedValues in_requests{{"budget_seconds", "budget"}, {"most_trials", "trials"}, {"day_first", "dmy"}, {"month_first", "mdy"}, {"for_history", "history"}};
-  const auto word = [&](std::string_view own) { return in_requests.contains(own) ? in_requests[own].text() : std::string(own); };
+  const NamedValues in_requests{{"budget_seconds", "budget"},
+                                {"most_trials", "trials"},
+                                {"day_first", "dmy"},
+                                {"month_first", "mdy"},
+                                {"for_history", "history"}};
+  const auto word = [&](std::string_view own) {
+    return in_requests.contains(own) ? in_requests[own].text() : std::string(own);
+  };
   std::string text;
   for (std::size_t open = 0; spell && (open = message.find('`')) != std::string_view::npos;) {
     const std::size_t close = message.find('`', open + 1);
     if (close == std::string_view::npos) break;
     const std::string_view mention = message.substr(open + 1, close - open - 1);
     const std::size_t equals = std::min(mention.find(" = "), mention.size());
-    const std::string option = spell(word(mention.substr(0, equals)), word(mention.substr(std::min(equals + 3, mention.size()))));
+    const std::string option =
+        spell(word(mention.substr(0, equals)), word(mention.substr(std::min(equals + 3, mention.size()))));
     text.append(message.substr(0, option.empty() ? open + 1 : open)).append(option);
     message.remove_prefix((option.empty() ? open : close) + 1);
   }

@@ -23,13 +23,15 @@ inline std::string dashed(std::string name) {
 
 /// "3 users, 2 items, 5 events", for an object with those keys.
 inline std::string counts_text(const workflow::Json& counts) {
-  return sentence(counted(counts["users"], "user"), ", ", counted(counts["items"], "item"), ", ", counted(counts["events"], "event"));
+  return sentence(counted(counts["users"], "user"), ", ", counted(counts["items"], "item"), ", ",
+                  counted(counts["events"], "event"));
 }
 
 /// Options as a configuration has them.
 DRREC_COLD inline workflow::Json config_of(const NamedValues& options) {
   workflow::Json config = workflow::Json::object();
-  for (const auto& [name, value] : options) config[dashed(name)] = json_of(value.type() == Value::Type::text ? json_text(value.text()) : value);
+  for (const auto& [name, value] : options)
+    config[dashed(name)] = json_of(value.type() == Value::Type::text ? json_text(value.text()) : value);
   return config;
 }
 
@@ -42,7 +44,9 @@ DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions&
   const ModelFacts facts = facts_of(model, models);
   const Label label = models.label(model.settings());
   const auto text = [](const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); };
-  return {{"model", strings::json_text(label.name)}, {"title", strings::json_text(label.title)}, {"settings", strings::json_text(label.text())},
+  return {{"model", strings::json_text(label.name)},
+          {"title", strings::json_text(label.title)},
+          {"settings", strings::json_text(label.text())},
           {"family", name_of(facts.family)},
           {"users", facts.users},
           {"items", facts.items},
@@ -72,8 +76,13 @@ DRREC_COLD inline Json summary_of(const Description& model) {
                                 {"fixed", json_of(preset.fixed)}});
   }
   for (const Option& option : model.all_options()) {
-    Json& row = entry["options"].emplace_back(json_of(NamedValues{{"name", option.name}, {"flag", "--" + detail::dashed(option.name)}, {"default", option.value},
-           {"accepts", option.accepted()}, {"help", option.help}, {"is_duration", option.is_duration}}));
+    Json& row =
+        entry["options"].emplace_back(json_of(NamedValues{{"name", option.name},
+                                                          {"flag", "--" + detail::dashed(option.name)},
+                                                          {"default", option.value},
+                                                          {"accepts", option.accepted()},
+                                                          {"help", option.help},
+                                                          {"is_duration", option.is_duration}}));
     row["searched"] = Json::array();
     for (const double value : option.search) row["searched"].push_back(json_of(option.searched(value)));
   }

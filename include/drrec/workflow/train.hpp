@@ -21,19 +21,28 @@ namespace detail {
 class TrainCommand : Command {
  public:
   /// Checks the request, and reads all files, so that a fault in either does not cost a training run.
-  DRREC_COLD TrainCommand(const workflow::Session& own, const workflow::TrainRequest& request) : Command(own), request_(request) {
+  DRREC_COLD TrainCommand(const workflow::Session& own, const workflow::TrainRequest& request)
+      : Command(own), request_(request) {
     require<OptionError>(!request.resume || request.checkpoint, "`resume` needs a `checkpoint`");
-    require<OptionError>(!request.valid_in_history || (request.valid && request.test), "`valid_in_history` needs `valid` and `test`");
+    require<OptionError>(!request.valid_in_history || (request.valid && request.test),
+                         "`valid_in_history` needs `valid` and `test`");
     if (ranks().leads())
-      require_outputs({{"`out`", request.out, a_model}, {"`checkpoint`", request.checkpoint, a_checkpoint}, {"`report`", request.report, a_report}},
-                    inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}}));
+      require_outputs(
+          {{"`out`", request.out, a_model},
+           {"`checkpoint`", request.checkpoint, a_checkpoint},
+           {"`report`", request.report, a_report}},
+          inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}}));
     plan();
-    summary = {{"model", request.model}, {"device", session.trainer.on_host() ? "cpu" : "cuda"}, {"seed", request.seed}};
+    summary = {{"model", request.model},
+               {"device", session.trainer.on_host() ? "cpu" : "cuda"},
+               {"seed", request.seed}};
     read();
     names_ = names_for(ids_.items);
     const Csr& events = data_->whole().events;
     require_memory(session, plan_.settings, events);
-    summary.update({{"users", ranks().sum(events.rows())}, {"items", events.cols()}, {"events", ranks().sum(events.entries())}});
+    summary.update({{"users", ranks().sum(events.rows())},
+                    {"items", events.cols()},
+                    {"events", ranks().sum(events.entries())}});
     if (ranks().several()) summary["ranks"] = ranks().size();
     if (holds_out_) summary["shift"] = name_of(shift_);
   }
@@ -41,12 +50,14 @@ class TrainCommand : Command {
   DRREC_COLD workflow::Trained run() {
     if (session.on_training) session.on_training();
     TrainResult result = trained(request_.model, request_.settings, request_.checkpoint);
-    if (!result.whole) warn("interrupted: the best model so far is the one trained without the held-out events");
+    if (!result.whole)
+      warn("interrupted: the best model so far is the one trained without the held-out events");
     if (result.resumed_at > 0) {
       note("this run went on from epoch ", result.resumed_at, " of the checkpoint");
       summary["resumed_at"] = result.resumed_at;
     }
-    require(!result.fit || result.fit->best_epoch > 0, "training diverged before it had any trained model; lower `lr`");
+    require(!result.fit || result.fit->best_epoch > 0,
+            "training diverged before it had any trained model; lower `lr`");
     warn_of_flat_validation(result);
 
     // The model is saved before the test, which may be long.
@@ -62,7 +73,8 @@ class TrainCommand : Command {
     summarize(result);
     if (request_.report && is_sound) attempt([&] { write_findings(*request_.report, result, test); });
     summary["total_seconds"] = clock.seconds();
-    return {finish(!result.whole || (result.fit && result.fit->stop == StopReason::callback)), std::move(result.model)};
+    return {finish(!result.whole || (result.fit && result.fit->stop == StopReason::callback)),
+            std::move(result.model)};
   }
 
  private:
@@ -72,20 +84,25 @@ class TrainCommand : Command {
     Settings given = request_.settings;
     given.set("family", name_of(family_));
     plan_ = models.resolve(request_.model, given);
-    for (const PartRecipe& part : models.parts(plan_.settings)) plan_.keep_seen = plan_.keep_seen || models.of(part.settings).keep_seen;
+    for (const PartRecipe& part : models.parts(plan_.settings))
+      plan_.keep_seen = plan_.keep_seen || models.of(part.settings).keep_seen;
     plan_.keep_seen = request_.keep_seen.value_or(plan_.keep_seen);
-    holds_out_ = models.needs_validation(plan_.settings) && !request_.valid && !(request_.epochs && model_.has_epochs);
+    holds_out_ =
+        models.needs_validation(plan_.settings) && !request_.valid && !(request_.epochs && model_.has_epochs);
     if (request_.epochs && !model_.has_epochs) plan_.unused.emplace_back("epochs");
     if (request_.checkpoint && !model_.has_epochs) plan_.unused.emplace_back("checkpoint");
     if (request_.shift && !holds_out_) plan_.unused.emplace_back("shift");
     if (ranks().several()) {
       models.require_divisible(plan_.settings);
       if (holds_out_) require_divisible(shift_);
-      const std::string own = json_of(plan_.settings).dump() + config_of(table_of(request_).settings("")).dump();
-      require<OptionError>(std::ranges::equal(ranks().broadcast<char>(own, 0), own),
-        "the options differ from those of rank 0; give all ranks the same flags and configuration");
+      const std::string own =
+          json_of(plan_.settings).dump() + config_of(table_of(request_).settings("")).dump();
+      require<OptionError>(
+          std::ranges::equal(ranks().broadcast<char>(own, 0), own),
+          "the options differ from those of rank 0; give all ranks the same flags and configuration");
     }
-    for (const std::string& option : plan_.unused) warn('`', option, "` has no effect on ", request_.model, " with these settings");
+    for (const std::string& option : plan_.unused)
+      warn('`', option, "` has no effect on ", request_.model, " with these settings");
   }
 
   DRREC_COLD void read() {
@@ -95,31 +112,44 @@ class TrainCommand : Command {
     const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
     const std::string valid_name = log_name;
     const Csr test = request_.test ? histories(read_held_out(request_.test, ids_)) : Csr();
-    data_.emplace(log, &ids_, TrainingSetOptions{.family = family_, .validation = request_.valid ? &valid : nullptr,
-                                     .hold_out = holds_out_ ? std::optional(shift_for(shift_, log)) : std::nullopt,
-                                     .keep_seen = plan_.keep_seen, .eval_users = request_.eval_users, .seed = request_.seed,
-                                     .on_progress = progress("splitting"), .ranks = ranks()});
+    data_.emplace(
+        log, &ids_,
+        TrainingSetOptions{.family = family_,
+                           .validation = request_.valid ? &valid : nullptr,
+                           .hold_out = holds_out_ ? std::optional(shift_for(shift_, log)) : std::nullopt,
+                           .keep_seen = plan_.keep_seen,
+                           .eval_users = request_.eval_users,
+                           .seed = request_.seed,
+                           .on_progress = progress("splitting"),
+                           .ranks = ranks()});
     const Csr& events = data_->whole().events;
     if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
       note("a graph has each repeated pair once, which leaves ", edges, " edges");
     if (holds_out_) {
-      note("neither `valid` nor `epochs`: holding out ", ranks().sum(data_->part().also_seen.entries()), " events by the ", name_of(shift_),
-           " shift to choose ", model_.has_epochs ? "the number of epochs" : "what the parts leave open");
+      note("neither `valid` nor `epochs`: holding out ", ranks().sum(data_->part().also_seen.entries()),
+           " events by the ", name_of(shift_), " shift to choose ",
+           model_.has_epochs ? "the number of epochs" : "what the parts leave open");
       data_->require_reachable_validation();
       warn_of_unreachable("the held-out events", *data_->validation());
     }
     if (request_.valid) describe(valid_name, *data_->validation(), family_);
     if (!request_.test) return;
-    test_.emplace(events, test, HoldoutOptions{.keep_seen = plan_.keep_seen, .validation = &valid, .disliked = &log.disliked,
-                                 .validation_in_history = request_.valid_in_history, .ranks = &ranks()});
+    test_.emplace(events, test,
+                  HoldoutOptions{.keep_seen = plan_.keep_seen,
+                                 .validation = &valid,
+                                 .disliked = &log.disliked,
+                                 .validation_in_history = request_.valid_in_history,
+                                 .ranks = &ranks()});
     describe(log_name, *test_, family_);
   }
 
-  DRREC_COLD TrainResult trained(const std::string& name, const Settings& settings, const std::optional<std::string>& checkpoint = {}) {
+  DRREC_COLD TrainResult trained(const std::string& name, const Settings& settings,
+                                 const std::optional<std::string>& checkpoint = {}) {
     std::optional<CheckpointFile> file;
     if (checkpoint && model_.has_epochs) {
       const bool stored = std::filesystem::exists(*checkpoint);
-      if (stored && !request_.resume) warn("starting anew, over the checkpoint; `resume` would go on from it");
+      if (stored && !request_.resume)
+        warn("starting anew, over the checkpoint; `resume` would go on from it");
       if (!stored && request_.resume) note("there is no checkpoint yet: starting anew");
       file.emplace(*checkpoint, CheckpointOptions{.resume = request_.resume, .ranks = ranks()});
     }
@@ -132,14 +162,17 @@ class TrainCommand : Command {
     hooks.on_finish = [&](const FitResult& fit) {
       if (session.hooks.on_finish) session.hooks.on_finish(fit);
       if (fit.stop == StopReason::diverged && fit.best_epoch > 0)
-        warn("training diverged in epoch ", fit.epochs(), "; kept the model from epoch ", fit.best_epoch, "; lower `lr`");
+        warn("training diverged in epoch ", fit.epochs(), "; kept the model from epoch ", fit.best_epoch,
+             "; lower `lr`");
     };
     // An epoch that is about to end is finished, so that the checkpoint has it.
     const auto on_progress = [&](double done) {
-      require<Interrupted>(!interrupted() || epoch.seconds() * (1 - done) < 3 * done, "interrupted before the model was fitted");
+      require<Interrupted>(!interrupted() || epoch.seconds() * (1 - done) < 3 * done,
+                           "interrupted before the model was fitted");
       if (session.on_progress) session.on_progress(model_.has_epochs ? "this epoch" : "fitting", done);
     };
-    return train_model(session.trainer, name, *data_,
+    return train_model(
+        session.trainer, name, *data_,
         {.settings = settings,
          .epochs = model_.has_epochs ? request_.epochs : std::nullopt,
          .eval_every = request_.eval_every,
@@ -167,7 +200,8 @@ class TrainCommand : Command {
     const Stopwatch watch;
     const Recommender server = session.trainer.serve(result.model);
     const double preparing = watch.seconds();
-    Evaluation scores = evaluate_at(server, *test_, request_.k, request_.report ? fit_defaults(*data_).k : 0, progress("ranking the test users"));
+    Evaluation scores = evaluate_at(server, *test_, request_.k, request_.report ? fit_defaults(*data_).k : 0,
+                                    progress("ranking the test users"));
     scores.seconds += preparing;
     return scores;
   }
@@ -176,13 +210,18 @@ class TrainCommand : Command {
   DRREC_COLD void summarize(const TrainResult& result) {
     constexpr std::array stops{"epochs", "patience", "callback", "diverged"};
     const FitResult fit = result.fit.value_or(FitResult{});
-    summary.update({{"epochs", fit.epochs()}, {"best_epoch", fit.best_epoch}, {"stopped_by", stops.at(static_cast<std::size_t>(fit.stop))},
-                    {"step_seconds", fit.step_seconds.value_or(0)}, {"hsic_seconds", or_null(fit.hsic_seconds)},
+    summary.update({{"epochs", fit.epochs()},
+                    {"best_epoch", fit.best_epoch},
+                    {"stopped_by", stops.at(static_cast<std::size_t>(fit.stop))},
+                    {"step_seconds", fit.step_seconds.value_or(0)},
+                    {"hsic_seconds", or_null(fit.hsic_seconds)},
                     {"edge_addition_seconds", or_null(fit.edge_addition_seconds)}});
-    for (const auto& [key, history] : {std::pair("history", &fit.history), {"validated_history", &result.validated_history}}) {
+    for (const auto& [key, history] :
+         {std::pair("history", &fit.history), {"validated_history", &result.validated_history}}) {
       summary[key] = Json::array();
       for (const EpochReport& epoch : *history) {
-        Json& row = summary[key].emplace_back(json_of(NamedValues{{"epoch", epoch.epoch}, {"loss", epoch.loss}}));
+        Json& row =
+            summary[key].emplace_back(json_of(NamedValues{{"epoch", epoch.epoch}, {"loss", epoch.loss}}));
         row.update(json_of(epoch.metrics));
         if (epoch.validation) row["valid"] = *epoch.validation;
       }
@@ -214,10 +253,9 @@ class TrainCommand : Command {
 
   /// A robust model's baseline is the same settings without the robust parts, trained by the same rule.
   DRREC_COLD void write_findings(const std::string& path, const TrainResult& result,
-                      const std::optional<Evaluation>& test) {
+                                 const std::optional<Evaluation>& test) {
     const FitOptions monitor = fit_defaults(*data_);
-    Findings findings{
-        data_name_, &result.model, {}, monitor.watch, test && !test_->repeats_validation()};
+    Findings findings{data_name_, &result.model, {}, monitor.watch, test && !test_->repeats_validation()};
     const auto add = [&](const TrainResult& one, const std::optional<Evaluation>& on_test) {
       const std::string title = models.label(one.model.settings()).title;
       const auto& history =

@@ -12,7 +12,6 @@
 namespace drrec::detail {
 
 inline void require_divisible(Shift shift) {
-  
   require<OptionError>(
       shift != Shift::popularity && shift != Shift::user_group, "`shift = ", name_of(shift),
       "` needs the whole log on one rank; divide the log with drrec split and pass `valid`, or pass "
@@ -22,91 +21,94 @@ inline void require_divisible(Shift shift) {
 class DividedSplitter final : public Splitter {
  public:
   /// `places` has each event's number in the whole log.
-  DividedSplitter(Ranks ranks, std::vector<Index> places) : ranks_(std::move(ranks)), places_(std::move(places)) {}
+  DividedSplitter(Ranks ranks, std::vector<Index> places)
+      : ranks_(std::move(ranks)), places_(std::move(places)) {}
 
   /// The users are dealt out anew.
-  ValidationSplit hold_out(const Log& log, const Ids& ids, const SplitOptions& options, Ids& split_ids) const override {
-  require_log(log);
-  require(places_.size() == log.users.size(), "Log: a rank's share cannot be changed");
-  const std::vector<Part> parts = parts_of(log, options);
-  Dealer dealer(ranks_);
-  const auto dealt = [&](Part part) {
-    PlacedLog events{log, places_};
-    events.keep([&](Index e) { return parts[e] == part; });
-    return timed_histories(dealer.deal(std::move(events), ids.users, ids.items, split_ids));
-  };
-TimedEvents train = dealt(Part::train);
-  ValidationSplit split{std::move(train.items), dealt(Part::valid).items};
-  split.train_times = std::move(train.times);
-  split.train_weights = std::move(train.weights);
-  PlacedLog dislikes;
-  for (Index user = 0; user < log.disliked.rows(); ++user) {
-    for (const Index item : log.disliked.row(user)) {
-      dislikes.users.push_back(user);
-      dislikes.items.push_back(split_ids.items.find(ids.items.id(item)));
+  ValidationSplit hold_out(const Log& log, const Ids& ids, const SplitOptions& options,
+                           Ids& split_ids) const override {
+    require_log(log);
+    require(places_.size() == log.users.size(), "Log: a rank's share cannot be changed");
+    const std::vector<Part> parts = parts_of(log, options);
+    Dealer dealer(ranks_);
+    const auto dealt = [&](Part part) {
+      PlacedLog events{log, places_};
+      events.keep([&](Index e) { return parts[e] == part; });
+      return timed_histories(dealer.deal(std::move(events), ids.users, ids.items, split_ids));
+    };
+    TimedEvents train = dealt(Part::train);
+    ValidationSplit split{std::move(train.items), dealt(Part::valid).items};
+    split.train_times = std::move(train.times);
+    split.train_weights = std::move(train.weights);
+    PlacedLog dislikes;
+    for (Index user = 0; user < log.disliked.rows(); ++user) {
+      for (const Index item : log.disliked.row(user)) {
+        dislikes.users.push_back(user);
+        dislikes.items.push_back(split_ids.items.find(ids.items.id(item)));
+      }
     }
+    split.disliked = dealer.sets_of(std::move(dislikes), split_ids);
+    return split;
   }
-  split.disliked = dealer.sets_of(std::move(dislikes), split_ids);
-  return split;
-}
 
  private:
-/// In `split_pairs`, a user's pair with the largest key is never drawn, and the others go by their keys.
-[[nodiscard]] std::vector<Part> by_pairs(const Log& log, Shares shares, std::uint64_t seed) const {
-const std::vector<Index> first = first_of_pair(log);
-  const Random random(seed, Purpose::split);
-  const auto key_of = [&](Index e) { return std::bit_cast<Size>(random.uniform(places_[e])); };
-  std::vector<Size> largest(log.user_count, -1), keys;
-  Size pairs = 0;
-  for (Index e = 0; e < log.size(); ++e) {
-    if (first[e] != e) continue;
-    ++pairs;
-    const Size key = key_of(e), beaten = std::min(key, largest[log.users[e]]);
-    largest[log.users[e]] = std::max(key, largest[log.users[e]]);
-    if (beaten >= 0) keys.push_back(beaten);
+  /// In `split_pairs`, a user's pair with the largest key is never drawn, and the others go by their keys.
+  [[nodiscard]] std::vector<Part> by_pairs(const Log& log, Shares shares, std::uint64_t seed) const {
+    const std::vector<Index> first = first_of_pair(log);
+    const Random random(seed, Purpose::split);
+    const auto key_of = [&](Index e) { return std::bit_cast<Size>(random.uniform(places_[e])); };
+    std::vector<Size> largest(log.user_count, -1), keys;
+    Size pairs = 0;
+    for (Index e = 0; e < log.size(); ++e) {
+      if (first[e] != e) continue;
+      ++pairs;
+      const Size key = key_of(e), beaten = std::min(key, largest[log.users[e]]);
+      largest[log.users[e]] = std::max(key, largest[log.users[e]]);
+      if (beaten >= 0) keys.push_back(beaten);
+    }
+    std::ranges::sort(keys);
+    const Size wanted =
+        std::max<Size>(1, std::llround(shares.valid * static_cast<double>(ranks_.sum(pairs))));
+    const Size last = smallest_with(ranks_, keys, wanted);
+    std::vector<Part> parts(log.size());
+    for (Index e = 0; e < log.size(); ++e) {
+      const Size key = key_of(first[e]);
+      parts[e] = key <= last && key < largest[log.users[e]] ? Part::valid : Part::train;
+    }
+    return parts;
   }
-  std::ranges::sort(keys);
-  const Size wanted = std::max<Size>(1, std::llround(shares.valid * static_cast<double>(ranks_.sum(pairs))));
-  const Size last = smallest_with(ranks_, keys, wanted);
-  std::vector<Part> parts(log.size());
-  for (Index e = 0; e < log.size(); ++e) {
-    const Size key = key_of(first[e]);
-    parts[e] = key <= last && key < largest[log.users[e]] ? Part::valid : Part::train;
-  }
-  return parts;
-}
 
-[[nodiscard]] std::vector<Part> by_timeline(const Log& log, Shares shares) const {
-  require_times_for_timeline(!log.times.empty() || log.size() == 0);
-  const Size kept = Cuts(ranks_.sum<Size>(log.size()), shares).trained();
-  std::vector<Size> keys = log.times;
-  std::ranges::sort(keys);
-  const Time last_time = smallest_with(ranks_, keys, kept);
-  const Size earlier = ranks_.sum<Size>(std::ranges::lower_bound(keys, last_time) - keys.begin());
-  keys.clear();
-  for (Index e = 0; e < log.size(); ++e) {
-    if (log.times[e] == last_time) keys.push_back(places_[e]);
+  [[nodiscard]] std::vector<Part> by_timeline(const Log& log, Shares shares) const {
+    require_times_for_timeline(!log.times.empty() || log.size() == 0);
+    const Size kept = Cuts(ranks_.sum<Size>(log.size()), shares).trained();
+    std::vector<Size> keys = log.times;
+    std::ranges::sort(keys);
+    const Time last_time = smallest_with(ranks_, keys, kept);
+    const Size earlier = ranks_.sum<Size>(std::ranges::lower_bound(keys, last_time) - keys.begin());
+    keys.clear();
+    for (Index e = 0; e < log.size(); ++e) {
+      if (log.times[e] == last_time) keys.push_back(places_[e]);
+    }
+    std::ranges::sort(keys);
+    const std::pair last(last_time, smallest_with(ranks_, keys, kept - earlier));
+    std::vector<Part> parts(log.size());
+    for (Index e = 0; e < log.size(); ++e)
+      parts[e] = std::pair(log.times[e], Size{places_[e]}) <= last ? Part::train : Part::valid;
+    return parts;
   }
-  std::ranges::sort(keys);
-  const std::pair last(last_time, smallest_with(ranks_, keys, kept - earlier));
-  std::vector<Part> parts(log.size());
-  for (Index e = 0; e < log.size(); ++e)
-    parts[e] = std::pair(log.times[e], Size{places_[e]}) <= last ? Part::train : Part::valid;
-  return parts;
-}
 
-[[nodiscard]] std::vector<Part> parts_of(const Log& log, const SplitOptions& options) const {
-  require_divisible(options.shift);
-  const Shares shares{usual_validation_share, 0};
-  if (options.shift == Shift::timeline) return by_timeline(log, shares);
-  if (options.shift != Shift::random) return split_parts(log, options, false);
-  if (!options.by_user) return by_pairs(log, shares, options.seed);
-  const std::vector<Index> users = users_with_events(log);
-  std::vector<Part> parts(log.user_count);
-  const Run all = ranks_.run_of(std::ssize(users));
-  divide_at_random(users, shares, Random(options.seed, Purpose::split), parts, all.first, all.total);
-  return parts_of_events(parts, log.users);
-}
+  [[nodiscard]] std::vector<Part> parts_of(const Log& log, const SplitOptions& options) const {
+    require_divisible(options.shift);
+    const Shares shares{usual_validation_share, 0};
+    if (options.shift == Shift::timeline) return by_timeline(log, shares);
+    if (options.shift != Shift::random) return split_parts(log, options, false);
+    if (!options.by_user) return by_pairs(log, shares, options.seed);
+    const std::vector<Index> users = users_with_events(log);
+    std::vector<Part> parts(log.user_count);
+    const Run all = ranks_.run_of(std::ssize(users));
+    divide_at_random(users, shares, Random(options.seed, Purpose::split), parts, all.first, all.total);
+    return parts_of_events(parts, log.users);
+  }
 
   Ranks ranks_;
   std::vector<Index> places_;

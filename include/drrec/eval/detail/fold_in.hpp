@@ -10,7 +10,6 @@
 
 namespace drrec::detail {
 
-
 /// The share of an item's served vector in that of a user who was not in training. This is the whole rule.
 inline double fold_in_weight(double weight, double history_weight, double item_degree) {
   return weight / std::sqrt(history_weight * max(item_degree, 1.0));
@@ -58,11 +57,11 @@ struct MixRows {
   }
 };
 
-/// A vector for each query, from `served`, which has the users' rows above the items'. `item_weights` is empty
-/// if the events had no weights.
+/// A vector for each query, from `served`, which has the users' rows above the items'. `item_weights` is
+/// empty if the events had no weights.
 template <Backend B, std::floating_point T>
 DRREC_COLD Matrix<T, B> fold_in(B& backend, Span<const Index> item_degrees, Span<const float> item_weights,
-                     MatrixOn<const T, B> served, const Queries& queries) {
+                                MatrixOn<const T, B> served, const Queries& queries) {
   const auto items = static_cast<Index>(item_degrees.size());
   const Index users = served.rows() - items;
   require_queries(queries, items);
@@ -90,7 +89,8 @@ DRREC_COLD Matrix<T, B> fold_in(B& backend, Span<const Index> item_degrees, Span
   const Buffer<T, B> values(backend, weights);
   Matrix<T, B> vectors;
   vectors.resize(queries.size(), served.cols());
-  backend.for_each_row(Work<T>{queries.size(), served.cols(), pattern.offsets.data()}, MixRows<T>{pattern.view(), values.data(), served, vectors});
+  backend.for_each_row(Work<T>{queries.size(), served.cols(), pattern.offsets.data()},
+                       MixRows<T>{pattern.view(), values.data(), served, vectors});
   backend.synchronize();  // Before the pattern is freed.
   return vectors;
 }

@@ -24,7 +24,8 @@ DRREC_COLD inline void check(const Form& form, Index users, Index items) {
   for (const char* name : {"item_scores", "item_weights"}) {
     if (tensors.contains(name)) static_cast<void>(tensors.get<float>(name, {items}));
   }
-  require(form.vectors_per_query >= 1 && form.vectors_per_query <= (form.kind == FormKind::encoder ? 1024 : 1),
+  require(
+      form.vectors_per_query >= 1 && form.vectors_per_query <= (form.kind == FormKind::encoder ? 1024 : 1),
       "the model cannot have ", form.vectors_per_query, " vectors for a query");
   if (form.kind == FormKind::vectors) check_vectors(form, users, items);
   if (form.kind == FormKind::encoder) check_item_vectors(form, items);

@@ -11,10 +11,11 @@
 /// What the two forms with item vectors share.
 namespace drrec::detail {
 
-/// What is added to each item's score, for the settings `popularity_penalty` and `trend`. It is empty if nothing
-/// is. `weights` has each item's total event weight, or is empty.
+/// What is added to each item's score, for the settings `popularity_penalty` and `trend`. It is empty if
+/// nothing is. `weights` has each item's total event weight, or is empty.
 template <std::floating_point T = float>
-DRREC_COLD std::vector<T> item_bias(double penalty, double trend, Span<const Index> counts, Span<const float> weights) {
+DRREC_COLD std::vector<T> item_bias(double penalty, double trend, Span<const Index> counts,
+                                    Span<const float> weights) {
   require_between("popularity_penalty", penalty, -1e6, 1e6);
   require_between("trend", trend, -1e6, 1e6);
   const bool trends = trend != 0 && !weights.empty();
@@ -22,27 +23,29 @@ DRREC_COLD std::vector<T> item_bias(double penalty, double trend, Span<const Ind
   for (Size item = 0; item < std::ssize(bias); ++item) {
     bias[item] = static_cast<T>(-penalty * std::log(std::max(counts[item], 1)));
     if (trends)
-      bias[item] += static_cast<T>(trend * std::log((std::max(weights[item], 0.F) + 1.0) / (counts[item] + 1.0)));
+      bias[item] +=
+          static_cast<T>(trend * std::log((std::max(weights[item], 0.F) + 1.0) / (counts[item] + 1.0)));
   }
   return bias;
 }
 
 inline std::vector<float> item_bias(const FormPart& model, Span<const Index> counts) {
-  return item_bias(model.settings.number_or("popularity_penalty", 0), model.settings.number_or("trend", 0), counts,
-                   item_values(*model.form, "item_weights"));
+  return item_bias(model.settings.number_or("popularity_penalty", 0), model.settings.number_or("trend", 0),
+                   counts, item_values(*model.form, "item_weights"));
 }
 
 inline void check_item_vectors(const Form& form, Index items) {
   require(form.tensors.matrix("item_vectors", items).cols() > 0, "the model's vectors are empty");
 }
 
-/// Ranks items by their vectors, from its own copy of them in the back end's memory. Each form derives from it,
-/// and says what the queries' vectors are.
+/// Ranks items by their vectors, from its own copy of them in the back end's memory. Each form derives from
+/// it, and says what the queries' vectors are.
 template <Backend B>
 class ItemVectors {
  public:
   /// `above` has rows that are to lie just before the items'.
-  DRREC_COLD ItemVectors(B& backend, const FormPart& model, Span<const Index> counts, MatrixView<const float> above = {})
+  DRREC_COLD ItemVectors(B& backend, const FormPart& model, Span<const Index> counts,
+                         MatrixView<const float> above = {})
       : vectors_per_query_(model.form->vectors_per_query) {
     const MatrixView<const float> items = model.form->tensors.matrix("item_vectors");
     rows_.resize(above.rows() + items.rows(), items.cols());
@@ -88,23 +91,27 @@ struct VectorScores {
   MatrixView<const float> items;
   Scoring scoring;
 
-  explicit VectorScores(const Form& form) : items(form.tensors.matrix("item_vectors")), scoring(form.scoring) {}
+  explicit VectorScores(const Form& form)
+      : items(form.tensors.matrix("item_vectors")), scoring(form.scoring) {}
 
   [[nodiscard]] double score(const float* query, Index item) const {
     return scale_of(query) * scale_of(items.row(item)) * dot(query, items.row(item));
   }
 
-  /// Divides the score of `item`. `query` is a remainder plus the sum of the amounts of `mixture` times their items'
-  /// vectors.
+  /// Divides the score of `item`. `query` is a remainder plus the sum of the amounts of `mixture` times their
+  /// items' vectors.
   [[nodiscard]] ScoreShares divided(const float* query, ScoreShares mixture, Index item) const {
     const double scale = scale_of(query) * scale_of(items.row(item));
-    for (ScoreShares::Share& share : mixture.of_items) share.amount *= scale * dot(items.row(share.item), items.row(item));
+    for (ScoreShares::Share& share : mixture.of_items)
+      share.amount *= scale * dot(items.row(share.item), items.row(item));
     mixture.remainder = score(query, item) - mixture.of_history();
     return mixture;
   }
 
  private:
-  [[nodiscard]] double dot(const float* a, const float* b) const { return std::inner_product(a, a + items.cols(), b, 0.0); }
+  [[nodiscard]] double dot(const float* a, const float* b) const {
+    return std::inner_product(a, a + items.cols(), b, 0.0);
+  }
 
   /// What a dot product with this vector is multiplied by.
   [[nodiscard]] double scale_of(const float* vector) const {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <sstream>
-#include <iomanip>
 #include <array>
+#include <iomanip>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,7 +15,13 @@ namespace drrec {
 namespace detail {
 
 /// Each comes before any that it starts with.
-inline constexpr std::array<std::pair<std::string_view, Where::Test>, 6> where_operators{{{"!=", Where::Test::not_equal}, {"<=", Where::Test::at_most}, {">=", Where::Test::at_least}, {"=", Where::Test::equal}, {"<", Where::Test::less}, {">", Where::Test::greater}}};
+inline constexpr std::array<std::pair<std::string_view, Where::Test>, 6> where_operators{
+    {{"!=", Where::Test::not_equal},
+     {"<=", Where::Test::at_most},
+     {">=", Where::Test::at_least},
+     {"=", Where::Test::equal},
+     {"<", Where::Test::less},
+     {">", Where::Test::greater}}};
 
 }  // namespace detail
 
@@ -35,7 +41,7 @@ inline std::string where_text(const Where& where) {
 /// comma in it needs double quotes.
 inline Where parse_where(std::string_view text) {
   using Test = Where::Test;
-  
+
   const std::size_t at = std::min(text.find("!="), text.find_first_of("=<>"));
   for (const auto& [mark, test] : detail::where_operators) {
     if (at == 0 || at >= text.size() || !text.substr(at).starts_with(mark)) continue;

@@ -31,9 +31,10 @@ class CheckpointFile final : public detail::TrainingKeeper {
     return stored("settings").find("\"recall@") != std::string::npos;
   }
 
-  [[nodiscard]] DRREC_COLD detail::Hooks keeper(
-      const Csr& events, const std::map<std::string, std::string>& rule,
-      const std::optional<detail::FirstFit>& first, bool anew) const override {
+  [[nodiscard]] DRREC_COLD detail::Hooks keeper(const Csr& events,
+                                                const std::map<std::string, std::string>& rule,
+                                                const std::optional<detail::FirstFit>& first,
+                                                bool anew) const override {
     CheckpointOptions options = options_;
     options.resume = options.resume && !anew;
     options.settings.insert(rule.begin(), rule.end());

@@ -71,10 +71,12 @@ inline Index export_model(const std::filesystem::path& folder, const TrainedMode
   Queries everyone = Queries::over(model.items());
   for (Index user = 0; user < model.users(); ++user) add_user(everyone, model, user, true);
   const std::vector<float> items = scorer.vectors().catalogue().plain_items(cpu),
-      users = scorer.vectors().catalogue().plain_queries(cpu, scorer.vectors().query_vectors(cpu, everyone));
+                           users = scorer.vectors().catalogue().plain_queries(
+                               cpu, scorer.vectors().query_vectors(cpu, everyone));
   const Size width = std::ssize(items) / std::max(model.items(), 1);
   detail::Shape user_shape{model.users(), width};
-  if (part->form->kind == FormKind::encoder) user_shape.insert(user_shape.begin() + 1, part->form->vectors_per_query);
+  if (part->form->kind == FormKind::encoder)
+    user_shape.insert(user_shape.begin() + 1, part->form->vectors_per_query);
 
   FileSet files(folder);
   detail::write_npy(files.add(export_names[0]), items, {model.items(), width});

@@ -107,7 +107,8 @@ DRREC_COLD inline FileContents contents_of(const TrainedModel& model, const Rank
   require(ranks.sums(model.histories.column_counts()) == model.item_counts,
           "a model must be saved on the ranks that trained it; pass those to save_model");
   const Form& form = model.form();
-  NamedValues metadata{{"options", json_text_of(model.settings())}, {"keep_seen", Value(model.keep_seen).text()},
+  NamedValues metadata{{"options", json_text_of(model.settings())},
+                       {"keep_seen", Value(model.keep_seen).text()},
                        {"form", json_text_of(summary_of(form))}};
   if (!model.validation.empty()) metadata.set("validation_metrics", json_text_of(model.validation));
   if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
@@ -127,7 +128,7 @@ DRREC_COLD inline FileContents contents_of(const TrainedModel& model, const Rank
     const auto found = rows.find(name);
     return found != rows.end() ? std::optional(found->second) : std::nullopt;
   };
-  return {"model", metadata, std::move(data.tensors),  {ranks, own_rows}};
+  return {"model", metadata, std::move(data.tensors), {ranks, own_rows}};
 }
 
 }  // namespace detail

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/nn/dropout.hpp"
 #include "drrec/models/baselines/parts/backbone.hpp"
 #include "drrec/models/baselines/parts/node_graph.hpp"
 #include "drrec/models/baselines/parts/noise.hpp"
+#include "drrec/nn/dropout.hpp"
 
 namespace drrec::baselines {
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "drrec/graph/edge_batch.hpp"
+#include "drrec/models/baselines/parts/backbone.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/linear.hpp"
-#include "drrec/models/baselines/parts/backbone.hpp"
 
 namespace drrec::baselines {
 

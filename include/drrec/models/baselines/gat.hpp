@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/nn/activation.hpp"
-#include "drrec/nn/linear.hpp"
 #include "drrec/models/baselines/parts/backbone.hpp"
 #include "drrec/models/baselines/parts/node_graph.hpp"
+#include "drrec/nn/activation.hpp"
+#include "drrec/nn/linear.hpp"
 
 namespace drrec::baselines {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "drrec/nn/gru.hpp"
 #include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/nn/gru.hpp"
 
 namespace drrec::baselines {
 

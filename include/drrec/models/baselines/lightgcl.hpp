@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "drrec/ops/truncated_svd.hpp"
 #include "drrec/models/baselines/parts/contrast.hpp"
+#include "drrec/ops/truncated_svd.hpp"
 
 namespace drrec::baselines {
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "drrec/nn/activation.hpp"
-#include "drrec/nn/gru.hpp"
 #include "drrec/models/baselines/parts/routing.hpp"
 #include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/nn/activation.hpp"
+#include "drrec/nn/gru.hpp"
 
 namespace drrec::baselines {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "drrec/nn/activation.hpp"
-#include "drrec/nn/linear.hpp"
 #include "drrec/models/baselines/parts/routing.hpp"
 #include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/nn/activation.hpp"
+#include "drrec/nn/linear.hpp"
 
 namespace drrec::baselines {
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "drrec/nn/causal_attention.hpp"
-#include "drrec/nn/layer_norm.hpp"
 #include "drrec/models/baselines/parts/attention.hpp"
 #include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/nn/causal_attention.hpp"
+#include "drrec/nn/layer_norm.hpp"
 
 namespace drrec::baselines {
 

@@ -11,9 +11,9 @@
 #include "drrec/loss/negatives.hpp"
 #include "drrec/loss/sampled_softmax.hpp"
 #include "drrec/models/desmil/detail/description.hpp"
-#include "drrec/registry/step.hpp"
 #include "drrec/optim/adam.hpp"
 #include "drrec/optim/detail/row_exchange.hpp"
+#include "drrec/registry/step.hpp"
 #include "drrec/sequence/detail/user_clusters.hpp"
 #include "drrec/sequence/group_weights.hpp"
 #include "drrec/sequence/interest_selection.hpp"
@@ -78,7 +78,8 @@ class Desmil {
 
   /// As a registry makes it.
   Desmil(B& backend, const TrainingData& data, const Settings& settings)
-      : Desmil(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)}, detail::options_of<DesmilOptions>(settings)) {}
+      : Desmil(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
+               detail::options_of<DesmilOptions>(settings)) {}
 
   /// What serves its form.
   using Encoder = DesmilEncoder<B>;
@@ -155,16 +156,19 @@ class Desmil {
   /// What is served and saved: the items' vectors and the attention.
   Form freeze() {
     Form form = encoder_form<T>(*backend_, table_, options_.scoring, options_.interests);
-    detail::visit_attention<B>(detail::extractor_options(options_), attention_.data(),
-                            [&](const char* name, MatrixOn<T, B> part) { form.keep<T>(*backend_, name, part); });
+    detail::visit_attention<B>(
+        detail::extractor_options(options_), attention_.data(),
+        [&](const char* name, MatrixOn<T, B> part) { form.keep<T>(*backend_, name, part); });
     return form;
   }
 
-  /// Takes the parameters from a form that has a row for each item. A form has no sample weights, so those stay.
+  /// Takes the parameters from a form that has a row for each item. A form has no sample weights, so those
+  /// stay.
   void start_from(const Form& form) requires std::same_as<T, float> {
     form.restore(*backend_, "item_vectors", table_);
-    detail::visit_attention<B>(detail::extractor_options(options_), attention_.data(),
-                            [&](const char* name, MatrixOn<T, B> part) { form.restore(*backend_, name, part); });
+    detail::visit_attention<B>(
+        detail::extractor_options(options_), attention_.data(),
+        [&](const char* name, MatrixOn<T, B> part) { form.restore(*backend_, name, part); });
   }
 
   /// Calls visit(name, matrix) for everything that is learned.
@@ -203,7 +207,7 @@ class Desmil {
   [[nodiscard]] B& backend() const { return *backend_; }
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
 
- // The rest serves checkpoints and `freeze`, and is not public API.
+  // The rest serves checkpoints and `freeze`, and is not public API.
 
   [[nodiscard]] Settings settings() const { return detail::settings_of(options_); }
   static Settings defaults() { return detail::settings_of(DesmilOptions{}); }

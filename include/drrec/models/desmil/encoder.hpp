@@ -14,8 +14,10 @@ inline constexpr const char* desmil_name = "desmil";
 
 /// Calls visit(name, matrix) for each part of the attention's flat `parameters`, by its name in a form.
 template <Backend B, std::floating_point T>
-void visit_attention(const InterestExtractorOptions& o, T* parameters, const std::invocable<const char*, MatrixOn<T, B>> auto& visit) {
-  const MatrixOn<T, B> positions(parameters, o.history_length, o.dim), w1(positions.row(o.history_length), o.hidden, o.dim);
+void visit_attention(const InterestExtractorOptions& o, T* parameters,
+                     const std::invocable<const char*, MatrixOn<T, B>> auto& visit) {
+  const MatrixOn<T, B> positions(parameters, o.history_length, o.dim),
+      w1(positions.row(o.history_length), o.hidden, o.dim);
   visit("attention.positions", positions);
   visit("attention.w1", w1);
   visit("attention.w2", MatrixOn<T, B>(w1.row(o.hidden), o.interests, o.hidden));
@@ -23,7 +25,8 @@ void visit_attention(const InterestExtractorOptions& o, T* parameters, const std
 
 }  // namespace detail
 
-/// Computes the interests of a saved DESMIL model. It is an `Encoder`, and needs none of the code for training.
+/// Computes the interests of a saved DESMIL model. It is an `Encoder`, and needs none of the code for
+/// training.
 template <Backend B>
 class DesmilEncoder {
  public:
@@ -33,10 +36,14 @@ class DesmilEncoder {
                  .hidden = form.tensors.matrix("attention.w1", no_index, form.dim()).rows(),
                  .interests = form.vectors_per_query,
                  .history_length = form.tensors.matrix("attention.positions", no_index, form.dim()).rows(),
-                 .positions = settings.includes({{"positions", "oldest_in_values"}}) ? Positions::oldest_in_values : Positions::newest_in_attention,
+                 .positions = settings.includes({{"positions", "oldest_in_values"}})
+                                  ? Positions::oldest_in_values
+                                  : Positions::newest_in_attention,
                  .unit_length = form.scoring == Scoring::cosine} {
     attention_.resize(InterestAttention<B>(backend, options_).parameter_count());
-    detail::visit_attention<B>(options_, attention_.data(), [&](const char* name, MatrixOn<float, B> part) { form.restore(backend, name, part); });
+    detail::visit_attention<B>(options_, attention_.data(), [&](const char* name, MatrixOn<float, B> part) {
+      form.restore(backend, name, part);
+    });
   }
 
   /// Adjacent rows for each history, one for each interest.
@@ -54,7 +61,7 @@ class DesmilEncoder {
     detail::AttentionContext<B, float> context;
     InterestAttention<B>(backend, options_)
         .attend(context, {{offsets.data(), 2}, {history.end() - length, length}}, items, attention_,
-                 interests);
+                interests);
     detail::Attention pooled;
     for (Index j = 0; j < options_.interests; ++j) {
       const float* row = context.attention.view().row(j);

@@ -82,8 +82,6 @@ inline void require_divisible(const DesmilOptions& o) {
                        "`group_dro` clusters the users of the whole log; leave it out, or use one rank");
 }
 
-
-
 /// DESMIL's option table. The names are part of the file format.
 DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
   table.add(o.dim, dim_option());

@@ -22,9 +22,9 @@
 #include "drrec/loss/l2.hpp"
 #include "drrec/loss/negatives.hpp"
 #include "drrec/models/dr_gnn/detail/description.hpp"
-#include "drrec/registry/step.hpp"
 #include "drrec/optim/adam.hpp"
 #include "drrec/optim/initialize.hpp"
+#include "drrec/registry/step.hpp"
 
 namespace drrec {
 
@@ -94,8 +94,10 @@ class DrGnn {
       : DrGnn(backend, interactions, options, ranks, {}, {}, {}) {}
 
   /// As a registry makes it.
-  DrGnn(B& backend, const TrainingData& data, const Settings& settings) requires detail::AllBuiltIn<Loss, Rule, Sampler>
-      : DrGnn(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)}, detail::options_of<DrGnnOptions>(settings)) {
+  DrGnn(B& backend, const TrainingData& data,
+        const Settings& settings) requires detail::AllBuiltIn<Loss, Rule, Sampler>
+      : DrGnn(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
+              detail::options_of<DrGnnOptions>(settings)) {
     trend_ = settings.number_or("trend", 0);
   }
 
@@ -160,9 +162,10 @@ class DrGnn {
   Rankings recommend(const Queries& queries, Index k) {
     TopK<B, T> top(*backend_, {k, scoring()});
     const MatrixOn<const T, B> served = embeddings();
-    const std::vector<T> bias = detail::item_bias<T>(options_.popularity_penalty, trend_, popularity_.counts(), graph_.data().item_weights);
-    Rankings lists = top.rank(query_vectors(*backend_, graph_, served, queries),
-                              items(served), queries.excluded, bias);
+    const std::vector<T> bias = detail::item_bias<T>(options_.popularity_penalty, trend_,
+                                                     popularity_.counts(), graph_.data().item_weights);
+    Rankings lists =
+        top.rank(query_vectors(*backend_, graph_, served, queries), items(served), queries.excluded, bias);
     return popularity_.complete(&lists, queries, k);
   }
 
@@ -172,7 +175,8 @@ class DrGnn {
     Form form = vectors_form<T>(*backend_, users(served), items(served), scoring());
     form.keep<T>(*backend_, "user_layer0", users(table()));
     form.keep<T>(*backend_, "item_layer0", items(table()));
-    if (const auto& weights = graph_.data().item_weights; !weights.empty()) form.tensors.add("item_weights", weights);
+    if (const auto& weights = graph_.data().item_weights; !weights.empty())
+      form.tensors.add("item_weights", weights);
     return form;
   }
 
@@ -229,7 +233,7 @@ class DrGnn {
   [[nodiscard]] B& backend() const { return *backend_; }
   [[nodiscard]] const Ranks& ranks() const { return graph_.data().ranks; }
 
- // The rest serves checkpoints and `freeze`, and is not public API.
+  // The rest serves checkpoints and `freeze`, and is not public API.
 
   static constexpr bool ignores_repeats = true;
   [[nodiscard]] Settings settings() const { return detail::settings_of(options_); }
@@ -238,7 +242,7 @@ class DrGnn {
     return events.rows() == graph_.users() && events.entries() == graph_.edges();
   }
 
-private:
+ private:
   DrGnn(B& backend, WeightedCsr interactions, const DrGnnOptions& options, const Ranks& ranks, Loss loss,
         Rule rule, Sampler sampler)
       : backend_(&backend),
@@ -289,8 +293,7 @@ private:
     sample_negatives();
     propagate_with_worst_case_weights();
     ranking_ = ranking_loss();
-    detail::all_reduce(*backend_, ranks(),
-                       detail::values_of<B, T>(items(d_out_.view())));
+    detail::all_reduce(*backend_, ranks(), detail::values_of<B, T>(items(d_out_.view())));
     propagation_.backward(context_, d_out_, d_table());  // The weights count as constants.
     penalty_ = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
     detail::add_up(ranks(), 1, ranking_, penalty_);

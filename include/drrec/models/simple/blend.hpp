@@ -19,8 +19,7 @@ DRREC_COLD inline PartRecipe part_in(const std::vector<std::string>& words, cons
   require<OptionError>(
       !words.empty() && words[0] != blend_name,
       "`parts` needs models other than the blend, joined by plus signs, such as 'walk + drgnn'");
-  static_cast<void>(
-      models[words[0]].family_for(family_in(general)));
+  static_cast<void>(models[words[0]].family_for(family_in(general)));
   Settings given = general;
   PartRecipe part;
   for (std::size_t n = 1; n < words.size(); ++n) {
@@ -57,8 +56,7 @@ DRREC_COLD inline std::vector<PartRecipe> parts_in(const Descriptions& models, c
       words.push_back(word);
       continue;
     }
-    require<OptionError>(std::ssize(parts) < most_parts, "`parts` is past the limit of ",
-                         most_parts);
+    require<OptionError>(std::ssize(parts) < most_parts, "`parts` is past the limit of ", most_parts);
     parts.push_back(part_in(std::exchange(words, {}), models, general));
   }
   return parts;
@@ -93,14 +91,16 @@ class Blend {
             .title = "Blend",
             .help = "A weighted sum of other models' scores",
             .family = std::nullopt,
-            .options = {family_option(), {"parts", "", "The models and their options, such as 'walk + drgnn dim=64'"}},
+            .options = {family_option(),
+                        {"parts", "", "The models and their options, such as 'walk + drgnn dim=64'"}},
             .starting_points = {},
             .parts = detail::parts_in,
             .of_parts = detail::blend_settings};
   }
 
   /// Takes the parts that training has fitted.
-  Blend(Backend auto& /*backend*/, const TrainingData& data, const Settings& /*settings*/) : parts_(data.parts) {}
+  Blend(Backend auto& /*backend*/, const TrainingData& data, const Settings& /*settings*/)
+      : parts_(data.parts) {}
 
   /// What is served and saved.
   [[nodiscard]] Form freeze() const { return combination_form(parts_); }

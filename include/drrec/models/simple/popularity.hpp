@@ -19,9 +19,11 @@ class Popularity {
   explicit Popularity(std::vector<Index> counts) : items_(std::move(counts)) {}
 
   /// As a registry makes it. With event weights, its form scores an item by their sum.
-  DRREC_COLD Popularity(Backend auto& /*backend*/, const TrainingData& data, const Settings& settings) : Popularity(data.events) {
+  DRREC_COLD Popularity(Backend auto& /*backend*/, const TrainingData& data, const Settings& settings)
+      : Popularity(data.events) {
     const std::vector<float> weights = data.weights(settings);
-    if (data.ranks.any(!weights.empty())) scores_ = detail::column_weights({data.events, weights}, data.ranks);
+    if (data.ranks.any(!weights.empty()))
+      scores_ = detail::column_weights({data.events, weights}, data.ranks);
   }
 
   /// Its name and options.
@@ -35,7 +37,9 @@ class Popularity {
   }
 
   /// The k most popular items that each query does not exclude.
-  [[nodiscard]] Rankings recommend(const Queries& queries, Index k) const { return items_.complete(nullptr, queries, k); }
+  [[nodiscard]] Rankings recommend(const Queries& queries, Index k) const {
+    return items_.complete(nullptr, queries, k);
+  }
 
   /// What is served and saved.
   [[nodiscard]] Form freeze() const { return prior_form(scores_); }
@@ -44,7 +48,9 @@ class Popularity {
 
   static Settings settings() { return {{"model", describe().name}}; }
   static std::optional<Size> own_values(std::string_view /*name*/) { return std::nullopt; }
-  [[nodiscard]] bool was_trained_on(const Csr& events) const { return std::ranges::equal(items_.counts(), events.column_counts()); }
+  [[nodiscard]] bool was_trained_on(const Csr& events) const {
+    return std::ranges::equal(items_.counts(), events.column_counts());
+  }
 
  private:
   detail::PopularItems items_;

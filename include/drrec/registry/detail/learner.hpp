@@ -19,7 +19,6 @@ class Learner {
 
   [[nodiscard]] B& backend() const { return backend_; }
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
-  
 
   virtual Form freeze() = 0;
 
@@ -44,7 +43,6 @@ class Learner {
  private:
   B& backend_;
   const Ranks& ranks_;
-  
 };
 
 template <Backend B, RegisteredModel<B> M>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <sstream>
 #include <optional>
+#include <sstream>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -46,7 +46,8 @@ class OptionTable {
   template <std::default_initializable Field>
   DRREC_COLD void add(std::vector<Field>& field, const Option& row) {
     std::string text;
-    for (const Field& element : field) text += sentence(text.empty() ? "" : std::string(1, list_mark), element);
+    for (const Field& element : field)
+      text += sentence(text.empty() ? "" : std::string(1, list_mark), element);
     add(text, {.name = row.name, .help = row.help, .is_list = true, .placeholder = row.placeholder});
     if (settings_ == nullptr || !settings_->contains(row.name)) return;
     if (std::string_view(row.placeholder).ends_with(",...")) std::ranges::replace(text, ',', list_mark);
@@ -118,7 +119,8 @@ DRREC_COLD Settings changes(const O& base, const O& changed) {
   return different;
 }
 
-/// An option that `settings` lacks stays as `options` has it. Throws `OptionError` for a value that is out of range.
+/// An option that `settings` lacks stays as `options` has it. Throws `OptionError` for a value that is out of
+/// range.
 template <Tabled O>
 DRREC_COLD O options_of(const Settings& settings, O options = {}) {
   OptionTable table(&settings);

@@ -19,13 +19,16 @@ class FinalModel {
 
   DRREC_COLD void run() {
     const bool has_time = trials_.seconds() < options_.budget_seconds && !trials_.interrupted();
-    if (may_combine(trainer_.models(), options_) && std::ssize(trials_.all()) < options_.most_trials && has_time) try_a_combination();
+    if (may_combine(trainer_.models(), options_) && std::ssize(trials_.all()) < options_.most_trials &&
+        has_time)
+      try_a_combination();
     describe_finalists();
     const Trial& winner = trials_.all()[result_.winner];
     result_.validated = result_.model = trials_.model_of(result_.winner);
     result_.whole = !data_.holds_out();
     result_.epochs = winner.best_epoch;
-    for (const PartRecipe& part : trainer_.models().parts(winner.settings)) result_.epochs = std::max(result_.epochs, part.epochs.value_or(0));
+    for (const PartRecipe& part : trainer_.models().parts(winner.settings))
+      result_.epochs = std::max(result_.epochs, part.epochs.value_or(0));
     if (options_.with_baseline) {
       result_.simple_model = result_.validated_simple;
       result_.baseline_model = result_.validated_baseline;
@@ -50,7 +53,8 @@ class FinalModel {
     }
     if (candidates.size() < 2) return;
     PartWeights weights(result_.validation, trials_.monitor());
-    for (const Trials::Best* best : candidates) weights.add(trainer_.serve(best->model), query_cost(best->model));
+    for (const Trials::Best* best : candidates)
+      weights.add(trainer_.serve(best->model), query_cost(best->model));
     const PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
     std::vector<PartRecipe> recipes;
     std::vector<Form> forms;
@@ -58,12 +62,15 @@ class FinalModel {
     for (std::size_t n = 0; n < candidates.size(); ++n) {
       if (choice.weights[n] == 0) continue;
       const Trial& trial = trials_.all()[candidates[n]->trial];
-      recipes.push_back({trial.settings, trial.best_epoch > 0 ? std::optional(trial.best_epoch) : std::nullopt, choice.weights[n], choice.floors[n]});
+      recipes.push_back({trial.settings,
+                         trial.best_epoch > 0 ? std::optional(trial.best_epoch) : std::nullopt,
+                         choice.weights[n], choice.floors[n]});
       forms.push_back(candidates[n]->model.form());
       training_seconds += trial.training_seconds;
     }
     if (recipes.size() < 2) return;
-    trials_.add(combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part()), clock.seconds(), training_seconds);
+    trials_.add(combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part()),
+                clock.seconds(), training_seconds);
   }
 
   /// The work of a typical query, counted and not timed, so that a seed fixes the choice. The unit is one
@@ -87,9 +94,11 @@ class FinalModel {
     Index& simple = result_.simple = trials_.best().at(trainer_.models().reference().name).trial;
     for (const auto& [name, best] : trials_.best()) {
       result_.finalists.push_back({best.trial, query_seconds(best.model), stored_bytes(best.model)});
-      if (is_simple(best.trial) && trials_.all()[best.trial].figure > trials_.all()[simple].figure) simple = best.trial;
+      if (is_simple(best.trial) && trials_.all()[best.trial].figure > trials_.all()[simple].figure)
+        simple = best.trial;
     }
-    std::ranges::stable_sort(result_.finalists, std::greater(), [&](const Finalist& one) { return trials_.all()[one.trial].figure; });
+    std::ranges::stable_sort(result_.finalists, std::greater(),
+                             [&](const Finalist& one) { return trials_.all()[one.trial].figure; });
     // Of two that tie, the winner is the one to name.
     if (is_simple(result_.winner)) simple = result_.winner;
     result_.validated_simple = trials_.model_of(simple);
@@ -120,25 +129,29 @@ class FinalModel {
       for (Index n = 0; n < ids->size(); ++n) bytes += 8 + std::ssize(ids->id(n));
     }
     for (const FormPart& part : parts_of(model.settings(), model.form())) {
-for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor.bytes);
+      for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor.bytes);
     }
     return bytes;
   }
 
-  /// A trial's model on all events, or nothing if it or one of its parts was stopped before it had `enough` of its
-  /// epochs. Past the budget, only a model with no epochs goes on.
+  /// A trial's model on all events, or nothing if it or one of its parts was stopped before it had `enough`
+  /// of its epochs. Past the budget, only a model with no epochs goes on.
   DRREC_COLD std::optional<TrainedModel> on_whole_log(Index number, double enough) {
     const Trial& trial = trials_.all()[number];
     Index planned = 0;  // The epochs of the fit that is running, if one is.
     epochs_ = 0;
-    const auto goes_on = [&] { return !trials_.interrupted() && (planned == 0 || trials_.seconds() < 1.05 * options_.budget_seconds); };
+    const auto goes_on = [&] {
+      return !trials_.interrupted() && (planned == 0 || trials_.seconds() < 1.05 * options_.budget_seconds);
+    };
     const auto on_progress = [&](double done) {
       if (options_.on_progress) options_.on_progress("the last training", done);
       require<Interrupted>(goes_on(), "the last training was stopped");
     };
     const auto on_finish = [&](const FitResult& fit) {
-      require<Interrupted>(fit.stop == StopReason::epochs || (fit.stop == StopReason::callback && fit.epochs() >= enough * planned && !trials_.interrupted()),
-                           "the last training was stopped");
+      require<Interrupted>(
+          fit.stop == StopReason::epochs || (fit.stop == StopReason::callback &&
+                                             fit.epochs() >= enough * planned && !trials_.interrupted()),
+          "the last training was stopped");
       planned = 0;
       epochs_ = std::max(epochs_, fit.epochs());
     };
@@ -149,8 +162,10 @@ for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor
                           .epochs = std::max(trial.best_epoch, 1),
                           .eval_every = FitOptions{}.eval_every,
                           .stages = TrainOptions::Stages::whole_only,
-                          .hooks = {[&](const FitOptions& fit) { planned = fit.epochs; }, [&](const EpochReport& /*report*/) { return goes_on(); }, on_finish},
-                          .on_progress = on_progress}).model;
+                          .hooks = {[&](const FitOptions& fit) { planned = fit.epochs; },
+                                    [&](const EpochReport& /*report*/) { return goes_on(); }, on_finish},
+                          .on_progress = on_progress})
+          .model;
     } catch (const Interrupted&) {
       return std::nullopt;
     }
@@ -159,12 +174,14 @@ for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor
   /// The same for a model that the winner is compared with. It may be the winner, or one of its parts.
   DRREC_COLD std::optional<TrainedModel> rival_on_whole_log(Index number) {
     for (const FormPart& part : parts_of(result_.model.settings(), result_.model.form())) {
-      if (part.settings == trials_.all()[number].settings) return data_.freeze(data_.whole(), part.settings, *part.form);
+      if (part.settings == trials_.all()[number].settings)
+        return data_.freeze(data_.whole(), part.settings, *part.form);
     }
     return on_whole_log(number, 1);
   }
 
-  /// Past the budget, a model that has had most of its epochs is kept as it is. Otherwise the validated one stays.
+  /// Past the budget, a model that has had most of its epochs is kept as it is. Otherwise the validated one
+  /// stays.
   DRREC_COLD void refit() {
     std::optional<TrainedModel> whole = on_whole_log(result_.winner, 0.8);
     if (!whole) return;

@@ -23,7 +23,8 @@ class Search {
     std::vector<Settings> simple, trained;
     for (const Settings& start : space_.starting_points())
       (models_.of(start).has_epochs ? trained : simple).push_back(start);
-    const Index most = options_.most_trials - (may_combine(models_, options_) && options_.most_trials > 4 ? 1 : 0);
+    const Index most =
+        options_.most_trials - (may_combine(models_, options_) && options_.most_trials > 4 ? 1 : 0);
     const Limits for_simple = trained.empty() ? Limits{most, 1} : Limits{2 + (most - 2) / 2, 0.4};
 
     trials_.run_reference(start_of(models_, options_, models_.reference().name), 0);
@@ -113,8 +114,8 @@ class Search {
     }
     const Limits early{limits.trials - (limits.trials - static_cast<Index>(trials_.all().size())) / 3, 1};
     climb_trained(early, 12, false, [&](const Trial& best) {
-      // Width gains more than any one move. Its time is set aside, with that of an expensive move and of a trial
-      // without the robust parts.
+      // Width gains more than any one move. Its time is set aside, with that of an expensive move and of a
+      // trial without the robust parts.
       const double wide =
           std::min(space_.widths(best.settings).back(), 4 * best.settings.number_or("dim", 1));
       return seconds_at(best, wide) + 4 * best.seconds;

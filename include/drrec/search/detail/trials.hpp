@@ -34,7 +34,9 @@ class Trials {
 
   [[nodiscard]] const std::vector<Trial>& all() const { return all_; }
   [[nodiscard]] const std::map<std::string, Best>& best() const { return best_; }
-  [[nodiscard]] const TrainedModel& model_of(Index trial) const { return best_.at(all_[trial].settings["model"].text()).model; }
+  [[nodiscard]] const TrainedModel& model_of(Index trial) const {
+    return best_.at(all_[trial].settings["model"].text()).model;
+  }
   [[nodiscard]] const FitOptions& monitor() const { return fit_; }
   [[nodiscard]] double seconds() const { return clock_.seconds(); }
   [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
@@ -251,7 +253,6 @@ class Trials {
   /// A trial that may win replaces one that may not, whatever their metrics. The caller hears of the trials
   /// in the order of their numbers, so those that run before the baseline wait for it.
   DRREC_COLD void record(Trial trial, TrainedModel model, Index place = no_index) {
-    
     const auto standing = [&](const Trial& one) {
       return std::pair(one.figure && may_win(one.settings), one.figure);
     };

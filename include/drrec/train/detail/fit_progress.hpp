@@ -65,7 +65,8 @@ struct FitProgress {
       if (!tensor.name.starts_with(metric_prefix)) continue;
       const Span<const double> values = state.get<double>(tensor.name, {epochs});
       for (Size e = 0; e < epochs; ++e) {
-        if (present(values[e])) result.history[e].set_metric(tensor.name.substr(metric_prefix.size()), values[e]);
+        if (present(values[e]))
+          result.history[e].set_metric(tensor.name.substr(metric_prefix.size()), values[e]);
       }
     }
   }

@@ -26,7 +26,8 @@ class PartWeights {
   PartWeights(const Holdout& validation, const FitOptions& monitor)
       : validation_(validation), monitor_(monitor) {}
 
-  /// `cost` is the part's work for a query, in any unit. A combination may cost at most twice its most expensive part.
+  /// `cost` is the part's work for a query, in any unit. A combination may cost at most twice its most
+  /// expensive part.
   DRREC_COLD void add(const Recommender& part, double cost = 0) {
     const Rankings lists = part.recommend(validation_.queries(), 2 * monitor_.k + 160);
     parts_.push_back({lists.items, {lists.scores.begin(), lists.scores.end()}, part.model().dim() > 0, cost});

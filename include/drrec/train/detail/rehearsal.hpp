@@ -8,7 +8,6 @@
 #include "drrec/core/detail/random.hpp"
 #include "drrec/data/detail/new_events.hpp"
 
-
 namespace drrec::detail {
 
 /// The events that an encoder is updated on, so that the time follows the new events and not the whole log.

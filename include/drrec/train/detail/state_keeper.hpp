@@ -52,10 +52,8 @@ struct TrainingKeeper {
 
   /// `rule` must be the same to resume. With `anew`, the stored state is that of an earlier fit, and is
   /// ignored.
-  [[nodiscard]] virtual Hooks keeper(const Csr& events,
-                                                            const std::map<std::string, std::string>& rule,
-                                                            const std::optional<FirstFit>& first,
-                                                            bool anew) const = 0;
+  [[nodiscard]] virtual Hooks keeper(const Csr& events, const std::map<std::string, std::string>& rule,
+                                     const std::optional<FirstFit>& first, bool anew) const = 0;
 };
 
 }  // namespace drrec::detail

@@ -53,7 +53,7 @@ class StepTimer {
   B* backend_;
   bool timed_ = false;
   Stopwatch watch_;
-  
+
   std::vector<double> steps_;
   std::array<std::vector<double>, 3> phases_;
 };

@@ -34,30 +34,42 @@ DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weig
 }
 
 /// The model that `combiner` makes of parts that were each fitted on `stage`, by their complete recipes.
-DRREC_COLD inline TrainedModel combined(const Trainer& trainer, const Description& combiner, const std::vector<PartRecipe>& recipes,
-                                        const std::vector<Form>& forms, const TrainingSet& data, const TrainingSet::Stage& stage) {
+DRREC_COLD inline TrainedModel combined(const Trainer& trainer, const Description& combiner,
+                                        const std::vector<PartRecipe>& recipes,
+                                        const std::vector<Form>& forms, const TrainingSet& data,
+                                        const TrainingSet::Stage& stage) {
   TrainingData training{stage.events, &stage.timed, data.options().family};
   for (std::size_t n = 0; n < recipes.size(); ++n)
-    training.parts.push_back({recipes[n].settings, std::make_shared<Form>(forms[n]), recipes[n].weight.value_or(1), recipes[n].floor});
+    training.parts.push_back({recipes[n].settings, std::make_shared<Form>(forms[n]),
+                              recipes[n].weight.value_or(1), recipes[n].floor});
   const Settings settings = combiner.of_parts(trainer.models(), recipes, training.family);
   return data.freeze(stage, settings, trainer.fit({settings, training}).form);
 }
 
-/// One call of `train_model`. Validation data chooses what the settings leave open: the epochs of a model, or the
-/// epochs and the weights of its parts.
+/// One call of `train_model`. Validation data chooses what the settings leave open: the epochs of a model, or
+/// the epochs and the weights of its parts.
 class Training {
  public:
-  DRREC_COLD Training(const Trainer& trainer, std::string_view name, const TrainingSet& data, const TrainOptions& options)
-      : trainer_(trainer), model_(trainer.models()[name]), data_(data), options_(options), fit_(fit_defaults(data)) {
+  DRREC_COLD Training(const Trainer& trainer, std::string_view name, const TrainingSet& data,
+                      const TrainOptions& options)
+      : trainer_(trainer),
+        model_(trainer.models()[name]),
+        data_(data),
+        options_(options),
+        fit_(fit_defaults(data)) {
     const Descriptions& models = trainer.models();
-    Settings general{{"seed", data.options().seed}, {"family", name_of(model_.family_for(data.options().family))}};
+    Settings general{{"seed", data.options().seed},
+                     {"family", name_of(model_.family_for(data.options().family))}};
     general.update(options.settings);
     settings_ = models.resolve(name, general).settings;
     if (ranks().several()) models.require_divisible(settings_);
     general.update(settings_);
     parts_ = models.parts(general);
-    require<OptionError>(parts_.empty() || options.checkpoint == nullptr, "a ", name, " cannot keep a `checkpoint`");
-    require<OptionError>(parts_.empty() || !models.needs_validation(settings_) || (data.validation() != nullptr && options.stages != Stages::whole_only),
+    require<OptionError>(parts_.empty() || options.checkpoint == nullptr, "a ", name,
+                         " cannot keep a `checkpoint`");
+    require<OptionError>(
+        parts_.empty() || !models.needs_validation(settings_) ||
+            (data.validation() != nullptr && options.stages != Stages::whole_only),
         "without validation data, `parts` needs a weight for each model, and epochs for each that has them");
     fit_.epochs = options.epochs.value_or(fit_.epochs);
     fit_.eval_every = options.eval_every.value_or(fit_.eval_every);
@@ -67,7 +79,8 @@ class Training {
   }
 
   DRREC_COLD TrainResult run() {
-    if (!data_.holds_out() || options_.stages == Stages::part_only) return train_on(data_.part(), data_.validation());
+    if (!data_.holds_out() || options_.stages == Stages::part_only)
+      return train_on(data_.part(), data_.validation());
     if (options_.stages == Stages::whole_only) return train_on(data_.whole(), nullptr);
 
     std::optional<TrainResult> first;
@@ -106,9 +119,8 @@ class Training {
   [[nodiscard]] DRREC_COLD std::map<std::string, std::string> stopping_rule() const {
     const TrainingSetOptions& data = data_.options();
     std::map<std::string, std::string> rule;
-    rule["the stopping rule"] = data.hold_out
-                                    ? sentence("--shift ", name_of(*data.hold_out))
-                                    : (data_.validation() != nullptr ? "--valid" : "--epochs");
+    rule["the stopping rule"] = data.hold_out ? sentence("--shift ", name_of(*data.hold_out))
+                                              : (data_.validation() != nullptr ? "--valid" : "--epochs");
     if (data.hold_out) rule["patience"] = sentence(fit_.patience);
     if (data_.validation() != nullptr) {
       rule["eval_users"] = sentence(data.eval_users);
@@ -118,16 +130,21 @@ class Training {
   }
 
   /// With `epochs` it trains for exactly that many, and nothing is validated.
-  DRREC_COLD Fitted fitted(const Settings& settings, const Stage& stage, const Holdout* validation, std::optional<Index> epochs = {}) const {
+  DRREC_COLD Fitted fitted(const Settings& settings, const Stage& stage, const Holdout* validation,
+                           std::optional<Index> epochs = {}) const {
     const auto on_progress = [this](double done) {
       if (options_.on_progress) options_.on_progress(done);
       require<Interrupted>(!interrupted(), "interrupted before the model was fitted");
     };
-    FitJob job{settings, {stage.events, &stage.timed, data_.options().family, on_progress, ranks()}, fit_,
-               {{options_.hooks}, {{.on_epoch = [this](const EpochReport& /*report*/) { return !interrupted(); }}}}};
+    FitJob job{
+        settings,
+        {stage.events, &stage.timed, data_.options().family, on_progress, ranks()},
+        fit_,
+        {{options_.hooks}, {{.on_epoch = [this](const EpochReport& /*report*/) { return !interrupted(); }}}}};
     job.options.epochs = epochs.value_or(fit_.epochs);
     job.options.validation = epochs ? nullptr : validation;
-    if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs && fit_.epochs > fit_.eval_every)
+    if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs &&
+        fit_.epochs > fit_.eval_every)
       data_.require_reachable_validation();
     if (checkpoint_ != nullptr) {
       std::map<std::string, std::string> rule = stopping_rule();
@@ -160,7 +177,8 @@ class Training {
   }
 
   /// Each recipe gets the epochs that were kept, and `last` the outcome of the last part that has any.
-  DRREC_COLD std::vector<Form> fit_parts(const Stage& stage, const Holdout* validation, std::optional<FitResult>& last) {
+  DRREC_COLD std::vector<Form> fit_parts(const Stage& stage, const Holdout* validation,
+                                         std::optional<FitResult>& last) {
     std::vector<Form> forms;
     for (PartRecipe& part : parts_) {
       Fitted own = fitted(part.settings, stage, validation, part.epochs);
@@ -175,12 +193,14 @@ class Training {
   }
 
   DRREC_COLD void choose_weights(const Stage& stage, const std::vector<Form>& forms) {
-    const auto given = std::ranges::count_if(parts_, [](const PartRecipe& part) { return part.weight.has_value(); });
+    const auto given =
+        std::ranges::count_if(parts_, [](const PartRecipe& part) { return part.weight.has_value(); });
     if (given == std::ssize(parts_)) return;
     require<OptionError>(given == 0, "`parts` needs a weight for every model, or for none");
     data_.require_reachable_validation();
     PartWeights weights(*data_.validation(), fit_);
-    for (std::size_t n = 0; n < forms.size(); ++n) weights.add(trainer_.serve(data_.freeze(stage, parts_[n].settings, forms[n])));
+    for (std::size_t n = 0; n < forms.size(); ++n)
+      weights.add(trainer_.serve(data_.freeze(stage, parts_[n].settings, forms[n])));
     const PartWeights::Choice choice = weights.choose(static_cast<Index>(forms.size()), 0);
     for (std::size_t n = 0; n < forms.size(); ++n) {
       parts_[n].weight = choice.weights[n];

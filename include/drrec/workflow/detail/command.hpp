@@ -22,7 +22,9 @@ DRREC_COLD inline Json counts_of(const Log& log, const Ranks& ranks = {}) {
   std::vector<Index> users(log.user_count), items(log.item_count);
   for (Index e = 0; e < log.size(); ++e) users[log.users[e]] = items[log.items[e]] = 1;
   ranks.reduce(items, Ranks::Op::max);
-  return {{"users", ranks.sum<Size>(std::ranges::count(users, 1))}, {"items", std::ranges::count(items, 1)}, {"events", ranks.sum<Size>(log.size())}};
+  return {{"users", ranks.sum<Size>(std::ranges::count(users, 1))},
+          {"items", std::ranges::count(items, 1)},
+          {"events", ranks.sum<Size>(log.size())}};
 }
 
 /// What all the commands do: they read logs, tell their caller what they find, and end with a summary.
@@ -36,7 +38,9 @@ class Command {
   Json summary = Json::object();
   std::string log_name = {};  ///< That of the latest log to be read.
 
-  [[nodiscard]] std::string spelled(const Printable auto&... parts) const { return workflow::respelled(sentence(parts...), session.spell); }
+  [[nodiscard]] std::string spelled(const Printable auto&... parts) const {
+    return workflow::respelled(sentence(parts...), session.spell);
+  }
 
   void note(const Printable auto&... parts) const {
     if (session.on_note) session.on_note(spelled(parts...));
@@ -58,13 +62,15 @@ class Command {
   }
 
   /// The files that no output may replace: the session's, and each file and folder of these logs.
-  [[nodiscard]] DRREC_COLD Inputs inputs(std::initializer_list<std::pair<const char*, const LogSource*>> logs) const {
+  [[nodiscard]] DRREC_COLD Inputs
+  inputs(std::initializer_list<std::pair<const char*, const LogSource*>> logs) const {
     Inputs all = session.inputs;
     if (!session.names_file.empty()) all.emplace_back("`names`", session.names_file);
     for (const auto& [called, log] : logs) {
       if (log->paths.empty()) continue;
       for (const std::string& path : log->paths) all.emplace_back(called, path);
-      for (const auto& file : log_files({log->paths.begin(), log->paths.end()})) all.emplace_back(called, file.string());
+      for (const auto& file : log_files({log->paths.begin(), log->paths.end()}))
+        all.emplace_back(called, file.string());
     }
     return all;
   }
@@ -79,30 +85,34 @@ class Command {
   DRREC_COLD Log read_training(const LogSource& source, Ids& ids, bool with_notes = true) {
     LogFile file = read(source, ids, options_);
     const Json counts = counts_of(file.log, session.ranks);
-    const char* fault = counts["users"] == counts["events"] ? "no user has a second event; check `user_column`, and that a row holds one item"
+    const char* fault = counts["users"] == counts["events"]
+                            ? "no user has a second event; check `user_column`, and that a row holds one item"
                         : counts["users"] == 1 ? "there is only one user; check `user_column`"
-                        : counts["items"] == 1 ? "there is only one item; check `item_column`" : nullptr;
+                        : counts["items"] == 1 ? "there is only one item; check `item_column`"
+                                               : nullptr;
     if (fault != nullptr && counts["events"] >= 20) file.report.warnings.emplace_back(fault);
     training_files_ = file.report.files;
     training_name_ = file.report.file;
     return reported(std::move(file), with_notes);
   }
 
-  /// Without `min_count`, which would thin out the truth by the held-out file's own counts, and after a training log
-  /// without `until`, which is there to keep later events out of training. Metrics take no weights, so the file need
-  /// not have their column unless it is `weighted`.
+  /// Without `min_count`, which would thin out the truth by the held-out file's own counts, and after a
+  /// training log without `until`, which is there to keep later events out of training. Metrics take no
+  /// weights, so the file need not have their column unless it is `weighted`.
   DRREC_COLD Log read_held_out(const LogSource& source, Ids& ids, bool weighted = false) {
     ReadOptions options = options_;
     options.min_count = 1;
     if (!training_name_.empty()) options.until.reset();
     if (!weighted) options.weight_column.clear();
     LogFile file = read(source, ids, options);
-    const auto shared = std::ranges::find_first_of(file.report.files, training_files_, [](const std::string& a, const std::string& b) {
-      std::error_code error;
-      return std::filesystem::equivalent(a, b, error);
-    });
+    const auto shared = std::ranges::find_first_of(file.report.files, training_files_,
+                                                   [](const std::string& a, const std::string& b) {
+                                                     std::error_code error;
+                                                     return std::filesystem::equivalent(a, b, error);
+                                                   });
     if (training_files_.size() > 1 && shared != file.report.files.end())
-      file.report.warnings.push_back(sentence(*shared, " is also among the files of ", training_name_, "; name each log's own files"));
+      file.report.warnings.push_back(
+          sentence(*shared, " is also among the files of ", training_name_, "; name each log's own files"));
     return reported(std::move(file), true);
   }
 
@@ -116,43 +126,52 @@ class Command {
   /// The shift, or the random one. Warns if the order of the rows has to stand for time.
   Shift shift_for(std::optional<Shift> shift, const Log& log) {
     if ((shift == Shift::temporal || shift == Shift::leave_one_out) && log.times.empty())
-      warn("there are no times, so the ", name_of(*shift), " shift takes each user's rows to be oldest first");
+      warn("there are no times, so the ", name_of(*shift),
+           " shift takes each user's rows to be oldest first");
     return shift.value_or(Shift::random);
   }
 
   /// Says how many users are ranked, and what no model could find.
   DRREC_COLD void describe(const std::string& name, const Holdout& holdout, Family family) {
-    note(name, ": ", holdout.ranked_users(), " users to rank, ", holdout.new_users(), " of them not in training; ", holdout.unknown_items(),
-         " pairs with an unknown item, ", holdout.seen_items(), " pairs seen before");
+    note(name, ": ", holdout.ranked_users(), " users to rank, ", holdout.new_users(),
+         " of them not in training; ", holdout.unknown_items(), " pairs with an unknown item, ",
+         holdout.seen_items(), " pairs seen before");
     // Sequence models are usually tested on new users alone.
     const Size users = holdout.ranked_users();
     if (5 * holdout.new_users() > users && (holdout.new_users() < users || family == Family::graph)) {
       warn(name, ": ", fixed(100.0 * holdout.new_users() / users, 0),
-           "% of the users are not in training, so 80% of their events here serve as history, which often raises the metrics; "
-           "compare models on the known users, and check the filters and the IDs if you expected more of those");
+           "% of the users are not in training, so 80% of their events here serve as history, which often "
+           "raises the metrics; "
+           "compare models on the known users, and check the filters and the IDs if you expected more of "
+           "those");
     }
     warn_of_unreachable(name, holdout);
-    if (holdout.repeats_validation()) warn(name, ": these are the validation events, so the metrics are no independent test");
+    if (holdout.repeats_validation())
+      warn(name, ": these are the validation events, so the metrics are no independent test");
   }
 
   DRREC_COLD void warn_of_unreachable(const std::string& name, const Holdout& holdout) {
     const Size unreachable = holdout.unreachable_pairs();
     if (4 * unreachable <= holdout.pairs()) return;
     warn(name, ": no list can hold ", fixed(100.0 * unreachable / holdout.pairs(), 0), "% of the pairs",
-         unreachable == holdout.pairs() ? ", so every metric is 0: they are " : ": most are ", holdout.why_unreachable());
+         unreachable == holdout.pairs() ? ", so every metric is 0: they are " : ": most are ",
+         holdout.why_unreachable());
   }
 
-  /// For a message about unknown IDs: says which known one is spelled nearly alike, if any. `noun` is "user" or "item".
-  static std::string near_miss(const IdMap& known, const std::vector<std::string>& unknown, const char* noun) {
-  IdMap all = known;
-  for (const std::string& id : unknown) all.add(id);
-  const std::optional<std::string> warning = similar_ids(all, known.size(), noun);
-  return warning ? "; " + *warning : "";
-}
+  /// For a message about unknown IDs: says which known one is spelled nearly alike, if any. `noun` is "user"
+  /// or "item".
+  static std::string near_miss(const IdMap& known, const std::vector<std::string>& unknown,
+                               const char* noun) {
+    IdMap all = known;
+    for (const std::string& id : unknown) all.add(id);
+    const std::optional<std::string> warning = similar_ids(all, known.size(), noun);
+    return warning ? "; " + *warning : "";
+  }
 
-void warn_of_unknown(const TrainedModel& model, const std::vector<std::string>& items) {
+  void warn_of_unknown(const TrainedModel& model, const std::vector<std::string>& items) {
     if (items.empty()) return;
-    warn("left out ", counted(std::ssize(items), "item"), " that the model does not know, such as ", shown(items.front()), near_miss(model.ids.items, items, "item"));
+    warn("left out ", counted(std::ssize(items), "item"), " that the model does not know, such as ",
+         shown(items.front()), near_miss(model.ids.items, items, "item"));
   }
 
   /// The session's names, or null. Warns if their file has few of `items`.
@@ -164,15 +183,17 @@ void warn_of_unknown(const TrainedModel& model, const std::vector<std::string>& 
       if (named.find(items.id(item)) == no_index) unnamed.emplace_back(items.id(item));
     }
     if (2 * std::ssize(unnamed) > items.size())
-      warn(printable(session.names_file), ": it lacks ", unnamed.size(), " of the ", items.size(), " items, such as ", shown(unnamed.front()),
-           "; check `id_column`, which starts with ", shown(named.id(0)), near_miss(named, unnamed, "item"));
+      warn(printable(session.names_file), ": it lacks ", unnamed.size(), " of the ", items.size(),
+           " items, such as ", shown(unnamed.front()), "; check `id_column`, which starts with ",
+           shown(named.id(0)), near_miss(named, unnamed, "item"));
     return session.names.get();
   }
 
   /// An object with the item's ID and, if the session has names, its name or null.
   [[nodiscard]] Json item_json(std::string_view id) const {
     Json object{{"item", json_text(id)}};
-    if (session.names) object["name"] = session.names->name(id).empty() ? Json() : Json(json_text(session.names->name(id)));
+    if (session.names)
+      object["name"] = session.names->name(id).empty() ? Json() : Json(json_text(session.names->name(id)));
     return object;
   }
 
@@ -186,11 +207,16 @@ void warn_of_unknown(const TrainedModel& model, const std::vector<std::string>& 
 
   /// How a model is tested. It refers to the model.
   HoldoutOptions test_options(const TrainedModel& model, bool valid_in_history) {
-    if (valid_in_history && model.also_seen.entries() == 0) warn("`valid_in_history` has no effect, because the model holds no validation events");
-    return {.keep_seen = model.keep_seen, .validation = &model.also_seen, .disliked = &model.disliked, .validation_in_history = valid_in_history};
+    if (valid_in_history && model.also_seen.entries() == 0)
+      warn("`valid_in_history` has no effect, because the model holds no validation events");
+    return {.keep_seen = model.keep_seen,
+            .validation = &model.also_seen,
+            .disliked = &model.disliked,
+            .validation_in_history = valid_in_history};
   }
 
-  /// Runs `write`. If that fails, the command goes on and throws at its end, so that a full disk costs no metrics.
+  /// Runs `write`. If that fails, the command goes on and throws at its end, so that a full disk costs no
+  /// metrics.
   DRREC_COLD bool attempt(const std::function<void()>& write) {
     try {
       session.ranks.together(write);
@@ -215,7 +241,8 @@ void warn_of_unknown(const TrainedModel& model, const std::vector<std::string>& 
                          "standard input can be read only once; name a file for the others");
     options.on_progress = progress(paths.empty() ? "reading" : "reading " + printable(paths.front()));
     if (source.read) return source.read(ids, options);
-    return session.read_files ? session.read_files(paths, ids, options) : read_logs({paths.begin(), paths.end()}, ids, options);
+    return session.read_files ? session.read_files(paths, ids, options)
+                              : read_logs({paths.begin(), paths.end()}, ids, options);
   }
 
   /// Tells what there is to say of the file, and adds that to the summary.
@@ -226,22 +253,24 @@ void warn_of_unknown(const TrainedModel& model, const std::vector<std::string>& 
       for (const std::string& line : lines) all.push_back(json_text(are_messages ? spelled(line) : line));
       return all;
     };
-    Json& json = summary["read"].emplace_back(Json{{"file", log_name = report.file},
-            {"format", format_names.at(static_cast<std::size_t>(report.format))},
-            {"columns", texts(report.columns, false)},
-            {"files", report.files},
-            {"schema", config_of(schema_values(report.schema))},
-            {"skipped_rows", report.skipped_rows},
-            {"first_skipped_line", report.skipped_rows > 0 ? Json(report.first_skipped_line) : Json()},
-            {"removed_by",
-             {{"where", report.removed_by_where},
-              {"min_rating", report.removed_by_min_rating},
-              {"since", report.removed_by_since},
-              {"min_count", report.removed_by_min_count}}},
-            {"notes", texts(report.notes, true)},
-            {"warnings", texts(report.warnings, true)}});
+    Json& json = summary["read"].emplace_back(
+        Json{{"file", log_name = report.file},
+             {"format", format_names.at(static_cast<std::size_t>(report.format))},
+             {"columns", texts(report.columns, false)},
+             {"files", report.files},
+             {"schema", config_of(schema_values(report.schema))},
+             {"skipped_rows", report.skipped_rows},
+             {"first_skipped_line", report.skipped_rows > 0 ? Json(report.first_skipped_line) : Json()},
+             {"removed_by",
+              {{"where", report.removed_by_where},
+               {"min_rating", report.removed_by_min_rating},
+               {"since", report.removed_by_since},
+               {"min_count", report.removed_by_min_count}}},
+             {"notes", texts(report.notes, true)},
+             {"warnings", texts(report.warnings, true)}});
     if (report.removed_by_until > 0) json["removed_by"]["until"] = report.removed_by_until;
-    for (const std::string& line : with_notes ? report.notes : std::vector<std::string>()) note(log_name, ": ", line);
+    for (const std::string& line : with_notes ? report.notes : std::vector<std::string>())
+      note(log_name, ": ", line);
     for (const std::string& line : report.warnings) warn(log_name, ": ", line);
     if (with_notes) note(log_name, ": ", counts_text(counts_of(file.log, session.ranks)));
     return std::move(file.log);

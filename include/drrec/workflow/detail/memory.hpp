@@ -1,17 +1,18 @@
 #pragma once
 
+#include <sys/resource.h>
+#include <unistd.h>
 #include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <string>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "drrec/workflow/session.hpp"
 
 namespace drrec::detail {
 
-/// The least of the process's limits, and its share of the machine's and a container's memory among `processes`.
+/// The least of the process's limits, and its share of the machine's and a container's memory among
+/// `processes`.
 inline double bytes_allowed(int processes) {
   double least =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / processes;
@@ -50,8 +51,10 @@ inline std::string costliest_option(const Description& model, const Settings& se
   return named;
 }
 
-/// Refuses a training on the CPU that cannot fit in the memory that this process may have, and says what it needs.
-DRREC_COLD inline void require_memory(const workflow::Session& session, const Settings& settings, const Csr& events) {
+/// Refuses a training on the CPU that cannot fit in the memory that this process may have, and says what it
+/// needs.
+DRREC_COLD inline void require_memory(const workflow::Session& session, const Settings& settings,
+                                      const Csr& events) {
   const Description& model = session.trainer.models().of(settings);
   if (!session.trainer.on_host() || model.memory == nullptr) return;
   const double needed = model.memory(settings, events);

@@ -8,7 +8,8 @@
 #include "drrec/registry/detail/option_table.hpp"
 #include "drrec/workflow/requests.hpp"
 
-/// The requests' option tables. The program's flags and help, and the checks of Python's keywords, are made from them.
+/// The requests' option tables. The program's flags and help, and the checks of Python's keywords, are made
+/// from them.
 namespace drrec::detail {
 
 inline Option count_row(const char* name, const char* help, double least = 1) {
@@ -27,7 +28,8 @@ inline Option family_row(const char* help) {
   return {.name = "family", .help = help, .choices = family_option().choices};
 }
 
-DRREC_COLD inline void add_time(OptionTable& table, std::optional<Time>& time, const ReadOptions& reading, const char* name, const char* help) try {
+DRREC_COLD inline void add_time(OptionTable& table, std::optional<Time>& time, const ReadOptions& reading,
+                                const char* name, const char* help) try {
   std::optional<std::string> text = time ? std::optional(format_time(*time)) : std::nullopt;
   table.add(text, text_row(name, "TIME", help));
   if (text) time = parse_time(*text, reading.date_order);
@@ -36,12 +38,18 @@ DRREC_COLD inline void add_time(OptionTable& table, std::optional<Time>& time, c
 }
 
 inline Option valid_in_history_row() {
-  return {"valid_in_history", {}, "In the test, a user's history ends with their validation events, as leave-one-out needs"};
+  return {"valid_in_history",
+          {},
+          "In the test, a user's history ends with their validation events, as leave-one-out needs"};
 }
 
 /// The options of a command that scores lists.
 DRREC_COLD inline void add_scoring(OptionTable& table, std::vector<Index>& k, std::uint64_t& seed) {
-  table.add(k, {.name = "k", .value = 1, .help = "List lengths to score, such as 20,50", .range = {1}, .placeholder = "K,..."});
+  table.add(k, {.name = "k",
+                .value = 1,
+                .help = "List lengths to score, such as 20,50",
+                .range = {1},
+                .placeholder = "K,..."});
   table.add(seed, seed_option());
 }
 
@@ -54,12 +62,16 @@ DRREC_COLD inline double budget_seconds_in(const std::string& text) {
   }
   const NamedValues units{{"", 1}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
   const double seconds = units.number_or(unit, 0) * value_in(text.substr(0, end)).as<double>();
-  require<OptionError>(seconds >= 1 && seconds <= 3.6e6, "the option `budget` needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not ", shown(text));
+  require<OptionError>(seconds >= 1 && seconds <= 3.6e6,
+                       "the option `budget` needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not ",
+                       shown(text));
   return seconds;
 }
 
 DRREC_COLD inline void list_options(ReadOptions& r, OptionTable& table) {
-  const auto column = [&](std::string& field, const char* name, const char* help) { table.add(field, text_row(name, "COLUMN", help)); };
+  const auto column = [&](std::string& field, const char* name, const char* help) {
+    table.add(field, text_row(name, "COLUMN", help));
+  };
   column(r.user_column, "user_column", "A name, or a number from 1");
   column(r.item_column, "item_column", "A name, or a number from 1");
   column(r.time_column, "time_column", "Or none, to go by the order of the rows");
@@ -67,28 +79,43 @@ DRREC_COLD inline void list_options(ReadOptions& r, OptionTable& table) {
   column(r.weight_column, "weight_column", "Each event's weight in training, such as a quantity [none]");
   column(r.time_of_day_column, "time_of_day_column", "If the time column has only dates");
   column(r.history_column, "history_column", "Lists the items that came before the row's own");
-  table.add(r.list_separator, {"list_separator", {}, "Divides the history column's values into items, or else the item column's"});
-  table.add(r.format, {.name = "format", .help = "lists has a user and their items on each line", .choices = {"table", "lists", "mtx", "jsonl"}});
+  table.add(
+      r.list_separator,
+      {"list_separator", {}, "Divides the history column's values into items, or else the item column's"});
+  table.add(r.format, {.name = "format",
+                       .help = "lists has a user and their items on each line",
+                       .choices = {"table", "lists", "mtx", "jsonl"}});
   table.add(r.header, {"header", {}, "Whether a row names the columns"});
   table.add(r.delimiter, {"delimiter", {}, "tabs, commas, semicolons, bars, spaces or ::"});
   table.add(r.skip_lines, count_row("skip_lines", "The lines above the header, or above the first row", 0));
-  table.add(r.time_format, text_row("time_format", "FORMAT", "For strptime, such as '%d.%m.%Y %H:%M'; or iso"));
-  table.add(r.date_order, {.name = "date_order", .help = "For dates such as 01/02/2024", .choices = {"dmy", "mdy"}});
+  table.add(r.time_format,
+            text_row("time_format", "FORMAT", "For strptime, such as '%d.%m.%Y %H:%M'; or iso"));
+  table.add(r.date_order,
+            {.name = "date_order", .help = "For dates such as 01/02/2024", .choices = {"dmy", "mdy"}});
 
   std::vector<std::string> tests;
   for (const Where& where : r.where) tests.push_back(where_text(where));
-  table.add(tests, text_row("where", "TEST", "Keep rows by COLUMN=A,B or COLUMN!=A,B, or by <, <=, > or >= and a number; may be repeated"));
+  table.add(
+      tests,
+      text_row("where", "TEST",
+               "Keep rows by COLUMN=A,B or COLUMN!=A,B, or by <, <=, > or >= and a number; may be repeated"));
   r.where.clear();
   for (const std::string& test : tests) r.where.push_back(parse_where(test));
   table.add(r.min_rating, {"min_rating", {}, "Keep rows rated at least this", {-largest_option}});
   add_time(table, r.since, r, "since", "Keep rows from this time on, such as 2024-01-31");
   add_time(table, r.until, r, "until", "Keep rows before this time");
-  table.add(r.min_count, count_row("min_count", "After the other filters, keep K items for each user and K users for each item"));
+  table.add(r.min_count,
+            count_row("min_count",
+                      "After the other filters, keep K items for each user and K users for each item"));
 }
 
 DRREC_COLD inline void list_options(workflow::ModelChanges& r, OptionTable& table) {
   table.add(r.keep_seen, {"keep_seen", {}, "Keep seen items in the lists [as trained]"});
-  table.add(r.popularity_penalty, {"popularity_penalty", {}, "Each item's score is lowered by this times the log of its number of events [as trained]", {-1e6, 1e6}});
+  table.add(r.popularity_penalty,
+            {"popularity_penalty",
+             {},
+             "Each item's score is lowered by this times the log of its number of events [as trained]",
+             {-1e6, 1e6}});
 }
 
 DRREC_COLD inline void list_options(workflow::InspectRequest& r, OptionTable& table) {
@@ -99,22 +126,35 @@ DRREC_COLD inline void list_options(workflow::SplitRequest& r, OptionTable& tabl
   list_options(r.reading, table);
   table.add(r.out, text_row("out", "FOLDER", "The folder for train.tsv, valid.tsv and test.tsv"));
   table.add(r.shift, shift_row("How the test data should differ from the training data [random]"));
-  add_time(table, r.at, r.reading, "at", "Cut by the timeline shift, with the events from this time on as the test");
-  table.add(r.family, family_row("The random shift draws pairs for graph models, and users for sequence models"));
+  add_time(table, r.at, r.reading, "at",
+           "Cut by the timeline shift, with the events from this time on as the test");
+  table.add(r.family,
+            family_row("The random shift draws pairs for graph models, and users for sequence models"));
   table.add(r.seed, seed_option());
 }
 
 DRREC_COLD inline void list_options(workflow::TrainRequest& r, OptionTable& table) {
-  table.add(r.shift, shift_row("How to hold out validation data, with neither `valid` nor `epochs` [random]"));
+  table.add(r.shift,
+            shift_row("How to hold out validation data, with neither `valid` nor `epochs` [random]"));
   table.add(r.family, family_row("For a model of either family: how it reads logs and is judged [graph]"));
-  table.add(r.keep_seen, {"keep_seen", {}, "Keep seen items in the lists [off, unless a recipe turns it on]"});
+  table.add(r.keep_seen,
+            {"keep_seen", {}, "Keep seen items in the lists [off, unless a recipe turns it on]"});
   table.add(r.out, text_row("out", "MODEL_FILE", "Where to save the model"));
-  table.add(r.report, text_row("report", "FILE", "Where to write an HTML report, for which the model's baseline is trained too"));
-  table.add(r.checkpoint, text_row("checkpoint", "FILE", "Where to keep the state of training, for `resume`"));
+  table.add(r.report,
+            text_row("report", "FILE",
+                     "Where to write an HTML report, for which the model's baseline is trained too"));
+  table.add(r.checkpoint,
+            text_row("checkpoint", "FILE", "Where to keep the state of training, for `resume`"));
   table.add(r.resume, {"resume", {}, "Continue from the checkpoint, if there is one"});
-  table.add(r.epochs, count_row("epochs", "Train for this many epochs; with `valid`, for at most this many [graph: 2000] [sequence: 100]"));
-  table.add(r.eval_every, count_row("eval_every", "The number of epochs between validations [graph: 20] [sequence: 1]"));
-  table.add(r.patience, count_row("patience", "Stop after this many validations with no gain [graph: 5] [sequence: 8]"));
+  table.add(
+      r.epochs,
+      count_row(
+          "epochs",
+          "Train for this many epochs; with `valid`, for at most this many [graph: 2000] [sequence: 100]"));
+  table.add(r.eval_every,
+            count_row("eval_every", "The number of epochs between validations [graph: 20] [sequence: 1]"));
+  table.add(r.patience,
+            count_row("patience", "Stop after this many validations with no gain [graph: 5] [sequence: 8]"));
   table.add(r.eval_users, count_row("eval_users", "The most users that validation ranks"));
   table.add(r.valid_in_history, valid_in_history_row());
   add_scoring(table, r.k, r.seed);
@@ -122,14 +162,21 @@ DRREC_COLD inline void list_options(workflow::TrainRequest& r, OptionTable& tabl
 }
 
 DRREC_COLD inline void list_options(workflow::SearchRequest& r, OptionTable& table) {
-  table.add(r.out, text_row("out", "FOLDER", "The folder for the model, its configuration, the trials and the report"));
-  table.add(r.shift, shift_row("The shift that you expect; validation data is held out by its rule [random]"));
+  table.add(r.out, text_row("out", "FOLDER",
+                            "The folder for the model, its configuration, the trials and the report"));
+  table.add(r.shift,
+            shift_row("The shift that you expect; validation data is held out by its rule [random]"));
   std::optional<std::string> budget;
   table.add(budget, text_row("budget", "TIME", "The time for the whole run [10m]"));
   if (budget) r.budget = budget_seconds_in(*budget);
   table.add(r.trials, count_row("trials", "The most trials", 2));
-  table.add(r.family, family_row("The kind of models to search [sequence for user-group and leave-one-out, else graph]"));
-  table.add(r.models, {.name = "models", .value = "", .help = "Search among these models only [all of the family]", .placeholder = "MODEL,..."});
+  table.add(
+      r.family,
+      family_row("The kind of models to search [sequence for user-group and leave-one-out, else graph]"));
+  table.add(r.models, {.name = "models",
+                       .value = "",
+                       .help = "Search among these models only [all of the family]",
+                       .placeholder = "MODEL,..."});
   table.add(r.dim, {"dim", {}, "The width of the vectors [searched]", {1, 1 << 16}});
   table.add(r.max_dim, {"max_dim", {}, "The largest width that is searched [256]", {1, 1 << 16}});
   table.add(r.eval_users, count_row("eval_users", "The most users that validation ranks"));
@@ -140,7 +187,8 @@ DRREC_COLD inline void list_options(workflow::SearchRequest& r, OptionTable& tab
 }
 
 DRREC_COLD inline void list_options(workflow::EvaluateRequest& r, OptionTable& table) {
-  table.add(r.lists, text_row("lists", "FILE", "Score these lists, of user, rank and item, in place of a model"));
+  table.add(r.lists,
+            text_row("lists", "FILE", "Score these lists, of user, rank and item, in place of a model"));
   table.add(r.family, family_row("For `lists`, or a model of either family: how logs are read [graph]"));
   table.add(r.per_user, text_row("per_user", "FILE", "Where to write each user's metrics, as TSV"));
   table.add(r.eval_users, count_row("eval_users", "Rank a seeded sample of at most this many [all]"));
@@ -154,12 +202,16 @@ DRREC_COLD inline void list_options(workflow::ListRequest& r, OptionTable& table
   table.add(r.k, count_row("k", "The length of a list"));
   table.add(r.allow, text_row("allow", "FILE", "List only these items; the file has one on each line"));
   table.add(r.deny, text_row("deny", "FILE", "Never list these items"));
-  table.add(r.diversity, {"diversity", {}, "Give up some score for lists that are less alike; try 0.02 to 0.3", {0, 1e3}});
+  table.add(r.diversity,
+            {"diversity", {}, "Give up some score for lists that are less alike; try 0.02 to 0.3", {0, 1e3}});
 }
 
 DRREC_COLD inline void list_options(workflow::RecommendRequest& r, OptionTable& table) {
   list_options(static_cast<workflow::ListRequest&>(r), table);
-  table.add(r.popular_for_unknown, {"popular_for_unknown", {}, "Give an unknown `user` the popular items, and add a column that marks such lists"});
+  table.add(r.popular_for_unknown,
+            {"popular_for_unknown",
+             {},
+             "Give an unknown `user` the popular items, and add a column that marks such lists"});
   table.add(r.valid_in_history, valid_in_history_row());
   list_options(r.changes, table);
   list_options(r.reading, table);
@@ -173,7 +225,11 @@ DRREC_COLD inline void list_options(workflow::ExplainRequest& r, OptionTable& ta
 DRREC_COLD inline void list_options(workflow::ExportRequest& r, OptionTable& table) {
   table.add(r.out, text_row("out", "FOLDER", "The folder for the vectors as .npy and the IDs as text"));
   table.add(r.seen, {"seen", {}, "Also write each user's seen items, as TSV"});
-  table.add(r.changes.popularity_penalty, {"popularity_penalty", {}, "Takes this times the log of each item's number of events off its score [as trained]", {-1e6, 1e6}});
+  table.add(r.changes.popularity_penalty,
+            {"popularity_penalty",
+             {},
+             "Takes this times the log of each item's number of events off its score [as trained]",
+             {-1e6, 1e6}});
 }
 
 DRREC_COLD inline void list_options(workflow::UpdateRequest& r, OptionTable& table) {
@@ -185,7 +241,8 @@ DRREC_COLD inline void list_options(workflow::UpdateRequest& r, OptionTable& tab
 
 DRREC_COLD inline void list_options(workflow::DriftRequest& r, OptionTable& table) {
   table.add(r.report, text_row("report", "FILE", "Where to write an HTML report, week by week"));
-  table.add(r.least_shift, {"least_shift", {}, "The least total variation above chance that counts as drift", {0, 1}});
+  table.add(r.least_shift,
+            {"least_shift", {}, "The least total variation above chance that counts as drift", {0, 1}});
   table.add(r.eval_users, count_row("eval_users", "The most users that are ranked for the accuracy"));
   table.add(r.seed, seed_option());
   list_options(r.reading, table);

@@ -93,8 +93,11 @@ DRREC_COLD inline void require_outputs(const std::vector<Output>& outputs, Input
   }
 }
 
-/// Makes the folder of `out`, and checks its files in the same way. Returns the names of those that are there already.
-DRREC_COLD inline std::string require_output_folder(const std::string& folder, const std::vector<std::pair<const char*, FileKind>>& files, const Inputs& inputs) {
+/// Makes the folder of `out`, and checks its files in the same way. Returns the names of those that are there
+/// already.
+DRREC_COLD inline std::string require_output_folder(
+    const std::string& folder, const std::vector<std::pair<const char*, FileKind>>& files,
+    const Inputs& inputs) {
   require<OptionError>(!folder.empty() && folder != "-", "`out` needs the name of a folder");
   make_folder(folder);
   std::vector<Output> outputs;
@@ -109,7 +112,8 @@ DRREC_COLD inline std::string require_output_folder(const std::string& folder, c
   }
   require_outputs(outputs, inputs);
   // A file that has no sign of its own is known by the files beside it.
-  require<OptionError>(old.empty() || any_signed, "`out` would overwrite ", old, " in ", folder,
+  require<OptionError>(
+      old.empty() || any_signed, "`out` would overwrite ", old, " in ", folder,
       ", which drrec does not seem to have written; choose another folder, or remove it first");
   return old;
 }

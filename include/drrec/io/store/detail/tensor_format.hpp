@@ -33,7 +33,8 @@ inline Size row_bytes(const Tensor& tensor) {
   return bytes;
 }
 
-/// Of a tensor whose first `total` rows are divided among readers, one reads `count` from `first` on, and the rest.
+/// Of a tensor whose first `total` rows are divided among readers, one reads `count` from `first` on, and the
+/// rest.
 struct OwnRows {
   Size first = 0, count = 0, total = 0;
 };

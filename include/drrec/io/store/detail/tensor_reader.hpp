@@ -2,11 +2,11 @@
 
 #include <sys/stat.h>
 
-#include <functional>
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -53,7 +53,8 @@ class TensorReader {
       Tensor tensor = entry.tensor;
       const OwnRows run = own_rows ? own_rows(tensor) : OwnRows();
       if (run.total > 0) {
-        require(!tensor.shape.empty() && run.total <= tensor.shape[0], "its ", shown(tensor.name), " is too short");
+        require(!tensor.shape.empty() && run.total <= tensor.shape[0], "its ", shown(tensor.name),
+                " is too short");
         tensor.shape[0] -= run.total - run.count;
       }
       const Size row = row_bytes(tensor), own = run.count * row, rest = entry.begin + run.total * row;

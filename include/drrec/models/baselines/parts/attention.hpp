@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "drrec/models/baselines/parts/network.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/linear.hpp"
-#include "drrec/models/baselines/parts/network.hpp"
 
 /// Additive attention over a history, and the layers that it is made of. Each `backward` follows the latest
 /// `forward`, and adds to `d_x`.

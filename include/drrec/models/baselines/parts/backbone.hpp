@@ -11,10 +11,10 @@
 #include "drrec/loss/bpr.hpp"
 #include "drrec/loss/l2.hpp"
 #include "drrec/loss/negatives.hpp"
+#include "drrec/models/baselines/parts/options.hpp"
 #include "drrec/models/registry.hpp"
 #include "drrec/nn/parameters.hpp"
 #include "drrec/ops.hpp"
-#include "drrec/models/baselines/parts/options.hpp"
 
 namespace drrec::baselines {
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "drrec/models/baselines/parts/backbone.hpp"
 #include "drrec/graph/edge_batch.hpp"
 #include "drrec/loss/full_softmax.hpp"
+#include "drrec/models/baselines/parts/backbone.hpp"
 
 namespace drrec::baselines {
 

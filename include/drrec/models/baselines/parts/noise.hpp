@@ -1,7 +1,7 @@
 #pragma once
 
-#include "drrec/registry/option.hpp"
 #include "drrec/ops.hpp"
+#include "drrec/registry/option.hpp"
 
 namespace drrec::baselines {
 

@@ -8,12 +8,12 @@
 #include "drrec/loss/full_softmax.hpp"
 #include "drrec/loss/negatives.hpp"
 #include "drrec/loss/sampled_softmax.hpp"
+#include "drrec/models/baselines/parts/network.hpp"
+#include "drrec/models/baselines/parts/sequence_options.hpp"
 #include "drrec/nn/dropout.hpp"
 #include "drrec/sequence/interest_selection.hpp"
 #include "drrec/sequence/sample_weights.hpp"
 #include "drrec/sequence/window_batch.hpp"
-#include "drrec/models/baselines/parts/network.hpp"
-#include "drrec/models/baselines/parts/sequence_options.hpp"
 
 namespace drrec::baselines {
 

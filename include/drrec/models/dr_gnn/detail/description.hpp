@@ -22,8 +22,7 @@ inline double dr_gnn_memory(const Settings& settings, const Csr& events) {
 
 /// The weights that the final table gives the training edges, in bins of half an octave.
 template <Backend B>
-std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const Form& form,
-                                                const Csr& events) {
+std::vector<Histogram> dr_gnn_histograms(const Settings& settings, const Form& form, const Csr& events) {
   const auto options = options_of<DrGnnOptions>(settings);
   if (options.alpha == no_dro || options.layers == 0) return {};
   B cpu({.threads = 1});

@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/models/baselines/parts/backbone.hpp"
-#include "drrec/models/baselines/parts/node_graph.hpp"
-#include "drrec/models/baselines/parts/noise.hpp"
+#include "drrec/models/baselines/detail/backbone.hpp"
+#include "drrec/models/baselines/detail/node_graph.hpp"
+#include "drrec/models/baselines/detail/noise.hpp"
 #include "drrec/nn/dropout.hpp"
 
 namespace drrec::baselines {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "drrec/graph/edge_batch.hpp"
-#include "drrec/models/baselines/parts/backbone.hpp"
+#include "drrec/models/baselines/detail/backbone.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/linear.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "drrec/models/baselines/parts/attention.hpp"
-#include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/models/baselines/detail/attention.hpp"
+#include "drrec/models/baselines/detail/sequence_model.hpp"
 
 namespace drrec::baselines {
 

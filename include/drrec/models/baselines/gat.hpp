@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/models/baselines/parts/backbone.hpp"
-#include "drrec/models/baselines/parts/node_graph.hpp"
+#include "drrec/models/baselines/detail/backbone.hpp"
+#include "drrec/models/baselines/detail/node_graph.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/linear.hpp"
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "drrec/eval/top_k.hpp"
-#include "drrec/models/baselines/parts/backbone.hpp"
-#include "drrec/models/baselines/parts/node_graph.hpp"
+#include "drrec/models/baselines/detail/backbone.hpp"
+#include "drrec/models/baselines/detail/node_graph.hpp"
 
 namespace drrec::baselines {
 

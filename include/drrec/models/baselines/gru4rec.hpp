@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/models/baselines/detail/sequence_model.hpp"
 #include "drrec/nn/gru.hpp"
 
 namespace drrec::baselines {

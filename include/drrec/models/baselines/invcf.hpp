@@ -8,7 +8,7 @@
 
 #include "drrec/graph/edge_batch.hpp"
 #include "drrec/loss/distance_correlation.hpp"
-#include "drrec/models/baselines/parts/backbone.hpp"
+#include "drrec/models/baselines/detail/backbone.hpp"
 
 namespace drrec::baselines {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "drrec/models/baselines/parts/contrast.hpp"
+#include "drrec/models/baselines/detail/contrast.hpp"
 #include "drrec/ops/truncated_svd.hpp"
 
 namespace drrec::baselines {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "drrec/models/baselines/parts/routing.hpp"
-#include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/models/baselines/detail/routing.hpp"
+#include "drrec/models/baselines/detail/sequence_model.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/gru.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "drrec/models/baselines/parts/routing.hpp"
-#include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/models/baselines/detail/routing.hpp"
+#include "drrec/models/baselines/detail/sequence_model.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/linear.hpp"
 

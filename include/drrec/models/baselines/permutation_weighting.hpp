@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "drrec/models/baselines/detail/attention.hpp"
 #include "drrec/models/baselines/mgnm.hpp"
-#include "drrec/models/baselines/parts/attention.hpp"
 
 namespace drrec::baselines {
 

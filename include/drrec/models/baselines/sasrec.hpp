@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "drrec/models/baselines/parts/attention.hpp"
-#include "drrec/models/baselines/parts/sequence_model.hpp"
+#include "drrec/models/baselines/detail/attention.hpp"
+#include "drrec/models/baselines/detail/sequence_model.hpp"
 #include "drrec/nn/causal_attention.hpp"
 #include "drrec/nn/layer_norm.hpp"
 

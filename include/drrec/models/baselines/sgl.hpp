@@ -3,7 +3,7 @@
 #include <array>
 
 #include "drrec/graph/edge_dropout.hpp"
-#include "drrec/models/baselines/parts/contrast.hpp"
+#include "drrec/models/baselines/detail/contrast.hpp"
 
 namespace drrec::baselines {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "drrec/models/baselines/parts/contrast.hpp"
-#include "drrec/models/baselines/parts/noise.hpp"
+#include "drrec/models/baselines/detail/contrast.hpp"
+#include "drrec/models/baselines/detail/noise.hpp"
 
 namespace drrec::baselines {
 

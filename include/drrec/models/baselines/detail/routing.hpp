@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "drrec/models/baselines/parts/network.hpp"
+#include "drrec/models/baselines/detail/network.hpp"
 
 namespace drrec::baselines {
 

@@ -8,8 +8,8 @@
 #include "drrec/loss/full_softmax.hpp"
 #include "drrec/loss/negatives.hpp"
 #include "drrec/loss/sampled_softmax.hpp"
-#include "drrec/models/baselines/parts/network.hpp"
-#include "drrec/models/baselines/parts/sequence_options.hpp"
+#include "drrec/models/baselines/detail/network.hpp"
+#include "drrec/models/baselines/detail/sequence_options.hpp"
 #include "drrec/nn/dropout.hpp"
 #include "drrec/sequence/interest_selection.hpp"
 #include "drrec/sequence/sample_weights.hpp"
@@ -81,7 +81,7 @@ class SequenceModel {
   [[nodiscard]] Index steps_per_epoch() const { return batcher_.steps_per_epoch(); }
 
   /// Each sample's loss in the softmax over all items, with no dropout. The network must be causal.
-  std::vector<T> sample_losses() requires Net::causal {
+  std::vector<T> sample_losses() requires(Net::causal) {
     std::vector<T> all(batcher_.samples());
     for (Index step = 0; step < steps_per_epoch(); ++step) {
       const HistoryBatch<B> batch = batcher_.batch(step);

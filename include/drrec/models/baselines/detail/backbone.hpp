@@ -11,7 +11,7 @@
 #include "drrec/loss/bpr.hpp"
 #include "drrec/loss/l2.hpp"
 #include "drrec/loss/negatives.hpp"
-#include "drrec/models/baselines/parts/options.hpp"
+#include "drrec/models/baselines/detail/options.hpp"
 #include "drrec/models/registry.hpp"
 #include "drrec/nn/parameters.hpp"
 #include "drrec/ops.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "drrec/models/baselines/parts/network.hpp"
+#include "drrec/models/baselines/detail/network.hpp"
 #include "drrec/nn/activation.hpp"
 #include "drrec/nn/linear.hpp"
 

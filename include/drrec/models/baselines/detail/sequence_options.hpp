@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "drrec/models/baselines/parts/options.hpp"
+#include "drrec/models/baselines/detail/options.hpp"
 
 namespace drrec::baselines {
 

@@ -4,7 +4,7 @@
 
 #include "drrec/graph/edge_batch.hpp"
 #include "drrec/loss/full_softmax.hpp"
-#include "drrec/models/baselines/parts/backbone.hpp"
+#include "drrec/models/baselines/detail/backbone.hpp"
 
 namespace drrec::baselines {
 

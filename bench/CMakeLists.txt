@@ -1,5 +1,9 @@
 drrec_need(benchmark)
 
+# The baselines on Eigen get their threads from OpenMP.
+find_package(OpenMP COMPONENTS CXX)
+link_libraries($<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+
 foreach(name dro hsic kernels limits serve)
   drrec_program(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE benchmark::benchmark drrec_compiled)

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "compiled_reader.hpp"
+#include "commands.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "harness.hpp"
@@ -239,7 +239,7 @@ void add_benchmarks(const Session& session) {
   const auto widths = session.quick ? std::vector<Index>{32} : std::vector<Index>{32, 50, 64, 128};
   if (!session.graph.empty()) {
     Ids ids;
-    add_graph(session, "file", Source(histories(compiled::read({session.graph}, ids).log)), widths,
+    add_graph(session, "file", Source(histories(compiled::commands.read_logs({session.graph}, ids, {}).log)), widths,
               Scope::everything);
   } else if (session.quick) {
     add_graph(session, "tiny", Source(SyntheticOptions{300, 200, 10}), widths, Scope::everything);

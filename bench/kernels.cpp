@@ -10,7 +10,7 @@
 #include <thread>
 #include <typeinfo>
 
-#include "compiled_reader.hpp"
+#include "commands.hpp"
 #include "drrec/core/stopwatch.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/desmil/desmil.hpp"
@@ -154,7 +154,7 @@ void profile(State& state, Profiler& backend, M model, bool quick) {
 
 Csr events_of(const std::string& path, const SyntheticOptions& otherwise) {
   Ids ids;
-  return path.empty() ? synthetic_log(otherwise).train : histories(compiled::read({path}, ids).log);
+  return path.empty() ? synthetic_log(otherwise).train : histories(compiled::commands.read_logs({path}, ids, {}).log);
 }
 
 void add_benchmarks(const Session& session) {

@@ -4,6 +4,7 @@
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/desmil/desmil.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
+#include "drrec/serve/freeze.hpp"
 #include "drrec/serve/recommender.hpp"
 #include "harness.hpp"
 

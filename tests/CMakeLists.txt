@@ -23,13 +23,16 @@ target_link_libraries(drrec_tests PRIVATE drrec_test_main drrec_compiled)
 target_compile_definitions(drrec_tests PRIVATE DRREC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(drrec_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(drrec_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
+# A consumer may compile with OpenMP, which then sets the default thread count. The stage threads tests the other case.
+find_package(OpenMP COMPONENTS CXX)
+target_link_libraries(drrec_tests PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 add_test(NAME unit COMMAND drrec_tests)
 add_test(NAME unit_real_data COMMAND drrec_tests "[real_data]")
 set_tests_properties(unit_real_data PROPERTIES SKIP_REGULAR_EXPRESSION "DRREC_DATA is not set")
 
-# The models of include/drrec/models/baselines. These tests are written for any back end too.
+# The baselines, which are outside the default build. These tests are written for any back end too.
 file(GLOB DRREC_BASELINE_TESTS CONFIGURE_DEPENDS baselines/*.cpp)
-if(NOT DRREC_SHORT_PROGRAM_TESTS)
+if(DRREC_BASELINES)
   drrec_program(drrec_baseline_tests ${DRREC_BASELINE_TESTS})
   target_link_libraries(drrec_baseline_tests PRIVATE drrec_test_main drrec_compiled)
   target_compile_options(drrec_baseline_tests PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -116,7 +116,7 @@ TEST_CASE("DESMIL's sample weights work with another extractor", "[baselines]") 
   using Model = Mind<Tested, double>;
   const auto second_loss = [](double lambda) {
     Model model(backend(), data(), small(Model::describe(), {{"lambda", lambda}, {"dim", 8}}));
-    REQUIRE(model.step().hsic.has_value() == (lambda > 0));
+    REQUIRE(model.step().metric("hsic").has_value() == (lambda > 0));
     return model.step().loss();
   };
   REQUIRE(second_loss(5) < 0.99 * second_loss(0));

@@ -33,7 +33,7 @@ TEST_CASE("Each sequence baseline learns, resumes from a checkpoint, and is save
                           {"lr", 0.03},     {"dropout", 0.1},      {"lambda", 1},
                           {"interests", 2}, {"tau", 0.3},          {"contrast", 0.1}};
   const TrainedModel model = resumed_and_saved(trainer, name, data, settings, 40);
-  const Server server = trainer.serve(model);
+  const Recommender server = trainer.serve(model);
 
   Queries queries = Queries::over(10);
   for (Index start = 0; start < 10; ++start) queries.add(no_index, walk(start, 2));

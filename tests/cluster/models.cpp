@@ -44,7 +44,7 @@ std::vector<double> outcome(Model model, const Csr& all, Index first, Index last
   for (int step = 0; step < 10; ++step) {
     const auto result = model.step();
     numbers.push_back(result.loss());
-    if (result.hsic) numbers.push_back(result.hsic->value());
+    if (const auto hsic = result.metric("hsic")) numbers.push_back(*hsic);
   }
   Queries queries = Queries::over(all.cols());
   for (Index user = first; user < last; ++user) queries.add(user - skipped, all.row(user));

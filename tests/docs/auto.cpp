@@ -3,6 +3,7 @@
 #include "drrec/io.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "support/forms.hpp"
 
 namespace drrec::test::searching {
 
@@ -38,9 +39,8 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
   drrec::save_model(model_path, result.model);
 
   REQUIRE(result.trials.size() <= 9);
-  REQUIRE(std::holds_alternative<PopularityOptions>(result.trials[0].options));
-  REQUIRE(detail::settings_of(result.trials[1].options) ==
-          detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed})));
+  REQUIRE(result.trials[0].settings["model"] == "popularity");
+  REQUIRE(result.trials[1].settings.includes(detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed}))));
   const Trial& winner = result.trials[result.winner];
   REQUIRE(winner.figure == std::ranges::max(result.trials, {}, &Trial::figure).figure);
   const Recommender validated(result.validated);
@@ -52,7 +52,7 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
                   {.settings = settings, .epochs = result.epochs});
   REQUIRE(result.whole);
   REQUIRE(result.model.dim() == 8);
-  REQUIRE(load_model(model_path).served == again.model.served);
+  REQUIRE(tensors_of(load_model(model_path).form().with_vectors()) == tensors_of(again.model.form().with_vectors()));
   REQUIRE(result.trials[result.simple].figure > result.trials[0].figure);
   REQUIRE(result.trials[result.simple].best_epoch == 0);
 }
@@ -68,7 +68,7 @@ TEST_CASE("An interrupted search keeps its best trial, and one out of time has t
                                        .models = {"drgnn"}});
   REQUIRE(stopped.trials.size() == 4);
   REQUIRE_FALSE(stopped.whole);
-  REQUIRE(stopped.model.table == stopped.validated.table);
+  REQUIRE(tensors_of(stopped.model.form()) == tensors_of(stopped.validated.form()));
 
   const AutoResult hurried = auto_fit(cpu, data.log, data.ids, {.budget_seconds = 1e-9});
   REQUIRE(hurried.trials.size() == 2);

@@ -2,6 +2,7 @@
 #include "drrec/io.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "support/forms.hpp"
 
 namespace drrec::test {
 
@@ -30,7 +31,7 @@ TEST_CASE("The examples of the README and docs/serving.md train, save, load and 
   drrec::DrGnn resumable(cpu, events);
   drrec::fit(resumable, {.epochs = 100}, drrec::Checkpoint(checkpoint_path, events, {.resume = true}));
 
-  REQUIRE(freeze(resumable, events).table == recommender.model().table);
+  REQUIRE(tensors_of(freeze(resumable, events).form()) == tensors_of(recommender.model().form()));
 }
 
 }  // namespace drrec::test

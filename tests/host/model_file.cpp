@@ -41,9 +41,7 @@ TEST_CASE_METHOD(SavedModel, "A model comes back from its file whole, with IDs o
     model.ids.users.add(std::string(n, static_cast<char>(255 * (n % 2))));
   const std::string bytes = bytes_of(model);
   const TrainedModel loaded = load_model(folder.path() / "model");
-  REQUIRE(loaded.served == model.served);
-  REQUIRE(loaded.table == model.table);
-  REQUIRE(loaded.attention == model.attention);
+  REQUIRE(tensors_of(loaded.form()) == tensors_of(model.form()));
   REQUIRE(loaded.histories == model.histories);
   REQUIRE(loaded.also_seen == model.also_seen);
   REQUIRE(loaded.keep_seen);
@@ -52,8 +50,8 @@ TEST_CASE_METHOD(SavedModel, "A model comes back from its file whole, with IDs o
   REQUIRE(bytes_of(loaded) == bytes);
 }
 
-template <class Options>
-requires std::constructible_from<ModelOptions, Options> Options through_json(const Options& options) {
+template <detail::Tabled Options>
+Options through_json(const Options& options) {
   const std::string text = json_of(detail::settings_of(options)).dump();
   return detail::options_of<Options>(detail::JsonReader(text, "").flat_object());
 }
@@ -122,17 +120,21 @@ TEST_CASE_METHOD(SavedModel, "A file that is cut short or changed anywhere is re
 
 TEST_CASE_METHOD(SavedModel, "A file with a right checksum is still checked", "[io]") {
   const std::string bytes = bytes_of(small_model("drgnn"));
-  REQUIRE_THAT(refusal_with(bytes, "version\":\"1", "version\":\"3"),
+  REQUIRE_THAT(refusal_with(bytes, "version\":\"2", "version\":\"3"),
                says("format version 3, and this drrec"));
   REQUIRE_THAT(refusal_with(bytes, "\"drrec\"", "\"other\""), says("not a drrec model"));
-  REQUIRE_THAT(refusal_with(bytes, "dim\\\":9", "dim\\\":8"), says("\"user_vectors\" is F32 [24,9]"));
-  REQUIRE_THAT(refusal_with(bytes, "dim\\\":9", "dim\\\":0"), says("bad: "));
-  REQUIRE_THAT(refusal_with(bytes, "bpr", "xyz"), says("option loss"));
+  REQUIRE_THAT(refusal_with(bytes, "[24,9]", "[27,8]"), says("\"user_vectors\" is F32 [27,8]"));
+  REQUIRE_THAT(refusal_with(bytes, "\\\"vectors\\", "\\\"tensors\\"), says("its form is none"));
+  const std::string older = (std::ostringstream() << std::ifstream(DRREC_SOURCE_DIR "/tests/stored/format1/drgnn.safetensors").rdbuf()).str();
+  REQUIRE_THAT(refusal_with(older, "bpr", "xyz"), says("option loss"));
   REQUIRE_THAT(refusal_with(bytes, "[24,9]", "[99,9]"), says("header is wrong"));
   REQUIRE_THAT(refusal_with(bytes, "0123456789", "0023456789"), says("\"0\" twice"));
 
-  TrainedModel broken = small_model("drgnn");
-  broken.served[3] = std::numeric_limits<float>::quiet_NaN();
+  const TrainedModel sound = small_model("drgnn");
+  Form form = sound.form();
+  form.tensors.add("item_layer0", std::vector{1.F, std::numeric_limits<float>::quiet_NaN()});
+  TrainedModel broken(sound.settings(), form);
+  std::tie(broken.ids, broken.histories, broken.also_seen, broken.item_counts) = std::tie(sound.ids, sound.histories, sound.also_seen, sound.item_counts);
   REQUIRE_THROWS_WITH(bytes_of(broken), says("not finite"));
   REQUIRE(folder.read("model") == bytes);
 }

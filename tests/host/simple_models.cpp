@@ -5,6 +5,7 @@
 #include "drrec/train/train_model.hpp"
 #include "support/checks.hpp"
 #include "support/files.hpp"
+#include "support/forms.hpp"
 #include "support/served.hpp"
 
 namespace drrec::test::simple {
@@ -124,9 +125,9 @@ TEST_CASE("A blend's score is the weighted sum of its parts' terms, under any fi
   const Dense shares = walk.rowwise().maxCoeff().cwiseInverse().asDiagonal() * walk;
   require_close(scores_of(blend), Dense(0.5 * (shares.array() + 0.1).log().matrix() + 3 * scores_of(vectors)),
                 rounding<float>);
-  REQUIRE(blend.table == vectors.table);
+  REQUIRE(tensors_of(blend.form().with_vectors()) == tensors_of(vectors.form()));
 
-  const Server server = trainer().serve(blend);
+  const Recommender server = trainer().serve(blend);
   Queries guest = Queries::over(210);
   add_history(guest, std::vector{3, 5}, false);
   const Rankings all = server.recommend(guest, 3);

@@ -2,6 +2,7 @@
 
 #include "drrec/serve/recommender.hpp"
 #include "support/checks.hpp"
+#include "support/forms.hpp"
 #include "support/shop.hpp"
 
 namespace drrec::test::shop_days {
@@ -76,14 +77,14 @@ TEST_CASE("A warm training starts from the model, and new rows from their neighb
   const char* name = graph ? "item_layer0" : "item_vectors";
   const MatrixView<const float> old = before.tensors.matrix(name), now = after.tensors.matrix(name);
   REQUIRE(std::equal(old.data(), old.row(old.rows()), now.data()));
-  REQUIRE(updated.attention == model.attention);
+  REQUIRE(tensors_of(after, "attention") == tensors_of(before, "attention"));
   for (Index c = 0; c < old.cols(); ++c) {
     const double mean = (old.row(next.ids.items.find("i0"))[c] + old.row(next.ids.items.find("i2"))[c]) / 2;
     require_close(now.row(model.items())[c], mean, 1e-6);
     if (graph) require_close(after.tensors.matrix("user_layer0").row(model.users())[c], mean, 1e-6);
     REQUIRE(now.row(model.items() + 1)[c] != 0);
   }
-  REQUIRE(update_model(trainer(), model, next.log, next.ids).model.table != updated.table);
+  REQUIRE(tensors_of(update_model(trainer(), model, next.log, next.ids).model.form(), name) != tensors_of(after, name));
 }
 
 TEST_CASE("Duplicates go by time where there is one, and else by pair", "[update]") {

@@ -91,8 +91,8 @@ TEST_CASE("Sample weights stay 1 in ComiRec-SA and with one interest, and only t
   const bool moves = interests > 1 && lambda > 0;
   REQUIRE(result.loss() > 0);
   REQUIRE(updates == (lambda > 0 ? 1 : 0));
-  REQUIRE(result.hsic.has_value() == (lambda > 0));
-  REQUIRE((result.hsic.value_or(0.0).value() > 0) == moves);
+  REQUIRE(result.metric("hsic").has_value() == (lambda > 0));
+  REQUIRE((result.metric("hsic").value_or(0) > 0) == moves);
   REQUIRE((inner(weights_of(model), filled(1, 4, 1)) < 4) == moves);
 }
 

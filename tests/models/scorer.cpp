@@ -52,7 +52,7 @@ TEST_CASE("The popularity penalty takes its multiple of the log degree off each 
   const Indices degrees = model.histories.column_counts();
   for (Index item = 0; item < model.items(); ++item)
     expected[item] -= 1.5 * std::log(std::max(degrees[item], 1));
-  std::get<DrGnnOptions>(model.options).popularity_penalty = 1.5;
+  REQUIRE(model.set_option("popularity_penalty", 1.5));
   graphs::require_values(score_of_each(), expected, 1e-5);
 }
 
@@ -88,10 +88,10 @@ TEST_CASE("A filtered list is the whole list without the filtered items, and has
 
 TEST_CASE("Similar items come by the cosine of their served vectors, without the item itself", "[serve]") {
   const TrainedModel model = small_model("softmax");
-  const auto served =
-      graphs::table_of(model.users() + model.items(), {model.served.begin(), model.served.end()});
+  const MatrixView<const float> items = model.form().tensors.matrix("item_vectors");
+  const auto served = graphs::table_of(model.items(), {items.data(), items.row(items.rows())});
   const auto cosine = [&](Index other) {
-    return graphs::cosine(served, model.users() + 7, model.users() + other);
+    return graphs::cosine(served, 7, other);
   };
   Indices expected = graphs::first_indices(model.items());
   std::erase(expected, 7);

@@ -5,8 +5,10 @@
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/desmil/desmil.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
-#include "drrec/serve/trained_model.hpp"
+#include "drrec/serve/freeze.hpp"
+#include "drrec/models/simple/popularity.hpp"
 #include "support/backend.hpp"
+#include "support/forms.hpp"
 
 /// Small trained models, to save and to serve.
 namespace drrec::test::served {

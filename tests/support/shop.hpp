@@ -46,7 +46,7 @@ inline Events first_days() {
 }
 
 inline const Trainer& trainer() {
-  static const compiled::Session session = compiled::open({.threads = 2});
+  static const compiled::Engine session = compiled::open({.threads = 2});
   return session.trainer;
 }
 

@@ -1,4 +1,4 @@
-# ThreadSanitizer does not see into OpenMP's runtime, so these take the headers without drrec::drrec.
+# These take the headers alone, since all of a program must be compiled for ThreadSanitizer.
 function(drrec_thread_check target)
   add_executable(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${DRREC_WERROR})

@@ -65,16 +65,16 @@ DRREC_COLD inline Form form_in(const NamedValues& stored) {
 
 /// Older files of the first three models have no `form`, which follows from their settings.
 DRREC_COLD inline Form implied_form(const Settings& settings) {
-  const auto has = [&](const char* name, const char* value) {
-    return settings.contains(name) && settings[name] == value;
+  const auto is = [&](const char* name, const char* value, const char* usual) {
+    const Value* stored = settings.find(name);
+    require(stored == nullptr || *stored == value || *stored == usual, "its option ", name, " must be ", usual, " or ", value);
+    return stored != nullptr && *stored == value;
   };
-  if (has("model", "popularity")) return {};
-  if (has("model", "drgnn"))
-    return {FormKind::vectors, has("loss", "softmax") ? Scoring::cosine : Scoring::dot};
-  require(has("model", "desmil"), "its model is none that this drrec has; use a newer drrec");
-  return form_in({{"kind", "encoder"},
-                  {"scoring", has("scoring", "dot") ? "dot" : "cosine"},
-                  {"vectors_per_query", settings.number_or("interests", 2)}});
+  const Value& model = settings["model"];
+  if (model == "popularity") return {};
+  if (model == "drgnn") return {FormKind::vectors, is("loss", "softmax", "bpr") ? Scoring::cosine : Scoring::dot};
+  require(model == "desmil", "its model is none that this drrec has; use a newer drrec");
+  return form_in({{"kind", "encoder"}, {"scoring", is("scoring", "dot", "cosine") ? "dot" : "cosine"}, {"vectors_per_query", settings.number_or("interests", 2)}});
 }
 
 DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, const Settings& settings) {

@@ -36,10 +36,12 @@ class DesmilEncoder {
                  .hidden = form.tensors.matrix("attention.w1", no_index, form.dim()).rows(),
                  .interests = form.vectors_per_query,
                  .history_length = form.tensors.matrix("attention.positions", no_index, form.dim()).rows(),
-                 .positions = settings.includes({{"positions", "oldest_in_values"}})
-                                  ? Positions::oldest_in_values
-                                  : Positions::newest_in_attention,
                  .unit_length = form.scoring == Scoring::cosine} {
+    const Value* positions = settings.find("positions");
+    if (positions != nullptr && *positions != "newest_in_attention") {
+      detail::require(*positions == "oldest_in_values", "the model's positions are none that this drrec has");
+      options_.positions = Positions::oldest_in_values;
+    }
     attention_.resize(InterestAttention<B>(backend, options_).parameter_count());
     detail::visit_attention<B>(options_, attention_.data(), [&](const char* name, MatrixOn<float, B> part) {
       form.restore(backend, name, part);

@@ -27,7 +27,7 @@ class Reduction {
   Reduction(const Reduction&) = delete;
   Reduction& operator=(const Reduction&) = delete;
 
-  /// The other ranks have started too, so it must be seen through even if this one is failing.
+  /// The other ranks have started the all-reduce too, so this rank must finish it even if it is failing.
   ~Reduction() {
     try {
       if (pending_) ranks_.link().finish();

@@ -105,7 +105,7 @@ class Dealer {
     for (Index e = 0; e < log.size(); ++e) {
       const Index user = log.users[e];
       if (owners_[user] != no_index) continue;
-      if (seats_[user] == no_index) {  // For now, the seat is the user's place in `fresh`.
+      if (seats_[user] == no_index) {  // Temporarily, `seats_` holds the user's index in `fresh`.
         seats_[user] = static_cast<Index>(fresh.size());
         fresh.push_back(user);
         firsts.push_back(log.places[e]);

@@ -24,7 +24,7 @@ class DividedSplitter final : public Splitter {
   DividedSplitter(Ranks ranks, std::vector<Index> places)
       : ranks_(std::move(ranks)), places_(std::move(places)) {}
 
-  /// The users are dealt out anew.
+  /// The split's users are divided among the ranks again, so a user may change rank.
   ValidationSplit hold_out(const Log& log, const Ids& ids, const SplitOptions& options,
                            Ids& split_ids) const override {
     require_log(log);

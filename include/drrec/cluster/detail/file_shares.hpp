@@ -120,7 +120,7 @@ class FileShares {
     border_.end = input.offset();
     border_.lines = input.line();
   } catch (const Error&) {
-    // Either it began in the wrong place, which the next round mends, or reading will report the fault.
+    // Either the part began in the wrong place, which the next round fixes, or reading will report the error.
   }
 
   /// A line may start inside quotes. So each rank's guess must be where the rank before it ends.

@@ -12,7 +12,7 @@ namespace drrec::detail {
 
 struct ItemShift {
   double total_variation = 0;
-  double by_chance = 0, most_by_chance = 0;  ///< The mean and the largest of the draws'.
+  double by_chance = 0, most_by_chance = 0;  ///< Its mean and its maximum over the random draws.
 };
 
 /// How far the items of `later` are from those of `known`, and how far they would be with no shift.

@@ -41,7 +41,7 @@ DRREC_COLD inline TimedEvents without_known(const TimedEvents& later, const Time
     return std::pair(events.items.columns()[e], timed ? events.times[e] : 0);
   };
   std::vector<std::pair<Index, Time>> keys;
-  std::vector<Index> matched;  // How many of the keys that equal this one, counted at the first of them.
+  std::vector<Index> matched;  // For each run of equal keys, at its first: how many later events matched it.
   Index keys_user = no_index;
   return events_where(later, [&](Index user, Index entry) {
     if (std::exchange(keys_user, user) != user) {
@@ -60,8 +60,8 @@ struct JoinedEvents {
   std::vector<Index> first_added;  ///< For each user, the entry of their first later event, or `no_index`.
 };
 
-/// Both in one, in the shape of `later`. It has times only if `known` has, and later events with none then
-/// get its latest time. Either both have weights, or neither.
+/// Merges the two, with the users and items of `later`. The result has times only if `known` has, and later
+/// events with no time then get the latest known one. Either both inputs have weights, or neither.
 DRREC_COLD inline JoinedEvents joined(const TimedEvents& known, const TimedEvents& later) {
   JoinedEvents both{{Csr(later.items.cols())}, std::vector<Index>(later.items.rows(), no_index)};
   const bool timed = !known.times.empty();

@@ -10,7 +10,7 @@
 
 namespace drrec::detail {
 
-/// The share of an item's served vector in that of a user who was not in training. This is the whole rule.
+/// The coefficient of an item's served vector in the vector of a user who was not in training.
 inline double fold_in_weight(double weight, double history_weight, double item_degree) {
   return weight / std::sqrt(history_weight * max(item_degree, 1.0));
 }

@@ -33,7 +33,7 @@ DRREC_COLD inline std::vector<Index> user_clusters(const Csr& events, std::uint6
       std::array<double, user_cluster_count> scores{};
       for (const Index item : events.row(user)) {
         for (Index c = 0; c < user_cluster_count; ++c) scores[c] += centres[item][c];
-        --scores[clusters[user]];  // A user's own events would hold them where they are.
+        --scores[clusters[user]];  // Leave out the user's own event, which favours the present cluster.
       }
       for (Index c = 0; c < user_cluster_count; ++c) scores[c] /= std::sqrt(std::max(squares[c], 1.0));
       clusters[user] = static_cast<Index>(std::ranges::max_element(scores) - scores.begin());

@@ -47,7 +47,7 @@ struct QueryCode {
   float scale = 0;         ///< t.
   float mean_score = 0;    ///< q . m.
 
-  /// A score in the terms of the bounds, or a little less.
+  /// Converts a score to the scale of the bounds, rounding down.
   [[nodiscard]] float at_most(float score) const {
     return scale * (score - mean_score) - 0x1p-21F * scale * (std::abs(score) + std::abs(mean_score));
   }
@@ -57,7 +57,7 @@ struct QueryCode {
     return slack * (length * slab.error + error * slab.length + rounding * (slab.length + slab.mean_length));
   }
 
-  /// What no item of the slab exceeds.
+  /// An upper bound for all items of the slab.
   [[nodiscard]] float ceiling_in(const Slab& slab) const {
     return slack * ((length + error) * slab.length + rounding * (slab.length + slab.mean_length));
   }
@@ -154,7 +154,7 @@ class Codes {
 
  private:
   static constexpr float coded_length = 181;      // The square root of 2^15.
-  static constexpr float shortest_share = 0.85F;  // Of a slab's length, for a panel to join it.
+  static constexpr float shortest_share = 0.85F;  // A panel joins a slab if it has this share of its length.
   static constexpr float too_long = 1e12F;
 
   /// Of x - m: its length, and the size of its largest value.

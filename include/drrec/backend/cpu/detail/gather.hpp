@@ -164,7 +164,7 @@ void dots_of_width(const T* __restrict query, const Rows<const T> table,
   }
   std::array<Index, 4> last{};
   for (Size k = 0; k < picks.count; k += 4) {
-    // A last group takes further ids along, or zeros if there are none.
+    // A last group of fewer than four is filled up with the ids that follow, or with zeros.
     const Index *ids = picks.ids + k, *later = picks.ids + detail::min(k + distance, picks.readable);
     if (k + 4 + distance > picks.readable) [[unlikely]] {
       std::copy_n(ids, detail::min<Size>(picks.count - k, 4), last.begin());

@@ -52,7 +52,7 @@ EIGEN_ALWAYS_INLINE void read_row(const T* row, Index width, const Body& body) {
   }
 }
 
-/// Calls body(halved), with a constant.
+/// Calls body(halved), where `halved` is `table.halved` as a compile-time constant.
 template <std::floating_point T, std::invocable<std::false_type> Body>
 EIGEN_ALWAYS_INLINE void with_format([[maybe_unused]] const Table<const T>& table, const Body& body) {
   if constexpr (std::same_as<T, float>) {

@@ -44,7 +44,7 @@ void deal(const ScatterAdd<T> s, Index first, Index last, int shift, Index block
     if (s.keys[e] != no_index) ++starts[(s.keys[e] >> shift) + 2];
   }
   std::partial_sum(starts, starts + blocks + 2, starts);
-  // This counts its way to `source(e)`, because a division would take longer than all the rest.
+  // Two counters track `source(e)`, because its division would take longer than the rest of the loop.
   Index turn = first / s.per_source, served = first % s.per_source;
   for (Index e = first; e < last; ++e) {
     if (const Index key = s.keys[e]; key != no_index)

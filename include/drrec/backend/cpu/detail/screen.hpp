@@ -69,7 +69,7 @@ struct Screen {
   bool failed = false;  ///< There is no bound, or it leaves too many candidates.
   Index count = 0;
   Index left_out = 0;                ///< How many of the query's excluded items lie in earlier slabs.
-  float reached = -infinity<float>;  ///< By k items.
+  float reached = -infinity<float>;  ///< A score that at least k items are known to reach.
 
   [[nodiscard]] bool needs(const Slab& slab) const { return !failed && code.ceiling_in(slab) >= reached; }
 
@@ -143,7 +143,7 @@ struct Screen {
     }
   }
 
-  /// By bisection, from `lowest` if nothing has been reached yet.
+  /// Raises `reached` by bisection. It starts from `lowest` if `reached` is still -infinity.
   void raise_reached(float lowest) {
     const Index groups = groups_for(k);
     const auto is_reached = [&](float score) {

@@ -33,7 +33,7 @@ inline std::array<float, 8> ordered_dots(const float* query, const std::array<co
   packet::Packet8f all = _mm256_setzero_ps();
   for (; column + 8 <= width; column += 8) {
 #pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wignored-attributes"  // That of aliasing, which is not needed here.
+#pragma GCC diagnostic ignored "-Wignored-attributes"  // Only may_alias, which is not needed here.
     packet::PacketBlock<packet::Packet8f, 8> block;
 #pragma GCC diagnostic pop
     DRREC_UNROLL
@@ -104,7 +104,7 @@ class ScreenedRanker {
   using Entry = Shortlist<float>::Entry;
   static constexpr Size together = 8;
 
-  /// A panel more than a slab, so that the rows of a tile do not share cache sets.
+  /// One panel longer than the longest slab, so that the rows of a tile do not share cache sets.
   [[nodiscard]] Size stride() const { return Size{codes_.most_panels() + 1} * Codes::panel_items; }
 
   void start(Index r, const float* vector) {
@@ -148,8 +148,8 @@ class ScreenedRanker {
     std::fill(products + std::min(task_.items.rows() - first, count), products + count, no_product);
   }
 
-  /// An item that is among the best by its largest score is among the best for that vector, so the vectors'
-  /// candidates together hold the list. The likeliest go first, because their scores rule out most others.
+  /// An item in the query's top k is also in the top k of the vector that scores it highest, so the vectors'
+  /// candidates together contain the list. The likeliest are scored first, because they rule out most others.
   bool finish(Index query, Span<Screen> screens) {
     if (std::any_of(screens.begin(), screens.end(), [](const Screen& one) { return one.failed; }))
       return false;

@@ -116,7 +116,7 @@ class Cusparse {
   void spmm(const Stream& stream, const Spmm<T>& p, SparsePlan& plan) {
     const bool adds = p.addend.rows() > 0;
     if (adds && p.addend.data() != p.y.data()) copy_rows(stream, p.addend, p.y);
-    if (!adds) for_each_row<T>(stream, p.y.rows(), Fill<T>{p.y, 0});  // A zero beta may not leave `y` unread.
+    if (!adds) for_each_row<T>(stream, p.y.rows(), Fill<T>{p.y, 0});  // cuSPARSE may read `y` at beta = 0.
     const T beta = adds ? p.scale : 0;
     Described& d = plan.describe<T>(Described::Product::spmm, p.pattern, p.values, p.y, p.x);
     const auto call = [&](auto function, auto last) {

@@ -37,7 +37,8 @@ struct Recording {
   std::vector<std::function<void(Size later, StepValues&)>> writers;
   Size replays = 0;
 
-  /// The graph itself goes later, because destroying it now would break a capture of the caller's.
+  /// The graph is destroyed later, because doing so now would break a stream capture that the caller has
+  /// begun.
   void forget() { conditions.reset(); }
 };
 
@@ -141,7 +142,7 @@ class Replayer {
   Scratch memory_;
   StepValues* values_ = nullptr;  ///< All recordings share them, since the stream runs one step at a time.
   Recording* current_ = nullptr;  ///< The one that is being captured.
-  std::size_t used_ = 0;          ///< Bytes of the values, in that one.
+  std::size_t used_ = 0;          ///< How many bytes of `values_` the current recording uses.
 };
 
 }  // namespace drrec::detail::cuda

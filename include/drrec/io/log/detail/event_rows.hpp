@@ -115,7 +115,7 @@ class EventRows {
     if (!rating.empty() && ratings_.read(input_, rating, line) >= *options.min_rating) return true;
     ++report_.removed_by_min_rating;
     if (rating.empty()) unrated_.add(line);
-    // What a user will dislike after `until` is not known yet.
+    // A low rating from `until` on is outside the period being read, so it is not recorded as a dislike.
     if (rating.empty() || (options.until && log_.times().parse(time_text()) >= *options.until)) return false;
     for (Size k = earlier; k < std::ssize(items_); ++k) log_.add_dislike(user, items_[k]);
     return false;

@@ -51,7 +51,7 @@ class FieldSplitter {
   struct Row {
     Fields fields;            ///< At most one more than `most_fields`.
     std::string_view text;    ///< Without a byte-order mark or the last line end.
-    std::size_t bytes = 0;    ///< With them.
+    std::size_t bytes = 0;    ///< Including the byte-order mark and the line end.
     Size lines = 1;           ///< More where a quoted field holds line ends.
     bool open_quote = false;  ///< A quote starts a field, and nothing closes it.
   };

@@ -17,7 +17,8 @@ namespace drrec::detail {
 /// A column of numbers. A mark as in 1,234 is read as a decimal one, with a warning if that may be wrong.
 class NumberColumn {
  public:
-  /// `option` chose the column. If only the comparison with `bound` matters, so does only its doubt.
+  /// `option` is the option that chose the column, for messages. With a `bound`, a value such as 1,234 gets
+  /// the warning only if its two readings compare differently with that bound.
   NumberColumn(const char* noun, const char* option, std::optional<double> bound = {})
       : noun_(noun), option_(option), bound_(bound) {}
 
@@ -80,7 +81,7 @@ class RowFilter {
     numbers_.end_file(report);
   }
 
-  /// Afterwards, it has seen what any rank has.
+  /// Merges what all ranks have seen of the column, so that `finish` reports the same on each.
   DRREC_COLD void agree(const Ranks& ranks) {
     for (auto&& seen : seen_) seen = ranks.any(seen);
     const int first = -ranks.largest(other_.empty() ? 1 - ranks.size() : -ranks.rank());
@@ -122,7 +123,7 @@ class RowFilter {
   NumberColumn numbers_;
   IdMap values_;
   std::vector<bool> seen_;
-  std::string other_;  // The first value that is not among them, for a message.
+  std::string other_;  // The first value seen that is not in `values_`, for a message.
   Tally missing_;
 };
 

@@ -89,7 +89,7 @@ class Input : public NamedFile {
     line_ += lines;
   }
 
-  /// Call this when `text` is less than a row.
+  /// Reads more of the file. Call this when `text` does not hold a whole row.
   void read_more() {
     require_short(buffer_.size() - begin_);
     buffer_.erase(0, begin_);

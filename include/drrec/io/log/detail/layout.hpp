@@ -31,7 +31,7 @@ struct SignColumn {
   Kind kind;
   Index column;
   std::string label, name;  ///< For a message, and for a filter.
-  std::string positive;     ///< For a label: how a filter ends that keeps the positive rows.
+  std::string positive;     ///< For a label: the test that keeps the positive rows, as `where` writes it.
 };
 
 struct Layout : TextLayout {

@@ -77,7 +77,7 @@ class TextRows {
   /// The line that the row starts on.
   [[nodiscard]] Size line() const { return line_; }
 
-  /// Comments, rules and copies of the header, and the comments that have the fields of a row.
+  /// The skipped comments, separator lines and repeated headers, and then the comments that look like rows.
   [[nodiscard]] Tally passed_over() const { return passed_over_; }
   [[nodiscard]] Tally full_comments() const { return full_comments_; }
 

@@ -102,8 +102,8 @@ class TimeColumn {
   }
 
  private:
-  /// Some rows may have the other number of digits in the year, or ISO 8601 if the format cannot be taken for
-  /// it.
+  /// Parses by `format`, and falls back on ISO 8601, then on a year of two digits in place of four or the
+  /// reverse. A format that starts like ISO 8601 has no fallback, because day and month could be swapped.
   static std::optional<Time> parse_like(std::string_view text, const std::string& format) {
     if (const auto time = parse_date(text, format); time || format.starts_with("%Y-")) return time;
     if (const auto time = parse_iso(text); time || lower_case(format.back()) != 'y') return time;
@@ -152,7 +152,7 @@ class TimeColumn {
 
   std::string format_, rival_;
   std::vector<Time> times_;
-  std::vector<std::pair<std::size_t, Time>> if_rival_;  // The events that the rival format reads differently.
+  std::vector<std::pair<std::size_t, Time>> if_rival_;  // The events whose times differ under `rival_`.
   std::string doubt_, settled_;                         // For messages.
   std::array<bool, 4> units_{};
   Time earliest_ = std::numeric_limits<Time>::max(),

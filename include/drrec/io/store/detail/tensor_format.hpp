@@ -33,8 +33,8 @@ inline Size row_bytes(const Tensor& tensor) {
   return bytes;
 }
 
-/// Of a tensor whose first `total` rows are divided among readers, one reads `count` from `first` on, and the
-/// rest.
+/// The rows that one rank reads of a tensor whose first `total` rows are divided among the ranks: `count`
+/// rows from `first`, and then all rows from `total` on.
 struct OwnRows {
   Size first = 0, count = 0, total = 0;
 };
@@ -42,7 +42,7 @@ struct OwnRows {
 class Crc32 {
  public:
   void add(std::string_view bytes) {
-    // A null pointer would make zlib start anew.
+    // A null pointer would make zlib reset the checksum.
     if (!bytes.empty()) sum_ = crc32_z(sum_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
     bytes_ += std::ssize(bytes);
   }

@@ -22,7 +22,7 @@ namespace drrec::detail {
 /// small and fixed amount of memory. The tensors that it then gives are no larger than the file.
 class TensorReader {
  public:
-  /// `sums` may be false if another process reads the whole file for its checksum.
+  /// With `sums` false the checksum is not verified. Pass that only if another rank verifies it.
   DRREC_COLD TensorReader(const char* path, const char* kind, bool sums = true) {
     struct stat status {};
     if (stat(path, &status) != 0) fail("cannot read it: ", std::strerror(errno), "; check the path");

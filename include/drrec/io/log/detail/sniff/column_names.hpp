@@ -115,7 +115,7 @@ inline bool is_time_of_day_name(std::string_view name) {
                                      "transactiontime", "uhrzeit", "zeit", "heure", "hora"});
 }
 
-/// What a column of this name may say against an event. Only the last part of outer.inner counts.
+/// How a column of this name could mark an event as negative. Only the last part of outer.inner counts.
 inline SignColumn::Kind sign_kind(std::string_view name) {
   const std::string plain = plain_name(name.substr(name.rfind('.') + 1));
   const std::string_view stem = std::string_view(plain).substr(plain.starts_with("is") ? 2 : 0);

@@ -91,7 +91,8 @@ inline UsualWidth usual_width(SampleRows rows) {
   return usual;
 }
 
-/// How many of the user and the item the row names, by the caller's names or the usual ones.
+/// From 0 to 2: whether the row has a name for the user column, plus whether it has one for the item column.
+/// The caller's names and the usual ones both count.
 inline int roles_named(const SampleRow& row, const ReadOptions& options) {
   const auto has = [&](Role role, const std::string& given) {
     return std::ranges::any_of(row.fields, [&](const std::string& field) {

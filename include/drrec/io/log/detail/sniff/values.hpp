@@ -59,7 +59,8 @@ inline std::string word_for(const Columns& columns, Index column) {
   return usable ? word : sentence(column + 1);
 }
 
-/// A log may have several labels, such as click and like. None is checked if the caller has chosen by one.
+/// The columns that could mark an event as negative. A log may have several labels, such as click and like.
+/// If `where` filters on one of them, no label is checked.
 inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options,
                                           const Layout& layout) {
   using Kind = SignColumn::Kind;

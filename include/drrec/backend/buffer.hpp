@@ -55,7 +55,7 @@ void zero_rows(B& backend, MatrixOn<T, B> target) {
 template <detail::Element T, Backend B>
 class Buffer {
  public:
-  using Space = typename B::Space;
+  using Space = typename B::Space;  ///< Where the values are: `Host` or `Device`.
 
   Buffer() = default;
 
@@ -85,10 +85,19 @@ class Buffer {
     size_ = size;
   }
 
+  /// The first value, or null before the first allocation. On `Cuda` it points to GPU memory.
   [[nodiscard]] T* data() { return data_.get(); }
+
+  /// The same, read-only.
   [[nodiscard]] const T* data() const { return data_.get(); }
+
+  /// In values, not bytes. More may be allocated.
   [[nodiscard]] Size size() const { return size_; }
+
+  /// All the values, without a copy. Valid until the buffer reallocates or is destroyed.
   [[nodiscard]] Span<T, Space> view() { return *this; }
+
+  /// The same, read-only.
   [[nodiscard]] Span<const T, Space> view() const { return *this; }
 
  private:
@@ -105,7 +114,7 @@ class Buffer {
 template <detail::Element T, Backend B>
 class Matrix {
  public:
-  using Space = typename B::Space;
+  using Space = typename B::Space;  ///< Where the values are: `Host` or `Device`.
 
   Matrix() = default;
 
@@ -120,14 +129,31 @@ class Matrix {
     cols_ = cols;
   }
 
+  /// The start of row 0. On `Cuda` it points to GPU memory.
   [[nodiscard]] T* data() { return values_.data(); }
+
+  /// The same, read-only.
   [[nodiscard]] const T* data() const { return values_.data(); }
+
+  /// The number of rows.
   [[nodiscard]] Index rows() const { return rows_; }
+
+  /// The number of values in a row.
   [[nodiscard]] Index cols() const { return cols_; }
+
+  /// The distance between the starts of two rows, in elements. It is always `cols()`.
   [[nodiscard]] Size stride() const { return cols_; }
+
+  /// The whole matrix, without a copy. Valid until it reallocates or is destroyed.
   [[nodiscard]] MatrixView<T, Space> view() { return *this; }
+
+  /// The same, read-only.
   [[nodiscard]] MatrixView<const T, Space> view() const { return *this; }
+
+  /// The same memory as one flat array, row after row.
   [[nodiscard]] Span<T, Space> values() { return values_; }
+
+  /// The flat array, read-only.
   [[nodiscard]] Span<const T, Space> values() const { return values_; }
 
  private:

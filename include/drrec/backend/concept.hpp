@@ -230,9 +230,10 @@ concept Backend = requires(B& backend, void* memory, std::size_t bytes, Index co
   backend.hsic(std::declval<detail::WithinSampleHsic<float>>());
 };
 
-/// A matrix or an array in the memory of back end B.
+/// A view of a matrix in the memory of back end B.
 template <detail::Element T, Backend B>
 using MatrixOn = MatrixView<T, typename B::Space>;
+/// A view of an array in the memory of back end B.
 template <detail::Element T, Backend B>
 using SpanOn = Span<T, typename B::Space>;
 

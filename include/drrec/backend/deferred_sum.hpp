@@ -16,6 +16,7 @@ class DeferredSum {
   DeferredSum(B& backend, SpanOn<const T, B> terms, double scale)
       : backend_(&backend), terms_(terms), scale_(scale) {}
 
+  /// The total. Each call adds up the terms again, so keep the result.
   [[nodiscard]] double value() const {
     return backend_ == nullptr ? scale_ : scale_ * backend_->sum(terms_.data(), terms_.size());
   }

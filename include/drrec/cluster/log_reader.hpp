@@ -19,6 +19,7 @@ namespace drrec::cluster {
 /// the items have the same numbers as there.
 class LogReader {
  public:
+  /// Use one reader for all logs of a data set, because it remembers which rank has each user.
   explicit LogReader(const Ranks& ranks) : ranks_(ranks), dealer_(ranks) {}
 
   /// As `read_logs`. `ids` gains this rank's new users and all new items. Start with no IDs, pass the same
@@ -76,8 +77,8 @@ class LogReader {
     return log;
   }
 
-  /// Each user has a home, by a hash of their ID, where their events meet before they are dealt out. IDs that
-  /// differ only in spelling share a home, so that it can warn of them.
+  /// Each user has a home rank, chosen by a hash of their ID, which collects their events before the users
+  /// are divided among the ranks. IDs that differ only in spelling share a home, so that it can warn of them.
   [[nodiscard]] std::vector<Index> homes_of(const IdMap& users) const {
     std::vector<Index> homes(users.size());
     for (Index user = 0; user < users.size(); ++user) {

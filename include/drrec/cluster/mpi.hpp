@@ -32,6 +32,7 @@ class MpiSession {
   ~MpiSession() { MPI_Finalize(); }
 };
 
+/// How an `Mpi` runs its all-reduces.
 struct MpiOptions {
   /// Whether a second thread does the large all-reduces, while the first computes. By default it does if the
   /// ranks are on several machines; within one, an all-reduce is work for the same cores. It needs
@@ -43,6 +44,7 @@ struct MpiOptions {
 /// fault of MPI itself ends the job.
 class Mpi {
  public:
+  /// All processes of `ranks` must call this together. Throws if MPI has not been started.
   explicit Mpi(MPI_Comm ranks = MPI_COMM_WORLD, MpiOptions options = {}) {
     int started = 0, threads = 0;
     MPI_Initialized(&started);
@@ -60,6 +62,7 @@ class Mpi {
     overlaps_ = options.overlap.value_or(local_size_ < size_) && threads >= MPI_THREAD_SERIALIZED;
   }
 
+  /// Takes over the `MPI_Comm`, and leaves `other` unusable. Do not move between `start` and `finish`.
   Mpi(Mpi&& other) noexcept
       : ranks_(std::exchange(other.ranks_, MPI_COMM_NULL)),
         rank_(other.rank_),
@@ -74,16 +77,23 @@ class Mpi {
     if (ranks_ != MPI_COMM_NULL && ended == 0) MPI_Comm_free(&ranks_);
   }
 
+  /// This process's number, from 0 to `size()` - 1.
   [[nodiscard]] int rank() const { return rank_; }
+
+  /// The number of processes, on all machines.
   [[nodiscard]] int size() const { return size_; }
 
-  /// The same among the ranks on this machine, by which they can share out its cores and GPUs.
+  /// This process's number among the ranks on this machine. Use it to share out the cores and GPUs.
   [[nodiscard]] int local_rank() const { return local_rank_; }
+
+  /// The number of ranks on this machine.
   [[nodiscard]] int local_size() const { return local_size_; }
 
+  /// False: values on a GPU are copied to the host first, so MPI need not be CUDA-aware.
   static bool takes_device_memory() { return false; }
 
-  /// `MPI_Iallreduce` would not overlap, because Open MPI moves its data only during MPI's own calls.
+  /// Begins an all-reduce. With `overlap`, a large one runs on a second thread, and any other is done on
+  /// return. `MPI_Iallreduce` would not overlap, because Open MPI moves its data only during MPI's own calls.
   void start(const AllReduce& reduction) {
     if (!overlaps_ || reduction.count * reduction.value_bytes() < least_overlapped_bytes)
       return reduce(reduction);
@@ -92,10 +102,13 @@ class Mpi {
         std::async(std::launch::async | std::launch::deferred, [this, reduction] { reduce(reduction); });
   }
 
+  /// Waits for the all-reduce that `start` began. The values then hold the result.
   void finish() {
     if (running_.valid()) running_.get();
   }
 
+  /// Sends `to_each[r]` to rank r, and fills `from_each[r]`, which must have the size of what r sends. It
+  /// returns when both are done.
   void exchange(Span<const Span<const char>> to_each, Span<const Span<char>> from_each) {
     std::vector<MPI_Request> requests;
     for (int step = 0; step < size_; ++step) {

@@ -37,8 +37,13 @@ class Nccl {
     ranks_.reset(ranks);
   }
 
+  /// This process's number, as in `host`.
   [[nodiscard]] int rank() const { return host_.rank(); }
+
+  /// The number of processes, which is also that of the GPUs.
   [[nodiscard]] int size() const { return host_.size(); }
+
+  /// True: NCCL reduces values in GPU memory, with no copy to the host by the caller.
   static bool takes_device_memory() { return true; }
 
   /// On the device, neither this nor `finish` makes the host wait for the GPU.
@@ -62,11 +67,13 @@ class Nccl {
     }
   }
 
+  /// Makes the back end's later work wait for the all-reduce. For values on the host, it waits itself.
   void finish() {
     if (!on_device_) return host_.link().finish();
     follow(gpu_->stream(), stream_.get());
   }
 
+  /// Sends `to_each[r]` to rank r and fills `from_each[r]`, through the host's communicator.
   void exchange(Span<const Span<const char>> to_each, Span<const Span<char>> from_each) {
     host_.link().exchange(to_each, from_each);
   }

@@ -32,10 +32,12 @@ class Csr {
  public:
   /// No rows yet.
   Csr() = default;
+
+  /// No rows yet. Rows that are added may hold the columns from 0 to `cols` - 1.
   explicit Csr(Index cols) : cols_(cols) { detail::require(cols >= 0, "Csr: cols is negative"); }
 
-  /// From the usual two arrays, of any integer types. Row r is columns[offsets[r]] up to columns[offsets[r +
-  /// 1]].
+  /// From the usual two arrays, of any integer types. Row r is the part of `columns` that starts at
+  /// `offsets[r]` and ends before `offsets[r + 1]`.
   template <detail::IntegerRange Offsets, detail::IntegerRange Columns>
   Csr(Size cols, const Offsets& offsets, const Columns& columns) : Csr(detail::to_index("Csr: cols", cols)) {
     const Index entries = detail::to_index("Csr: entries", std::ranges::ssize(columns));
@@ -81,7 +83,7 @@ class Csr {
     return csr;
   }
 
-  /// `columns` may be one of this Csr's own rows.
+  /// Appends a row. `columns` may be one of this Csr's own rows. Throws for a column that is out of range.
   void push_row(Span<const Index> columns) {
     std::vector<Index> copy;
     if (detail::overlap(columns, this->columns())) {
@@ -94,11 +96,22 @@ class Csr {
     offsets_.push_back(end);
   }
 
+  /// The number of rows, including empty ones.
   [[nodiscard]] Index rows() const { return static_cast<Index>(offsets_.size()) - 1; }
+
+  /// The width of the matrix. Every column index is below it.
   [[nodiscard]] Index cols() const { return cols_; }
+
+  /// The total length of all rows, including repeats.
   [[nodiscard]] Index entries() const { return static_cast<Index>(columns_.size()); }
+
+  /// Where each row starts in `columns()`, followed by `entries()`. Valid until the next `push_row`.
   [[nodiscard]] Span<const Index> offsets() const { return offsets_; }
+
+  /// The column of each entry, row after row. Valid until the next `push_row`.
   [[nodiscard]] Span<const Index> columns() const { return columns_; }
+
+  /// The columns of row `r`, which is not checked. Valid until the next `push_row`.
   [[nodiscard]] Span<const Index> row(Index r) const {
     return columns().subspan(offsets_[r], offsets_[r + 1] - offsets_[r]);
   }
@@ -138,6 +151,7 @@ class Csr {
     return counts;
   }
 
+  /// Equal if the shapes are, and each row has the same columns in the same order.
   bool operator==(const Csr&) const = default;
 
  private:

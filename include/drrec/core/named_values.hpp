@@ -22,15 +22,26 @@ class Value {
   enum class Type { none, boolean, whole, real, text };
 
   Value() = default;
+
+  /// A `bool` becomes `boolean`, a negative integer `real`, and any other integer `whole`.
   template <std::integral I>
   Value(I value) : number_(static_cast<double>(value)), whole_(static_cast<std::uint64_t>(value)) {
     type_ = std::same_as<I, bool> ? Type::boolean : (number_ < 0 ? Type::real : Type::whole);
   }
+
+  /// The type is `real`, even if the number has no fraction.
   Value(double value) : type_(Type::real), number_(value) {}
+
+  /// Copies the text, which must not be null.
   DRREC_COLD Value(const char* text) : type_(Type::text), text_(text) {}
+
+  /// The type is `text`, even if it spells a number.
   Value(std::string text) : type_(Type::text), text_(std::move(text)) {}
 
+  /// `none` for a default-constructed value.
   [[nodiscard]] Type type() const { return type_; }
+
+  /// True for `whole` and `real`. A `bool` is not a number.
   [[nodiscard]] bool is_number() const { return type_ == Type::whole || type_ == Type::real; }
 
   /// The value as a number, or as a `bool`. Text is 0.
@@ -66,16 +77,20 @@ class Value {
 /// Values by name, in the order in which they were first set: a flat JSON object.
 class NamedValues {
  public:
+  /// What iteration yields.
   struct Entry {
-    std::string name;
-    Value value;
+    std::string name;  ///< Unique among the entries, and case-sensitive.
+    Value value;       ///< The latest that was set for this name.
   };
 
   NamedValues() = default;
+
+  /// From a list such as `{{"dim", 64}, {"lr", 0.01}}`. A repeated name keeps its last value.
   DRREC_COLD NamedValues(std::initializer_list<Entry> entries) {
     for (const Entry& entry : entries) set(entry.name, entry.value);
   }
 
+  /// Appends an entry, or replaces the value of an existing one, which keeps its position.
   DRREC_COLD void set(std::string_view name, const Value& value) {
     for (Entry& entry : entries_) {
       if (entry.name != name) continue;
@@ -98,6 +113,7 @@ class NamedValues {
     return nullptr;
   }
 
+  /// Whether the name has been set, even if to a value of type `none`.
   [[nodiscard]] bool contains(std::string_view name) const { return find(name) != nullptr; }
 
   /// Throws if there is no such name.
@@ -121,10 +137,16 @@ class NamedValues {
     return true;
   }
 
+  /// Equal if both have the same names with equal values, in any order.
   bool operator==(const NamedValues& others) const { return includes(others) && others.includes(*this); }
 
+  /// Whether no name has been set.
   [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+  /// The first entry. Setting a new name invalidates all pointers to entries.
   [[nodiscard]] const Entry* begin() const { return entries_.data(); }
+
+  /// One past the last entry.
   [[nodiscard]] const Entry* end() const { return entries_.data() + entries_.size(); }
 
  private:

@@ -16,6 +16,7 @@ struct Queries {
   /// that the model keeps, and an encoder reads none.
   std::vector<float> weights = {};
 
+  /// The number of queries.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
 
   /// Whether this is a new user with no history. Such a user gets the most popular items.
@@ -23,6 +24,7 @@ struct Queries {
     return users[query] == no_index && histories.row(query).empty();
   }
 
+  /// How many queries `is_cold` is true for.
   [[nodiscard]] Index cold_count() const {
     Index count = 0;
     for (Index query = 0; query < size(); ++query) count += is_cold(query) ? 1 : 0;
@@ -32,6 +34,7 @@ struct Queries {
   /// Adds a query that excludes the items of its own history from the results.
   void add(Index user, Span<const Index> history) { add(user, history, history); }
 
+  /// Adds a query whose list excludes `left_out`, and not its history. It does not extend `weights`.
   void add(Index user, Span<const Index> history, Span<const Index> left_out) {
     detail::require_indices("Queries: left_out", left_out, 0, excluded.cols());
     // The argument may point into `histories`, and growing that would invalidate it.
@@ -62,7 +65,7 @@ struct Queries {
 
 /// A list of items for each query, best first. A list is short when too few items are left to fill it.
 struct Rankings {
-  Csr items;
+  Csr items;                   ///< A row for each query, and a column for each item of the catalogue.
   std::vector<double> scores;  ///< One for each entry of `items`.
 };
 

@@ -50,7 +50,7 @@ cluster::AllReduce all_reduce_of(Span<T, S> values, cluster::AllReduce::Op op) {
   return {values.data(), values.size(), type, op, std::same_as<S, Device>};
 }
 
-/// Where one rank's things stand among those of all ranks, in the ranks' order.
+/// The index of one rank's first element, and the total, when all ranks' elements are listed in rank order.
 struct Run {
   Size first = 0, total = 0;
 };
@@ -67,13 +67,17 @@ class Ranks {
   /// One rank.
   Ranks() = default;
 
+  /// Takes ownership of a communicator, such as `cluster::Mpi`. The last copy destroys it.
   template <cluster::Communicator C>
   explicit Ranks(C communicator)
       : rank_(communicator.rank()),
         size_(communicator.size()),
         link_(std::make_shared<detail::LinkOf<C>>(std::move(communicator))) {}
 
+  /// This process's number, from 0 to `size()` - 1.
   [[nodiscard]] int rank() const { return rank_; }
+
+  /// The number of processes.
   [[nodiscard]] int size() const { return size_; }
 
   /// Runs `work` on each rank. If it throws on any, the others stop at their next exchange, and all throw the
@@ -182,7 +186,8 @@ class Ranks {
     return {values[0], values[1], values[2], values[3]};
   }
 
-  /// Comes before each exchange. A rank that has failed answers this too, so no rank waits for it in vain.
+  /// Checks before each exchange that all ranks are at the same call. A rank that has failed takes part too,
+  /// so that the others do not hang.
   void roll_call(Size intent) const {
     const Roll roll = answer({0, 1, intent, -intent});
     if (roll.any_failed != 0) throw detail::OtherRankFailed();

@@ -7,6 +7,7 @@ namespace drrec {
 /// Measures the time since it was made.
 class Stopwatch {
  public:
+  /// Elapsed real time, on a monotonic clock. Reading it does not restart it.
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(Clock::now() - start_).count();
   }

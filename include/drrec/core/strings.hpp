@@ -165,7 +165,7 @@ inline std::string tsv_field(std::string_view id) {
   return field + '"';
 }
 
-/// For a terminal: control characters, and bytes that are not UTF-8, become \xNN.
+/// For a terminal: control characters, and bytes that are not UTF-8, become `\xNN`.
 DRREC_COLD inline std::string printable(std::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {
@@ -179,8 +179,8 @@ DRREC_COLD inline std::string printable(std::string_view bytes) {
   return text;
 }
 
-/// A value from a file, for a message: in quotes, printable and short. A backtick becomes \x60, because in a
-/// message it marks the name of an option.
+/// A value from a file, for a message: in quotes, printable and short. A backtick becomes `\x60`, because in
+/// a message it marks the name of an option.
 DRREC_COLD inline std::string shown(std::string_view bytes) {
   constexpr std::size_t most = 60;
   std::string text = printable(bytes.substr(0, most));

@@ -69,6 +69,7 @@ class Tensors {
     if (const detail::Tensor* old = find(name)) tensors_.erase(tensors_.begin() + (old - tensors_.data()));
   }
 
+  /// Whether there is an array of this name, of any type and shape.
   [[nodiscard]] bool contains(std::string_view name) const { return find(name) != nullptr; }
 
   /// Throws unless there is an array of this name, type and shape. A length of `no_index` matches any.

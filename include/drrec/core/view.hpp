@@ -59,15 +59,19 @@ concept EigenMatrixOf = Holds<Source, T> && requires(Source& source) {
 template <detail::Element T, detail::Space S = Host>
 class Span {
  public:
-  using Space = S;
+  using Space = S;  ///< Where the values are: `Host` or `Device`.
 
   Span() = default;
+
+  /// Views `size` values from `data`, which must be in the memory space S.
   DRREC_HOST_DEVICE Span(T* data, Size size) : data_(data), size_(size) {}
 
   /// A list such as {0, 3} would otherwise be a null pointer and a size. Put the values in a `std::vector`.
   template <std::integral I>
   Span(I first, Size second) = delete;
 
+  /// Views all of a container, and is valid until that reallocates or is destroyed. Throws for an Eigen
+  /// expression whose values are not contiguous.
   template <detail::VectorOf<T, S> Source>
   Span(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): a Span copies correctly this way
       : data_(source.data()), size_(static_cast<Size>(source.size())) {
@@ -82,16 +86,28 @@ class Span {
     }
   }
 
+  /// The first value. Host code must not dereference the pointer of a `Device` span.
   [[nodiscard]] DRREC_HOST_DEVICE T* data() const { return data_; }
+
+  /// In values, not bytes.
   [[nodiscard]] DRREC_HOST_DEVICE Size size() const { return size_; }
+
+  /// Whether the size is 0.
   [[nodiscard]] DRREC_HOST_DEVICE bool empty() const { return size_ == 0; }
+
+  /// `count` values, from `first`. The range is not checked.
   [[nodiscard]] DRREC_HOST_DEVICE Span subspan(Size first, Size count) const {
     return {data_ + first, count};
   }
 
   // clang-format off
+  /// Value `i`, which is not checked. Only on the host.
   T& operator[](Size i) const requires std::same_as<S, Host> { return data_[i]; }
+
+  /// An iterator to the first value. Only on the host.
   [[nodiscard]] T* begin() const requires std::same_as<S, Host> { return data_; }
+
+  /// One past the last value. Only on the host.
   [[nodiscard]] T* end() const requires std::same_as<S, Host> { return data_ + size_; }
   // clang-format on
 
@@ -105,15 +121,18 @@ class Span {
 template <detail::Element T, detail::Space S = Host>
 class MatrixView {
  public:
-  using Space = S;
+  using Space = S;  ///< Where the values are: `Host` or `Device`.
 
   MatrixView() = default;
 
   /// `stride` is the distance between the starts of two rows, in elements.
   DRREC_HOST_DEVICE MatrixView(T* data, Index rows, Index cols, Size stride)
       : data_(data), rows_(rows), cols_(cols), stride_(stride) {}
+
+  /// For rows with no gaps between them, so the stride is `cols`.
   DRREC_HOST_DEVICE MatrixView(T* data, Index rows, Index cols) : MatrixView(data, rows, cols, cols) {}
 
+  /// Cuts a span into rows of `cols` values. Throws unless they make whole rows.
   MatrixView(Span<T, S> values, Index cols) : data_(values.data()), cols_(cols), stride_(cols) {
     detail::require(cols > 0 && values.size() % cols == 0, "MatrixView: ", values.size(),
                     " values do not make whole rows of ", cols);
@@ -124,10 +143,12 @@ class MatrixView {
 #pragma nv_exec_check_disable  // Kernels pass only views; a Matrix, whose members are host code, never gets
                                // there.
 #endif
+  /// Views a `Matrix` or another view in the same memory space. It may add `const`.
   template <detail::OwnMatrixOf<T, S> Source>
   DRREC_HOST_DEVICE MatrixView(Source&& source)  // NOLINT(bugprone-forwarding-reference-overload): as Span's
       : MatrixView(source.data(), source.rows(), source.cols(), source.stride()) {}
 
+  /// Views a row-major Eigen matrix, map or block. Throws unless the values of a row are adjacent.
   template <detail::EigenMatrixOf<T> Source>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): takes Eigen's types alone
   requires std::same_as<S, Host> MatrixView(Source&& source)
@@ -143,30 +164,43 @@ class MatrixView {
                     "MatrixView: the values of a row must be adjacent; copy the matrix");
   }
 
+  /// The start of row 0. Host code must not dereference the pointer of a `Device` view.
   [[nodiscard]] DRREC_HOST_DEVICE T* data() const {
     return data_;
   }
+
+  /// The number of rows.
   [[nodiscard]] DRREC_HOST_DEVICE Index rows() const {
     return rows_;
   }
+
+  /// The number of values in a row, without any padding.
   [[nodiscard]] DRREC_HOST_DEVICE Index cols() const {
     return cols_;
   }
+
+  /// The distance between the starts of two rows, in elements.
   [[nodiscard]] DRREC_HOST_DEVICE Size stride() const {
     return stride_;
   }
+
+  /// The start of row `i`, which is not checked.
   [[nodiscard]] DRREC_HOST_DEVICE T* row(Index i) const {
     return data_ + i * stride_;
   }
 
+  /// A view of `count` rows, from `first`. The range is not checked.
   [[nodiscard]] DRREC_HOST_DEVICE MatrixView middle_rows(Index first, Index count) const {
     return {row(first), count, cols_, stride_};
   }
+
+  /// A view of `count` columns, from `first`, with the same stride. The range is not checked.
   [[nodiscard]] DRREC_HOST_DEVICE MatrixView middle_cols(Index first, Index count) const {
     return {data_ + first, rows_, count, stride_};
   }
 
   // clang-format off
+  /// The value in row `i` and column `j`, which are not checked. Only on the host.
   T& operator()(Index i, Index j) const requires std::same_as<S, Host> { return row(i)[j]; }
   // clang-format on
 

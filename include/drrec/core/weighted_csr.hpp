@@ -12,8 +12,8 @@ namespace drrec {
 /// Events with a positive weight each, on the host. It refers to both, and copies neither. With no weights,
 /// all are 1.
 struct WeightedCsr {
-  const Csr& events;
-  Span<const float> weights;
+  const Csr& events;          ///< A row of items for each user.
+  Span<const float> weights;  ///< One for each entry of `events`, or empty.
 };
 
 namespace detail {

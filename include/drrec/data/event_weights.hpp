@@ -13,6 +13,7 @@ namespace drrec {
 /// Set a half-life to this to let events keep their weight for ever.
 inline constexpr double no_decay = std::numeric_limits<double>::infinity();
 
+/// How an event's age and a pair's repeats change its weight. With the defaults, neither does.
 struct EventWeightOptions {
   /// In days. An event's weight halves with each half-life between it and the newest event, down to 1e-4.
   double half_life = no_decay;

@@ -33,6 +33,7 @@ class IdMap {
     return stored(number);
   }
 
+  /// The number of distinct IDs, which is the number that the next new one gets.
   [[nodiscard]] Index size() const { return static_cast<Index>(ends_.size()); }
 
  private:
@@ -96,7 +97,8 @@ class IdMap {
 /// The IDs of a data set. Read the training file into it first, so that the IDs that the model knows come
 /// before those that later files add.
 struct Ids {
-  IdMap users, items;
+  /// Gives each user's ID its row in a `Csr`.
+  IdMap users, items;  ///< `items` gives each item's ID its column. The two maps are independent.
 };
 
 namespace detail {

@@ -25,14 +25,17 @@ class ItemNames {
     return number != no_index ? entries_[number].name : std::string_view();
   }
 
-  /// The same.
+  /// Empty for an item that has no category. Valid until the next `add`.
   [[nodiscard]] std::string_view category(std::string_view item) const {
     const Index number = items_.find(item),
                 category = number != no_index ? entries_[number].category : no_index;
     return category != no_index ? categories_.id(category) : std::string_view();
   }
 
+  /// Whether at least one item has a category.
   [[nodiscard]] bool has_categories() const { return categories_.size() > 0; }
+
+  /// The IDs of all items that were added. Their numbers are not a model's.
   [[nodiscard]] const IdMap& items() const { return items_; }
 
  private:

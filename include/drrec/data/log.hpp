@@ -20,10 +20,12 @@ struct Splitter;
 
 /// Events, in the order of their file: event e is an interaction between `users[e]` and `items[e]`.
 struct Log {
-  Index user_count = 0, item_count = 0;  ///< All user and item indices are below these.
-  std::vector<Index> users = {}, items = {};
-  std::vector<Time> times = {};     ///< Empty if the log has no timestamps.
-  std::vector<float> weights = {};  ///< Empty if the log has none. They are not negative.
+  /// All user indices are below this. Some users may have no event.
+  Index user_count = 0, item_count = 0;  ///< All item indices are below `item_count`.
+  /// The user index of each event.
+  std::vector<Index> users = {}, items = {};  ///< `items` has the item index of each event.
+  std::vector<Time> times = {};               ///< Empty if the log has no timestamps.
+  std::vector<float> weights = {};            ///< Empty if the log has none. They are not negative.
 
   /// Each user's items that were rated too low to be events. Lists leave them out. It may have no rows.
   Csr disliked = {};
@@ -31,16 +33,20 @@ struct Log {
   /// Set by a reader that gives only a part of a log, which cannot be split alone. This is not public API.
   std::shared_ptr<const detail::Splitter> splitter = {};
 
+  /// The number of events.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
+
+  /// Equal if all members are, so the order of the events matters.
   bool operator==(const Log&) const = default;
 };
 
 /// Each user's events, oldest first, with repeats.
 struct TimedEvents {
-  Csr items = {};
+  Csr items = {};                   ///< A row for each user, with an entry for each event.
   std::vector<Time> times = {};     ///< For each entry of `items`, or empty.
   std::vector<float> weights = {};  ///< The same.
 
+  /// Equal if the items, the times and the weights all are.
   bool operator==(const TimedEvents&) const = default;
 };
 
@@ -150,7 +156,7 @@ inline std::vector<Index> first_of_pair(const Log& log) {
 
 }  // namespace detail
 
-/// Events with equal times keep the file's order.
+/// Each user's events, oldest first, with their times and weights. Equal times keep the file's order.
 inline TimedEvents timed_histories(const Log& log) {
   detail::require_log(log);
   detail::EventGroups of_user(log.users, log.user_count);

@@ -15,6 +15,8 @@ struct ShiftSize {
   double kl_divergence = 0;
 };
 
+/// Measures the shift of a split, with `parts` as `split_log` returns them. Validation events are ignored.
+/// Throws unless there are both training and test events.
 inline ShiftSize shift_size(const Log& log, const std::vector<Part>& parts) {
   detail::require_log(log);
   detail::require(std::ssize(parts) == log.size(), "shift_size: there must be a part for each event");

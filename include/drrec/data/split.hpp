@@ -35,10 +35,11 @@ inline const char* name_of(Shift shift) {
   return shift_names.at(static_cast<std::size_t>(shift));
 }
 
+/// How `split_log` and `hold_out` divide a log.
 struct SplitOptions {
-  Shift shift = Shift::random;
-  bool by_user = false;  ///< For `random`: draw users, as for sequence models, instead of pairs.
-  std::uint64_t seed = 1;
+  Shift shift = Shift::random;  ///< The rule that picks the held-out events.
+  bool by_user = false;         ///< For `random`: draw users, as for sequence models, instead of pairs.
+  std::uint64_t seed = 1;       ///< `temporal`, `timeline` and `leave_one_out` draw nothing, and ignore it.
 
   /// For `timeline` in `split_log`: the events from this time on are the test, and the earlier ones split
   /// 7:1.
@@ -48,6 +49,7 @@ struct SplitOptions {
   std::function<void(double)> on_progress = {};
 };
 
+/// Whether an event is for training, for validation or for the test.
 enum class Part : std::uint8_t { train, valid, test };
 
 namespace detail {
@@ -241,13 +243,15 @@ inline Log events_of(Log log, const std::vector<Part>& parts, Part part) {
   return log;
 }
 
-/// Histories for choosing settings. Users and items are numbered anew, those of `train` first.
+/// Histories for choosing settings. Users and items are renumbered, those of `train` first.
 struct ValidationSplit {
-  Csr train, valid;
-  std::vector<Index> users = {}, items = {};  ///< For each new number, the number in the log.
+  /// Each user's training items, oldest first.
+  Csr train, valid;  ///< `valid` has the held-out items, and may have more users and items than `train`.
+  /// For each new user number, the number in the log.
+  std::vector<Index> users = {}, items = {};  ///< `items` is the same for the items.
   std::vector<Time> train_times = {};         ///< For each entry of `train`, if the log has times.
   std::vector<float> train_weights = {};      ///< The same, if it has weights.
-  Csr disliked = {};                          ///< The log's, numbered anew.
+  Csr disliked = {};                          ///< The log's disliked items, with the new numbers.
 };
 
 /// Holds events out of a part of a log, as `hold_out` would of the whole.

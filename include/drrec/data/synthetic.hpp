@@ -10,16 +10,19 @@
 
 namespace drrec {
 
+/// The size and the seed of a `synthetic_log`.
 struct SyntheticOptions {
-  Index users = 3000;
-  Index items = 2000;
+  Index users = 3000;          ///< The number of rows of each period.
+  Index items = 2000;          ///< The size of the catalogue. Some items may have no event.
   Index events_per_user = 24;  ///< In training, on average. The numbers follow a power law.
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;      ///< The same options and seed give the same log.
 };
 
 /// Each user's items in three periods.
 struct SyntheticLog {
-  Csr train, valid, test;
+  Csr train;  ///< Biased toward popular items. No user has an item twice, in one period or across them.
+  Csr valid;  ///< Up to 3 items for each user, picked whatever their popularity.
+  Csr test;   ///< Up to 6 more, picked in the same way.
 };
 
 /// Generates a log with a popularity shift. Each user likes two topics of about 100 items. In training they

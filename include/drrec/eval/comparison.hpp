@@ -12,7 +12,9 @@ namespace drrec {
 
 /// A difference between two models' means, and its 95% interval.
 struct Gain {
-  double mean = 0, low = 0, high = 0;
+  double mean = 0;  ///< In the metric's units. It is positive if our mean is the higher.
+  double low = 0;   ///< The lower end of the interval.
+  double high = 0;  ///< The upper end of the interval.
 };
 
 /// The mean of `ours` minus `theirs`, which hold a metric for the same users in the same order. The interval

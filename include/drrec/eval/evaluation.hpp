@@ -12,7 +12,7 @@ namespace drrec {
 
 /// The metrics of one model on one holdout, at several list lengths.
 struct Evaluation {
-  std::vector<Metrics> at_each_k;
+  std::vector<Metrics> at_each_k;  ///< In the order of `ks`, followed by `also_k` if that is not among them.
   std::vector<std::vector<UserMetrics>> each_user;  ///< For each k.
   double seconds = 0;                               ///< For the ranking and its metrics at one k.
 

@@ -12,16 +12,18 @@
 
 namespace drrec {
 
+/// Which users a `Holdout` ranks, and what their lists leave out. Only its constructor reads the pointers.
 struct HoldoutOptions {
   bool keep_seen = false;           ///< Rank the history and the validation events too.
   const Csr* validation = nullptr;  ///< For a test set: validation events to exclude from the lists.
   Index most_users = std::numeric_limits<Index>::max();  ///< If there are more, a seeded sample is ranked.
-  std::uint64_t seed = 1;
-  bool cut_new_users =
-      true;  ///< False: all their events are truth, for lists made with no history from here.
+  std::uint64_t seed = 1;                                ///< For the sample of `most_users` users.
+  /// Whether a new user's first 80% of events are their history. If false, all their events are truth, which
+  /// suits lists that were made without that history.
+  bool cut_new_users = true;
   const Csr* disliked = nullptr;       ///< For a test set: items that a user's list never holds.
   bool validation_in_history = false;  ///< A known user's validation events follow their training events.
-  const Ranks* ranks = nullptr;  ///< Those that divide the users. Counts and metrics are then those of all.
+  const Ranks* ranks = nullptr;        ///< If ranks divide the users, counts and metrics cover all of them.
 };
 
 namespace detail {
@@ -107,6 +109,8 @@ class Holdout {
 
   /// With several ranks, these are of this rank's users, and so is whatever has a row for each query.
   [[nodiscard]] const Queries& queries() const { return queries_; }
+
+  /// The ranks that divide the users. It is one rank unless the options gave others.
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
 
   /// The number of queries on all ranks.
@@ -118,8 +122,10 @@ class Holdout {
   /// Whether the events are the same as the validation events, and so are not an independent test.
   [[nodiscard]] bool repeats_validation() const { return repeats_validation_; }
 
-  /// Each query's truth items that are in the catalogue, in ascending order, and how many it has in all.
+  /// Each query's truth items that are in the catalogue, in ascending order.
   [[nodiscard]] const Csr& truth() const { return truth_; }
+
+  /// A query's number of distinct truth items, including those outside the catalogue.
   [[nodiscard]] Index truth_size(Index query) const { return truth_sizes_[query]; }
 
   /// Each item's number of training events.
@@ -137,11 +143,14 @@ class Holdout {
   /// Truth pairs that the user has seen before. They are misses, unless seen items are kept.
   [[nodiscard]] Size seen_items() const { return seen_items_; }
 
-  /// All truth pairs, and those of them that no list can hold.
+  /// The number of truth pairs, on all ranks.
   [[nodiscard]] Size pairs() const { return pairs_; }
+
+  /// The truth pairs that no list can hold: those of unknown items and, without `keep_seen`, those of seen
+  /// ones.
   [[nodiscard]] Size unreachable_pairs() const { return unknown_items_ + (keeps_seen_ ? 0 : seen_items_); }
 
-  /// Why most of those are out of reach, and what to do about it.
+  /// Text for a message: why most of the `unreachable_pairs` are out of reach, and what to do about it.
   [[nodiscard]] const char* why_unreachable() const {
     return 2 * unknown_items_ > unreachable_pairs()
                ? "of items that training does not have; check that both name items alike"

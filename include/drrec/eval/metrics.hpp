@@ -16,22 +16,27 @@ namespace drrec {
 
 /// The quality of lists cut at k, as fractions. All but `coverage` are means over users.
 struct Metrics {
-  Index k = 0;
+  Index k = 0;           ///< The length at which the lists were cut.
   double ndcg = 0;       ///< The ideal list has min(k, truth) hits.
   double recall = 0;     ///< Hits / truth.
   double precision = 0;  ///< Hits / k.
   double hit = 0;        ///< 1 for a list with a hit.
   double coverage = 0;   ///< The share of the catalogue that is in some list.
 
-  /// Recall within the most, the moderately and the least popular items, each group holding a third of the
-  /// training events. It is a mean over the users with a truth item in the group, and empty if there are
-  /// none.
-  std::optional<double> head_recall, middle_recall, tail_recall;
+  /// Recall within the most popular items, which hold a third of the training events. It is a mean over the
+  /// users with a truth item in that group, and empty if there are none.
+  std::optional<double> head_recall;
+  /// The same for the moderately popular items, which hold the next third.
+  std::optional<double> middle_recall;
+  std::optional<double> tail_recall;  ///< The same for the least popular items, which hold the last third.
 };
 
 /// The terms of the means in `Metrics`, for one user.
 struct UserMetrics {
-  double ndcg = 0, recall = 0, precision = 0, hit = 0;
+  double ndcg = 0;       ///< The list's DCG over that of an ideal list.
+  double recall = 0;     ///< Hits / the user's truth items.
+  double precision = 0;  ///< Hits / k.
+  double hit = 0;        ///< 1 if the list has a hit, and otherwise 0.
 };
 
 /// Anything that makes lists: the models of this library, or an adapter to another.

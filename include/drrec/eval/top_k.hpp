@@ -7,9 +7,10 @@
 
 namespace drrec {
 
+/// How `TopK` scores the items, and how many it returns.
 struct TopKOptions {
-  Index k = 20;
-  Scoring scoring = Scoring::dot;
+  Index k = 20;                    ///< The length of a list. It is shorter if too few items are left.
+  Scoring scoring = Scoring::dot;  ///< With `cosine`, the vectors need not have unit length.
   Index vectors_per_query = 1;  ///< An item's score is its best over this many adjacent rows of the queries.
 };
 
@@ -19,6 +20,7 @@ struct TopKOptions {
 template <Backend B, std::floating_point T = float>
 class TopK {
  public:
+  /// Throws `OptionError` unless `k` is at least 1 and `vectors_per_query` is from 1 to 1,024.
   explicit TopK(B& backend, TopKOptions options = {}) : backend_(&backend), options_(options) {
     detail::require_count("k", options.k, 1);
     detail::require_count("vectors_per_query", options.vectors_per_query, 1, 1024);

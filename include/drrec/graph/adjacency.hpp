@@ -42,8 +42,8 @@ struct GraphData {
 
   Size rounds = 0;  ///< How often edges have been added.
 
-  /// Whoever keeps values that were made from this graph keeps this too. Unlike the graph's address, it
-  /// cannot come to mean another graph.
+  /// Identifies this graph to components that cache values made from it. They hold a copy, so unlike the
+  /// graph's address it cannot be reused by another graph.
   std::shared_ptr<const char> identity = std::make_shared<char>();
 
   [[nodiscard]] Work<T> each_user(Size cost) const { return {edges.view().rows, cost, edges.offsets.data()}; }
@@ -91,9 +91,12 @@ class NormalizedAdjacency {
   using Data = detail::GraphData<B, T>;
 
  public:
+  /// `interactions` has a row of items for each user. It is copied, and a repeated pair is one edge.
   NormalizedAdjacency(B& backend, const Csr& interactions)
       : NormalizedAdjacency(backend, WeightedCsr{interactions, {}}) {}
 
+  /// The same with event weights. Throws unless they are empty, or positive and finite with one for each
+  /// entry.
   NormalizedAdjacency(B& backend, WeightedCsr interactions)
       : NormalizedAdjacency(backend, interactions, Ranks()) {}
 
@@ -122,13 +125,22 @@ class NormalizedAdjacency {
     find_roots(false, data_.plain_roots);
   }
 
+  /// The number of users, including those with no edge.
   [[nodiscard]] Index users() const { return users_; }
+
+  /// The number of items, including those with no edge.
   [[nodiscard]] Index items() const { return items_; }
+
+  /// Users plus items: the rows of a stacked table, in which item i is row `users() + i`.
   [[nodiscard]] Index nodes() const { return users_ + items_; }
+
+  /// The number of distinct pairs of a user and an item. Added edges do not count.
   [[nodiscard]] Index edges() const { return edges_; }
 
-  /// The two ends of each edge of the plain graph.
+  /// The user of each edge of the plain graph, in ascending order.
   [[nodiscard]] SpanOn<const Index, B> edge_users() const { return data_.user_of_edge; }
+
+  /// The item of each edge of the plain graph, from 0 to `items()` - 1.
   [[nodiscard]] SpanOn<const Index, B> edge_items() const { return data_.edges.columns; }
 
   /// The event weight of each edge of the plain graph. Empty if the graph has none.

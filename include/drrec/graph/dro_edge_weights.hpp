@@ -15,11 +15,12 @@ enum class Normalization {
 /// Set `alpha` to this to turn the robust weighting off.
 inline constexpr double no_dro = detail::infinity<double>;
 
+/// The constants in the formula of `DroEdgeWeights`, and how it normalises.
 struct DroOptions {
   double alpha = 0.04;  ///< The smaller it is, the further the weights move from 1.
   double gamma = 0.1;   ///< The added edges' share, in [0, 1). Unused on the plain graph.
-  Normalization normalization = Normalization::per_user;
-  Precision precision = Precision::full;  ///< Of `forward`.
+  Normalization normalization = Normalization::per_user;  ///< The grown graph needs `per_user`.
+  Precision precision = Precision::full;                  ///< Of `forward`.
 };
 
 /// The worst-case edge weights of DR-GNN: they favour the neighbours that are least like the user.
@@ -36,6 +37,7 @@ class DroEdgeWeights {
   using Graph = NormalizedAdjacency<B, T>;
 
  public:
+  /// Throws `OptionError` unless `alpha` is positive or `no_dro`, and `gamma` is in [0, 1).
   explicit DroEdgeWeights(B& backend, DroOptions options = {}) : backend_(&backend), options_(options) {
     if (options.alpha != no_dro) detail::require_positive("alpha", options.alpha);
     detail::require_fraction("gamma", options.gamma);

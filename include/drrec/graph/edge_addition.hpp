@@ -9,9 +9,10 @@
 
 namespace drrec {
 
+/// How `EdgeAddition` draws its candidates, which all users share.
 struct EdgeAdditionOptions {
   Index candidates = 1000;  ///< Distinct items drawn in a round; all of them if there are fewer.
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;   ///< The candidates depend on this and the round's step.
 };
 
 namespace detail {
@@ -44,6 +45,7 @@ struct CandidateRows {
 template <Backend B, std::floating_point T = float>
 class EdgeAddition {
  public:
+  /// Throws `OptionError` unless `candidates` is at least 1.
   explicit EdgeAddition(B& backend, EdgeAdditionOptions options = {})
       : backend_(&backend), options_(options) {
     detail::require_count("candidates", options.candidates, 1);

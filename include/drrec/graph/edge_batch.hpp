@@ -13,16 +13,20 @@ namespace drrec {
 /// A mini-batch of edges. The first three arrays are the `Triples` of `BprLoss`.
 template <Backend B>
 struct EdgeBatch {
-  SpanOn<const Index, B> users, positives;
+  /// The user of each edge.
+  SpanOn<const Index, B> users, positives;  ///< `positives` has the item of each edge.
   SpanOn<const Index, B> negatives;  ///< An item that the edge's user has not seen, or else `no_index`.
-  SpanOn<const Index, B> distinct_users, distinct_positives;  ///< In the order in which they first occur.
+  /// `users` without repeats, in the order in which they first occur.
+  SpanOn<const Index, B> distinct_users, distinct_positives;  ///< The same for `positives`.
 
+  /// The number of edges.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
 };
 
+/// The size and the order of the batches of an `EdgeBatcher`.
 struct EdgeBatchOptions {
-  Index batch = 2048;
-  std::uint64_t seed = 1;
+  Index batch = 2048;      ///< The most edges in a batch.
+  std::uint64_t seed = 1;  ///< For the order of the edges, and for the negatives.
 };
 
 /// Makes batches of the distinct pairs of a `Csr`, in an order that is drawn anew for each epoch. An epoch's
@@ -30,6 +34,7 @@ struct EdgeBatchOptions {
 template <Backend B>
 class EdgeBatcher {
  public:
+  /// Copies `interactions`, which has a row of items for each user. Throws if it has no entries.
   EdgeBatcher(B& backend, const Csr& interactions, EdgeBatchOptions options = {})
       : backend_(&backend), options_(options), seen_(interactions.as_sets()) {
     detail::require_count("batch", options.batch, 1);
@@ -40,6 +45,7 @@ class EdgeBatcher {
     host_.reserve(5 * Size{std::min(options.batch, seen_.entries())});
   }
 
+  /// How many batches it takes to visit each distinct pair once.
   [[nodiscard]] Index steps_per_epoch() const {
     return static_cast<Index>(detail::ceil_div(seen_.entries(), options_.batch));
   }

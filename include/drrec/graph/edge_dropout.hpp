@@ -7,9 +7,10 @@
 
 namespace drrec {
 
+/// Which edges `EdgeDropout` drops.
 struct EdgeDropoutOptions {
-  double rate = 0.1;
-  std::uint64_t seed = 1;
+  double rate = 0.1;       ///< The probability that an edge is dropped, in both directions at once.
+  std::uint64_t seed = 1;  ///< The dropped edges depend on this and the step.
 };
 
 namespace detail {
@@ -61,6 +62,7 @@ struct SubgraphWeights {
 template <Backend B, std::floating_point T = float>
 class EdgeDropout {
  public:
+  /// Throws `OptionError` unless `rate` is in [0, 1).
   explicit EdgeDropout(B& backend, EdgeDropoutOptions options = {}) : backend_(&backend), options_(options) {
     detail::require_fraction("rate", options.rate);
   }

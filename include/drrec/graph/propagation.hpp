@@ -5,9 +5,10 @@
 
 namespace drrec {
 
+/// The depth and the precision of a `Propagation`.
 struct PropagationOptions {
-  Index layers = 3;  ///< 0 is matrix factorisation.
-  Precision precision = Precision::full;
+  Index layers = 3;                       ///< 0 is matrix factorisation.
+  Precision precision = Precision::full;  ///< `layer` and `backward_weights` always use `full`.
 };
 
 namespace detail {
@@ -78,6 +79,7 @@ class Propagation {
     std::shared_ptr<const char> unweighted_of_;  ///< The graph's identity, while `values_` have no weights.
   };
 
+  /// Throws `OptionError` unless `layers` is from 0 to 1,000.
   explicit Propagation(B& backend, PropagationOptions options = {})
       : backend_(&backend), layers_(options.layers), precision_(options.precision) {
     detail::require_count("layers", layers_, 0, 1000);

@@ -40,16 +40,19 @@ class NodeView {
   using View = MatrixOn<T, B>;
 
  public:
+  /// Views one matrix of (users + items) x width, without a copy.
   template <std::convertible_to<View> Source>
   NodeView(Source&& stacked)  // NOLINT(bugprone-forwarding-reference-overload): a NodeView is no matrix
       : first_(std::forward<Source>(stacked)), stacked_(true) {}
 
+  /// Views two matrices of the same width. As an output, they must not overlap.
   NodeView(View users, View items) : first_(users), items_(items) {}
 
   /// An output may be passed on as an input.
   template <detail::MutableOf<T> U>
   NodeView(NodeView<U, B> other) : first_(other.first_), items_(other.items_), stacked_(other.stacked_) {}
 
+  /// The width of a node's vector.
   [[nodiscard]] Index cols() const { return first_.cols(); }
 
  private:
@@ -65,17 +68,21 @@ class NodeView {
 /// A value for each edge of a graph: one array for both directions, or `{to_users, to_items}`.
 template <detail::Element T, Backend B>
 struct EdgeView {
-  using View = SpanOn<T, B>;
+  using View = SpanOn<T, B>;  ///< An array with a value for each edge, in the graph's order of edges.
 
+  /// Views one array, which serves both directions.
   template <std::convertible_to<View> Source>
   EdgeView(Source&& both)  // NOLINT(bugprone-forwarding-reference-overload): an EdgeView is no array
       : to_users(std::forward<Source>(both)), to_items(to_users) {}
 
+  /// Views two arrays of the same size, as `to_users` and `to_items`.
   EdgeView(View users, View items) : to_users(users), to_items(items) {}
 
+  /// An output may be passed on as an input.
   template <detail::MutableOf<T> U>
   EdgeView(EdgeView<U, B> other) : to_users(other.to_users), to_items(other.to_items) {}
 
+  /// Whether both directions are the same array. It compares addresses, not values.
   [[nodiscard]] bool symmetric() const { return to_users.data() == to_items.data(); }
 
   View to_users;  ///< Scales what a user gathers from an item.

@@ -23,6 +23,8 @@ namespace drrec {
 /// syncs and renames. Writers of one path take turns, and each takes over what a killed one has left.
 class AtomicFile {
  public:
+  /// Opens the temporary file, and waits while another writer holds it. Throws if `path` cannot be written.
+  /// If the object is destroyed before `commit`, the old file stays.
   explicit AtomicFile(const std::filesystem::path& path)
       : name_(strings::printable(path.string())), target_(path) {
     namespace fs = std::filesystem;
@@ -47,6 +49,7 @@ class AtomicFile {
     if (file_) unlink(partial_.c_str());
   }
 
+  /// Appends to the new file. Throws on failure, such as a full disk. Do not call it after `commit`.
   void write(std::string_view bytes) {
     check(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size());
   }

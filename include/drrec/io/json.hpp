@@ -28,6 +28,7 @@ Json json_of(const Value& value) {
   }
 }
 
+/// A flat JSON object with a member for each name. The default `Json` keeps their order.
 template <detail::AnyJson Json = nlohmann::ordered_json>
 Json json_of(const NamedValues& values) {
   Json object = Json::object();

@@ -7,17 +7,18 @@
 
 namespace drrec {
 
+/// The temperature and the precision of a `BprLoss`.
 struct BprOptions {
-  double tau = 1;
+  double tau = 1;  ///< The temperature, by which score differences are divided. 1 is the usual BPR.
   Precision precision = Precision::full;  ///< Over a graph.
 };
 
 /// A mini-batch for BPR: user k prefers item `positives[k]` to item `negatives[k]`.
 template <Backend B>
 struct Triples {
-  SpanOn<const Index, B> users;
-  SpanOn<const Index, B> positives;
-  SpanOn<const Index, B> negatives;
+  SpanOn<const Index, B> users;      ///< Rows of the users' table. All three arrays have the same size.
+  SpanOn<const Index, B> positives;  ///< Rows of the items' table.
+  SpanOn<const Index, B> negatives;  ///< Rows of the items' table, or `no_index` to skip the triple.
 };
 
 namespace detail {
@@ -113,6 +114,7 @@ struct BprItemRows {
 template <Backend B, std::floating_point T = float>
 class BprLoss {
  public:
+  /// Throws `OptionError` unless `tau` is positive.
   explicit BprLoss(B& backend, BprOptions options = {})
       : backend_(&backend), tau_(options.tau), precision_(options.precision) {
     detail::require_positive("tau", tau_);

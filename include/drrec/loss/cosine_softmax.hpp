@@ -9,9 +9,10 @@
 
 namespace drrec {
 
+/// The temperature and the precision of a `CosineSoftmaxLoss`.
 struct CosineSoftmaxOptions {
-  double tau = 0.1;
-  Precision precision = Precision::full;
+  double tau = 0.1;                       ///< The temperature, by which cosines are divided.
+  Precision precision = Precision::full;  ///< Of the unit vectors that the loss gathers.
 };
 
 namespace detail {
@@ -74,6 +75,7 @@ struct SoftmaxOfUser {
 template <Backend B, std::floating_point T = float>
 class CosineSoftmaxLoss {
  public:
+  /// Throws `OptionError` unless `tau` is positive.
   explicit CosineSoftmaxLoss(B& backend, CosineSoftmaxOptions options = {})
       : backend_(&backend), tau_(options.tau), precision_(options.precision) {
     detail::require_positive("tau", tau_);

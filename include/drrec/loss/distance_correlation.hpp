@@ -86,6 +86,7 @@ struct DistanceGradient {
 template <Backend B, std::floating_point T = float>
 class DistanceCorrelation {
  public:
+  /// Its work space grows to the largest batch that it is given. `backend` must outlive it.
   explicit DistanceCorrelation(B& backend) : backend_(&backend) {}
 
   /// `x` and `y` have a row for each observation. Overwrites `d_x` and `d_y`, and waits for a GPU. If either

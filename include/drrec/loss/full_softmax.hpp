@@ -9,11 +9,14 @@
 
 namespace drrec {
 
+/// How a `FullSoftmaxLoss` turns two vectors into a logit.
 struct FullSoftmaxOptions {
+  /// With `cosine`, the loss scales the queries and the table to unit length itself.
   Scoring scoring = Scoring::dot;
   double tau = 1;  ///< The temperature, by which scores are divided.
 };
 
+/// The positive row and the weight of each query. With `{}`, query k matches row k, as in InfoNCE.
 template <Backend B, std::floating_point T = float>
 struct FullSoftmaxTargets {
   SpanOn<const Index, B> targets = {};  ///< A row of the table for each query. Empty: the query's own number.
@@ -64,6 +67,7 @@ class FullSoftmaxLoss {
   using Out = MatrixOn<T, B>;
 
  public:
+  /// Throws `OptionError` unless `tau` is positive.
   explicit FullSoftmaxLoss(B& backend, FullSoftmaxOptions options = {})
       : backend_(&backend), options_(options) {
     detail::require_positive("tau", options.tau);

@@ -5,8 +5,9 @@
 
 namespace drrec {
 
+/// The strength of an `L2Penalty`.
 struct L2Options {
-  double strength = 1e-4;
+  double strength = 1e-4;  ///< The factor on the penalty. 0 turns it off.
 };
 
 namespace detail {
@@ -40,6 +41,7 @@ struct CountedL2 {
 template <Backend B, std::floating_point T = float>
 class L2Penalty {
  public:
+  /// Throws `OptionError`, which names the option `l2`, if `strength` is negative.
   explicit L2Penalty(B& backend, L2Options options = {}) : backend_(&backend), strength_(options.strength) {
     detail::require_between("l2", strength_, 0, detail::largest_option);
   }

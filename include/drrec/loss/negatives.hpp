@@ -7,8 +7,9 @@
 
 namespace drrec {
 
+/// The random stream of a `NegativeSampler`.
 struct NegativeSamplerOptions {
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;  ///< Samplers with the same seed draw the same items at the same step.
 };
 
 namespace detail {
@@ -55,6 +56,7 @@ inline Index negatives_per_user(Size negatives, Index users) {
 template <Backend B>
 class NegativeSampler {
  public:
+  /// It keeps no state between calls, so a checkpoint needs nothing from it.
   explicit NegativeSampler(B& backend, NegativeSamplerOptions options = {})
       : backend_(&backend), seed_(options.seed) {}
 

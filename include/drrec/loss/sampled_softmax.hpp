@@ -6,9 +6,10 @@
 
 namespace drrec {
 
+/// How a `SampledSoftmaxLoss` scores the items and weighs the negatives.
 struct SampledSoftmaxOptions {
-  Scoring scoring = Scoring::cosine;
-  double tau = 0.1;  ///< The temperature, by which scores are divided.
+  Scoring scoring = Scoring::cosine;  ///< With `cosine`, the loss scales the vectors to unit length itself.
+  double tau = 0.1;                   ///< The temperature, by which scores are divided.
 
   /// REMI's beta (Xie et al., 2023). A negative with the logit s counts exp(beta s) times, over the mean of
   /// that. So 0 counts them all alike.
@@ -31,6 +32,8 @@ struct SoftmaxTargets {
 template <Backend B, std::floating_point T = float>
 class SampledSoftmaxLoss {
  public:
+  /// Throws `OptionError` unless `tau` and `vectors_per_query` are positive and `hard_negatives` is at least
+  /// 0.
   explicit SampledSoftmaxLoss(B& backend, SampledSoftmaxOptions options = {})
       : backend_(&backend), options_(options) {
     detail::require_positive("tau", options.tau);

@@ -10,6 +10,7 @@
 
 namespace drrec {
 
+/// The heads and the dropout of a `CausalAttention`.
 struct CausalAttentionOptions {
   Index heads = 1;                       ///< Each takes an equal share of the columns.
   DropoutOptions dropout = {.rate = 0};  ///< On the attention.
@@ -18,7 +19,9 @@ struct CausalAttentionOptions {
 /// Matrices with a row for each token, all of one width. They may be columns of a single one.
 template <Backend B, detail::Element T>
 struct AttentionInputs {
-  MatrixOn<T, B> queries, keys, values;
+  MatrixOn<T, B> queries;  ///< Each head reads its own block of adjacent columns, here and below.
+  MatrixOn<T, B> keys;     ///< A query's dot products with these are its attention logits.
+  MatrixOn<T, B> values;   ///< What the attention averages.
 };
 
 namespace detail {
@@ -126,6 +129,7 @@ class CausalAttention {
     Matrix<T, B> shares_, kept_;
   };
 
+  /// Throws `OptionError` unless `heads` is at least 1 and the dropout rate is in [0, 1).
   explicit CausalAttention(B& backend, CausalAttentionOptions options = {})
       : backend_(&backend), options_(options) {
     detail::require_count("heads", options.heads, 1);

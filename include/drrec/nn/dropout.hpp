@@ -8,10 +8,11 @@
 
 namespace drrec {
 
+/// The probability that a value is dropped, and the random stream that decides.
 struct DropoutOptions {
-  double rate = 0.5;  ///< It is rounded down to a multiple of 1 / 65,536.
-  std::uint64_t seed = 1;
-  Index stream = 0;  ///< Give each dropout of a model its own number.
+  double rate = 0.5;       ///< It is rounded down to a multiple of 1 / 65,536.
+  std::uint64_t seed = 1;  ///< The mask depends on this, `stream` and the step.
+  Index stream = 0;        ///< Give each dropout of a model its own number.
 };
 
 namespace detail {
@@ -65,6 +66,7 @@ struct DropValues {
 template <Backend B, std::floating_point T = float>
 class Dropout {
  public:
+  /// Throws `OptionError` unless `rate` is in [0, 1).
   explicit Dropout(B& backend, DropoutOptions options = {}) : backend_(&backend), options_(options) {
     detail::require_fraction("dropout", options.rate);
   }

@@ -10,9 +10,10 @@
 
 namespace drrec {
 
+/// The widths and the direction of a `Gru`.
 struct GruOptions {
-  Index inputs = 64;
-  Index outputs = 64;
+  Index inputs = 64;     ///< The width of a token's x.
+  Index outputs = 64;    ///< The width of the hidden state h.
   bool reverse = false;  ///< Read each history from its newest item.
 };
 
@@ -101,6 +102,7 @@ class Gru {
     }
   };
 
+  /// Makes its parameters in `parameters`, which must outlive it, or shares those already under `name`.
   Gru(B& backend, Parameters<B, T>& parameters, const std::string& name, GruOptions options)
       : backend_(&backend),
         options_(options),

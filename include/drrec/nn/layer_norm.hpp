@@ -6,8 +6,9 @@
 
 namespace drrec {
 
+/// The width of a `LayerNorm`, and its guard against a variance of 0.
 struct LayerNormOptions {
-  Index width = 64;
+  Index width = 64;       ///< The number of values in a row.
   double epsilon = 1e-5;  ///< It is added to the variance.
 };
 
@@ -71,6 +72,8 @@ struct LayerNormGradient {
 template <Backend B, std::floating_point T = float>
 class LayerNorm {
  public:
+  /// Makes a gain of 1 and a bias of 0 in `parameters`, which must outlive it, or shares those already under
+  /// `name`.
   LayerNorm(B& backend, Parameters<B, T>& parameters, const std::string& name, LayerNormOptions options)
       : backend_(&backend), epsilon_(static_cast<T>(options.epsilon)) {
     detail::require_count("width", options.width, 1);

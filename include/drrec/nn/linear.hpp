@@ -7,10 +7,11 @@
 
 namespace drrec {
 
+/// The shape of a `Linear` layer.
 struct LinearOptions {
-  Index inputs = 64;
-  Index outputs = 64;
-  bool bias = true;
+  Index inputs = 64;   ///< The width of x.
+  Index outputs = 64;  ///< The width of y.
+  bool bias = true;    ///< If false, y = x W, and there is no parameter `name.bias`.
 };
 
 namespace detail {
@@ -44,6 +45,8 @@ class ColumnTotals {
 template <Backend B, std::floating_point T = float>
 class Linear {
  public:
+  /// Makes Glorot-uniform weights and a bias of 0 in `parameters`, which must outlive it, or shares those
+  /// already under `name`.
   Linear(B& backend, Parameters<B, T>& parameters, const std::string& name, LinearOptions options)
       : backend_(&backend) {
     detail::require_count("inputs", options.inputs, 1);
@@ -52,7 +55,10 @@ class Linear {
     if (options.bias) bias_ = &parameters.get(name + ".bias", 1, options.outputs, Start::constant(0));
   }
 
+  /// The width of x, and the number of rows of W.
   [[nodiscard]] Index inputs() const { return weights_->values.rows(); }
+
+  /// The width of y, and the number of columns of W.
   [[nodiscard]] Index outputs() const { return weights_->values.cols(); }
 
   /// Overwrites `y`.

@@ -13,23 +13,32 @@ namespace drrec {
 /// A learned matrix. Backward passes add to its gradient.
 template <Backend B, std::floating_point T = float>
 struct Parameter {
-  std::string name;
-  Matrix<T, B> values, gradient;
+  std::string name;  ///< Its key in `Parameters` and in a checkpoint.
+  /// What the optimiser updates.
+  Matrix<T, B> values, gradient;  ///< `gradient` has the same shape, and starts at 0.
 };
 
 /// What a parameter holds before training.
 struct Start {
+  /// The distribution: that of `fill_glorot`, that of `fill_normal`, or one value everywhere.
   enum class Kind { glorot, normal, constant };
-  Kind kind = Kind::glorot;
-  double value = 0;
+  Kind kind = Kind::glorot;  ///< The functions below set this and `value` together.
+  double value = 0;          ///< The standard deviation for `normal`, or the value for `constant`.
 
+  /// Uniform within sqrt(6 / (rows + cols)) of 0. This is the default.
   static Start glorot() { return {}; }
+
+  /// Normal, with mean 0 and this standard deviation.
   static Start normal(double deviation) { return {Kind::normal, deviation}; }
+
+  /// Every element is `value`.
   static Start constant(double value) { return {Kind::constant, value}; }
 };
 
+/// How `Parameters` initialises and updates its matrices.
 struct ParametersOptions {
-  AdamOptions adam = {};
+  AdamOptions adam = {};  ///< The same for all parameters.
+  /// A parameter's initial values depend on this, and on how many were made before it.
   std::uint64_t seed = 1;
 };
 
@@ -38,6 +47,7 @@ struct ParametersOptions {
 template <Backend B, std::floating_point T = float>
 class Parameters {
  public:
+  /// It starts empty. Layers add their parameters when they are constructed.
   explicit Parameters(B& backend, ParametersOptions options = {}) : backend_(&backend), options_(options) {}
 
   /// The parameter of this name, which the first call makes. Layers of one name so share their weights. Later
@@ -64,6 +74,7 @@ class Parameters {
     for (Entry& entry : entries_) visit(entry.parameter);
   }
 
+  /// Sets every gradient to 0. Backward passes add to them, so call this before each step's first one.
   void clear_gradients() {
     for (Entry& entry : entries_) ops::fill(*backend_, 0, entry.parameter.gradient);
   }
@@ -79,6 +90,7 @@ class Parameters {
     for (Entry& entry : entries_) entry.adam.step(entry.parameter.values, entry.parameter.gradient);
   }
 
+  /// Passes each parameter's values and Adam's state to the visitor, but not the gradients.
   template <StateVisitor<B> Visitor>
   void visit_state(Visitor& visit) {
     for (auto& [parameter, adam] : entries_) {
@@ -95,7 +107,7 @@ class Parameters {
 
   B* backend_;
   ParametersOptions options_;
-  std::deque<Entry> entries_;  ///< It never moves them.
+  std::deque<Entry> entries_;  ///< A deque, so that layers' pointers to parameters stay valid.
 };
 
 }  // namespace drrec

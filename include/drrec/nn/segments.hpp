@@ -25,6 +25,7 @@ class Segments {
   using Indices = SpanOn<const Index, B>;
 
  public:
+  /// It has no segments until `assign` is called.
   explicit Segments(B& backend) : backend_(&backend) { assign(std::vector<Index>{0}); }
 
   /// Segment s has the tokens from `offsets[s]` up to `offsets[s + 1]`, and may be empty. The offsets are on
@@ -51,24 +52,38 @@ class Segments {
     detail::store(*backend_, host_, indices_);
   }
 
+  /// The same with the offsets of a batch, which it copies from the back end. Waits for a GPU.
   void assign(Histories<B> histories) {
     const std::vector<Index> offsets = to_host(*backend_, histories.offsets);
     assign(offsets);
     detail::require_size("Segments: the histories' items", histories.items, tokens_);
   }
 
+  /// The number of segments, including empty ones.
   [[nodiscard]] Index size() const { return size_; }
+
+  /// The total length of all segments.
   [[nodiscard]] Index tokens() const { return tokens_; }
+
+  /// The length of the longest segment, or 0 if there is none.
   [[nodiscard]] Index longest() const { return longest_; }
+
+  /// The `size()` + 1 offsets, on the host. This and the arrays below are valid until the next `assign`.
   [[nodiscard]] Span<const Index> host_offsets() const { return {host_.data(), Size{size_} + 1}; }
+
+  /// The same offsets, in the back end's memory.
   [[nodiscard]] Indices offsets() const { return indices_.view().subspan(0, Size{size_} + 1); }
 
   /// Each segment's last token, or `no_index`.
   [[nodiscard]] Indices last_tokens() const { return indices_.view().subspan(Size{size_} + 1, size_); }
 
-  /// Each token's segment, and its position from either end.
+  /// Each token's segment.
   [[nodiscard]] Indices owners() const { return of_tokens(0); }
+
+  /// Each token's position in its segment, where the oldest has 0.
   [[nodiscard]] Indices from_oldest() const { return of_tokens(1); }
+
+  /// Each token's position counted backwards, where the newest has 0.
   [[nodiscard]] Indices from_newest() const { return of_tokens(2); }
 
   /// Vector k of a segment is the sum over its tokens t of weights[t, k] values[t].

@@ -4,10 +4,11 @@
 
 namespace drrec::ops {
 
+/// The options of `multiply`. A transposed factor is still passed as it is stored.
 struct MultiplyOptions {
-  bool transpose_a = false;
-  bool transpose_b = false;
-  Write write = Write::overwrite;
+  bool transpose_a = false;        ///< Use the transpose of a.
+  bool transpose_b = false;        ///< Use the transpose of b.
+  Write write = Write::overwrite;  ///< With `Write::add`, c += a b.
 };
 
 /// c = a b, where the options may transpose either factor, or add the product to c.

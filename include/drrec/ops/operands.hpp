@@ -34,11 +34,13 @@ template <class A, class B>
 concept ReadableArray =
     std::floating_point<Scalar<A>> && std::convertible_to<const A&, SpanOn<const Scalar<A>, B>>;
 
-/// The inputs that go with an output of type O: a matrix, an array, or whichever of the two O is.
+/// A read-only matrix with the scalar type of the output O.
 template <std::destructible O, Backend B>
 using InputMatrix = MatrixOn<const Scalar<O>, B>;
+/// A read-only array with the scalar type of the output O.
 template <std::destructible O, Backend B>
 using InputArray = SpanOn<const Scalar<O>, B>;
+/// `InputMatrix` if the output O is a matrix, and otherwise `InputArray`.
 template <std::destructible O, Backend B>
 using InputLike = std::conditional_t<OutputMatrix<O, B>, InputMatrix<O, B>, InputArray<O, B>>;
 

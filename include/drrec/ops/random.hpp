@@ -19,6 +19,7 @@ namespace ops {
 /// so use only one of them on a stream.
 class RandomStream : public detail::Random {
  public:
+  /// Equal arguments give equal numbers. Pass the training step to get new ones at each step.
   DRREC_HOST_DEVICE RandomStream(std::uint64_t seed, std::uint32_t stream, Size step = 0)
       : Random(seed, static_cast<detail::Purpose>((std::uint64_t{1} << 32) + stream), step) {}
 };

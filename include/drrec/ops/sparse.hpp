@@ -38,8 +38,8 @@ namespace drrec::ops {
 template <Backend B, std::floating_point T = float>
 class SparseMatrix {
  public:
-  using In = MatrixOn<const T, B>;
-  using Out = MatrixOn<T, B>;
+  using In = MatrixOn<const T, B>;  ///< A dense matrix that a product reads.
+  using Out = MatrixOn<T, B>;       ///< A dense matrix that a product writes. It must not overlap the inputs.
 
   /// Every value is 1.
   SparseMatrix(B& backend, const Csr& pattern)
@@ -59,10 +59,19 @@ class SparseMatrix {
     backend.synchronize();
   }
 
+  /// The height of A, which is that of `multiply`'s y.
   [[nodiscard]] Index rows() const { return by_row_.view().rows; }
+
+  /// The width of A, which is the height of `multiply`'s x.
   [[nodiscard]] Index cols() const { return by_row_.cols; }
+
+  /// The number of stored values, including those that repeat a column.
   [[nodiscard]] Index entries() const { return by_row_.view().entries; }
+
+  /// One value for each entry. Write to them to change A for later products.
   [[nodiscard]] SpanOn<T, B> values() { return values_; }
+
+  /// The same, read-only.
   [[nodiscard]] SpanOn<const T, B> values() const { return values_; }
 
   /// y = A x, or y += A x (SpMM).

@@ -23,19 +23,21 @@
 
 namespace drrec::ops {
 
+/// The size and the accuracy of `truncated_svd`.
 struct SvdOptions {
-  Index rank = 5;
+  Index rank = 5;           ///< How many singular values to return, from 1 to 4,096.
   Index oversampling = 10;  ///< Further directions, which make the leading ones converge sooner.
   Index rounds = 8;         ///< Of subspace iteration.
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;   ///< For the random start of the iteration.
 };
 
 /// A is about left diag(values) right'. The values fall. Past the rank of A they are 0, and so are the
 /// columns.
 template <Backend B, std::floating_point T = float>
 struct Svd {
-  Matrix<T, B> left, right;
-  std::vector<double> values;
+  /// The left singular vectors, as columns: A's rows x rank.
+  Matrix<T, B> left, right;    ///< `right` has the right singular vectors: A's columns x rank.
+  std::vector<double> values;  ///< The `rank` singular values, largest first, on the host.
 };
 
 }  // namespace drrec::ops

@@ -9,11 +9,12 @@
 
 namespace drrec {
 
+/// The hyperparameters of `Adam`. The defaults are PyTorch's, and there is no weight decay.
 struct AdamOptions {
-  double lr = 1e-3;
-  double beta1 = 0.9;
-  double beta2 = 0.999;
-  double epsilon = 1e-8;
+  double lr = 1e-3;       ///< The learning rate.
+  double beta1 = 0.9;     ///< The decay of the gradient's running mean.
+  double beta2 = 0.999;   ///< The decay of the squared gradient's running mean.
+  double epsilon = 1e-8;  ///< Added to the denominator, after the square root.
   /// A step on a `RowGradient` changes only the rows that are in the gradient, and their moments. Its time
   /// then hardly grows with the table.
   bool lazy = false;
@@ -120,6 +121,7 @@ struct LazyAdam {
 template <Backend B, std::floating_point T = float>
 class Adam {
  public:
+  /// Throws `OptionError` unless `lr` and `epsilon` are positive and both betas are in [0, 1).
   explicit Adam(B& backend, AdamOptions options = {}) : backend_(&backend), options_(options) {
     detail::require_positive("lr", options.lr);
     detail::require_fraction("beta1", options.beta1);
@@ -133,6 +135,7 @@ class Adam {
     options_.lr = lr;
   }
 
+  /// Updates `table` in place from a dense gradient of the same shape.
   void step(MatrixOn<T, B> table, MatrixOn<const T, B> d_table) {
     detail::require_shape("Adam: d_table", d_table, table.rows(), table.cols());
     backend_->for_each_row(work(table),

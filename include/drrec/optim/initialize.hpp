@@ -12,8 +12,8 @@ namespace drrec {
 
 /// Names a stream of initial values. Give each table of a model its own `table` number.
 struct InitialSeed {
-  std::uint64_t seed = 1;
-  Index table = 0;
+  std::uint64_t seed = 1;  ///< The model's seed, which all its tables may share.
+  Index table = 0;         ///< Tables with the same seed and number get the same random draws.
 };
 
 namespace detail {

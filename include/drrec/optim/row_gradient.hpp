@@ -16,12 +16,14 @@ class RowGradient {
  public:
   /// New entries, which the caller must fill before the next `append`.
   struct Block {
-    SpanOn<Index, B> rows;
-    MatrixOn<T, B> values;
+    SpanOn<Index, B> rows;  ///< Write each entry's row of the table here, or `no_index`.
+    MatrixOn<T, B> values;  ///< Write each entry's gradient here: count x width.
   };
 
+  /// It starts empty. The first `append` sets the width.
   explicit RowGradient(B& backend) : backend_(&backend) {}
 
+  /// Removes all entries, and keeps the memory.
   void clear() { count_ = 0; }
 
   /// Adds `count` entries. If it has to grow, it makes room for `most`, so that a larger batch later does not
@@ -39,8 +41,13 @@ class RowGradient {
     return {rows_.view().subspan(first, count), values_.view().middle_rows(first, count)};
   }
 
+  /// How many entries of the present width fit without allocating.
   [[nodiscard]] Index capacity() const { return values_.rows(); }
+
+  /// Each entry's row of the table, or `no_index`. Valid until the next `append`.
   [[nodiscard]] SpanOn<const Index, B> rows() const { return rows_.view().subspan(0, count_); }
+
+  /// Each entry's gradient: entries x width. Valid until the next `append`.
   [[nodiscard]] MatrixOn<const T, B> values() const { return values_.view().middle_rows(0, count_); }
 
  private:

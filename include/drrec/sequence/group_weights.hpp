@@ -10,6 +10,7 @@
 
 namespace drrec {
 
+/// How strongly and how quickly `GroupWeights` favours the groups with a high loss.
 struct GroupWeightsOptions {
   double strength = 1;   ///< With 0 the weights stay 1.
   double memory = 0.99;  ///< The share of the running means that a step keeps.
@@ -118,6 +119,7 @@ class GroupWeights {
         detail::WeighGroups<T>{totals_, shares_.data(), static_cast<T>(options_.strength), weights_.data()});
   }
 
+  /// Passes the running means and the groups' weights to the visitor, under names that start with `name`.
   template <StateVisitor<B> Visitor>
   void visit_state(Visitor& visit, const std::string& name) {
     visit(name + ".totals", totals_.values());

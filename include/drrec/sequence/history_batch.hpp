@@ -15,22 +15,25 @@ namespace drrec {
 /// distinct.
 template <Backend B>
 struct HistoryBatch {
-  Histories<B> histories;
-  SpanOn<const Index, B> targets;
-  SpanOn<const Index, B> samples;
+  Histories<B> histories;          ///< The model's input.
+  SpanOn<const Index, B> targets;  ///< The items to predict.
+  SpanOn<const Index, B> samples;  ///< Indices into arrays over all samples, such as `SampleWeights`.
 };
 
+/// How a `HistoryBatcher` draws the samples of a batch.
 enum class SampleOrder {
   shuffled,  ///< Every sample once per epoch. The epoch's last batch may be short.
   by_user    ///< Distinct random users, then a random position of each. A batch has at most all users.
 };
 
+/// What a `HistoryBatcher` counts as a sample, and how it draws them.
 struct HistoryBatchOptions {
-  Index batch = 256;
+  Index batch = 256;          ///< The most samples in a batch.
   Index history_length = 20;  ///< A history is cut to its last items.
   Index min_history = 1;      ///< A sample has at least this many items before its target.
+  /// With `by_user`, a long history is drawn no more often than a short one.
   SampleOrder order = SampleOrder::shuffled;
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;  ///< A batch depends on this and the step.
 };
 
 namespace detail {
@@ -92,6 +95,7 @@ struct PackHistories {
 template <Backend B>
 class HistoryBatcher {
  public:
+  /// Copies `sequences`. Throws if no user has more than `min_history` items.
   HistoryBatcher(B& backend, const Csr& sequences, HistoryBatchOptions options = {})
       : HistoryBatcher(backend, sequences, options, Ranks()) {}
 
@@ -130,11 +134,13 @@ class HistoryBatcher {
     }
   }
 
+  /// The number of training samples: one for each item that has at least `min_history` items before it.
   [[nodiscard]] Index samples() const { return static_cast<Index>(host_lengths_.size()); }
 
   /// For each sample, the entry of `sequences` that is its target.
   [[nodiscard]] SpanOn<const Index, B> target_events() const { return target_events_; }
 
+  /// The number of samples over the size of a full batch, rounded up.
   [[nodiscard]] Index steps_per_epoch() const {
     return static_cast<Index>(detail::ceil_div(all_samples_, batch_));
   }

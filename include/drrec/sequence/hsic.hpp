@@ -10,14 +10,16 @@
 
 namespace drrec {
 
+/// How `Hsic` gets the bandwidths of its Gaussian kernels from `sigma_x` and `sigma_y`.
 enum class Bandwidth {
   fixed,  ///< The sigmas are the bandwidths.
   median  ///< The sigmas multiply the median non-zero distance among at most 256 evenly spaced observations.
 };
 
+/// The Gaussian kernels of an `Hsic`.
 struct HsicOptions {
-  double sigma_x = 1;
-  double sigma_y = 1;
+  double sigma_x = 1;  ///< The bandwidth for x, in the units of x, or a factor on the median distance.
+  double sigma_y = 1;  ///< The same for y.
   /// Gradients treat a median bandwidth as a constant. On a GPU, computing the median waits for the device.
   Bandwidth bandwidth = Bandwidth::fixed;
 };
@@ -31,11 +33,13 @@ struct HsicOptions {
 template <Backend B, std::floating_point T = float>
 class Hsic {
  public:
+  /// Throws `OptionError` unless both sigmas are from 1e-15 to 1e15.
   explicit Hsic(B& backend, HsicOptions options = {}) : backend_(&backend), options_(options) {
     detail::require_bandwidth("sigma_x", options.sigma_x);
     detail::require_bandwidth("sigma_y", options.sigma_y);
   }
 
+  /// HSIC(x, y), with no gradients. Both have a row for each observation, and their widths may differ.
   DeferredSum<B, T> forward(MatrixOn<const T, B> x, MatrixOn<const T, B> y) {
     const Index n = x.rows();
     detail::require_shape("Hsic: x", x, n, x.cols());

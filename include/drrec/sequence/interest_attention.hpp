@@ -16,17 +16,19 @@ enum class Positions {
   oldest_in_values      ///< Counted from the oldest item, and pooled into the interests too, as in the paper.
 };
 
+/// The shape and the regularisation of an `InterestAttention` or an `InterestExtractor`.
 struct InterestExtractorOptions {
-  Index dim = 64;
-  Index hidden = 64;  ///< The attention's width.
-  Index interests = 2;
+  Index dim = 64;             ///< The width of the item vectors and of the interests.
+  Index hidden = 64;          ///< The attention's width.
+  Index interests = 2;        ///< How many vectors each history gives, from 1 to 16.
   Index history_length = 20;  ///< The longest history.
-  Positions positions = Positions::newest_in_attention;
-  double dropout = 0.3;     ///< On the item vectors, before the positions are added.
-  bool unit_length = true;  ///< Scale each interest to length 1.
-  std::uint64_t seed = 1;
+  Positions positions = Positions::newest_in_attention;  ///< How the model sees the order of a history.
+  double dropout = 0.3;         ///< On the item vectors, before the positions are added.
+  bool unit_length = true;      ///< Scale each interest to length 1.
+  std::uint64_t seed = 1;       ///< For the initial parameters and the dropout.
   double variance_penalty = 0;  ///< The strength of `penalty`.
 
+  /// Equal if every option is, including the seed.
   bool operator==(const InterestExtractorOptions&) const = default;
 };
 
@@ -147,6 +149,8 @@ class InterestAttention {
   }
 
  protected:
+  // The rest serves `InterestExtractor`, and is not public API.
+
   template <detail::Element U>
   struct Parts {
     MatrixOn<U, B> positions, hidden, heads;

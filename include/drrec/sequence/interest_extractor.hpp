@@ -25,6 +25,7 @@ class InterestExtractor : public InterestAttention<B, T> {
     Buffer<T, B> squares_, variances_, penalties_;
   };
 
+  /// Throws `OptionError` for an option that is out of range. The caller allocates the parameters.
   explicit InterestExtractor(B& backend, InterestExtractorOptions options = {}) : Base(backend, options) {}
 
   /// Overwrites `parameters` with Glorot-uniform values, from tables 1 to 3 of the seed.

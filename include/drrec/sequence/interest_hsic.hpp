@@ -4,8 +4,9 @@
 
 namespace drrec {
 
+/// The Gaussian kernel of an `InterestHsic`.
 struct InterestHsicOptions {
-  double sigma = 1;
+  double sigma = 1;  ///< The bandwidth, in the units of an interest's coordinates.
 };
 
 /// How much the interests of each sample depend on each other. With w the sample's weight and m_j its
@@ -18,6 +19,7 @@ struct InterestHsicOptions {
 template <Backend B, std::floating_point T = float>
 class InterestHsic {
  public:
+  /// Throws `OptionError` unless `sigma` is from 1e-15 to 1e15.
   explicit InterestHsic(B& backend, InterestHsicOptions options = {})
       : backend_(&backend), sigma_(options.sigma) {
     detail::require_bandwidth("sigma", sigma_);

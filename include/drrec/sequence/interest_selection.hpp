@@ -63,6 +63,7 @@ class InterestSelection {
     Buffer<Index, B> choices_;
   };
 
+  /// It has no options and no parameters. `backend` must outlive it.
   explicit InterestSelection(B& backend) : backend_(&backend) {}
 
   /// `interests` has the same number of adjacent rows for each target. Overwrites `selected`, which has one

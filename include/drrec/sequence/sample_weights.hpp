@@ -12,9 +12,10 @@
 
 namespace drrec {
 
+/// How `SampleWeights::update` moves the weights.
 struct SampleWeightsOptions {
-  double lambda = 1;  ///< The step size. With 0 the weights stay 1.
-  double sigma = 1;
+  double lambda = 1;      ///< The step size. With 0 the weights stay 1.
+  double sigma = 1;       ///< The kernel's bandwidth in `InterestHsic`.
   bool mean_one = false;  ///< In place of the limit of 1, a step keeps the mean of its batch's weights.
 };
 
@@ -101,6 +102,7 @@ class SampleWeights {
     fixed_ = {*backend_, std::vector<T>(scaled.begin(), scaled.end())};
   }
 
+  /// Whether `set_event_weights` has been given any, so that `gather` multiplies by them.
   [[nodiscard]] bool has_event_weights() const { return fixed_.size() > 0; }
 
   /// The weights of a batch in the loss: the learned ones, times any event weights. They are valid until the
@@ -134,7 +136,10 @@ class SampleWeights {
     return {*backend_, dependence_, 1 / static_cast<double>(std::max<Size>(samples.size(), 1))};
   }
 
+  /// The learned weight of each sample, without the event weights. Write to them to restore a saved state.
   [[nodiscard]] SpanOn<T, B> values() { return all_; }
+
+  /// The same, read-only.
   [[nodiscard]] SpanOn<const T, B> values() const { return all_; }
 
   /// How many weights lie in each of `bins` equal bins over [0, 1]. The last bin includes 1 and above.

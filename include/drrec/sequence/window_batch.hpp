@@ -8,10 +8,11 @@
 
 namespace drrec {
 
+/// The size and the order of the batches of a `WindowBatcher`.
 struct WindowBatchOptions {
   Index batch = 128;          ///< In windows.
   Index history_length = 20;  ///< The most items in a window.
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;     ///< For the order of the windows, and for where they are cut.
 };
 
 /// Makes batches for a causal model, in which each item of a history predicts the next. So a batch's
@@ -23,6 +24,7 @@ struct WindowBatchOptions {
 template <Backend B>
 class WindowBatcher {
  public:
+  /// Copies `sequences`, which has each user's items, oldest first. Throws if no user has two items.
   WindowBatcher(B& backend, const Csr& sequences, WindowBatchOptions options = {})
       : backend_(&backend), options_(options), sequences_(sequences) {
     detail::require_count("batch", options.batch, 1);
@@ -40,11 +42,13 @@ class WindowBatcher {
     target_events_ = {backend, target_events};
   }
 
+  /// The number of training samples: one for each item but a user's first.
   [[nodiscard]] Index samples() const { return static_cast<Index>(target_events_.size()); }
 
   /// For each sample, the entry of `sequences` that is its target.
   [[nodiscard]] SpanOn<const Index, B> target_events() const { return target_events_; }
 
+  /// How many batches it takes to visit each window once.
   [[nodiscard]] Index steps_per_epoch() const {
     return static_cast<Index>(detail::ceil_div(std::ssize(windows_), options_.batch));
   }

@@ -20,12 +20,14 @@ namespace drrec {
 /// it, and it and they serve one calling thread at a time. A forked child may go on using it.
 class Cpu : public detail::cpu::AlignedMemory {
  public:
-  using Space = Host;
+  using Space = Host;  ///< Buffers of this back end are in ordinary memory.
 
+  /// No thread starts until a kernel needs it. Throws `OptionError` unless `threads` is from 0 to 1,024.
   explicit Cpu(CpuOptions options = {}) : team_(options.threads, options.executor) {}
   Cpu(const Cpu&) = delete;
   Cpu& operator=(const Cpu&) = delete;
 
+  /// The most threads that a kernel uses, including the calling one. It is never 0.
   [[nodiscard]] int threads() const { return team_.threads(); }
 
   /// Does nothing: every call has finished when it returns.

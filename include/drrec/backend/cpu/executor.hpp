@@ -14,14 +14,20 @@ namespace drrec {
 /// also after the `Cpu` is gone. It converts to a `std::function<void()>`.
 class CpuJob {
  public:
+  /// The back end makes the jobs. This constructor is not public API.
   explicit CpuJob(detail::cpu::Helpers::Slot& slot) : slot_(&slot) { slot_->hold(); }
+
+  /// A copy stands for the same request. At most one copy does work at a time.
   CpuJob(const CpuJob& other) noexcept : CpuJob(*other.slot_) {}
+
+  /// Gives up this request, and stands for that of `other`.
   CpuJob& operator=(CpuJob other) noexcept {
     std::swap(slot_, other.slot_);
     return *this;
   }
   ~CpuJob() { slot_->release(); }
 
+  /// Works as a helper on the calling thread, until no kernel has come for a short time.
   void operator()() const noexcept { slot_->run_job(); }
 
  private:
@@ -57,6 +63,7 @@ class CpuExecutor {
     ::new (static_cast<void*>(stored_)) F(function);
   }
 
+  /// Whether it holds a function. A default-constructed executor does not.
   constexpr explicit operator bool() const { return call_ != nullptr; }
 
   /// Passes the job on. An empty executor drops it.

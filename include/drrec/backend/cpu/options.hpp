@@ -4,6 +4,7 @@
 
 namespace drrec {
 
+/// How many threads a `Cpu` uses, and where they come from. Neither changes its results.
 struct CpuOptions {
   /// The calling thread counts as one, so with 1 no thread is started. With 0, the count is OMP_NUM_THREADS
   /// if that is set, and otherwise what the affinity mask and the cgroup's quota allow. If the macro

@@ -19,11 +19,12 @@ enum class SpmmKernel {
   own,       ///< The same bits in every run.
 };
 
+/// Which GPU and stream a `Cuda` uses, and how it runs its kernels.
 struct CudaOptions {
-  int device = 0;
+  int device = 0;  ///< The GPU's number, as `cudaSetDevice` takes it.
   /// The caller's stream on that device, which must outlive the back end. Without one, it makes its own.
   std::optional<cudaStream_t> stream = {};
-  SpmmKernel spmm = SpmmKernel::cusparse;
+  SpmmKernel spmm = SpmmKernel::cusparse;  ///< Choose `own` for results that repeat bit for bit.
   bool replay = true;  ///< Whether the models' steps are replayed as CUDA graphs. The results are the same.
 };
 
@@ -33,8 +34,9 @@ struct CudaOptions {
 /// they are used.
 class Cuda : public detail::cuda::DeviceMemory {
  public:
-  using Space = Device;
+  using Space = Device;  ///< Buffers of this back end are in GPU memory. Read them with `to_host`.
 
+  /// Throws `DeviceError` if there is no usable GPU with the number `options.device`.
   explicit Cuda(CudaOptions options = {})
       : stream_(options.device, options.stream), kernel_(options.spmm), replays_(options.replay) {}
   Cuda(const Cuda&) = delete;

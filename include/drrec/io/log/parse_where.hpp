@@ -14,7 +14,7 @@ namespace drrec {
 
 namespace detail {
 
-/// Each comes before any that it starts with.
+/// An operator comes before its own prefix, as <= before <, so the first match is the longest.
 inline constexpr std::array<std::pair<std::string_view, Where::Test>, 6> where_operators{
     {{"!=", Where::Test::not_equal},
      {"<=", Where::Test::at_most},

@@ -10,8 +10,10 @@
 
 namespace drrec {
 
+/// What `read_arrow` returns. IDs are always kept as text, so this also tells how they were typed.
 struct ArrowLog : LogFile {
-  bool text_users = false, text_items = false;  ///< Whether those columns are typed as text.
+  /// Whether the user column has a text type in Arrow.
+  bool text_users = false, text_items = false;  ///< `text_items` is the same for the item column.
 };
 
 namespace detail {

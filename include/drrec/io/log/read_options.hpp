@@ -12,6 +12,7 @@
 
 namespace drrec {
 
+/// The layouts that a log file may have. Any of them may be gzipped.
 enum class Format {
   table,  ///< Delimited text, one event per row.
   lists,  ///< A user, then that user's items, oldest first. A later line of the same user continues the list.
@@ -25,24 +26,31 @@ inline constexpr std::array<std::string_view, 4> format_names{"table", "lists", 
 /// Keeps the rows by their value in `column`. `equal` and `not_equal` compare text with any of `values`, but
 /// take 1.0 for 1. The other tests compare numbers, with the one value.
 struct Where {
+  /// How a row's value is compared: =, !=, <, <=, > and >=, in this order.
   enum class Test { equal, not_equal, less, at_most, greater, at_least };
 
-  std::string column;
+  std::string column;  ///< A name, or a number from 1.
+  /// Any number of them for `equal` and `not_equal`, and otherwise one number.
   std::vector<std::string> values;
-  Test test = Test::equal;
+  Test test = Test::equal;  ///< A row with no value fails the tests that compare numbers.
 };
 
 /// What is left empty is detected from the file. `sniff_log` returns these options with all of that filled
 /// in.
 struct ReadOptions {
-  std::optional<Format> format = {};
-  std::optional<bool> header = {};
+  std::optional<Format> format = {};  ///< Set it if the detected layout is wrong.
+  std::optional<bool> header = {};    ///< Whether a row with the columns' names comes before the data.
 
-  /// Each is a name, or a number from 1. The time and the rating may be "none".
-  std::string user_column = {}, item_column = {}, time_column = {}, rating_column = {};
+  /// The column of user IDs. Each column is given by its name, or by its number from 1.
+  std::string user_column = {};
+  std::string item_column = {};    ///< The column of item IDs.
+  std::string time_column = {};    ///< The column of dates or times. With "none", the rows' order counts.
+  std::string rating_column = {};  ///< The column that `min_rating` tests, or "none".
+  /// For dates such as 01/02/2024. If it is empty and no date in the log settles the order, reading throws.
   std::optional<DateOrder> date_order = {};
 
   std::vector<Where> where = {};  ///< A row must pass all.
+  /// Keeps the rows with at least this rating. Those rated lower go to `Log::disliked`.
   std::optional<double> min_rating = {};
   std::optional<Time> since = {};  ///< Keeps this time and later ones.
   /// Applied last. Keeps the k-core, in which each user and item has at least this many distinct neighbours.
@@ -64,9 +72,13 @@ struct ReadOptions {
   /// A format of strptime, or "iso" for ISO 8601 and counts since 1970. It may end after the date.
   std::string time_format = {};
 
-  /// Each of these may be "none". The history column lists the items that came before a row's own, and the
-  /// separator divides its values into items, or those of the item column if there is no history column.
-  std::string time_of_day_column = {}, history_column = {}, list_separator = {};
+  /// The column with the time of day, if the time column has only dates. It may be "none".
+  std::string time_of_day_column = {};
+  /// The column that lists the items that came before a row's own. It may be "none".
+  std::string history_column = {};
+  /// Divides the values of the history column into items, or those of the item column if there is no history
+  /// column. It may be "none".
+  std::string list_separator = {};
 
   /// Told now and then what share of the files has been read, which stays 0 for a pipe. It may throw.
   std::function<void(double)> on_progress = {};
@@ -99,23 +111,33 @@ DRREC_COLD inline NamedValues schema_values(const ReadOptions& schema) {
 
 /// How a file was read, and how many rows were skipped or filtered out.
 struct ReadReport {
+  /// The log's name in messages: the path that was given, or the first of several and a count.
   std::string file;
-  Format format = Format::table;
+  Format format = Format::table;     ///< As given or as detected.
   std::vector<std::string> columns;  ///< Their names; empty ones where there is no header.
-  Index user_column = no_index, item_column = no_index, time_column = no_index,
-        rating_column = no_index;       ///< From 0.
+  /// The column of user IDs. Each of these is an index into `columns`, or `no_index` if there is none.
+  Index user_column = no_index;
+  Index item_column = no_index;         ///< The column of item IDs.
+  Index time_column = no_index;         ///< The column of dates or times.
+  Index rating_column = no_index;       ///< The column that `min_rating` tests.
   Index time_of_day_column = no_index;  ///< Where dates and times of day are in two columns.
 
-  Size skipped_rows = 0, first_skipped_line = 0;  ///< Rows with no user or no item.
-  Size removed_by_where = 0, removed_by_min_rating = 0, removed_by_since = 0, removed_by_min_count = 0;
+  /// How many rows had no user or no item.
+  Size skipped_rows = 0, first_skipped_line = 0;  ///< The line of the first, from 1, or 0 if there is none.
+  Size removed_by_where = 0;  ///< Rows that failed `where`. Each filter counts only what earlier ones left.
+  Size removed_by_min_rating = 0;  ///< Rows with a lower rating than `min_rating`, or with none.
+  Size removed_by_since = 0;       ///< Events before `since`.
+  Size removed_by_min_count = 0;   ///< Events outside the k-core of `min_count`.
 
   std::vector<std::string> notes;     ///< What was assumed and what the filters removed, one line each.
   std::vector<std::string> warnings;  ///< What was skipped or looks wrong, one line each.
 
-  Index weight_column = no_index, history_column = no_index;
-  Size removed_by_until = 0;
+  /// The column of event weights.
+  Index weight_column = no_index, history_column = no_index;  ///< The column of a row's earlier items.
+  Size removed_by_until = 0;                                  ///< Events at `until` or later.
 
-  /// The files that were read, in order. If there are several, the members above describe the first.
+  /// The files that were read, in order. The format, the columns and the notes on them are those of the
+  /// first, and the counts are totals.
   std::vector<std::string> files;
 
   /// Options that leave nothing to detect, without the filters. They read this file the same way again.
@@ -124,12 +146,15 @@ struct ReadReport {
 
 /// For `read_names`. A column is a name, or a number from 1. What is empty is found from the header.
 struct NamesOptions {
-  std::string name_column = {}, category_column = {}, id_column = {};
+  std::string name_column = {};      ///< The column of the names that people see.
+  std::string category_column = {};  ///< The column of categories, which a table need not have.
+  std::string id_column = {};        ///< The column of item IDs, written as in the log.
 };
 
+/// What `read_log` returns.
 struct LogFile {
-  Log log;
-  ReadReport report;
+  Log log;            ///< The events that passed the filters, numbered by the caller's `Ids`.
+  ReadReport report;  ///< Show its warnings to the user. The library prints nothing itself.
 };
 
 }  // namespace drrec

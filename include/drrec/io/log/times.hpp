@@ -16,6 +16,7 @@
 
 namespace drrec {
 
+/// Whether a date such as 01/02/2024 is the first of February or the second of January.
 enum class DateOrder { day_first, month_first };
 
 namespace detail {

@@ -15,8 +15,8 @@
 namespace drrec {
 namespace detail {
 
-/// Tells data apart, in words that a message can show, and that do not depend on the ranks. Each rank's rows
-/// from `later` on come after all ranks' earlier ones.
+/// A readable description of the data with a checksum, which does not depend on the number of ranks. Each
+/// rank's rows from `later` on come after all ranks' earlier ones.
 DRREC_COLD inline std::string fingerprint(const Ranks& ranks, Index later, const Csr& events,
                                           std::initializer_list<const Csr*> related = {}) {
   Crc32 crc;
@@ -34,16 +34,17 @@ inline bool any_sees(const Ranks& ranks, const std::filesystem::path& path) {
 
 }  // namespace detail
 
+/// Whether a `Checkpoint` resumes, how often it writes, and what else it stores.
 struct CheckpointOptions {
   /// Go on from the file, if there is one.
   bool resume = false;
   /// About the most of a fit's time to spend on writing. 1 writes after every epoch.
   double time_share = 0.1;
-  /// More, of the caller's, that must be the same to resume.
+  /// The caller's own settings. Resuming throws unless the file has the same values.
   std::map<std::string, std::string> settings = {};
   /// Kept in the file: see `notes_in`. Notes and settings are UTF-8, and together at most 64 KiB as JSON.
   std::string notes = {};
-  /// Those that train the model. The file is the same for any number of them.
+  /// The ranks that train the model. The file is the same for any number of them.
   Ranks ranks = {};
 };
 

@@ -12,9 +12,10 @@
 namespace drrec {
 
 /// A `Checkpoint` for `train_model`, which may run two fits in turn. Set `TrainOptions::checkpoint` to its
-/// address. The file's notes are taken: in the second fit they hold the outcome of the first.
+/// address. It uses the file's notes itself: in the second fit they hold the outcome of the first.
 class CheckpointFile final : public detail::TrainingKeeper {
  public:
+  /// The file is neither read nor checked until `train_model` runs. `options.notes` is ignored.
   explicit CheckpointFile(std::filesystem::path path, CheckpointOptions options = {})
       : path_(std::move(path)), options_(std::move(options)) {}
 

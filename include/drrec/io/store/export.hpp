@@ -44,14 +44,18 @@ inline void write_seen(AtomicFile& file, const TrainedModel& model) {
 
 }  // namespace detail
 
+/// What `export_model` writes, and with how many threads.
 struct ExportOptions {
-  CpuOptions cpu = {};
+  CpuOptions cpu = {};  ///< For the back end that computes the vectors.
 
   /// Also write `seen_name`: a TSV row for each user and each item that they have picked or rated too low.
   bool seen = false;
 };
 
+/// The file that `ExportOptions::seen` adds to the folder.
 inline constexpr const char* seen_name = "seen_items.tsv";
+/// The files of every export: two float32 arrays in NumPy's format, and the ID of each of their rows, one to
+/// a line.
 inline constexpr std::array<const char*, 4> export_names{"item_vectors.npy", "user_vectors.npy",
                                                          "item_ids.txt", "user_ids.txt"};
 

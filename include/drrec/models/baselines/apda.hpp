@@ -14,6 +14,7 @@ namespace drrec::baselines {
 /// An edge's value in APDA, from its value in the normalised graph and the cosine of its two ends.
 template <std::floating_point T>
 struct ApdaWeight {
+  // The rest serves `Apda`, and is not public API.
   static constexpr T steepness = T(2 / 1.1);
   T sharpness;
   bool exponential;
@@ -31,9 +32,9 @@ struct ApdaWeight {
   }
 };
 
-/// APDA (Zhou et al., 2023). A node listens most to the neighbours that are least like it, which are seldom
-/// the popular ones. With B the table's unit rows, H_0 the table, and weights W that fall with the cosines of
-/// X + noise,
+/// APDA (Zhou et al., 2023). A node gives the most weight to the neighbours that are least like it, which are
+/// seldom the popular ones. With B the table's unit rows, H_0 the table, and weights W that fall with the
+/// cosines of X + noise,
 ///
 ///   X = unit rows of (H_(l-1) + r B),    H_l = (A o W) dropout(X + noise) + r (X - B)
 ///
@@ -44,6 +45,7 @@ class Apda : public Backbone<B, T> {
   using Base::backend_, Base::d_out_, Base::layers_, Base::out_, Base::table_;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_graph_model("apda", "APDA", "Propagation that weighs unlike neighbours more",
                                 {{.name = "residual",

@@ -15,6 +15,7 @@ namespace drrec::baselines {
 /// negative.
 template <std::floating_point T>
 struct BodSample {
+  // The rest serves `Bod`, and is not public API.
   Size n;
   const T *scores, *weights;
 
@@ -24,8 +25,11 @@ struct BodSample {
   }
 };
 
+/// Overwrites a sample's ranking loss, softplus(margin), and the gradient of the batch's mean loss by its two
+/// scores.
 template <std::floating_point T>
 struct BodRanking {
+  // The rest serves `Bod`, and is not public API.
   BodSample<T> sample;
   T *terms, *d_scores;
 
@@ -40,6 +44,7 @@ struct BodRanking {
 /// The derivative, by a sample's weights, of the rate at which its ranking loss changes as its scores move.
 template <std::floating_point T>
 struct BodRankingByWeights {
+  // The rest serves `Bod`, and is not public API.
   BodSample<T> sample;
   const T* moves;
   T* d_weights;
@@ -56,6 +61,7 @@ struct BodRankingByWeights {
 /// exp(-2 |a - b|^2) for unit vectors.
 template <std::floating_point T>
 struct GaussianOfCosine {
+  // The rest serves `Bod`, and is not public API.
   DRREC_HOST_DEVICE auto operator()(auto cosine) const { return ops::math::exp(T(4) * cosine - T(4)); }
 };
 
@@ -74,6 +80,7 @@ class Bod : public Backbone<B, T> {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves a `Registry` and the tests, and is not public API.
   static Description describe() {
     return describe_graph_model(
         "bod", "BOD", "LightGCN with learned weights that make two losses agree",
@@ -147,8 +154,8 @@ class Bod : public Backbone<B, T> {
     double loss = mismatch(this->users(of_ranking_.view()), this->users(of_alignment_.view()));
     loss += mismatch(this->items(of_ranking_.view()), this->items(of_alignment_.view()));
 
-    // Propagation is symmetric, so the loss's gradient by a gradient is a direction in which the outputs
-    // move.
+    // `of_ranking_` and `of_alignment_` now hold the loss's derivatives by the two gradients. Propagation is
+    // symmetric, so propagating each gives the direction in which the outputs move.
     d_weights_.resize(2 * n_, 1);
     moves_.resize(2 * Size{n_});
     direction_of(of_ranking_);

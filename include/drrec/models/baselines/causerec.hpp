@@ -14,6 +14,7 @@ class CauseRecNetwork {
   static constexpr Index heads = 20;
 
  public:
+  // The rest serves `CauseRec`, and is not public API.
   static constexpr bool causal = false;
 
   CauseRecNetwork(B& backend, Parameters<B, T>& parameters, const Settings& settings)
@@ -56,6 +57,7 @@ class CauseRecNetwork {
 /// place of the dispensable ones, and the later copies have random items in place of the essential ones.
 template <std::floating_point T>
 struct DrawCounterfactuals {
+  // The rest serves `CauseRec`, and is not public API.
   const Index* offsets;
   const Index* owners;
   const Index* items;
@@ -95,6 +97,7 @@ struct DrawCounterfactuals {
 /// Turns a sample's four cosines, (f, f+), (f, f-), (y, f+) and (y, f-), into their gradients.
 template <std::floating_point T>
 struct CounterfactualLoss {
+  // The rest serves `CauseRec`, and is not public API.
   T* cosines;
   T scale;
   T* terms;
@@ -125,6 +128,7 @@ class CauseRec : public SequenceModel<B, T, CauseRecNetwork<B, T>> {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_sequence_model("causerec", "CauseRec",
                                    "A contrast between each history and counterfactual ones",

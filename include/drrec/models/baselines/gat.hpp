@@ -25,6 +25,7 @@ class Gat : public Backbone<B, T> {
   using Base::backend_, Base::d_out_, Base::dim_, Base::layers_, Base::out_, Base::parameters_, Base::table_;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_graph_model("gat", "GAT", "Propagation with learned attention over the edges", {},
                                 {{"lr", 0.03}, {"layers", 2}});

@@ -11,6 +11,8 @@
 
 namespace drrec::baselines {
 
+/// Adds the graph baselines: `sgl`, `xsimgcl`, `lightgcl`, `invcf`, `bod`, `apda`, `gat` and `graphda`.
+/// Throws if the registry already has one of them. docs/baselines.md says how they differ from their papers.
 template <Backend B>
 void add_graph_models(Registry<B>& models) {
   models.template add<Sgl<B>>();

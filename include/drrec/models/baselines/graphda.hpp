@@ -19,6 +19,7 @@ class GraphDa : public Backbone<B, T> {
   using In = MatrixOn<const T, B>;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_graph_model(
         "graphda", "GraphDA", "LightGCN on a graph that a first LightGCN has rebuilt",

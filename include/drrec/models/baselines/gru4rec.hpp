@@ -11,6 +11,7 @@ class Gru4RecNetwork {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `Gru4Rec`, and is not public API.
   static constexpr bool causal = true;
 
   static Description describe() {
@@ -33,6 +34,8 @@ class Gru4RecNetwork {
   typename Gru<B, T>::Context context_;
 };
 
+/// The model `gru4rec`, for a `Registry`: GRU4Rec (Hidasi et al., 2016). A user's vector is the last state of
+/// a GRU over their items. In training, each item of a window predicts the next, by a softmax loss.
 template <Backend B, std::floating_point T = float>
 using Gru4Rec = SequenceModel<B, T, Gru4RecNetwork<B, T>>;
 

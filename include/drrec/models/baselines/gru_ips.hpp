@@ -14,6 +14,7 @@ namespace drrec::baselines {
 template <Backend B, std::floating_point T = float>
 class GruIps : public Gru4Rec<B, T> {
  public:
+  // The rest serves a `Registry` and the tests, and is not public API.
   static Description describe() {
     return describe_causal_model(
         "gru-ips", "GRU with clipped IPS",

@@ -25,6 +25,7 @@ class InvCf : public Backbone<B, T> {
   using Ids = SpanOn<const Index, B>;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     const std::vector<double> weights{0, 0.01, 0.1, 1};
     return describe_graph_model("invcf", "InvCF",

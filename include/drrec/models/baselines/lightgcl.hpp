@@ -19,6 +19,7 @@ class LightGcl : public Backbone<B, T> {
       Base::table_;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_graph_model("lightgcl", "LightGCL",
                                 "LightGCN with a contrastive loss against a low-rank graph",

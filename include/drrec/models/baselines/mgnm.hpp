@@ -18,6 +18,7 @@ class SequentialCapsules {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `MgnmNetwork`, and is not public API.
   SequentialCapsules(B& backend, Parameters<B, T>& parameters, const Settings& settings, Index level)
       : backend_(&backend),
         dim_(settings["dim"].as<Index>()),
@@ -59,6 +60,7 @@ class SequentialCapsules {
 
 /// Gives each history `length` slots, and finds the token in each slot, or `no_index`.
 struct FillSlots {
+  // The rest serves `MgnmNetwork`, and is not public API.
   const Index* offsets;
   Index length;
   Index* tokens;
@@ -80,6 +82,7 @@ class MgnmNetwork {
   static constexpr ops::Write add = ops::Write::add;
 
  public:
+  // The rest serves `Mgnm` and `MgnmPw`, and is not public API.
   static constexpr bool causal = false;
 
   static Description describe() {
@@ -188,6 +191,8 @@ class MgnmNetwork {
   Matrix<T, B> graph_, d_graph_, d_term_, d_h_, d_mixed_, d_padded_;
 };
 
+/// The model `mgnm`, for a `Registry`: MGNM (Tian et al., 2022). A user has `interests` vectors for each of
+/// the `levels` of a graph convolution over their items. `MgnmNetwork` has the equations.
 template <Backend B, std::floating_point T = float>
 using Mgnm = SequenceModel<B, T, MgnmNetwork<B, T>>;
 

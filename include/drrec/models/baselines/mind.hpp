@@ -14,6 +14,7 @@ class MindNetwork {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `Mind`, and is not public API.
   static constexpr bool causal = false;
 
   static Description describe() {
@@ -52,6 +53,8 @@ class MindNetwork {
   Matrix<T, B> votes_, capsules_, d_votes_, d_capsules_;
 };
 
+/// The model `mind`, for a `Registry`: MIND (Li et al., 2019). Dynamic routing gathers a user's items into
+/// `interests` vectors, and an item's score is its best over them. `MindNetwork` has the equations.
 template <Backend B, std::floating_point T = float>
 using Mind = SequenceModel<B, T, MindNetwork<B, T>>;
 

@@ -8,7 +8,9 @@
 
 namespace drrec::baselines {
 
+/// Overwrites `rows` with a random permutation of 0 to `count` - 1.
 struct DrawPermutation {
+  // The rest serves `PermutationWeights`, and is not public API.
   ops::RandomStream random;
   Index count;
   Index* rows;
@@ -18,6 +20,7 @@ struct DrawPermutation {
 /// The logistic loss of an observed sample, and that of a shuffled one, which follows `count` places later.
 template <std::floating_point T>
 struct ClassifyShuffles {
+  // The rest serves `PermutationWeights`, and is not public API.
   const T* logits;
   Index count;
   T* d_logits;
@@ -39,6 +42,7 @@ class PermutationWeights {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `PermutationWeighted`, and is not public API.
   PermutationWeights(B& backend, Index dim, std::uint64_t seed)
       : backend_(backend),
         seed_(seed),
@@ -99,6 +103,7 @@ class PermutationWeighted : public SequenceModel<B, T, Net> {
   using Base = SequenceModel<B, T, Net>;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     Description model = Net::describe();
     model.help = model.title + ", with sample weights from a classifier of shuffled interests";
@@ -150,6 +155,7 @@ class ComiRecNetwork {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `ComiRecPw`, and is not public API.
   static constexpr bool causal = false;
 
   static Description describe() {
@@ -171,9 +177,13 @@ class ComiRecNetwork {
   AttentionPool<B, T> pool_;
 };
 
+/// The model `comirec-pw`, for a `Registry`: ComiRec-SA (Cen et al., 2020), with the sample weights of
+/// permutation weighting (Arbour et al., 2021). `PermutationWeights` has the method.
 template <Backend B, std::floating_point T = float>
 using ComiRecPw = PermutationWeighted<B, T, ComiRecNetwork<B, T>>;
 
+/// The model `mgnm-pw`, for a `Registry`: MGNM (Tian et al., 2022), with the sample weights of permutation
+/// weighting (Arbour et al., 2021). `PermutationWeights` has the method.
 template <Backend B, std::floating_point T = float>
 using MgnmPw = PermutationWeighted<B, T, MgnmNetwork<B, T>>;
 

@@ -21,6 +21,7 @@ class SasRecBlock {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `SasRecNetwork`, and is not public API.
   SasRecBlock(B& backend, Parameters<B, T>& parameters, const Settings& settings, Index number)
       : SasRecBlock(
             backend, parameters, "block" + std::to_string(number), settings["dim"].as<Index>(),
@@ -101,6 +102,7 @@ class SasRecNetwork {
   using Out = MatrixOn<T, B>;
 
  public:
+  // The rest serves `SasRec`, and is not public API.
   static constexpr bool causal = true;
 
   static Description describe() {
@@ -153,6 +155,9 @@ class SasRecNetwork {
   MatrixOn<const T, B> last_;
 };
 
+/// The model `sasrec`, for a `Registry`: SASRec (Kang and McAuley, 2018). A user's vector is the last output
+/// of causal self-attention over their items. It trains with a softmax loss, in place of the paper's one
+/// negative for each item. `SasRecBlock` has the equations.
 template <Backend B, std::floating_point T = float>
 using SasRec = SequenceModel<B, T, SasRecNetwork<B, T>>;
 

@@ -11,6 +11,9 @@
 
 namespace drrec::baselines {
 
+/// Adds the sequence baselines: `gru4rec`, `sasrec`, `mind`, `sine`, `mgnm`, `causerec`, `gru-ips`,
+/// `comirec-pw` and `mgnm-pw`. Throws if the registry already has one of them. Serving them needs the
+/// registry's `encoders()`. docs/baselines.md says how they differ from their papers.
 template <Backend B>
 void add_sequence_models(Registry<B>& models) {
   models.template add<Gru4Rec<B>>();

@@ -15,6 +15,7 @@ class Sgl : public Backbone<B, T> {
   using Base::backend_, Base::graph_, Base::steps_, Base::table_;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_graph_model(
         "sgl", "SGL", "LightGCN with a contrastive loss between two random subgraphs",
@@ -70,8 +71,8 @@ class Sgl : public Backbone<B, T> {
   EdgeDropout<B, T> dropout_;
   Contrast<B, T> contrast_;
   Buffer<T, B> weights_;
-  Propagation<B, T>
-      propagation_;  ///< For training. The backbone's, which serves, is always in full precision.
+  /// For training. The backbone's, which serves, is always in full precision.
+  Propagation<B, T> propagation_;
   std::array<View, 2> views_;
 };
 

@@ -5,9 +5,10 @@
 
 namespace drrec::baselines {
 
-/// Lists the columns of a row's largest scores, and spoils the scores.
+/// Lists the columns of a row's `count` largest scores, and overwrites those scores with -1e30.
 template <std::floating_point T>
 struct ChooseLargest {
+  // The rest serves `SineNetwork`, and is not public API.
   T* scores;
   Index columns, count;
   Index* chosen;
@@ -38,6 +39,7 @@ class SineNetwork {
   static constexpr ops::Write add = ops::Write::add;
 
  public:
+  // The rest serves `Sine`, and is not public API.
   static constexpr bool causal = false;
 
   static Description describe() {
@@ -185,6 +187,8 @@ class SineNetwork {
   Matrix<T, B> d_v_, d_column_, d_joined_, d_tokens_, d_p_, d_gated_, d_attention_, d_term_, d_c_;
 };
 
+/// The model `sine`, for a `Registry`: SINE (Tan et al., 2021). It merges the interests of a few learned
+/// prototypes into one vector for each user. `SineNetwork` has the equations.
 template <Backend B, std::floating_point T = float>
 using Sine = SequenceModel<B, T, SineNetwork<B, T>>;
 

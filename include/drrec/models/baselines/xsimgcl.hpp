@@ -18,6 +18,7 @@ class XSimGcl : public Backbone<B, T> {
       Base::steps_, Base::table_;
 
  public:
+  // The rest serves a `Registry`, and is not public API.
   static Description describe() {
     return describe_graph_model("xsimgcl", "XSimGCL",
                                 "LightGCN with noisy layers, and a contrastive loss between them",

@@ -29,8 +29,9 @@ inline std::vector<Option> contrast_options(double weight, double tau, const std
   return options;
 }
 
-/// InfoNCE between two views of the nodes: a node's first view should pick its own second view from among its
-/// rivals'. The loss is the mean over a mini-batch's distinct users, plus the mean over its distinct items.
+/// InfoNCE between two views of the nodes: a node's first view should pick its own second view from among
+/// those of the other nodes, which are the mini-batch's or all, by the option `rivals`. The loss is the mean
+/// over a mini-batch's distinct users, plus the mean over its distinct items.
 template <Backend B, std::floating_point T>
 class Contrast {
   using In = MatrixOn<const T, B>;

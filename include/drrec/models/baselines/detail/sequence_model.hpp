@@ -132,8 +132,8 @@ class SequenceModel {
       const std::vector<Index> events = to_host(backend_, batcher_.target_events());
       for (std::size_t k = 0; k < events.size(); ++k) weights[k] *= of_events[events[k]];
     }
-    // A weight must be positive. One that is NaN comes from a fit that diverged, which this one then does
-    // too.
+    // A weight must be positive. A NaN, which a teacher that diverged gives, also becomes the smallest
+    // weight.
     for (float& weight : weights) weight = std::fmax(weight, 1e-30F);
     weights_.set_event_weights(weights);
   }

@@ -35,8 +35,9 @@ inline void check_combination(const Form& form) {
   require(form.parts.empty() || total > 0, "a combination needs a part with a weight above 0");
 }
 
-/// What a part with no vectors adds to a score, before its weight. A logarithm is no sum, so what it gains
-/// over its floor is divided in proportion to the shares of the part's own score.
+/// What a part with no vectors adds to a score, before its weight. The part adds a logarithm, which does not
+/// split into terms. So its excess over log(floor) is divided among the history's items in proportion to
+/// their shares of the part's own score.
 DRREC_COLD inline ScoreShares explain_logarithm(const SparseScorer& part, double floor, const Queries& query,
                                                 Index item) {
   ScoreShares shares = part.explain(query, item);

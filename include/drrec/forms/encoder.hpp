@@ -43,7 +43,7 @@ struct AnyEncoder {
   virtual ~AnyEncoder() = default;
   virtual Matrix<float, B> encode(B& backend, const Csr& histories, MatrixOn<const float, B> items) const = 0;
 
-  /// Nothing if the encoder has no attention to tell.
+  /// Empty if the encoder has no `attend`.
   virtual std::optional<Attention> attend(B& backend, Span<const Index> history,
                                           MatrixOn<const float, B> items) const = 0;
 };
@@ -120,7 +120,8 @@ class EncoderScorer final : public ItemVectors<B> {
   std::unique_ptr<const AnyEncoder<B>> encoder_;
 };
 
-/// If the encoder does not tell its attention, a recent item's share is what the score loses without it.
+/// Divides a score among the history's items by their attention. If the encoder has no `attend`, a recent
+/// item's share is what the score loses without it.
 template <Backend B>
 DRREC_COLD ScoreShares explain_encoder(B& host, const AnyEncoder<B>& encoder, const Form& form,
                                        Span<const Index> history, Index item) {

@@ -45,7 +45,7 @@ struct Form {
   /// Whether it has the tensor "item_vectors" itself.
   [[nodiscard]] bool has_vectors() const { return kind == FormKind::vectors || kind == FormKind::encoder; }
 
-  /// The first part that has vectors, or else this form.
+  /// The first part that has vectors, even if its weight is 0, or else this form.
   [[nodiscard]] const Form& with_vectors() const {
     for (const FormPart& part : parts) {
       if (part.form->has_vectors()) return *part.form;
@@ -107,8 +107,8 @@ struct ScoreShares {
   };
   std::vector<Share> of_items = {};
   double remainder = 0;
-  std::optional<Index> interest =
-      {};  ///< For an encoder with attention, the query vector that gave the score.
+  /// For an encoder with attention, the query vector that gave the score.
+  std::optional<Index> interest = {};
 
   [[nodiscard]] double of_history() const {
     double sum = 0;

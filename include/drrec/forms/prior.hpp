@@ -20,7 +20,7 @@ inline Form prior_form(std::vector<float> scores = {}) {
 
 namespace detail {
 
-/// The items with the most training events, which any form gives to someone of whom it knows nothing.
+/// The items with the most training events, which every form recommends to a user with no known items.
 class PopularItems {
  public:
   /// From each item's number of events.

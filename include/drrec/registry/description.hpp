@@ -12,54 +12,60 @@ namespace drrec {
 
 /// Another name for a model, with some of its options fixed: LightGCN is DR-GNN without its robust parts.
 struct Preset {
-  std::string name, title, help;
-  Settings fixed;
+  /// In lower case, as commands name it, such as "lightgcn".
+  std::string name, title;  ///< `title` is its name in reports, such as "LightGCN".
+  std::string help;         ///< One line for the program's help.
+  Settings fixed;  ///< The options that it sets. A value that the caller gives for one of them is ignored.
 };
 
 /// A value of one option that sets others.
 struct Implication {
-  const char* option;
-  Value value;
-  Settings defaults = {};  ///< The caller may still set these.
-  Settings fixed = {};     ///< The caller may not.
+  const char* option;      ///< The name of an option or a shortcut.
+  Value value;             ///< The rule applies if the caller gives the option this value.
+  Settings defaults = {};  ///< New defaults for other options. The caller may still set them.
+  Settings fixed = {};     ///< Values for other options, which override the caller's.
   bool keep_seen = false;  ///< Whether lists then keep seen items, by default.
 };
 
 /// A bar chart for the report.
 struct Histogram {
-  std::string title, note, x_label, y_label;
-  std::vector<std::string> bins;
-  std::vector<Index> counts;
+  /// The chart's heading.
+  std::string title, note;  ///< `note` is a sentence under the heading.
+  /// What the bins measure.
+  std::string x_label, y_label;   ///< `y_label` names the bars' height, such as "% of edges".
+  std::vector<std::string> bins;  ///< The label under each bar. It may be empty.
+  std::vector<Index> counts;      ///< One for each bin. They are drawn as percentages of their sum.
 };
 
 /// How an update trains a model that has epochs.
 struct WarmTraining {
-  /// For 1% of new events; it grows with their square root. An encoder trains on the new events and about as
-  /// many others, for this many epochs.
+  /// The epochs when 1% of the events are new. They grow with the square root of that share. An encoder
+  /// always has exactly this many, on the new events and about as many old ones.
   Index epochs = 6;
-  double lr_share = 0.12;  ///< Of the model's option `lr`, if it has one.
+  double lr_share = 0.12;  ///< The update's learning rate, as a share of the model's option `lr`.
 };
 
-/// One of the models that another combines. What is empty is to be chosen on validation data.
+/// One of the models that another combines. Training chooses `epochs` and `weight` on validation data if they
+/// are empty.
 struct PartRecipe {
-  Settings settings;                  ///< Complete.
+  Settings settings;                  ///< The part's model and all of its options.
   std::optional<Index> epochs = {};   ///< For a model that has any.
   std::optional<double> weight = {};  ///< As in `FormPart`.
-  double floor = FormPart{}.floor;    ///< The same.
+  double floor = FormPart{}.floor;    ///< As in `FormPart`.
 };
 
 class Descriptions;
 
 /// All that the library knows of a model, other than its code.
 struct Description {
-  std::string name;   ///< In lower case, as commands and files name it.
-  std::string title;  ///< As prose names it.
-  std::string help = {};
+  std::string name;                              ///< In lower case, as commands and files name it.
+  std::string title;                             ///< As prose names it.
+  std::string help = {};                         ///< One line for the program's help.
   std::optional<Family> family = Family::graph;  ///< None: it serves both.
 
-  std::vector<Option> options = {};    ///< The search tries them in this order.
-  std::vector<Option> shortcuts = {};  ///< Options that only imply others, and are not stored.
-  std::vector<Implication> implications = {};
+  std::vector<Option> options = {};            ///< The search tries them in this order.
+  std::vector<Option> shortcuts = {};          ///< Options that only imply others, and are not stored.
+  std::vector<Implication> implications = {};  ///< Values of options or shortcuts that set other options.
 
   /// The first preset is the model without its robust parts, which reports compare it with. Where settings
   /// fit several presets, the last names them.
@@ -90,7 +96,7 @@ struct Description {
   /// False if the model is fitted in one pass, by its constructor. The registry fills this in.
   bool has_epochs = true;
 
-  WarmTraining warm = {};
+  WarmTraining warm = {};       ///< How `update_model` trains it, if it has `start_from`.
   bool can_start_warm = false;  ///< Whether the model has `start_from`. The registry fills this in.
   bool divides = false;  ///< Whether it trains on several ranks, by `own_values`. The registry fills this in.
 
@@ -129,16 +135,17 @@ struct Description {
   }
 };
 
-/// What a model's name and some of its options come to.
+/// The result of `Descriptions::resolve`: a model's name and the given options, completed with defaults.
 struct Resolution {
-  Settings settings;                ///< Complete.
+  Settings settings;                ///< The name of the model, under "model", and all of its options.
   std::vector<std::string> unused;  ///< The options that were given and have no effect.
-  bool keep_seen = false;
+  bool keep_seen = false;  ///< Whether lists should keep seen items, unless the caller says otherwise.
 };
 
 /// A model as a user would ask for it.
 struct Label {
-  std::string name, title;  ///< Those of the preset that fits, or else the model's.
+  /// The name of the preset that fits the settings, or else of the model, as commands take it.
+  std::string name, title;  ///< `title` is the same one's name in reports.
   Settings options;         ///< Those that the search varies, and any others that are not at their defaults.
 
   /// The options as "loss bpr, l2 0.01".

@@ -26,7 +26,7 @@ inline bool is_searched(const Option& option, const Settings& settings) {
 }
 
 /// Turns off the robust parts that have no effect anyway, so that settings which train alike are equal. A
-/// part that is newer than stored settings is off too.
+/// part whose option is missing, because the settings were stored before it existed, is off too.
 DRREC_COLD inline Settings simplified(const Description& model, Settings settings) {
   if (model.presets.empty()) return settings;
   for (const auto& [name, value] : model.presets.front().fixed) {
@@ -122,6 +122,7 @@ class Descriptions {
     detail::fail<OptionError>("there is no model named ", strings::shown(name), "; the models are ", known);
   }
 
+  /// The model that `settings` names under "model". Throws `OptionError` for an unknown one.
   [[nodiscard]] const Description& of(const Settings& settings) const {
     return (*this)[settings["model"].text()];
   }
@@ -212,6 +213,8 @@ class Descriptions {
   }
 
  protected:
+  /// For `Registry::add`. Throws if a name is empty or taken, if a preset, an implication or a starting point
+  /// sets an option that the model lacks, or if a default is out of range.
   DRREC_COLD void add(Description model) {
     detail::require(!model.name.empty(), "a model needs a name");
     const auto require_new = [&](const std::string& name) {

@@ -14,21 +14,24 @@ inline constexpr char list_mark = '\x1F';
 
 /// The numbers that an option accepts.
 struct Range {
-  double least = 0;
+  double least = 0;  ///< The smallest that is accepted.
+  /// The largest. The default is 1e30, or for a whole number, the largest `Index`.
   double most = detail::largest_option;
   bool below_most = false;  ///< Whether `most` itself is refused.
 
+  /// From 1e-30 up, so that 0 is refused.
   static constexpr Range positive() { return {detail::smallest_option}; }
+  /// From 0 to below 1, as for a dropout rate.
   static constexpr Range fraction() { return {0, 1, true}; }
 };
 
 /// One row of a model's option table. The program's flags and help, the JSON in files and the search space
 /// are all made from these rows.
 struct Option {
-  const char* name;  ///< In lower case with underscores. The flag is the same with dashes.
-  Value value = {};  ///< The default. Its type is the option's type.
-  const char* help = "";
-  Range range = {};                       ///< For a number.
+  const char* name;       ///< In lower case with underscores. The flag is the same with dashes.
+  Value value = {};       ///< The default. Its type is the option's type.
+  const char* help = "";  ///< One line for the program's help.
+  Range range = {};       ///< For a number.
   std::vector<const char*> choices = {};  ///< For text. With none, any text is accepted.
 
   /// The values that the search may step through, in rising order. Empty: the option is not searched.
@@ -45,14 +48,14 @@ struct Option {
 
   /// What the log must have for the search to vary this option.
   enum class Needs { nothing, times, repeats };
-  Needs needs = Needs::nothing;
+  Needs needs = Needs::nothing;  ///< The search leaves the option at its default on a log that lacks this.
 
   bool is_duration = false;  ///< Whether it is a number of days, which may be given as text such as "12h".
 
   bool is_list = false;  ///< Whether it is text that holds several values, with `list_mark` between them.
   const char* placeholder = "";  ///< For text, what a program's help calls it, such as "FILE".
-  bool has_default =
-      true;  ///< If false, `value` gives only the type, and `help` says what happens without it.
+  /// If false, `value` gives only the type, and `help` says what happens without the option.
+  bool has_default = true;
 
   /// `given` as a value of this option. Throws `OptionError` if it is of another type or out of range. In
   /// text, a dash stands for an underscore.

@@ -13,12 +13,13 @@ namespace drrec {
 /// What a model's training step computed. The sums are valid until its next step.
 template <Backend B, std::floating_point T = float>
 struct StepResult {
-  DeferredSum<B, T> ranking;
-  DeferredSum<B, T> penalty = {};
+  DeferredSum<B, T> ranking;       ///< The ranking loss, such as BPR or the softmax loss.
+  DeferredSum<B, T> penalty = {};  ///< All other terms of the loss, such as the L2 penalty. By default 0.
 
+  /// A number that a step reports beside its loss.
   struct Metric {
-    const char* name = nullptr;
-    DeferredSum<B, T> value = {};
+    const char* name = nullptr;    ///< Null if this slot of `metrics` is free.
+    DeferredSum<B, T> value = {};  ///< Reading it waits for a GPU.
   };
   std::array<Metric, 8> metrics = {};  ///< What `report` has added. The others have no name.
 
@@ -43,7 +44,8 @@ struct StepResult {
   [[nodiscard]] double loss() const { return ranking.value() + penalty.value(); }
 };
 
-/// The parts of a step. A model tells an observer when it has queued each, which is how `fit` times them.
+/// The parts of a step. A model calls its observer after it has queued the work of each, which is how `fit`
+/// times them.
 enum class Phase { edge_addition, optimization, weight_update };
 
 /// In place of a plug-in: use the library's own part.

@@ -13,6 +13,7 @@ namespace drrec {
 /// A sequence model keeps the repeats, and is judged by Recall@50.
 enum class Family { graph, sequence };
 
+/// "graph" or "sequence", as options and files spell it.
 inline const char* name_of(Family family) {
   return family == Family::graph ? "graph" : "sequence";
 }
@@ -21,7 +22,7 @@ inline const char* name_of(Family family) {
 struct TrainingData {
   const Csr& events;                   ///< Each user's items, oldest first, as the family reads them.
   const TimedEvents* timed = nullptr;  ///< All events, repeats included. Null: `events`, with no times.
-  Family family = Family::graph;
+  Family family = Family::graph;  ///< With `graph`, `events` has no repeats. With `sequence` it keeps them.
 
   /// A model with no epochs calls this now and then, on its own thread, with the share of its work that is
   /// done. It may throw `Interrupted`.
@@ -41,7 +42,8 @@ struct TrainingData {
   }
 };
 
-/// The rows of a model that calls `TrainingData::weights`.
+/// The option `half_life`, in days, for a model that calls `TrainingData::weights`. By default no event
+/// decays.
 DRREC_COLD inline Option half_life_option() {
   return {.name = "half_life",
           .value = no_decay,
@@ -52,6 +54,8 @@ DRREC_COLD inline Option half_life_option() {
           .is_duration = true};
 }
 
+/// The option `repeats`, for a model that calls `TrainingData::weights`: a pair that occurs n times has the
+/// weight n^repeats. `usual` is its default.
 DRREC_COLD inline Option repeats_option(double usual = 0) {
   return {.name = "repeats",
           .value = usual,
@@ -61,7 +65,7 @@ DRREC_COLD inline Option repeats_option(double usual = 0) {
           .needs = Option::Needs::repeats};
 }
 
-/// The family that the row below has in these settings.
+/// The value of the option `family`, which `settings` must have.
 inline Family family_in(const Settings& settings) {
   return settings["family"] == "sequence" ? Family::sequence : Family::graph;
 }

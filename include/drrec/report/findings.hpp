@@ -13,10 +13,10 @@ namespace drrec {
 
 /// A model's results on held-out data.
 struct Contender {
-  std::string name;
-  Metrics metrics = {};
+  std::string name;                         ///< What the report calls the model.
+  Metrics metrics = {};                     ///< Over all ranked users, at one list length.
   std::vector<UserMetrics> each_user = {};  ///< Empty if there was nothing to score it on.
-  std::vector<EpochReport> history = {};
+  std::vector<EpochReport> history = {};    ///< For the learning curve. Empty for a model with no epochs.
 };
 
 /// What `write_report` shows. What it points to must outlive that call.
@@ -24,21 +24,23 @@ struct Findings {
   std::string data;                     ///< The name of the training data.
   const TrainedModel* model = nullptr;  ///< The first contender.
   std::vector<Contender> contenders;    ///< The model, its baseline, then any others; on the same users.
-  Watch watch = Watch::ndcg;
+  Watch watch = Watch::ndcg;            ///< The metric that the verdict compares.
   bool on_test = false;  ///< Whether they were scored on data that had no part in choosing them.
 
-  const Holdout* held_out = nullptr;  ///< The data whose items are set against those of training.
-  std::string held_out_name = "validation";
+  const Holdout* held_out = nullptr;         ///< The data whose items are set against those of training.
+  std::string held_out_name = "validation";  ///< What the report calls that data.
+  /// The IDs of its items. Null: the table of the most popular items is left out.
   const IdMap* held_out_items = nullptr;
 
-  std::vector<Trial> trials = {};
-  std::vector<Index> sample_weights = {};  ///< Their histogram.
+  std::vector<Trial> trials = {};          ///< Those of a search, or none.
+  std::vector<Index> sample_weights = {};  ///< As in `TrainResult`.
   std::vector<std::string> cautions = {};  ///< Sentences to follow the verdict.
 
-  /// The contender that is the best simple model, which the verdict then turns on. 0 is the model itself.
+  /// The index of the contender that is the best simple model. If it is given, the headline compares the
+  /// model with that one, and not with the baseline. 0 means that the model itself is simple.
   std::optional<std::size_t> simple = {};
-  std::vector<Finalist> finalists = {};
-  const ItemNames* names = nullptr;  ///< To show beside the items' IDs.
+  std::vector<Finalist> finalists = {};  ///< Each model's best among `trials`, for the table of costs.
+  const ItemNames* names = nullptr;      ///< To show beside the items' IDs.
 
   Size users = 0;  ///< How many the model was trained on, if `model` holds only some of them.
 };

@@ -14,8 +14,9 @@ namespace drrec {
 
 /// The outcome in plain words.
 struct Verdict {
-  std::string headline, reasons;
-  std::string robustness = {};  ///< What the robust parts add. Empty without trials.
+  /// One line, such as "DR-GNN beats LightGCN by 52%".
+  std::string headline, reasons;  ///< `reasons` has the metrics, their 95% intervals and the cautions.
+  std::string robustness = {};    ///< What the robust parts add. Empty without trials.
 };
 
 namespace detail {
@@ -35,8 +36,8 @@ inline std::string standing(const Contender& ours, const Contender& theirs, cons
   return text.str();
 }
 
-/// Compares the best robust trial that has a plain twin with that twin. A gain over a baseline's defaults may
-/// be that of tuning, and this one is not.
+/// Finds the best trial with robust parts whose settings were also tried without them, and compares the two.
+/// A gain over a baseline's defaults may come from tuning, but this one cannot.
 DRREC_COLD inline std::string robustness_of(const Findings& findings, const Descriptions& models) {
   const Trial *robust = nullptr, *plain = nullptr;
   for (const Trial& one : findings.trials) {
@@ -87,9 +88,10 @@ inline std::string against_simple(const Findings& findings, std::size_t number) 
 
 }  // namespace detail
 
-/// `models` describes the models of the trials.
+/// Compares the first contender with the others, by a paired bootstrap over the users. With fewer than 20
+/// users, the headline gives no verdict. `models` describes the models of the trials.
 DRREC_COLD inline Verdict verdict_of(const Findings& findings, const Descriptions& models) {
-  constexpr std::size_t fewest_users = 20;  // With fewer, a bootstrap would be sure of anything.
+  constexpr std::size_t fewest_users = 20;  // With fewer, a bootstrap's interval is too narrow.
   const Contender& ours = findings.contenders.at(0);
   const bool judged = ours.each_user.size() >= fewest_users;
   std::string headline = std::string("No verdict on ") + ours.name;

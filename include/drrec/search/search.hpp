@@ -20,8 +20,9 @@ DRREC_COLD inline AutoResult auto_fit(const Trainer& trainer, const Log& log, co
   detail::require_count("max_dim", options.max_dim, 1);
   detail::require_positive("budget_seconds", options.budget_seconds);
   detail::require_count("most_trials", options.most_trials, 2);
-  // A user who first comes after a cut in time is ranked from events that are as new as their truth, and
-  // often of the same basket. That says little about how a model ages, which is the shift to be survived.
+  // A user who first appears after a cut in time is ranked from a history that is as recent as the held-out
+  // events, and often from the same basket. That says little about how a model ages, so validation leaves
+  // such users out, unless they are at least half of its users.
   const bool known_users = options.shift == Shift::timeline;
   const auto on_split = [&](double done) {
     if (options.on_progress) options.on_progress("the split", done);

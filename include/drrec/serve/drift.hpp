@@ -17,53 +17,65 @@
 
 namespace drrec {
 
+/// For `measure_drift`.
 struct DriftOptions {
-  /// A total variation that is less than this above chance is no drift, however sure it is.
+  /// The total variation must exceed `by_chance` by at least this to count as drift, even if the difference
+  /// is significant.
   double least_shift = 0.05;
-  bool by_week = false;
+  bool by_week = false;      ///< Also fill in `Drift::periods`.
   Index eval_users = 20000;  ///< The most users that are ranked for the accuracy.
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;    ///< For the sample of users, and for the draws that estimate chance.
 
-  /// Told now and then what share of the users of a measurement is ranked. It may throw.
+  /// Called now and then with the share of the users that is ranked, from 0 again for each period. It may
+  /// throw.
   std::function<void(double)> on_progress = {};
 };
 
 /// How some events differ from those that a model was trained on.
 struct DriftMeasures {
-  Index events = 0, users = 0, items = 0;
-  double new_user_share = 0, new_item_share = 0;  ///< Of those users and items.
+  Index events = 0;  ///< The number of events that were measured.
+  /// The number of distinct users in those events.
+  Index users = 0, items = 0;  ///< `items` is the number of distinct items in them.
+  /// The share of those users who have no training event.
+  double new_user_share = 0, new_item_share = 0;  ///< `new_item_share` is that of the items the model lacks.
 
-  /// Half the sum, over the items, of the difference between their shares of the model's events and of these.
-  /// Few events differ much by chance alone, so the second figure is what it would be with no shift.
-  double total_variation = 0, by_chance = 0;
+  /// Half the sum, over the items, of the absolute difference between their shares of the model's events and
+  /// of these. It runs from 0 to 1. A small sample has a large one even with no drift.
+  double total_variation = 0, by_chance = 0;  ///< `by_chance` is its mean over 99 draws with no drift.
+  /// Whether `total_variation` is above that of every draw, and at least `least_shift` above their mean.
   bool drifted = false;
 
   double accuracy = 0;       ///< The model's, by `Drift::metric`.
   NamedValues metrics = {};  ///< The whole summary of that evaluation.
 };
 
+/// The new events of one week, or of `Drift::weeks_in_period` weeks.
 struct DriftPeriod {
-  Time start = 0;
-  DriftMeasures measures;
+  Time start = 0;          ///< Midnight at the start of its first day, in microseconds since 1970.
+  DriftMeasures measures;  ///< Its events, compared with the model's.
 };
 
 /// An item's share of the model's events, and of the new ones.
 struct ItemChange {
-  Index item = 0;
-  double before = 0, after = 0;
+  Index item = 0;  ///< Its number in the IDs that the new events were read with.
+  /// Its share of the model's events, from 0 to 1.
+  double before = 0, after = 0;  ///< `after` is its share of the new events.
 };
 
+/// The result of `measure_drift`. The inherited members measure all new events together.
 struct Drift : DriftMeasures {
-  Index duplicates = 0;  ///< Events that the model has, by their times. They are left out.
-  std::string metric;    ///< The first of the model's validation metrics, or else "ndcg@20".
-  std::optional<double> validation;
-  std::vector<ItemChange> risen, fallen;  ///< At most ten of each, the largest change first.
+  Index duplicates = 0;              ///< Events that the model has, by their times. They are left out.
+  std::string metric;                ///< The first of the model's validation metrics, or else "ndcg@20".
+  std::optional<double> validation;  ///< The model's `metric` on validation data, if it has stored one.
+  /// The ten items, or fewer, whose share grew most, the largest change first.
+  std::vector<ItemChange> risen, fallen;  ///< `fallen` is the same for the shares that shrank.
 
   /// With `by_week`, if the events have times. Past two years, a period is several weeks.
   std::vector<DriftPeriod> periods;
-  Index weeks_in_period = 1;
+  Index weeks_in_period = 1;  ///< The length of each period. It keeps their number to at most 104.
 
-  std::string verdict, advice;
+  /// A sentence that says whether the data has drifted.
+  std::string verdict, advice;  ///< `advice` says what to do next.
 };
 
 namespace detail {
@@ -100,8 +112,8 @@ class DriftMeter {
   }
 
  private:
-  /// A model with a half-life has mostly forgotten old events, so each is kept with its weight as the chance.
-  /// One that kept no repeats is compared by distinct pairs.
+  /// A model with a half-life has mostly forgotten old events, so each event is sampled with its weight as
+  /// the probability. A model that kept no repeats is compared by distinct pairs.
   [[nodiscard]] DRREC_COLD Csr as_model_counts(const TimedEvents& events, Size stream) const {
     const double half_life = half_lives_of(model_).front() * one_day;
     const Random random(options_.seed, Purpose::drift, stream);

@@ -15,14 +15,15 @@ namespace drrec {
 
 /// What an item of the history adds to a score.
 struct Reason {
-  std::string item;
-  double contribution = 0;
-  std::optional<double> attention = {};  ///< That of `Explanation::interest`. These add up to 1.
+  std::string item;         ///< The ID of the item of the history.
+  double contribution = 0;  ///< In the units of the score. It may be negative.
+  /// The item's attention weight in `Explanation::interest`, if any. These weights add up to 1.
+  std::optional<double> attention = {};
 };
 
-/// The contributions and the remainder add up to the score.
+/// Why an item has its score. The contributions and the remainder add up to it.
 struct Explanation {
-  double score = 0;
+  double score = 0;                    ///< The score that a list gives the item, up to rounding.
   std::vector<Reason> because = {};    ///< The largest first. Items that add nothing are left out.
   double remainder = 0;                ///< The part that is not due to an item of the history.
   std::optional<Index> interest = {};  ///< For a model with attention, the interest that matched, from 0.

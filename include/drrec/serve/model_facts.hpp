@@ -9,13 +9,16 @@
 
 namespace drrec {
 
-/// What there is to say of a trained model, beside its settings and its validation metrics.
+/// A summary of a trained model's size and training data.
 struct ModelFacts {
-  Family family = Family::graph;
-  Index users = 0, items = 0, events = 0;  ///< The events are counted with their repeats, if it keeps those.
-  Index dim = 0;                           ///< 0 if it has no vectors.
-  std::optional<Time> first_time = {}, last_time = {};
-  bool has_event_weights = false;  ///< Whether the log had a column of weights.
+  Family family = Family::graph;  ///< The family that it was trained as.
+  /// The number of users that it has IDs for.
+  Index users = 0, items = 0;  ///< `items` is the size of its catalogue.
+  Index events = 0;            ///< The number of training events, with their repeats if it keeps those.
+  Index dim = 0;               ///< 0 if it has no vectors.
+  /// The time of the earliest training event. Empty if the model holds no times.
+  std::optional<Time> first_time = {}, last_time = {};  ///< `last_time` is that of the latest.
+  bool has_event_weights = false;                       ///< Whether the log had a column of weights.
 };
 
 namespace detail {
@@ -25,7 +28,8 @@ inline TimedEvents events_of(const TrainedModel& model) {
   return model.events.items.rows() > 0 ? model.events : TimedEvents{model.histories};
 }
 
-/// A model of either family that does not store which shows it only by keeping repeats.
+/// If neither the settings nor the description give the family, it is `sequence` if the histories have
+/// repeats.
 DRREC_COLD inline Family family_of(const TrainedModel& model, const Descriptions& models) {
   const Settings& settings = model.settings();
   if (settings.contains("family")) return family_in(settings);
@@ -42,8 +46,9 @@ inline void require_same_numbers(const TrainedModel& model, const Log& log) {
 
 }  // namespace detail
 
-/// The half-lives of the parts that read a history, or if none does, of those that rank. The shortest is
-/// first, and there is at least one.
+/// The half-lives, in days, of the model or of its parts with a weight above 0. Parts that ignore the
+/// history, such as popularity, count only if there are no others. The shortest is first, and there is at
+/// least one, which may be `no_decay`.
 DRREC_COLD inline std::vector<double> half_lives_of(const TrainedModel& model) {
   std::vector<double> personal, general;
   for (const FormPart& part : detail::parts_of(model.settings(), model.form())) {
@@ -56,6 +61,7 @@ DRREC_COLD inline std::vector<double> half_lives_of(const TrainedModel& model) {
   return personal;
 }
 
+/// `models` gives the family of a model whose settings do not have it. It need not contain the model.
 DRREC_COLD inline ModelFacts facts_of(const TrainedModel& model, const Descriptions& models) {
   ModelFacts facts{detail::family_of(model, models), model.users(), model.items(),
                    std::max(model.histories.entries(), model.events.items.entries()), model.dim()};

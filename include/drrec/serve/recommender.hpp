@@ -11,9 +11,9 @@
 
 namespace drrec {
 
-/// An unknown ID in `allow` or `deny` does no harm.
+/// The options of one call of a `Recommender`. Unknown IDs in `allow` and `deny` are ignored.
 struct Request {
-  Index k = 20;
+  Index k = 20;                                        ///< The length of a list, at least 1.
   std::optional<std::vector<std::string>> allow = {};  ///< If given, only these items.
   std::vector<std::string> deny = {};                  ///< Never these items.
   std::optional<bool> keep_seen = {};                  ///< By default as the model was saved.
@@ -25,19 +25,25 @@ struct Request {
   double diversity = 0;
   const ItemNames* names = nullptr;  ///< If these have categories, diversity goes by them and not by vectors.
 
-  std::optional<int> threads = {};  ///< For a batch; 0 is all. By default as the `Recommender` was made.
+  /// The CPU threads for this call; 0 is all. By default as the `Recommender` was made. It has no effect on
+  /// similar items, or on a lent back end.
+  std::optional<int> threads = {};
 };
 
+/// One entry of a list.
 struct ScoredItem {
-  std::string id;
-  double score = 0;
+  std::string id;    ///< The item's ID, as the training log spelled it.
+  double score = 0;  ///< Higher is better. Its scale depends on the model, and it is not a probability.
+  /// Compares the scores exactly.
   bool operator==(const ScoredItem&) const = default;
 };
 
+/// The answer to one query.
 struct Recommendations {
   std::vector<ScoredItem> items = {};  ///< Best first. Fewer than k if no more are left.
   bool popular = false;                ///< Nothing was known of the user, so these are the popular items.
   std::vector<std::string> unknown_items = {};  ///< What was left out of the history.
+  /// Compares all members, and the scores exactly.
   bool operator==(const Recommendations&) const = default;
 };
 
@@ -63,7 +69,7 @@ class Recommender {
     static_assert(std::same_as<typename B::Space, Host>, "to rank on a GPU, pass the back end first");
   }
 
-  /// On your back end, which must outlive it. Like that, it then serves one calling thread at a time.
+  /// On your back end, which must outlive it. Like the back end, it then serves one calling thread at a time.
   template <Backend B>
   Recommender(B& backend, TrainedModel model, const Encoders<B>& encoders = built_in_encoders<B>())
       : model_(std::move(model)), scorer_(new detail::ScorerOn<B>(&backend, {}, model_, encoders)) {}
@@ -73,6 +79,7 @@ class Recommender {
     return std::move(for_users({std::string(user)}, request).front());
   }
 
+  /// The same for several users, in their order. They are ranked as one batch.
   [[nodiscard]] std::vector<Recommendations> for_users(const std::vector<std::string>& users,
                                                        const Request& request = {}) const {
     Queries queries = Queries::over(model_.items());
@@ -95,6 +102,7 @@ class Recommender {
     return std::move(for_histories({history}, request).front());
   }
 
+  /// The same for several histories, in their order. They are ranked as one batch.
   [[nodiscard]] std::vector<Recommendations> for_histories(
       const std::vector<std::vector<std::string>>& histories, const Request& request = {}) const {
     Queries queries = Queries::over(model_.items());
@@ -135,7 +143,7 @@ class Recommender {
         diversity.choose(similar(numbers, diversity.candidates(request.k), filter_of(request)), request.k));
   }
 
-  /// By numbers, as `evaluate` asks.
+  /// Takes and gives the numbers of users and items in place of IDs, which is what `evaluate` needs.
   [[nodiscard]] Rankings recommend(const Queries& queries, Index k, const ItemFilter& filter = {}) const {
     return scorer_->recommend(queries, k, filter, {});
   }

@@ -58,7 +58,7 @@ class Scorer {
     return vectors().similar(backend, alone.histories, k, only ? &*only : nullptr);
   }
 
-  // The rest serves training and `export_vectors`, and is not public API.
+  // The rest serves training and `export_model`, and is not public API.
 
   /// `form` must have been checked against the users and the items.
   DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, Index users,

@@ -20,7 +20,8 @@ class TrainedModel {
   Csr disliked;            ///< What each user rated too low, which lists never hold. It may have no rows.
   bool keep_seen = false;  ///< Whether lists keep seen items, unless a request says otherwise.
 
-  /// The training events with their repeats, times and weights. It has no rows if `histories` says it all.
+  /// The training events with their repeats, times and weights. It has no rows if it would only repeat
+  /// `histories`.
   TimedEvents events;
 
   /// Each item's number of training events. It counts the users of all ranks, and the members above do not.

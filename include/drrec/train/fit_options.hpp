@@ -18,14 +18,15 @@ struct FitOptions {
   const Holdout* validation = nullptr;  ///< Stop early, and end with the model that scores best on it.
   Index eval_every = 20;                ///< In epochs. The last epoch is always evaluated.
   Index patience = 5;                   ///< Stop after this many evaluations in a row with no gain.
-  Watch watch = Watch::ndcg;
-  Index k = 20;
+  Watch watch = Watch::ndcg;            ///< The validation metric that chooses the best epoch.
+  Index k = 20;                         ///< The list length at which that metric is computed.
 
-  /// Told now and then what share of the epoch is done. If it throws `Interrupted`, the epoch ends there, and
-  /// the fit stops as for a callback. That epoch is not stored in a checkpoint.
+  /// Called now and then with the share of the epoch that is done. If it throws `Interrupted`, the epoch ends
+  /// there, and the fit stops as for a callback. That epoch is not stored in a checkpoint.
   std::function<void(double)> on_progress = {};
 };
 
+/// The defaults for sequence models: at most 100 epochs, Recall@50 after each, and a patience of 8.
 inline FitOptions sequence_fit(const Holdout* validation = nullptr) {
   return {.epochs = 100,
           .validation = validation,
@@ -38,9 +39,9 @@ inline FitOptions sequence_fit(const Holdout* validation = nullptr) {
 /// One epoch. `loss` and the metrics are means over its first step and every eighth after it, so that a GPU
 /// is seldom waited for.
 struct EpochReport {
-  Index epoch = 0;  ///< From 1.
-  double loss = 0;
-  std::optional<double> hsic = {};
+  Index epoch = 0;                  ///< From 1.
+  double loss = 0;                  ///< The training loss, penalties included.
+  std::optional<double> hsic = {};  ///< The dependence between interests, if the model learns sample weights.
   std::optional<double> validation = {};  ///< The monitored metric, if this epoch was evaluated.
   double seconds = 0;                     ///< Since the fit began.
   NamedValues metrics = {};               ///< All that the steps reported, `hsic` included.
@@ -52,21 +53,28 @@ struct EpochReport {
   }
 };
 
+/// Why a fit ended.
 enum class StopReason {
   epochs,    ///< It ran them all.
   patience,  ///< Validation stopped improving.
-  callback,
-  diverged  ///< The loss or the parameters stopped being finite.
+  callback,  ///< `on_epoch` returned false, or `on_progress` threw `Interrupted`.
+  diverged   ///< The loss or the parameters stopped being finite.
 };
 
+/// What `fit` returns.
 struct FitResult {
-  StopReason stop = StopReason::epochs;
-  Index best_epoch = 0;  ///< The model is left as it was after this epoch. 0 is untrained.
-  std::optional<double> best_validation = {};
-  std::vector<EpochReport> history = {};
+  StopReason stop = StopReason::epochs;  ///< Why it ended.
+  Index best_epoch = 0;                  ///< The model is left as it was after this epoch. 0 is untrained.
+  std::optional<double> best_validation = {};  ///< The monitored metric at `best_epoch`, if it was validated.
+  std::vector<EpochReport> history = {};  ///< A report for each epoch, those before a checkpoint included.
 
-  /// Medians. A step includes its sampling, edge weights and sample-weight update, but not edge addition.
-  std::optional<double> step_seconds = {}, hsic_seconds = {}, edge_addition_seconds = {};
+  /// The median time of a step, with its sampling, edge weights and sample-weight update, but without edge
+  /// addition. Only the first step of an epoch and every eighth after it are timed.
+  std::optional<double> step_seconds = {};
+  /// The median time of an update of the sample weights. Empty if none was timed.
+  std::optional<double> hsic_seconds = {};
+  /// The median time of a round of edge addition. Empty if none was timed.
+  std::optional<double> edge_addition_seconds = {};
 
   Index resumed_at = 0;  ///< The epoch that a checkpoint went on from, or 0.
 

@@ -10,6 +10,7 @@
 
 namespace drrec {
 
+/// How `Progress` writes.
 enum class ProgressStyle {
   bar,   ///< One line, redrawn, with the time left. For a terminal.
   lines  ///< A line for each `eval_every` epochs. For a log.
@@ -18,15 +19,19 @@ enum class ProgressStyle {
 /// A callback for `fit` that shows its progress on the caller's stream.
 class Progress {
  public:
+  /// `out` must outlive it.
   explicit Progress(std::ostream& out, ProgressStyle style = ProgressStyle::bar)
       : out_(&out), style_(style) {}
 
+  /// Starts afresh, so that one object can follow several fits in turn.
   void on_start(const FitOptions& options) {
     options_ = options;
     validation_.reset();
     drawn_at_ = -1;
   }
 
+  /// Shows the loss and the latest validation metric. Between evaluations, the bar is redrawn at most ten
+  /// times a second.
   void on_epoch(const EpochReport& report) {
     if (report.validation) validation_ = report.validation;
     const bool due = report.epoch % options_.eval_every == 0 || report.epoch == options_.epochs;
@@ -38,6 +43,7 @@ class Progress {
     }
   }
 
+  /// Ends the bar's line.
   void on_finish(const FitResult& /*result*/) {
     if (style_ == ProgressStyle::bar) *out_ << std::endl;
   }

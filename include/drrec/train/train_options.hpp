@@ -10,25 +10,28 @@
 
 namespace drrec {
 
-/// The options of `fit` that suit a family and a catalogue. They have no validation data. Where a list holds
-/// much of the catalogue, every model's recall is near 1, so NDCG is monitored, which still sees the order.
+/// The options of `fit` that suit a family and a catalogue. They have no validation data. If a list holds
+/// over a quarter of the catalogue, recall hardly differs between models, so NDCG is monitored, which also
+/// depends on the order.
 inline FitOptions fit_defaults(Family family, Index items) {
   FitOptions options = family == Family::sequence ? sequence_fit() : FitOptions{};
   if (items < 4 * options.k) options.watch = Watch::ndcg;
   return options;
 }
 
+/// The same for the family and the catalogue of a training set.
 inline FitOptions fit_defaults(const TrainingSet& data) {
   return fit_defaults(data.options().family, data.whole().events.cols());
 }
 
-/// What is empty takes the default of the training set's family.
+/// For `train_model`. An empty `epochs`, `eval_every` or `patience` is taken from `fit_defaults`.
 struct TrainOptions {
   Settings settings = {};  ///< The model's options.
 
   /// At most this many. Exactly this many if nothing is validated.
   std::optional<Index> epochs = {};
-  std::optional<Index> eval_every = {}, patience = {};
+  /// The number of epochs between validations.
+  std::optional<Index> eval_every = {}, patience = {};  ///< `patience` is as in `FitOptions`.
 
   /// The list lengths at which the validated model is scored. With none, it is not scored again after its
   /// fit.
@@ -40,7 +43,7 @@ struct TrainOptions {
     part_only,  ///< Only the first.
     whole_only  ///< Only the second, for `epochs`.
   };
-  Stages stages = Stages::both;
+  Stages stages = Stages::both;  ///< It has no effect unless the training set holds out a part.
 
   /// Where to keep the state of training: a `CheckpointFile`.
   const detail::TrainingKeeper* checkpoint = nullptr;
@@ -48,24 +51,26 @@ struct TrainOptions {
   FitHooks hooks = {};                              ///< They see each fit.
   std::function<void(Index epochs)> on_refit = {};  ///< Called before the second fit.
 
-  /// Asked after each epoch, and true ends with the best so far. A model with no epochs has no such thing, so
-  /// it throws `Interrupted`.
+  /// Called after each epoch. If it returns true, training ends with the best model so far. For a model with
+  /// no epochs, or a blend, there is no model so far, and `train_model` throws `Interrupted`.
   std::function<bool()> interrupted = {};
 
-  /// Told now and then what share of the epoch is done, or of a model with no epochs. It may throw
-  /// `Interrupted`, which ends an epoch early and the fit with it.
+  /// Called now and then with the share of the epoch that is done, or of the whole fit if there are no
+  /// epochs. It may throw `Interrupted`, which ends an epoch early and the fit with it.
   std::function<void(double)> on_progress = {};
 };
 
+/// What `train_model` returns.
 struct TrainResult {
-  TrainedModel model;
-  bool whole = true;                       ///< False if `model` was trained without the held-out part.
-  std::optional<FitResult> fit = {};       ///< How `model`, or its last part with epochs, was fitted.
-  std::vector<Index> sample_weights = {};  ///< Their histogram, if the model has any.
+  TrainedModel model;                 ///< Ready to serve and to save.
+  bool whole = true;                  ///< False if `model` was trained without the held-out part.
+  std::optional<FitResult> fit = {};  ///< How `model`, or its last part with epochs, was fitted.
+  /// A histogram of the model's learned sample weights, in equal bins over [0, 1]. Empty if it has none.
+  std::vector<Index> sample_weights = {};
 
-  /// The metrics and the learning curve of the fit that was validated. A run that resumes its second fit has
-  /// only the summary.
+  /// The metrics of the fit that was validated. A run that resumes its second fit has only their summary.
   std::optional<Evaluation> validation = {};
+  /// The learning curve of that fit. Empty if it was not run in this call.
   std::vector<EpochReport> validated_history = {};
 
   Index resumed_at = 0;  ///< The epoch that a checkpoint went on from, or 0.

@@ -12,8 +12,9 @@
 
 namespace drrec {
 
+/// How a `TrainingSet` reads its log and validates.
 struct TrainingSetOptions {
-  Family family = Family::graph;
+  Family family = Family::graph;  ///< With `graph`, each pair of a user and an item is kept once.
 
   /// Validation events, numbered as the log is. They count as seen in the trained model.
   const Csr* validation = nullptr;
@@ -29,7 +30,7 @@ struct TrainingSetOptions {
   /// Validate only on held-out users who also have training events, provided that they are most of them.
   bool known_users = false;
 
-  /// Told now and then what share of a slow split is done. It may throw.
+  /// Called now and then with the share of a slow split that is done. It may throw.
   std::function<void(double)> on_progress = {};
 
   /// If there are several, the logs and the IDs are this rank's shares, from a `cluster::LogReader`.
@@ -41,11 +42,11 @@ class TrainingSet {
  public:
   /// Events to train on, and what a model that was trained on them keeps.
   struct Stage {
-    Csr events;
-    const Ids* ids = nullptr;
-    Csr also_seen = {};
+    Csr events;                ///< Each user's items, oldest first, as the family reads them.
+    const Ids* ids = nullptr;  ///< The IDs of this stage's numbers. Null: the numbers, as text.
+    Csr also_seen = {};      ///< Validation events. They are not trained on, and count as seen in the model.
     TimedEvents timed = {};  ///< `events` with their repeats, times and weights.
-    Csr disliked = {};
+    Csr disliked = {};       ///< What each user rated too low, which lists never hold.
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
@@ -73,7 +74,7 @@ class TrainingSet {
   TrainingSet(const TrainingSet&) = delete;
   TrainingSet& operator=(const TrainingSet&) = delete;
 
-  /// The options, but for the validation events.
+  /// The options that it was made with. Their `validation` is null, because it has copied those events.
   [[nodiscard]] const TrainingSetOptions& options() const { return options_; }
 
   /// All events.

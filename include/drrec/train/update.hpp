@@ -17,22 +17,25 @@
 
 namespace drrec {
 
+/// For `update_model`. `epochs` and `lr` have no effect on a model that has no epochs.
 struct UpdateOptions {
-  /// For the warm training of a model with epochs. What is empty follows from the model's description, and
-  /// from how many events are new.
+  /// How long training goes on. By default, `Description::warm` and the share of new events decide. A model
+  /// with no `start_from` is trained from scratch, and needs this.
   std::optional<Index> epochs = {};
-  std::optional<double> lr = {};
+  std::optional<double> lr = {};  ///< The learning rate of a warm start. By default a share of the model's.
 
-  /// Told now and then what share of a model's training is done. It may throw `Interrupted`.
+  /// Called now and then with the share of a model's training that is done. It may throw `Interrupted`.
   std::function<void(double)> on_progress = {};
 };
 
+/// What `update_model` returns.
 struct UpdateResult {
-  TrainedModel model;
+  TrainedModel model;    ///< Ready to serve and to save. Its validation metrics are still the old model's.
   Index events = 0;      ///< Those that were added.
   Index duplicates = 0;  ///< Those that the model already had.
-  Index new_users = 0, new_items = 0;
-  Index epochs = 0;  ///< Of the warm training; with parts, the most of any part.
+  /// The number of users that the old model did not have.
+  Index new_users = 0, new_items = 0;  ///< `new_items` is the same for items.
+  Index epochs = 0;                    ///< Of the warm training; with parts, the most of any part.
 };
 
 namespace detail {

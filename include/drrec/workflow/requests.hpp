@@ -59,7 +59,7 @@ struct SearchRequest {
   LogSource valid = {};                  ///< In place of holding some out.
   LogSource test = {};                   ///< Only scored at the end.
   ReadOptions reading = {};              ///< How to read the three.
-  std::optional<Shift> shift = {};       ///< The shift to survive. By default `random`.
+  std::optional<Shift> shift = {};       ///< How to hold out validation data. By default `random`.
   std::optional<Family> family = {};     ///< By default that of `models`, or the one that suits the shift.
   double budget = 600;                   ///< The seconds for the whole call.
   Index trials = 1000;                   ///< The most trials.
@@ -71,8 +71,8 @@ struct SearchRequest {
   Index eval_users = 20000;              ///< The most users that validation ranks.
   std::vector<Index> k = {20};           ///< The list lengths to score.
   std::uint64_t seed = 1;                ///< Of all random choices.
-  std::optional<std::string> out =
-      {};  ///< A folder for the model, its configuration, the trials and the report.
+  /// A folder for the model, its configuration, the trials and the report.
+  std::optional<std::string> out = {};
 };
 
 /// What a call may change of a saved model. What is empty stays as it was trained.
@@ -107,7 +107,7 @@ struct ListRequest {
   double diversity = 0;                   ///< As in `Request`.
 };
 
-/// For `recommend`. It names users in one way alone.
+/// For `recommend`. Give exactly one of `ids`, `all`, `history`, `histories` and `test`.
 struct RecommendRequest : ListRequest {
   std::vector<std::string> history = {};  ///< Anyone's items, oldest first.
   LogSource histories = {};               ///< Each user in it is served from it alone.

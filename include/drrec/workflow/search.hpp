@@ -46,7 +46,7 @@ DRREC_COLD inline std::string as_tsv(const Json& rows) {
 
 class SearchCommand : Command {
  public:
-  /// Checks the request, and reads all files, so that a fault in either does not cost a search.
+  /// Checks the request, and reads all files, so that an error in either shows before the search starts.
   DRREC_COLD SearchCommand(const workflow::Session& own, const workflow::SearchRequest& request)
       : Command(own), request_(request) {
     require<OptionError>(!request.valid_in_history || (request.valid && request.test),
@@ -329,8 +329,8 @@ class SearchCommand : Command {
 
 namespace workflow {
 
-/// Searches for the model that does best under a shift, compares it with its rivals, and reports why. This is
-/// the program's `auto`.
+/// Searches for the model that does best under a shift, compares it with the baseline and the best simple
+/// model, and makes a report. This is the program's `auto`.
 inline Trained search(const Session& session, const SearchRequest& request) {
   return detail::SearchCommand(session, request).run();
 }

@@ -40,14 +40,14 @@ struct Session {
 
   std::function<void(const std::string&)> on_note = {};     ///< What was assumed, or is going on.
   std::function<void(const std::string&)> on_warning = {};  ///< Each of the result's warnings, as it arises.
-  /// Told now and then what is going on, and what share of that is done.
+  /// Called now and then with the current phase, and the share of it that is done.
   std::function<void(const std::string& phase, double done)> on_progress = {};
-  /// Asked now and then. True ends a training with its best model so far, and any other work with
+  /// Called now and then. True ends a training with its best model so far, and any other work with
   /// `Interrupted`.
   std::function<bool()> interrupted = {};
   std::function<void()> on_training = {};  ///< Called once the inputs are read and checked.
   FitHooks hooks = {};                     ///< They see each fit of `train`.
-  /// Told the summary at the end. If a file could not be written, the call throws after this.
+  /// Called with the summary at the end. If a file could not be written, the call throws after this.
   std::function<void(const Json&)> on_summary = {};
 
   /// How messages write an option, given its name and any value. With none, or if it gives no text, the
@@ -56,7 +56,7 @@ struct Session {
 
   std::shared_ptr<const ItemNames> names = {};  ///< To show beside the items' IDs.
   std::string names_file = {};                  ///< Where those are from, if from a file.
-  /// More files that no output may replace, each after what messages call it.
+  /// More files that no output may replace, as pairs of a name for messages and a path.
   std::vector<std::pair<std::string, std::string>> inputs = {};
 
   Ranks ranks = {};   ///< For `train` on several ranks.

@@ -20,7 +20,7 @@ namespace detail {
 
 class TrainCommand : Command {
  public:
-  /// Checks the request, and reads all files, so that a fault in either does not cost a training run.
+  /// Checks the request, and reads all files, so that an error in either shows before training starts.
   DRREC_COLD TrainCommand(const workflow::Session& own, const workflow::TrainRequest& request)
       : Command(own), request_(request) {
     require<OptionError>(!request.resume || request.checkpoint, "`resume` needs a `checkpoint`");

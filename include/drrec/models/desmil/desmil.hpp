@@ -92,7 +92,7 @@ class Desmil {
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
     pending_ = false;
-    if (ranks_.several()) recording_.forget();  // Ranks meet on the host.
+    if (ranks_.several()) recording_.forget();  // Exchanges through the host cannot be replayed.
     backend_->repeat(recording_, batcher_.padded_shape(steps_), [this] {
       compute_next_gradient();
       apply_gradient();
@@ -139,6 +139,7 @@ class Desmil {
     return finish_step(finished);
   }
 
+  /// The number of samples, on all ranks, over the size of a batch, rounded up.
   [[nodiscard]] Index steps_per_epoch() const { return batcher_.steps_per_epoch(); }
 
   /// `options().interests` adjacent rows for each history, from its last `history_length` items.
@@ -202,9 +203,13 @@ class Desmil {
 
   /// The items' vectors.
   [[nodiscard]] MatrixOn<const T, B> table() const { return table_; }
+  /// The learned weight of each training sample. With a `lambda` of 0, all stay 1.
   [[nodiscard]] const SampleWeights<B, T>& sample_weights() const { return weights_; }
+  /// The options that it was made with.
   [[nodiscard]] const DesmilOptions& options() const { return options_; }
+  /// The back end that it was made on.
   [[nodiscard]] B& backend() const { return *backend_; }
+  /// The ranks that share the training. By default there is one.
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
 
   // The rest serves checkpoints and `freeze`, and is not public API.

@@ -10,25 +10,25 @@
 
 namespace drrec {
 
-/// The defaults are the `tuned` recipe.
+/// The options of `Desmil`. The defaults are the `tuned` recipe. docs/desmil.md has the equations.
 struct DesmilOptions {
-  Index dim = 64;
-  Index interests = 2;
-  Index history_length = 20;
-  double lambda = 1;  ///< The sample weights' step size. 0 is ComiRec-SA.
-  double sigma = 1;   ///< HSIC's bandwidth.
-  Index hidden = 64;
-  Index batch = 256;
-  double lr = 5e-3;
-  Index negatives = 512;  ///< Shared by a batch.
-  SampleOrder order = SampleOrder::shuffled;
-  Index min_history = 1;
-  Positions positions = Positions::newest_in_attention;
-  Scoring scoring =
-      Scoring::cosine;  ///< With the cosine, interests have unit length for selection and HSIC too.
-  double tau = 0.1;
-  double dropout = 0.3;
-  std::uint64_t seed = 1;
+  Index dim = 64;             ///< The width of the items' vectors and of the interests.
+  Index interests = 2;        ///< The number of vectors for each user.
+  Index history_length = 20;  ///< The model reads only this many of the latest items.
+  double lambda = 1;          ///< The sample weights' step size. 0 is ComiRec-SA.
+  double sigma = 1;           ///< HSIC's bandwidth.
+  Index hidden = 64;          ///< The width of the attention's hidden layer.
+  Index batch = 256;          ///< The samples in a step. Each is a history and the item that followed it.
+  double lr = 5e-3;           ///< Adam's learning rate.
+  Index negatives = 512;      ///< Shared by a batch.
+  SampleOrder order = SampleOrder::shuffled;  ///< How the samples of a batch are drawn.
+  Index min_history = 1;                      ///< A sample has at least this many items before its target.
+  Positions positions = Positions::newest_in_attention;  ///< How the position embeddings are used.
+  /// With the cosine, interests have unit length for selection and HSIC too.
+  Scoring scoring = Scoring::cosine;
+  double tau = 0.1;                 ///< The temperature of the loss. Raise it to about 1 for the dot product.
+  double dropout = 0.3;             ///< The dropout rate on the history's vectors, in training.
+  std::uint64_t seed = 1;           ///< For the initial parameters, the batches, the negatives and dropout.
   bool lazy_adam = false;           ///< Update only the batch's items. Far faster on a large catalogue.
   double variance_penalty = 0;      ///< REMI's penalty on the variance of the attention.
   double hard_negatives = 0;        ///< REMI's beta: how much more a negative with a high score counts.

@@ -76,6 +76,9 @@ template <Backend B, std::floating_point T = float, GraphLoss<B, T> Loss = Built
           EdgeWeightRule<B, T> Rule = BuiltIn, GraphSampler<B, T> Sampler = BuiltIn>
 class DrGnn {
  public:
+  /// `interactions` has a row for each user, with their items. It is copied, and `backend` must outlive the
+  /// model. The last three arguments are for plug-ins. Throws `OptionError` for an option that is out of
+  /// range, and `Error` if there are no interactions.
   DrGnn(B& backend, const Csr& interactions, const DrGnnOptions& options = {}, Loss loss = {}, Rule rule = {},
         Sampler sampler = {})
       : DrGnn(backend, WeightedCsr{interactions, {}}, options, std::move(loss), std::move(rule),
@@ -108,7 +111,8 @@ class DrGnn {
   /// on one rank it never waits for a GPU.
   template <std::invocable<Phase> Observer = detail::IgnorePhases>
   StepResult<B, T> step(Observer&& finished = {}) {
-    // Only the library's own parts are known to do the same work in every step, and ranks meet on the host.
+    // A recorded step cannot be replayed with plug-ins, whose work may differ from step to step, or on
+    // several ranks, which exchange data through the host.
     if (!detail::AllBuiltIn<Loss, Rule, Sampler> || ranks().several()) recording_.forget();
     start_step(finished);
     backend_->repeat(recording_, graph_.weight_count(), [this] {
@@ -146,6 +150,7 @@ class DrGnn {
     return finish_step(finished);
   }
 
+  /// Always 1, because a step covers all edges.
   [[nodiscard]] Index steps_per_epoch() const { return 1; }
 
   /// The served vectors, users above items: the table propagated over the plain graph. They are valid until
@@ -227,10 +232,15 @@ class DrGnn {
 
   /// The layer-0 vectors, users above items.
   [[nodiscard]] MatrixOn<const T, B> table() const { return table_; }
+  /// The dot product with the BPR loss, and the cosine with the softmax loss.
   [[nodiscard]] Scoring scoring() const { return detail::scoring_of(options_); }
+  /// The training graph, with the edges that the latest round added.
   [[nodiscard]] const NormalizedAdjacency<B, T>& graph() const { return graph_; }
+  /// The options, with `tau` and `l2` filled in.
   [[nodiscard]] const DrGnnOptions& options() const { return options_; }
+  /// The back end that it was made on.
   [[nodiscard]] B& backend() const { return *backend_; }
+  /// The ranks that share the training. By default there is one.
   [[nodiscard]] const Ranks& ranks() const { return graph_.data().ranks; }
 
   // The rest serves checkpoints and `freeze`, and is not public API.
@@ -377,7 +387,7 @@ class DrGnn {
   Sampler own_sampler_;
   NormalizedAdjacency<B, T> graph_;
   detail::PopularItems popularity_;
-  double trend_ = 0;  ///< Only `Settings` have this option.
+  double trend_ = 0;  ///< The option `trend`, which `DrGnnOptions` lacks.
   typename Propagation<B, T>::Context context_;
   Matrix<T, B> table_, out_, d_out_;
   Buffer<T, B> to_users_, to_items_;

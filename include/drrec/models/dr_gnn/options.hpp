@@ -8,29 +8,33 @@
 
 namespace drrec {
 
+/// The ranking loss that `DrGnn` trains with.
 enum class GraphLossKind {
   bpr,     ///< One negative for each edge; served by dot product.
   softmax  ///< `negatives` for each user; served by cosine.
 };
 
+/// The options of `DrGnn`. docs/dr-gnn.md has the equations.
 struct DrGnnOptions {
-  Index dim = 32;
-  Index layers = 3;
-  double lr = 0.1;
-  GraphLossKind loss = GraphLossKind::bpr;
-  std::optional<double> tau = {};  ///< By default 1 for `bpr` and 0.1 for `softmax`.
-  std::optional<double> l2 = {};   ///< By default 1e-4 for `bpr` and 0 for `softmax`.
-  Index negatives = 64;            ///< For `softmax`.
-  double alpha = 0.04;             ///< `no_dro` turns the robust weights off.
-  double gamma = 0.1;              ///< 0 turns edge addition off.
-  Normalization normalization = Normalization::per_user;
-  Index candidates = 1000;
-  Index add_edges_every = 5;  ///< In steps.
-  std::uint64_t seed = 1;
+  Index dim = 32;    ///< The width of the users' and the items' vectors.
+  Index layers = 3;  ///< The number of propagation layers. 0 is matrix factorisation.
+  double lr = 0.1;   ///< Adam's learning rate. It is high because a step covers all edges.
+  GraphLossKind loss = GraphLossKind::bpr;  ///< It also decides whether scores are dot products or cosines.
+  /// The temperature of the loss. By default 1 for `bpr` and 0.1 for `softmax`.
+  std::optional<double> tau = {};
+  /// The strength of the L2 penalty. By default 1e-4 for `bpr` and 0 for `softmax`.
+  std::optional<double> l2 = {};
+  Index negatives = 64;  ///< The negatives for each user, with `softmax`.
+  double alpha = 0.04;   ///< As in `DroOptions`. `no_dro` turns the robust weights off.
+  double gamma = 0.1;    ///< The added edges' share, in [0, 1). 0 turns edge addition off.
+  Normalization normalization = Normalization::per_user;  ///< `every_row` needs a `gamma` of 0.
+  Index candidates = 1000;        ///< The random items from which a round of edge addition chooses.
+  Index add_edges_every = 5;      ///< In steps.
+  std::uint64_t seed = 1;         ///< For the initial vectors, the negatives and the candidates.
   double popularity_penalty = 0;  ///< Serving lowers a score by this times the log of the item's degree.
-  Precision precision = Precision::full;
-  double beta1 = 0.9;  ///< Adam's two rates. Lower ones suit a training of few steps.
-  double beta2 = 0.999;
+  Precision precision = Precision::full;  ///< Of training. The served vectors are always computed in full.
+  double beta1 = 0.9;    ///< Adam's decay of the gradient's mean. Lower rates suit a training of few steps.
+  double beta2 = 0.999;  ///< Adam's decay of the gradient's square.
   double lr_half_life = detail::infinity<double>;  ///< The number of steps in which `lr` falls to half.
   Index spectral_rounds = 0;                       ///< How often the random start is smoothed over the graph.
 };

@@ -43,7 +43,8 @@ DRREC_COLD inline Form fit_buy_again(Cpu& /*cpu*/, const TrainingData& data, con
 
 }  // namespace detail
 
-/// The model `buy-again`, for a `Registry`.
+/// The model `buy-again`, for a `Registry`. It gives each user their own items, the most often picked first,
+/// and then popular ones.
 template <Backend B>
 using BuyAgain = detail::FittedOnHost<detail::describe_buy_again, detail::fit_buy_again, B>;
 

@@ -169,7 +169,7 @@ DRREC_COLD inline Description describe_ease() {
 
 }  // namespace detail
 
-/// The model `ease`, for a `Registry`.
+/// The model `ease`, for a `Registry`. It is EASE (Steck, 2019), a linear item-to-item model in closed form.
 template <Backend B>
 using Ease = detail::FittedOnHost<detail::describe_ease, detail::fit_ease, B>;
 

@@ -166,7 +166,8 @@ DRREC_COLD inline Description describe_walk() {
 
 }  // namespace detail
 
-/// The model `walk`, for a `Registry`.
+/// The model `walk`, for a `Registry`. It is an item-to-item model: a walk from the history's items, through
+/// their users, to those users' other items.
 template <Backend B>
 using Walk = detail::FittedOnHost<detail::describe_walk, detail::fit_walk, B>;
 

@@ -99,7 +99,7 @@ class FinalModel {
     }
     std::ranges::stable_sort(result_.finalists, std::greater(),
                              [&](const Finalist& one) { return trials_.all()[one.trial].figure; });
-    // Of two that tie, the winner is the one to name.
+    // If the winner is a simple model, it also counts as the best simple one, even if another ties with it.
     if (is_simple(result_.winner)) simple = result_.winner;
     result_.validated_simple = trials_.model_of(simple);
   }
@@ -119,7 +119,7 @@ class FinalModel {
     return times[times.size() / 2];
   }
 
-  /// The size of its file, but for the header.
+  /// The size of its file, without the header.
   DRREC_COLD static Size stored_bytes(const TrainedModel& model) {
     Size bytes =
         8 * std::ssize(model.events.times) + 4 * std::ssize(model.events.weights) + 4 * Size{model.items()};

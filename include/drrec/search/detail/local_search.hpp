@@ -80,8 +80,8 @@ class Search {
     return false;
   }
 
-  /// Every model is tuned, since a blend can use one that does not win. They take turns, so that each gets
-  /// a like amount of work, and one that is far behind gets less.
+  /// Every model is tuned, since a blend can use one that does not win. They take turns, so that each gets a
+  /// similar amount of work, and one that is far behind gets less.
   DRREC_COLD void tune_simple(Limits limits) {
     while (may_go_on(limits)) {
       const std::vector<Index> order = ranking(false);

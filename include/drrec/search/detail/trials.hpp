@@ -57,8 +57,8 @@ class Trials {
     return data_.holds_out() ? 1.0 * data_.whole().events.entries() / data_.part().events.entries() : 0;
   }
 
-  /// What is left for trials, once the blend and the last training are provided for. `running` is the time so
-  /// far of a trial that may become the best of `model`.
+  /// What is left for trials, after time is set aside for the blend and the last training. `running` is the
+  /// time so far of a trial that may become the best of `model`.
   [[nodiscard]] double seconds_left(const std::string& model = "", double running = 0) const {
     double own = refit_factor() * running,
            others = options_.with_baseline ? refit_seconds(AutoResult::baseline) : 0;
@@ -116,7 +116,7 @@ class Trials {
   }
 
  private:
-  /// Graph models are evaluated as often as keeps ranking to about a third of the time.
+  /// Graph models are evaluated at an interval that keeps ranking to about a third of the time.
   [[nodiscard]] FitOptions fit_options() const {
     FitOptions fit = fit_defaults(data_);
     fit.validation = &result_.validation;
@@ -214,7 +214,8 @@ class Trials {
       if (option.worth_searching != nullptr && !option.worth_searching(trial.settings)) continue;
       const double start = trial.settings[option.name].as<double>(),
                    step = option.serving_step(trial.settings);
-      // A value that was inherited is nearly right already, so tuning it will not close a wide gap.
+      // A value that came from the parent trial is nearly right already, so tuning it will not close a wide
+      // gap to the best trial.
       const bool inherited = option.value != start;
       if (inherited && best_.contains(name) && figure < 0.93 * all_[best_[name].trial].figure.value_or(0))
         break;
@@ -250,8 +251,8 @@ class Trials {
     return metric;
   }
 
-  /// A trial that may win replaces one that may not, whatever their metrics. The caller hears of the trials
-  /// in the order of their numbers, so those that run before the baseline wait for it.
+  /// A trial that may win replaces one that may not, whatever their metrics. `on_trial` gets the trials in
+  /// the order of their numbers, so those that run before the baseline are reported after it.
   DRREC_COLD void record(Trial trial, TrainedModel model, Index place = no_index) {
     const auto standing = [&](const Trial& one) {
       return std::pair(one.figure && may_win(one.settings), one.figure);

@@ -66,7 +66,7 @@ class PartWeights {
     double spread = 0;               ///< How far its term typically falls from the first place to the kth.
   };
 
-  /// The margin below 2 is for the parts' tables, which push each other out of the cache.
+  /// The limit is 1.6 and not 2, because parts that are served together evict each other from the cache.
   [[nodiscard]] bool can_afford(const Choice& choice, std::size_t added) const {
     double total = 0, largest = 0;
     for (std::size_t n = 0; n < parts_.size(); ++n) {

@@ -25,7 +25,7 @@ struct FitState {
   std::function<std::optional<Size>(std::string_view name)> own_values = {};
 };
 
-/// The setting under which a checkpoint tells event weights apart. Without it, there were none.
+/// The key under which a checkpoint stores the hash of the event weights. If it is absent, there were none.
 inline constexpr const char* event_weights_key = "the event weights";
 
 /// A callback of any type. A checkpoint has the last two hooks as well.

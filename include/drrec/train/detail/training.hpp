@@ -13,7 +13,7 @@
 
 namespace drrec::detail {
 
-/// A metric that nobody had a value for is left out.
+/// The numbers of a summary. A metric that is null, because no user had a value for it, is left out.
 DRREC_COLD inline NamedValues numbers_in(const NamedValues& summary) {
   NamedValues numbers;
   for (const auto& [name, value] : summary) {
@@ -22,7 +22,7 @@ DRREC_COLD inline NamedValues numbers_in(const NamedValues& summary) {
   return numbers;
 }
 
-/// Tells event weights apart, by an FNV hash.
+/// An FNV hash of the event weights of all ranks, by which a checkpoint notices that they have changed.
 DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weights, const Ranks& ranks) {
   std::uint64_t hash = 0xCBF29CE484222325;
   for (int rank = 0; rank < ranks.size(); ++rank) {
@@ -148,7 +148,8 @@ class Training {
       data_.require_reachable_validation();
     if (checkpoint_ != nullptr) {
       std::map<std::string, std::string> rule = stopping_rule();
-      // Decayed weights round by the machine's mathematics library, so the half-life stands for them.
+      // Decayed weights round differently on other machines, so only the log's own weights are hashed. The
+      // half-life is compared with the other settings.
       rule[event_weights_key] = weights_fingerprint(stage.timed.weights, ranks());
       job.callbacks.push_back(checkpoint_->keeper(stage.events, rule, chosen_, stored_state_is_stale_));
     }

@@ -96,9 +96,9 @@ class Command {
     return reported(std::move(file), with_notes);
   }
 
-  /// Without `min_count`, which would thin out the truth by the held-out file's own counts, and after a
-  /// training log without `until`, which is there to keep later events out of training. Metrics take no
-  /// weights, so the file need not have their column unless it is `weighted`.
+  /// Reads validation or test events. It ignores `min_count`, which would drop events by the held-out file's
+  /// own counts. After a training log it also ignores `until`, whose purpose is to keep later events out of
+  /// training. Metrics take no weights, so the file need not have their column unless it is `weighted`.
   DRREC_COLD Log read_held_out(const LogSource& source, Ids& ids, bool weighted = false) {
     ReadOptions options = options_;
     options.min_count = 1;
@@ -215,8 +215,8 @@ class Command {
             .validation_in_history = valid_in_history};
   }
 
-  /// Runs `write`. If that fails, the command goes on and throws at its end, so that a full disk costs no
-  /// metrics.
+  /// Runs `write`. If that fails, the command goes on and throws at its end, so that the metrics are still
+  /// reported when the disk is full.
   DRREC_COLD bool attempt(const std::function<void()>& write) {
     try {
       session.ranks.together(write);
@@ -245,7 +245,7 @@ class Command {
                               : read_logs({paths.begin(), paths.end()}, ids, options);
   }
 
-  /// Tells what there is to say of the file, and adds that to the summary.
+  /// Passes on the reader's notes and warnings, and adds its report to the summary.
   DRREC_COLD Log reported(LogFile file, bool with_notes) {
     const ReadReport& report = file.report;
     const auto texts = [&](const std::vector<std::string>& lines, bool are_messages) {

@@ -39,7 +39,7 @@ struct Output {
   FileKind kind;
 };
 
-/// The files that a command reads, each after what messages call it.
+/// The files that a command reads, as pairs of a name for messages and a path.
 using Inputs = std::vector<std::pair<std::string, std::string>>;
 
 inline bool same_file(const std::string& first, const std::string& second) {
@@ -111,7 +111,7 @@ DRREC_COLD inline std::string require_output_folder(
     any_signed = any_signed || !kind.signs[0].empty();
   }
   require_outputs(outputs, inputs);
-  // A file that has no sign of its own is known by the files beside it.
+  // A list of IDs has no signature, so it counts as drrec's only if a file beside it has one.
   require<OptionError>(
       old.empty() || any_signed, "`out` would overwrite ", old, " in ", folder,
       ", which drrec does not seem to have written; choose another folder, or remove it first");

@@ -16,7 +16,8 @@
 /// What the item-to-item models share: sparse rows that keep only their largest entries, and their form.
 namespace drrec::detail {
 
-/// A model with no epochs, which `Fit` computes on the host's threads. Beside a GPU it has its own.
+/// A model with no epochs, which `Fit` computes on the host's threads. If the back end is a GPU, it makes a
+/// `Cpu` for that.
 template <Description (*Describe)(), Form (*Fit)(Cpu&, const TrainingData&, const Settings&), Backend B>
 struct FittedOnHost {
   static Description describe() { return Describe(); }

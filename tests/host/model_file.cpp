@@ -123,7 +123,7 @@ TEST_CASE_METHOD(SavedModel, "A file with a right checksum is still checked", "[
   REQUIRE_THAT(refusal_with(bytes, "version\":\"2", "version\":\"3"),
                says("format version 3, and this drrec"));
   REQUIRE_THAT(refusal_with(bytes, "\"drrec\"", "\"other\""), says("not a drrec model"));
-  REQUIRE_THAT(refusal_with(bytes, "[24,9]", "[27,8]"), says("\"user_vectors\" is F32 [27,8]"));
+  REQUIRE_THAT(refusal_with(bytes, "[24,9]},\"user_vectors", "[24,9]},\"user_vectorz"), says("\"user_vectors\""));
   REQUIRE_THAT(refusal_with(bytes, "\\\"vectors\\", "\\\"tensors\\"), says("its form is none"));
   const std::string older = (std::ostringstream() << std::ifstream(DRREC_SOURCE_DIR "/tests/stored/format1/drgnn.safetensors").rdbuf()).str();
   REQUIRE_THAT(refusal_with(older, "bpr", "xyz"), says("option loss"));

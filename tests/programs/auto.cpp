@@ -49,17 +49,15 @@ TEST_CASE_METHOD(SmallFiles, "auto validates on --valid, and refuses what is wro
   require_failure({"auto", folder.write("one", "1 2\n")}, 1, "too little data");
 }
 
-TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its file still has vectors") {
+TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its file holds no other") {
   const std::string model = folder.path() / "a/model.safetensors";
   const Json result = run_json(
       {"auto", train, "--models", "walk", "--trials", "5", "--max-dim", "8", "--out", folder.path() / "a"});
   REQUIRE(result["winner"] == "walk");
   REQUIRE(result["verdict"] == "A simple model is all that you need: Walk");
   REQUIRE_THAT(folder.read("a/report.html"), says("One query, ms"));
-  const Outcome exported = run("drrec", {"export", model, "--out", folder.path() / "vectors"});
-  REQUIRE_THAT(exported.out, says("width 8"));
-  REQUIRE_THAT(exported.err, says("only for export"));
-  const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
+  require_failure({"export", model, "--out", folder.path() / "vectors"}, 1, "has no vectors to export");
+const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
   REQUIRE_THAT(robust["robustness"].get<std::string>(), says("otherwise equal settings"));
   REQUIRE_THAT(run("drrec", {"auto", train, "--trials", "3", "--dim", "4"}).err,
                says("No simple model but popularity"));

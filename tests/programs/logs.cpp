@@ -30,10 +30,11 @@ TEST_CASE("inspect reports a log as worked out by hand, from a file or standard 
   const Words flags{"--where", "event=buy,cart", "--min-rating", "4", "--since", "2024-02-01"};
   const Json result = run_json(Words{"inspect", path} + flags);
   const Json expected = Json::parse(R"({"users": 2, "items": 2, "events": 3, "pairs": 2, "skipped_rows": 1,
-      "first_skipped_line": 5, "user_column": 3, "first_time": "2024-02-01T00:00:00Z", "last_time": "2024-02-03T00:00:00Z",
+      "first_skipped_line": 5,  "first_time": "2024-02-01T00:00:00Z", "last_time": "2024-02-03T00:00:00Z",
       "removed_by": {"where": 1, "min_rating": 1, "since": 1, "min_count": 0}})");
   for (const auto& entry : expected.items()) REQUIRE(result[entry.key()] == entry.value());
   REQUIRE(result["item_degrees"]["max"] == 2);
+  REQUIRE(result["schema"]["user-column"] == "Customer ID");
   const Outcome piped = run("drrec", Words{"inspect", "-"} + flags, path);
   REQUIRE_THAT(piped.out, says("2 users, 2 items, 3 events") && says("day-first") && says("\"Caf\\xe9\""));
   REQUIRE_THAT(piped.err, says("standard input: skipped 1 row"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cmath>
 #include <concepts>
 #include <nlohmann/json.hpp>
@@ -43,7 +44,7 @@ NamedValues values_in(const Json& object) {
   for (const auto& member : object.items()) {
     const Json& number = member.value();
     values.set(member.key(), number.is_number_unsigned()
-                                 ? Value(number.template get<Size>())
+                                 ? Value(number.template get<std::uint64_t>())
                                  : (number.is_number() ? number.template get<double>() : Value()));
   }
   return values;

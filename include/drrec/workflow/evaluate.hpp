@@ -15,7 +15,8 @@ class EvaluateCommand : Command {
  public:
   EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request)
       : Command(own), request_(request) {
-    Inputs files =
+    require<OptionError>(!request.k.empty(), "`k` needs at least one cutoff");
+ Inputs files =
         inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
     if (request.lists) files.emplace_back("`lists`", *request.lists);
     require_outputs({{"`per_user`", request.per_user, a_table_of_users}}, files);
@@ -100,7 +101,7 @@ class EvaluateCommand : Command {
     const std::string cause =
         request_.train && missing_new > 0
             ? "; " + std::to_string(missing_new) +
-                  " test users are not in training, and recommend with `test` makes their lists"
+                  " test users are not in training, and recommend `test` makes their lists"
             : "";
     require(missing < ranked.rows(), path, ": no user of ", log_name,
             " has a list here; the two files must name users alike", cause);

@@ -154,7 +154,8 @@ void profile(State& state, Profiler& backend, M model, bool quick) {
 
 Csr events_of(const std::string& path, const SyntheticOptions& otherwise) {
   Ids ids;
-  return path.empty() ? synthetic_log(otherwise).train : histories(compiled::commands.read_logs({path}, ids, {}).log);
+  return path.empty() ? synthetic_log(otherwise).train
+                      : histories(compiled::commands.read_logs({path}, ids, {}).log);
 }
 
 void add_benchmarks(const Session& session) {

@@ -212,8 +212,9 @@ void add_benchmarks(const Session& session) {
   const SyntheticOptions generated =
       session.quick ? SyntheticOptions{300, 200, 10} : SyntheticOptions{30000, 40000, 28};
   const auto graph = std::make_shared<const NormalizedAdjacency<Cpu>>(
-      session.backend(), session.graph.empty() ? synthetic_log(generated).train
-                                               : histories(compiled::commands.read_logs({session.graph}, ids, {}).log));
+      session.backend(), session.graph.empty()
+                             ? synthetic_log(generated).train
+                             : histories(compiled::commands.read_logs({session.graph}, ids, {}).log));
   for (const Index width : {32, 128}) {
     const auto add_kernel = [&](const char* name, void (*run)(State&, Graph&), Precision precision) {
       add(name + part("width", width) + (precision == Precision::mixed ? "/mixed" : ""),

@@ -40,7 +40,8 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
 
   REQUIRE(result.trials.size() <= 9);
   REQUIRE(result.trials[0].settings["model"] == "popularity");
-  REQUIRE(result.trials[1].settings.includes(detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed}))));
+  REQUIRE(result.trials[1].settings.includes(
+      detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed}))));
   const Trial& winner = result.trials[result.winner];
   REQUIRE(winner.figure == std::ranges::max(result.trials, {}, &Trial::figure).figure);
   const Recommender validated(result.validated);
@@ -52,7 +53,8 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
                   {.settings = settings, .epochs = result.epochs});
   REQUIRE(result.whole);
   REQUIRE(result.model.dim() == 8);
-  REQUIRE(tensors_of(load_model(model_path).form().with_vectors()) == tensors_of(again.model.form().with_vectors()));
+  REQUIRE(tensors_of(load_model(model_path).form().with_vectors()) ==
+          tensors_of(again.model.form().with_vectors()));
   REQUIRE(result.trials[result.simple].figure > result.trials[0].figure);
   REQUIRE(result.trials[result.simple].best_epoch == 0);
 }

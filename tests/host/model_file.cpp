@@ -123,9 +123,13 @@ TEST_CASE_METHOD(SavedModel, "A file with a right checksum is still checked", "[
   REQUIRE_THAT(refusal_with(bytes, "version\":\"2", "version\":\"3"),
                says("format version 3, and this drrec"));
   REQUIRE_THAT(refusal_with(bytes, "\"drrec\"", "\"other\""), says("not a drrec model"));
-  REQUIRE_THAT(refusal_with(bytes, "[24,9]},\"user_vectors", "[24,9]},\"user_vectorz"), says("\"user_vectors\""));
+  REQUIRE_THAT(refusal_with(bytes, "[24,9]},\"user_vectors", "[24,9]},\"user_vectorz"),
+               says("\"user_vectors\""));
   REQUIRE_THAT(refusal_with(bytes, "\\\"vectors\\", "\\\"tensors\\"), says("its form is none"));
-  const std::string older = (std::ostringstream() << std::ifstream(DRREC_SOURCE_DIR "/tests/stored/format1/drgnn.safetensors").rdbuf()).str();
+  const std::string older =
+      (std::ostringstream()
+       << std::ifstream(DRREC_SOURCE_DIR "/tests/stored/format1/drgnn.safetensors").rdbuf())
+          .str();
   REQUIRE_THAT(refusal_with(older, "bpr", "xyz"), says("option loss"));
   REQUIRE_THAT(refusal_with(bytes, "[24,9]", "[99,9]"), says("header is wrong"));
   REQUIRE_THAT(refusal_with(bytes, "0123456789", "0023456789"), says("\"0\" twice"));
@@ -134,7 +138,8 @@ TEST_CASE_METHOD(SavedModel, "A file with a right checksum is still checked", "[
   Form form = sound.form();
   form.tensors.add("item_layer0", std::vector{1.F, std::numeric_limits<float>::quiet_NaN()});
   TrainedModel broken(sound.settings(), form);
-  std::tie(broken.ids, broken.histories, broken.also_seen, broken.item_counts) = std::tie(sound.ids, sound.histories, sound.also_seen, sound.item_counts);
+  std::tie(broken.ids, broken.histories, broken.also_seen, broken.item_counts) =
+      std::tie(sound.ids, sound.histories, sound.also_seen, sound.item_counts);
   REQUIRE_THROWS_WITH(bytes_of(broken), says("not finite"));
   REQUIRE(folder.read("model") == bytes);
 }

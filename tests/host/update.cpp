@@ -84,7 +84,8 @@ TEST_CASE("A warm training starts from the model, and new rows from their neighb
     if (graph) require_close(after.tensors.matrix("user_layer0").row(model.users())[c], mean, 1e-6);
     REQUIRE(now.row(model.items() + 1)[c] != 0);
   }
-  REQUIRE(tensors_of(update_model(trainer(), model, next.log, next.ids).model.form(), name) != tensors_of(after, name));
+  REQUIRE(tensors_of(update_model(trainer(), model, next.log, next.ids).model.form(), name) !=
+          tensors_of(after, name));
 }
 
 TEST_CASE("Duplicates go by time where there is one, and else by pair", "[update]") {

@@ -90,9 +90,7 @@ TEST_CASE("Similar items come by the cosine of their served vectors, without the
   const TrainedModel model = small_model("softmax");
   const MatrixView<const float> items = model.form().tensors.matrix("item_vectors");
   const auto served = graphs::table_of(model.items(), {items.data(), items.row(items.rows())});
-  const auto cosine = [&](Index other) {
-    return graphs::cosine(served, 7, other);
-  };
+  const auto cosine = [&](Index other) { return graphs::cosine(served, 7, other); };
   Indices expected = graphs::first_indices(model.items());
   std::erase(expected, 7);
   std::ranges::stable_sort(expected, std::greater(), cosine);

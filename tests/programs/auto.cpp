@@ -57,7 +57,7 @@ TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its f
   REQUIRE(result["verdict"] == "A simple model is all that you need: Walk");
   REQUIRE_THAT(folder.read("a/report.html"), says("One query, ms"));
   require_failure({"export", model, "--out", folder.path() / "vectors"}, 1, "has no vectors to export");
-const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
+  const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
   REQUIRE_THAT(robust["robustness"].get<std::string>(), says("otherwise equal settings"));
   REQUIRE_THAT(run("drrec", {"auto", train, "--trials", "3", "--dim", "4"}).err,
                says("No simple model but popularity"));

@@ -5,8 +5,8 @@
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/desmil/desmil.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
-#include "drrec/serve/freeze.hpp"
 #include "drrec/models/simple/popularity.hpp"
+#include "drrec/serve/freeze.hpp"
 #include "support/backend.hpp"
 #include "support/forms.hpp"
 

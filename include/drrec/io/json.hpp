@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <nlohmann/json.hpp>
 
 #include "drrec/core/named_values.hpp"

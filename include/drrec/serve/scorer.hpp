@@ -67,7 +67,8 @@ class Scorer {
     for (const FormPart& part : detail::parts_of(settings, form)) {
       if (form.parts.empty() && form.tensors.all().empty()) continue;
       Part& served =
-          (part.weight > 0 ? parts_ : unranked_).emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
+          (part.weight > 0 ? parts_ : unranked_)
+              .emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
       if (part.form->kind == FormKind::vectors) {
         served.vectors.reset(new detail::VectorsScorer<B>(backend, part, popularity_.counts()));
       } else if (part.form->kind == FormKind::encoder) {
@@ -81,7 +82,11 @@ class Scorer {
 
   /// Those of the first part that has any. Throws if none has.
   [[nodiscard]] const detail::ItemVectors<B>& vectors() const {
-    for (const std::vector<Part>* parts : {&parts_, &unranked_}) { for (const Part& part : *parts) { if (part.vectors) return *part.vectors; } }
+    for (const std::vector<Part>* parts : {&parts_, &unranked_}) {
+      for (const Part& part : *parts) {
+        if (part.vectors) return *part.vectors;
+      }
+    }
     detail::fail("the model ", strings::shown(name_), " has no vectors");
   }
 
@@ -126,8 +131,8 @@ class Scorer {
 
   std::string name_;
   detail::PopularItems popularity_;
-  std::vector<Part> parts_; ///< Those that have a weight. Empty if items are ranked by their counts.
-std::vector<Part> unranked_; ///< Those with a weight of 0.
+  std::vector<Part> parts_;     ///< Those that have a weight. Empty if items are ranked by their counts.
+  std::vector<Part> unranked_;  ///< Those with a weight of 0.
 };
 
 /// Adds a user of the model to `queries`, with their history.

@@ -16,7 +16,7 @@ class EvaluateCommand : Command {
   EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request)
       : Command(own), request_(request) {
     require<OptionError>(!request.k.empty(), "`k` needs at least one cutoff");
- Inputs files =
+    Inputs files =
         inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
     if (request.lists) files.emplace_back("`lists`", *request.lists);
     require_outputs({{"`per_user`", request.per_user, a_table_of_users}}, files);

@@ -45,7 +45,7 @@ class ListCommand : Command {
   }
 
   DRREC_COLD workflow::Result similar(const workflow::ListRequest& request, const workflow::ListSink& sink) {
-        require<OptionError>(request.ids.empty() || !request.all, "IDs do not go with `all`");
+    require<OptionError>(request.ids.empty() || !request.all, "IDs do not go with `all`");
     name_owners(request, false);
     in_batches(sink, [&](Index first, Index count) {
       return server_.similar_to_each(some_owners(first, count), lists_);
@@ -55,8 +55,11 @@ class ListCommand : Command {
 
   DRREC_COLD workflow::Result recommend(const workflow::RecommendRequest& request,
                                         const workflow::ListSink& sink) {
-    require<OptionError>(std::ranges::count(std::array{!request.ids.empty(), request.all, !request.history.empty(), bool(request.histories), bool(request.test)}, true) < 2,
- "the users are named in more than one way; give IDs, `all`, `history`, `histories` or `test`");
+    require<OptionError>(
+        std::ranges::count(std::array{!request.ids.empty(), request.all, !request.history.empty(),
+                                      bool(request.histories), bool(request.test)},
+                           true) < 2,
+        "the users are named in more than one way; give IDs, `all`, `history`, `histories` or `test`");
     require<OptionError>(!request.valid_in_history || request.test, "`valid_in_history` needs `test`");
     lists_.popular_for_unknown = request.popular_for_unknown;
     if (request.test || request.histories) {

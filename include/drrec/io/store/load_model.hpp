@@ -67,14 +67,18 @@ DRREC_COLD inline Form form_in(const NamedValues& stored) {
 DRREC_COLD inline Form implied_form(const Settings& settings) {
   const auto is = [&](const char* name, const char* value, const char* usual) {
     const Value* stored = settings.find(name);
-    require(stored == nullptr || *stored == value || *stored == usual, "its option ", name, " must be ", usual, " or ", value);
+    require(stored == nullptr || *stored == value || *stored == usual, "its option ", name, " must be ",
+            usual, " or ", value);
     return stored != nullptr && *stored == value;
   };
   const Value& model = settings["model"];
   if (model == "popularity") return {};
-  if (model == "drgnn") return {FormKind::vectors, is("loss", "softmax", "bpr") ? Scoring::cosine : Scoring::dot};
+  if (model == "drgnn")
+    return {FormKind::vectors, is("loss", "softmax", "bpr") ? Scoring::cosine : Scoring::dot};
   require(model == "desmil", "its model is none that this drrec has; use a newer drrec");
-  return form_in({{"kind", "encoder"}, {"scoring", is("scoring", "dot", "cosine") ? "dot" : "cosine"}, {"vectors_per_query", settings.number_or("interests", 2)}});
+  return form_in({{"kind", "encoder"},
+                  {"scoring", is("scoring", "dot", "cosine") ? "dot" : "cosine"},
+                  {"vectors_per_query", settings.number_or("interests", 2)}});
 }
 
 DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, const Settings& settings) {

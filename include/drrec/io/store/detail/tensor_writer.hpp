@@ -1,6 +1,5 @@
 #pragma once
 
-#include <utility>
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -8,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "drrec/io/atomic_file.hpp"
@@ -48,11 +48,13 @@ DRREC_COLD inline void write_tensors(AtomicFile* file, const FileContents& conte
   NamedValues metadata = contents.metadata;
   metadata.update(
       {{"format", "drrec"}, {"format_version", sentence(format_version)}, {"kind", contents.kind}});
-  // With the widest types first, each tensor is aligned, and a reader may map the file. They then go by name, so
-  // that equal contents give equal bytes.
+  // With the widest types first, each tensor is aligned, and a reader may map the file. They then go by name,
+  // so that equal contents give equal bytes.
   std::vector<const Tensor*> order;
   for (const Tensor& tensor : tensors.all()) order.push_back(&tensor);
-  std::ranges::sort(order, {}, [](const Tensor* tensor) { return std::pair(-width_of(tensor->dtype), std::string_view(tensor->name)); });
+  std::ranges::sort(order, {}, [](const Tensor* tensor) {
+    return std::pair(-width_of(tensor->dtype), std::string_view(tensor->name));
+  });
   nlohmann::json entries{{"__metadata__", json_of<nlohmann::json>(metadata)}};
   Size end = 0;
   const auto enter = [&](const std::string& name, std::string_view dtype, const Shape& shape, Size bytes) {

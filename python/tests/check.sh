@@ -16,6 +16,13 @@ python3 -m venv "$build/tools"
 "$build/fresh/bin/pip" install "$build"/dist/*.whl
 cd "$build"
 
+# A C++ caller of the workflow, by the plain compile line, for the test that compares the front ends.
+export DRREC_CPP_CALLER=$build/caller
+read -ra eigen < <(pkg-config --cflags eigen3)
+"${CXX:-c++}" -std=c++20 -Og -pthread -I "$source/include" "${eigen[@]}" "$source/tests/packaging/workflow.cpp" -lz \
+  -o "$DRREC_CPP_CALLER" &
+compiling=$!
+
 # With NumPy alone, and on a CPU that has no AVX.
 fresh/bin/python -c "import drrec; drrec.train('drgnn', {'user': [1, 1, 2], 'item': [1, 2, 2]}, epochs=2).recommend(2)"
 [[ $(uname -m) != x86_64 ]] || qemu-x86_64 -cpu Nehalem fresh/bin/python "$source/python/tests/old_cpu.py"
@@ -28,4 +35,5 @@ if command -v micromamba >/dev/null; then
   torch/bin/python -m venv --clear --system-site-packages fresh
 fi
 fresh/bin/pip install dist/*.whl pytest pandas polars pyarrow scipy torch
+wait "$compiling"
 fresh/bin/python -m pytest -q -p no:cacheprovider "$source/python/tests" "${@:2}"

@@ -69,7 +69,7 @@ Page page_at(const fs::path& path) {
 
 std::vector<fs::path> page_paths() {
   const fs::path root = DRREC_SOURCE_DIR;
-  std::vector<fs::path> paths{root / "README.md"};
+  std::vector<fs::path> paths{root / "README.md", root / "CHANGELOG.md"};
   for (const auto& entry : fs::directory_iterator(root / "docs")) {
     if (entry.path().extension() == ".md") paths.push_back(entry.path());
   }

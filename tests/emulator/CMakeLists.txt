@@ -28,6 +28,13 @@ drrec_emulated_program(drrec_emulated_baselines -O1 ${DRREC_BASELINE_TESTS})
 add_test(NAME emulated_baselines_cusparse COMMAND drrec_emulated_baselines [baselines])
 add_test(NAME emulated_baselines_own_spmm COMMAND drrec_emulated_baselines --own-spmm --falling [baselines])
 
+# These are built by nvcc or by projects of their own. They are listed here so that the linter sees them.
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL ../../src/cuda.cpp ../../examples/embed/main.cpp ../packaging/serve.cpp
+  ../packaging/own_model.cpp ../packaging/workflow.cpp)
+drrec_own_target(linted_only)
+target_include_directories(linted_only PRIVATE include)
+set_target_properties(linted_only PROPERTIES UNITY_BUILD OFF)
+
 include(planted_faults.cmake)
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES LABELS emulator)

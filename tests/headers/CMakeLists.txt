@@ -34,3 +34,11 @@ endforeach()
 add_library(row_major OBJECT column_major.cpp)
 drrec_own_target(row_major)
 target_compile_options(row_major PRIVATE -O0)
+
+# A model with a missing or a wrong member must give one error, which names it.
+add_library(faulty_model OBJECT EXCLUDE_FROM_ALL faulty_model.cpp)
+target_link_libraries(faulty_model PRIVATE drrec::drrec)
+set_target_properties(faulty_model PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_test(NAME faulty_model
+  COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/faulty_model.cmake)
+set_tests_properties(faulty_model PROPERTIES RESOURCE_LOCK build_tree)

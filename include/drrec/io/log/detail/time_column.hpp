@@ -1,13 +1,14 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "drrec/cluster/detail/route.hpp"
+#include "drrec/core/ranks.hpp"
 #include "drrec/io/log/detail/input.hpp"
 #include "drrec/io/log/read_options.hpp"
 
@@ -67,15 +68,14 @@ class TimeColumn {
   DRREC_COLD void agree(const NamedFile& log, const Ranks& ranks) {
     for (bool& used : units_) used = ranks.any(used);
     dates_ = ranks.any(dates_);
-    std::vector<char> own;
-    if (rival_.empty() && !times_.empty()) pack_text(own, format_);
-    each_text(ranks.gather<char>(own), [&](std::string_view settled) {
-      const std::string format(settled);
+    const std::vector<char> settled = ranks.gather<char>(rival_.empty() && !times_.empty() ? format_ + '\0' : "");
+    for (std::size_t at = 0; at < settled.size(); at += std::strlen(&settled[at]) + 1) {
+      const std::string format(&settled[at]);
       if (!rival_.empty() && (format == format_ || format == rival_)) settle(format == rival_);
       if (!times_.empty() && format != format_ &&
           in_order(format_, DateOrder::day_first) == in_order(format, DateOrder::day_first))
         log.fail_file("some dates have the day first, and others the month; write all alike");
-    });
+    }
     const auto [first, last] = range();
     earliest_ = ~ranks.largest(~first);
     latest_ = ranks.largest(last);

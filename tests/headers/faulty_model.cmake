@@ -1,0 +1,12 @@
+# Compiles faulty_model.cpp, whose errors must be exactly these.
+set(expected "a constructor from" "static Description describe" "Form freeze" "Index steps_per_epoch"
+  "StepResult<B> step" "void visit_parameters" "void visit_state" "void start_from")
+
+execute_process(COMMAND ${CMAKE_COMMAND} --build ${BUILD} --target faulty_model OUTPUT_VARIABLE said ERROR_VARIABLE said)
+string(REPLACE ";" "," said "${said}")
+string(REGEX MATCHALL "error: [^\n]*" errors "${said}")
+foreach(error member IN ZIP_LISTS errors expected)
+  if(NOT member OR NOT error MATCHES "${member}")
+    message(FATAL_ERROR "expected an error about '${member}', and found '${error}' in:\n${said}")
+  endif()
+endforeach()

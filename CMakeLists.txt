@@ -44,7 +44,7 @@ if(TARGET nlohmann_json::nlohmann_json AND TARGET ZLIB::ZLIB)
   add_library(drrec_io INTERFACE)
   add_library(drrec::io ALIAS drrec_io)
   drrec_io_interface(drrec_io)
-  drrec_add_serve_library(${PROJECT_SOURCE_DIR}/src/serving.cpp)
+  drrec_add_libraries(${PROJECT_SOURCE_DIR}/src serve train)
 endif()
 
 include(cmake/programs.cmake)

@@ -97,9 +97,10 @@ int main(int argc, char** argv) {
   } catch (const drrec::Interrupted& error) {
     return complain(error.what(), cli::interrupted_status);
   } catch (const std::bad_alloc&) {
-    return complain("out of memory; a million events need about 40 MB to read and 60 MB to split; keep fewer with "
-"--where or --min-rating, or for training lower --dim, --negatives or --batch",
-                    cli::failed);
+    return complain(
+        "out of memory; a million events need about 40 MB to read and 60 MB to split; keep fewer with "
+        "--where or --min-rating, or for training lower --dim, --negatives or --batch",
+        cli::failed);
   } catch (const std::exception& error) {
     return complain(error.what(), cli::failed);
   } catch (...) {

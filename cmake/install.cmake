@@ -12,7 +12,7 @@ write_basic_package_version_file(drrecConfigVersion.cmake COMPATIBILITY AnyNewer
 
 install(DIRECTORY include/drrec TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/drrecConfig.cmake ${PROJECT_BINARY_DIR}/drrecConfigVersion.cmake
-  cmake/interfaces.cmake src/serving.cpp DESTINATION ${package_folder})
+  cmake/interfaces.cmake src/serving.cpp src/training.cpp DESTINATION ${package_folder})
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/drrec)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/drrec)
 if(TARGET drrec_cli)

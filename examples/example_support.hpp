@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "drrec/drrec.hpp"
-#include "drrec/io/log/read_log.hpp"
+#include "drrec/train.hpp"
 
 // The only lines that differ between the CPU and the GPU.
 #ifdef DRREC_WITH_CUDA

@@ -2,6 +2,9 @@
 
 #include "drrec/backend/cpu/cpu.hpp"
 #include "drrec/models/built_in.hpp"
+#ifdef DRREC_COMPILED_TRAINING
+#include "drrec/train.hpp"
+#endif
 
 /// Each of these is compiled in a file of its own. A file that includes this header, and links the compiled
 /// library, gets `built_in_models<Cpu>()` without compiling the models again.

@@ -6,7 +6,7 @@
 namespace drrec::detail {
 
 TrainedModel compiled_load_model(const std::filesystem::path& path) {
-  return with_tensors(path.c_str(), "model", read_model);
+  return with_tensors(path.c_str(), "model", read_model<>);
 }
 
 const BoundScorer* new_compiled_scorer(const TrainedModel& model, const CpuOptions& options) {

@@ -4,6 +4,7 @@
 /// `drrec::io`.
 
 #include "drrec/models/built_in.hpp"
+#include "drrec/train.hpp"
 #include "drrec/workflow/evaluate.hpp"
 #include "drrec/workflow/logs.hpp"
 #include "drrec/workflow/production.hpp"

@@ -1,7 +1,9 @@
-# Two translation units that include everything must link.
-drrec_program(two_units first_unit.cpp second_unit.cpp)
-target_compile_options(two_units PRIVATE -O0)
-add_test(NAME two_units COMMAND two_units)
+# Any number of translation units may include the headers, so these must define no strong symbol.
+add_library(umbrellas OBJECT umbrellas.cpp)
+drrec_own_target(umbrellas)
+target_compile_options(umbrellas PRIVATE -O0 -fno-sanitize=all)
+add_test(NAME headers_are_inline COMMAND ${CMAKE_NM} --extern-only --demangle $<TARGET_OBJECTS:umbrellas>)
+set_tests_properties(headers_are_inline PROPERTIES FAIL_REGULAR_EXPRESSION "[0-9a-f] [BDRT] ")
 
 # Each header must compile alone. Not built by default: cmake --build build --target each_header_alone
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)

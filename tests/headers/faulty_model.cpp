@@ -9,7 +9,8 @@ using namespace drrec;
 
 template <int Fault>
 struct Model {
-  Model(Cpu& backend, const TrainingData& data, std::conditional_t<Fault != 1, const Settings&, int> settings);
+  Model(Cpu& backend, const TrainingData& data,
+        std::conditional_t<Fault != 1, const Settings&, int> settings);
   static std::conditional_t<Fault != 2, Description, void> describe();
   std::conditional_t<Fault != 3, Form, void> freeze();
   std::conditional_t<Fault != 4, Index, void> steps_per_epoch();

@@ -1,13 +1,10 @@
 // The program of docs/new-model.md. check.sh compiles it from that page's own text.
 
 #include "../models/least_squares.hpp"
+//
 
-// clang-format off
-#include <drrec/io/log/read_log.hpp>
-#include <drrec/io/store/model_file.hpp>
-#include <drrec/train/train_model.hpp>
+#include <drrec/train.hpp>
 #include <iostream>
-// clang-format on
 
 int main(int argc, char** argv) try {
   if (argc != 3) return 2;

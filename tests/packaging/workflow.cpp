@@ -8,7 +8,8 @@ int main(int argc, char** argv) try {
   drrec::Cpu cpu;
   const drrec::workflow::Session session{drrec::Trainer(cpu, drrec::built_in_models<drrec::Cpu>())};
   const drrec::workflow::Trained result = drrec::workflow::train(
-      session, {.model = "drgnn", .settings = {{"dim", 8}}, .train = argv[1], .valid = argv[2], .out = argv[3]});
+      session,
+      {.model = "drgnn", .settings = {{"dim", 8}}, .train = argv[1], .valid = argv[2], .out = argv[3]});
   for (const std::string& warning : result.warnings) std::cerr << warning << '\n';
   std::cout << result.summary.dump(2) << '\n';
 } catch (const std::exception& error) {

@@ -30,6 +30,7 @@ endif()
 
 add_dependencies(program_tests train_drgnn train_desmil hsic)
 add_test(NAME programs COMMAND program_tests "~[data]~[examples]")
+set_tests_properties(programs PROPERTIES COST 100)  # It is the longest, so it starts first.
 if(DRREC_CUDA)
   # The training examples then run on the GPU, and do not round as the CPU does.
   add_test(NAME gpu_examples COMMAND program_tests "[any_device]")

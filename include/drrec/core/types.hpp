@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #ifdef __CUDACC__
@@ -14,6 +15,10 @@
 #else
 #define DRREC_COLD
 #endif
+
+// In place of `inline`, for a function that is slow to compile. As a template, it can be left to a compiled
+// library. drrec/train.hpp lists these functions.
+#define DRREC_ONCE template <std::same_as<void> = void>
 
 namespace drrec {
 

@@ -201,7 +201,7 @@ inline std::vector<Part> split_at(const Log& log, Time at) {
   return parts;
 }
 
-inline std::vector<Part> split_parts(const Log& log, const SplitOptions& options, bool with_test) {
+DRREC_ONCE std::vector<Part> split_parts(const Log& log, const SplitOptions& options, bool with_test) {
   require_log(log);
   require<OptionError>(!options.at || (options.shift == Shift::timeline && with_test),
                        "`at` needs `shift = timeline`");

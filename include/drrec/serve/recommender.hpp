@@ -65,14 +65,14 @@ class Recommender {
   /// For a model of your own whose form is an encoder, pass the `encoders()` of your `Registry<Cpu>`.
   template <Backend B>
   Recommender(TrainedModel model, const CpuOptions& options, const Encoders<B>& encoders)
-      : model_(std::move(model)), scorer_(new detail::ScorerOn<B>(nullptr, options, model_, encoders)) {
+      : model_(std::move(model)), scorer_(detail::new_scorer<B>(nullptr, options, model_, encoders)) {
     static_assert(std::same_as<typename B::Space, Host>, "to rank on a GPU, pass the back end first");
   }
 
   /// On your back end, which must outlive it. Like the back end, it then serves one calling thread at a time.
   template <Backend B>
   Recommender(B& backend, TrainedModel model, const Encoders<B>& encoders = built_in_encoders<B>())
-      : model_(std::move(model)), scorer_(new detail::ScorerOn<B>(&backend, {}, model_, encoders)) {}
+      : model_(std::move(model)), scorer_(detail::new_scorer<B>(&backend, {}, model_, encoders)) {}
 
   /// Throws for a user who was not in training, unless the request says otherwise.
   [[nodiscard]] Recommendations for_user(std::string_view user, const Request& request = {}) const {

@@ -35,8 +35,7 @@ class Trainer {
   /// `backend` must outlive it.
   template <Backend B>
   Trainer(B& backend, Registry<B> models)
-      : bound_(std::make_shared<BoundTo<B>>(backend, std::move(models))),
-        on_host_(std::same_as<typename B::Space, Host>) {}
+      : bound_(bind(backend, std::move(models))), on_host_(std::same_as<typename B::Space, Host>) {}
 
   /// The descriptions of the registry's models.
   [[nodiscard]] const Descriptions& models() const { return bound_->models(); }
@@ -94,8 +93,17 @@ class Trainer {
     Registry<B> registry;
   };
 
+  template <Backend B>
+  static std::shared_ptr<const Bound> bind(B& backend, Registry<B>&& models);
+
   std::shared_ptr<const Bound> bound_;
   bool on_host_;
 };
+
+// It is not inline, so that `extern template` can leave it to a compiled library.
+template <Backend B>
+auto Trainer::bind(B& backend, Registry<B>&& models) -> std::shared_ptr<const Bound> {
+  return std::make_shared<BoundTo<B>>(backend, std::move(models));
+}
 
 }  // namespace drrec

@@ -114,22 +114,18 @@ inline void summarize_files(std::size_t files, ReadReport& report) {
     report.notes.push_back(sentence(files, " files, of which ", report.files.size(), " have rows"));
 }
 
-}  // namespace detail
-
-/// Reads the events of several files or folders as one log, in the order of `log_files`. The first file
-/// decides the columns, and the filters apply to the whole. Otherwise it is like `read_log`.
-inline LogFile read_logs(const std::vector<std::filesystem::path>& paths, Ids& ids,
-                         const ReadOptions& options = {}) {
-  detail::check(options);
+DRREC_ONCE LogFile read_files(const std::vector<std::filesystem::path>& paths, Ids& ids,
+                              const ReadOptions& options) {
+  check(options);
   const std::vector<std::filesystem::path> files = log_files(paths);
-  const detail::NamedFile name = detail::name_of_log(paths);
-  std::vector<detail::FilePart> parts(files.size());
+  const NamedFile name = name_of_log(paths);
+  std::vector<FilePart> parts(files.size());
   for (std::size_t n = 0; n < files.size(); ++n) parts[n].file = n;
   LogFile file;
   try {
-    detail::LogBuilder log(name, options, file.report);
-    detail::read_parts(files, parts, options, log, file.report);
-    detail::summarize_files(files.size(), file.report);
+    LogBuilder log(name, options, file.report);
+    read_parts(files, parts, options, log, file.report);
+    summarize_files(files.size(), file.report);
     file.report.file = name.name();
     file.log = std::move(log).finish(ids);
   } catch (const std::bad_alloc&) {
@@ -138,6 +134,15 @@ inline LogFile read_logs(const std::vector<std::filesystem::path>& paths, Ids& i
         "part of the log");
   }
   return file;
+}
+
+}  // namespace detail
+
+/// Reads the events of several files or folders as one log, in the order of `log_files`. The first file
+/// decides the columns, and the filters apply to the whole. Otherwise it is like `read_log`.
+inline LogFile read_logs(const std::vector<std::filesystem::path>& paths, Ids& ids,
+                         const ReadOptions& options = {}) {
+  return detail::read_files(paths, ids, options);
 }
 
 /// Reads the events of a file, of the files in a folder, or of standard input for "-". Any may be gzipped.

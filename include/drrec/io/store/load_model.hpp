@@ -117,7 +117,7 @@ DRREC_COLD inline TimedEvents read_events(const Tensors& tensors, const Ids& ids
   return events;
 }
 
-DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
+DRREC_ONCE DRREC_COLD TrainedModel read_model(TensorReader& file) {
   const Settings settings = read_object(file, "options");
   require(settings.contains("model"), "its options name no model");
   const Tensors tensors = file.tensors();
@@ -150,7 +150,7 @@ inline TrainedModel load_model(const std::filesystem::path& path) {
 #ifdef DRREC_COMPILED_SERVING
   return detail::compiled_load_model(path);
 #else
-  return detail::with_tensors(path.c_str(), "model", detail::read_model);
+  return detail::with_tensors(path.c_str(), "model", detail::read_model<>);
 #endif
 }
 

@@ -102,7 +102,7 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
 }
 
 /// It refers to the model's arrays.
-DRREC_COLD inline FileContents contents_of(const TrainedModel& model, const Ranks& ranks) {
+DRREC_ONCE DRREC_COLD FileContents contents_of(const TrainedModel& model, const Ranks& ranks) {
   check(model);
   require(ranks.sums(model.histories.column_counts()) == model.item_counts,
           "a model must be saved on the ranks that trained it; pass those to save_model");

@@ -58,6 +58,12 @@ class ScorerOn final : public BoundScorer {
   std::optional<Scorer<B>> scorer_;
 };
 
+template <Backend B>
+const BoundScorer* new_scorer(B* lent, const CpuOptions& options, const TrainedModel& model,
+                              const Encoders<B>& encoders) {
+  return new ScorerOn<B>(lent, options, model, encoders);
+}
+
 /// Defined in the library `drrec::serve`.
 const BoundScorer* new_compiled_scorer(const TrainedModel& model, const CpuOptions& options);
 

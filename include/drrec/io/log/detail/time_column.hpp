@@ -68,7 +68,8 @@ class TimeColumn {
   DRREC_COLD void agree(const NamedFile& log, const Ranks& ranks) {
     for (bool& used : units_) used = ranks.any(used);
     dates_ = ranks.any(dates_);
-    const std::vector<char> settled = ranks.gather<char>(rival_.empty() && !times_.empty() ? format_ + '\0' : "");
+    const std::vector<char> settled =
+        ranks.gather<char>(rival_.empty() && !times_.empty() ? format_ + '\0' : "");
     for (std::size_t at = 0; at < settled.size(); at += std::strlen(&settled[at]) + 1) {
       const std::string format(&settled[at]);
       if (!rival_.empty() && (format == format_ || format == rival_)) settle(format == rival_);

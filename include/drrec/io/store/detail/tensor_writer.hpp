@@ -43,7 +43,7 @@ DRREC_COLD inline void stream_tensor(const Tensor& tensor, const Pieces& pieces,
 }
 
 /// Writes one safetensors file, and leaves it to the caller to commit it. `file` is null on all ranks but 0.
-DRREC_COLD inline void write_tensors(AtomicFile* file, const FileContents& contents) {
+DRREC_ONCE DRREC_COLD void write_tensors(AtomicFile* file, const FileContents& contents) {
   const Tensors& tensors = contents.tensors;
   NamedValues metadata = contents.metadata;
   metadata.update(

@@ -1,0 +1,7 @@
+#include "drrec/drrec.hpp"
+#include "drrec/io.hpp"
+#include "drrec/ops.hpp"
+#include "drrec/production.hpp"
+#include "drrec/serve.hpp"
+#include "drrec/train.hpp"
+#include "drrec/workflow.hpp"

@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "commands.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
+#include "drrec/train.hpp"
 #include "harness.hpp"
 
 #ifndef DRREC_WITH_CUDA
@@ -239,8 +239,8 @@ void add_benchmarks(const Session& session) {
   const auto widths = session.quick ? std::vector<Index>{32} : std::vector<Index>{32, 50, 64, 128};
   if (!session.graph.empty()) {
     Ids ids;
-    add_graph(session, "file", Source(histories(compiled::commands.read_logs({session.graph}, ids, {}).log)),
-              widths, Scope::everything);
+    add_graph(session, "file", Source(histories(read_logs({session.graph}, ids, {}).log)), widths,
+              Scope::everything);
   } else if (session.quick) {
     add_graph(session, "tiny", Source(SyntheticOptions{300, 200, 10}), widths, Scope::everything);
   } else {

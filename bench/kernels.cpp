@@ -10,11 +10,11 @@
 #include <thread>
 #include <typeinfo>
 
-#include "commands.hpp"
 #include "drrec/core/stopwatch.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/models/desmil/desmil.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
+#include "drrec/train.hpp"
 #include "harness.hpp"
 
 namespace drrec::bench {
@@ -154,8 +154,7 @@ void profile(State& state, Profiler& backend, M model, bool quick) {
 
 Csr events_of(const std::string& path, const SyntheticOptions& otherwise) {
   Ids ids;
-  return path.empty() ? synthetic_log(otherwise).train
-                      : histories(compiled::commands.read_logs({path}, ids, {}).log);
+  return path.empty() ? synthetic_log(otherwise).train : histories(read_logs({path}, ids, {}).log);
 }
 
 void add_benchmarks(const Session& session) {

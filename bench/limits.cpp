@@ -3,13 +3,13 @@
 #include <chrono>
 #include <memory>
 
-#include "commands.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/graph/dro_edge_weights.hpp"
 #include "drrec/graph/propagation.hpp"
 #include "drrec/loss/bpr.hpp"
 #include "drrec/loss/cosine_softmax.hpp"
 #include "drrec/sequence/interest_hsic.hpp"
+#include "drrec/train.hpp"
 #include "harness.hpp"
 
 namespace drrec::bench {
@@ -212,9 +212,8 @@ void add_benchmarks(const Session& session) {
   const SyntheticOptions generated =
       session.quick ? SyntheticOptions{300, 200, 10} : SyntheticOptions{30000, 40000, 28};
   const auto graph = std::make_shared<const NormalizedAdjacency<Cpu>>(
-      session.backend(), session.graph.empty()
-                             ? synthetic_log(generated).train
-                             : histories(compiled::commands.read_logs({session.graph}, ids, {}).log));
+      session.backend(), session.graph.empty() ? synthetic_log(generated).train
+                                               : histories(read_logs({session.graph}, ids, {}).log));
   for (const Index width : {32, 128}) {
     const auto add_kernel = [&](const char* name, void (*run)(State&, Graph&), Precision precision) {
       add(name + part("width", width) + (precision == Precision::mixed ? "/mixed" : ""),

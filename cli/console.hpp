@@ -39,8 +39,7 @@ struct Console {
         .interrupted = interrupted,
         .on_training = [this] { catch_interrupts(machine.ranks); },
         .spell = spell,
-        .names = names ? std::make_shared<ItemNames>(compiled::commands.read_names(*names, names_columns))
-                       : nullptr,
+        .names = names ? std::make_shared<ItemNames>(read_names(*names, names_columns)) : nullptr,
         .names_file = names.value_or(""),
         .ranks = engine_->ranks,
         .processes = machine.local_size,
@@ -69,7 +68,7 @@ struct Console {
   /// The model file, which no output of the session may then replace.
   TrainedModel model(workflow::Session& own) const {
     own.inputs.emplace_back("the model", model_file);
-    return compiled::commands.load_model(model_file);
+    return load_model(model_file);
   }
 
   static Option threads_option() {

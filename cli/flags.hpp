@@ -1,7 +1,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -54,17 +53,14 @@ inline CLI::Option* add_flag(CLI::App& command, const Option& option, Settings& 
 
 /// A flag for each row. Its help ends with its default, unless that says so itself.
 inline void add_flags(CLI::App& command, const std::vector<Option>& rows, Settings& given) {
-  const Settings reading = [] {
-    Settings names;
-    for (const Option& row : std::vector(detail::table_of(ReadOptions{}).rows())) names.set(row.name, true);
-    return names;
-  }();
+  const Description reading{.name = "", .title = "", .options = detail::table_of(ReadOptions{}).rows()};
   for (const Option& row : rows) {
     const bool shows_default = row.has_default && row.value.type() != Value::Type::boolean &&
                                row.value != "" && !std::string_view(row.help).ends_with(']');
     CLI::Option* added =
         add_flag(command, row, given, row.help + (shows_default ? " [" + row.value.text() + ']' : ""));
-    if (reading.contains(row.name)) added->group("Reading [found from the file], and filters in their order");
+    if (reading.option(row.name) != nullptr)
+      added->group("Reading [found from the file], and filters in their order");
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <fstream>
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "console.hpp"
@@ -11,8 +10,6 @@
 #include "print.hpp"
 
 namespace drrec::cli {
-
-using compiled::commands;
 
 inline void list_options(DemoRequest& r, detail::OptionTable& table) {
   detail::add_scoring(table, r.k, r.seed);
@@ -105,9 +102,9 @@ class Subcommands {
       const std::vector<std::string>& paths = inspect_.log.paths;
       if (paths.size() == 1 && is_model_file(paths[0])) {
         console_.session(print_model)
-            .on_summary(workflow::summary_of(commands.load_model(paths[0]), compiled::models()));
+            .on_summary(workflow::summary_of(load_model(paths[0]), compiled::models()));
       } else {
-        commands.inspect(console_.session(print_log), inspect_);
+        workflow::inspect(console_.session(print_log), inspect_);
       }
       return 0;
     });
@@ -116,7 +113,7 @@ class Subcommands {
 
     CLI::App& split = add("split", "Split a log, and measure the shift", {}, split_, [this] {
       outlive_pipes();
-      commands.split(
+      workflow::split(
           console_.session([this](const Json& summary) { print_split(summary, split_.out.value_or("")); }),
           split_);
       return 0;
@@ -129,7 +126,7 @@ class Subcommands {
     CLI::App& train = add("train", "Train a model on a log, score it and save it",
                           {.device = true, .names = true}, train_, [this] {
                             outlive_pipes();
-                            return commands.train(console_.session(print_training), train_).interrupted
+                            return workflow::train(console_.session(print_training), train_).interrupted
                                        ? interrupted_status
                                        : 0;
                           });
@@ -141,15 +138,14 @@ class Subcommands {
     add_log(train, "--test", train_.test, "Test data, which is only scored at the end");
     add_model_options(train, train_.settings);
 
-    CLI::App& search =
-        add("auto", "Find the model that does best under your shift, and show why",
-            {.device = true, .names = true}, search_, [this] {
-              outlive_pipes();
-              if (!search_.out)
-                console_.say("there is no --out, so the model and the report will not be kept");
-              return commands.search(console_.session(print_search), search_).interrupted ? interrupted_status
-                                                                                          : 0;
-            });
+    CLI::App& search = add(
+        "auto", "Find the model that does best under your shift, and show why",
+        {.device = true, .names = true}, search_, [this] {
+          outlive_pipes();
+          if (!search_.out) console_.say("there is no --out, so the model and the report will not be kept");
+          return workflow::search(console_.session(print_search), search_).interrupted ? interrupted_status
+                                                                                       : 0;
+        });
     add_log(search, "file", search_.log, a_log)->required();
     add_log(search, "--valid", search_.valid, "Validation data, in place of holding some out");
     add_log(search, "--test", search_.test, "Test data, which is only scored at the end");
@@ -159,8 +155,8 @@ class Subcommands {
                                if (evaluate_.per_user) outlive_pipes();
                                workflow::Session session = console_.session(print_metrics);
                                console_.model_file.empty()
-                                   ? commands.evaluate_lists(session, evaluate_)
-                                   : commands.evaluate(session, console_.model(session), evaluate_);
+                                   ? workflow::evaluate_lists(session, evaluate_)
+                                   : workflow::evaluate(session, console_.model(session), evaluate_);
                                return 0;
                              });
     evaluate.get_option("model")->required(false);
@@ -179,7 +175,7 @@ class Subcommands {
                workflow::Session session = console_.session({});
                ListPrinter printer{"user", "item", session.names.get(), console_.json,
                                    recommend_.popular_for_unknown};
-               commands.recommend(session, console_.model(session), recommend_, std::ref(printer));
+               workflow::recommend(session, console_.model(session), recommend_, std::ref(printer));
                printer.finish();
                return 0;
              })
@@ -195,7 +191,7 @@ class Subcommands {
                            [this] {
                              workflow::Session session = console_.session({});
                              ListPrinter printer{"item", "similar", session.names.get(), console_.json};
-                             commands.similar(session, console_.model(session), similar_, std::ref(printer));
+                             workflow::similar(session, console_.model(session), similar_, std::ref(printer));
                              printer.finish();
                              return 0;
                            })
@@ -212,7 +208,7 @@ class Subcommands {
                   most.checked(console_.given.contains("k") ? console_.given["k"] : most.value).as<Index>();
               workflow::Session session =
                   console_.session([lines](const Json& why) { print_explanation(why, lines); });
-              commands.explain(session, console_.model(session), explain_, compiled::encoders());
+              workflow::explain(session, console_.model(session), explain_, compiled::encoders());
               return 0;
             });
     add_flags(explain, {most}, console_.given);
@@ -223,15 +219,15 @@ class Subcommands {
   }
 
   void add_for_production() {
-    CLI::App& update = add("update", "Let a saved model learn from new events",
-                           {.model = true, .device = true}, update_, [this] {
-                             outlive_pipes();
-                             // The model's own file may be the output, since it stays whole until the new one
-                             // is complete.
-                             commands.update(console_.session(print_update),
-                                             commands.load_model(console_.model_file), update_);
-                             return 0;
-                           });
+    CLI::App& update =
+        add("update", "Let a saved model learn from new events", {.model = true, .device = true}, update_,
+            [this] {
+              outlive_pipes();
+              // The model's own file may be the output, since it stays whole until the new one
+              // is complete.
+              workflow::update(console_.session(print_update), load_model(console_.model_file), update_);
+              return 0;
+            });
     add_log(update, "--events", update_.events, new_events)->required();
     update.get_option("--out")->required();
 
@@ -240,7 +236,7 @@ class Subcommands {
             {.model = true, .device = true, .names = true}, drift_, [this] {
               if (drift_.report) outlive_pipes();
               workflow::Session session = console_.session(print_drift);
-              return commands.drift(session, console_.model(session), drift_).summary["drifted"] == true &&
+              return workflow::drift(session, console_.model(session), drift_).summary["drifted"] == true &&
                              fails_on_drift_
                          ? drifted_status
                          : 0;
@@ -257,7 +253,7 @@ class Subcommands {
                  << " items; rank by their inner product\n";
           });
           export_.threads = console_.machine.threads;
-          commands.export_files(session, console_.model(session), export_, compiled::encoders());
+          workflow::export_files(session, console_.model(session), export_, compiled::encoders());
           return 0;
         })
         .get_option("--out")

@@ -35,8 +35,8 @@ const Descriptions& models() {
   return chosen_build().models();
 }
 
-Engine open_cpu(const Machine& machine) {
-  return chosen_build().open(machine);
+Engine open(const Machine& machine) {
+  return machine.device == "cuda" ? open_cuda(machine) : chosen_build().open(machine);
 }
 
 #ifndef DRREC_WITH_CUDA

@@ -5,12 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "drrec/io/log/read_options.hpp"
 #include "drrec/train/trainer.hpp"
-
-namespace drrec {
-struct LogFile;
-struct ReadOptions;
-}  // namespace drrec
 
 /// The library's models, compiled once for this project's own programs.
 namespace drrec::compiled {
@@ -39,14 +35,10 @@ struct Engine {
   Ranks ranks;  ///< The machine's, over the link that suits the back end.
 };
 
-Engine open_cpu(const Machine& machine);
-
 /// Throws `DeviceError` if there is no GPU, or the build has no CUDA.
 Engine open_cuda(const Machine& machine);
 
-inline Engine open(const Machine& machine) {
-  return machine.device == "cuda" ? open_cuda(machine) : open_cpu(machine);
-}
+Engine open(const Machine& machine);
 
 /// The models of this build.
 const Descriptions& models();

@@ -15,10 +15,6 @@ const Registry<Cpu>& registry() {
   return all;
 }
 
-const Descriptions& descriptions() {
-  return registry();
-}
-
 Engine open_engine(const Machine& machine) {
   const auto cpu = std::make_shared<Cpu>(CpuOptions{machine.threads});
   return {cpu, Trainer(*cpu, registry()), machine.ranks};
@@ -37,4 +33,5 @@ const Encoders<Cpu>& encoders() {
 }  // namespace drrec::compiled
 
 constinit const drrec::compiled::CpuBuild DRREC_CPU_BUILD{
-    drrec::compiled::descriptions, drrec::compiled::open_engine, drrec::compiled::recommender};
+    []() -> const drrec::Descriptions& { return drrec::compiled::registry(); }, drrec::compiled::open_engine,
+    drrec::compiled::recommender};

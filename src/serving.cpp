@@ -5,9 +5,7 @@
 
 namespace drrec::detail {
 
-TrainedModel compiled_load_model(const std::filesystem::path& path) {
-  return with_tensors(path.c_str(), "model", read_model<>);
-}
+template TrainedModel load_file<>(const char*);
 
 const BoundScorer* new_compiled_scorer(const TrainedModel& model, const CpuOptions& options) {
   return new ScorerOn<Cpu>(nullptr, options, model, built_in_encoders<Cpu>());

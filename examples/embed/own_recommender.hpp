@@ -6,7 +6,6 @@
 #include <Eigen/Sparse>
 #include <algorithm>
 #include <random>
-#include <vector>
 
 using Table = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Sparse = Eigen::SparseMatrix<float, Eigen::RowMajor>;

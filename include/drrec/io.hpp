@@ -5,6 +5,7 @@
 #include "drrec/io/file_set.hpp"
 #include "drrec/io/log/read_lists.hpp"
 #include "drrec/io/log/read_log.hpp"
+#include "drrec/io/log/schema.hpp"
 #include "drrec/io/log/write_log.hpp"
 #include "drrec/io/store/checkpoint.hpp"
 #include "drrec/io/store/checkpoint_file.hpp"

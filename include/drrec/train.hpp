@@ -18,7 +18,7 @@ DRREC_COMPILED_TRAINING template decltype(split_parts<>) split_parts<>;
 DRREC_COMPILED_TRAINING template decltype(run_training<>) run_training<>;
 DRREC_COMPILED_TRAINING template decltype(contents_of<>) contents_of<>;
 DRREC_COMPILED_TRAINING template decltype(write_tensors<>) write_tensors<>;
-DRREC_COMPILED_TRAINING template decltype(read_model<>) read_model<>;
+DRREC_COMPILED_TRAINING template decltype(load_file<>) load_file<>;
 DRREC_COMPILED_TRAINING template decltype(new_scorer<Cpu>) new_scorer<Cpu>;
 }  // namespace detail
 DRREC_COMPILED_TRAINING template auto Trainer::bind(Cpu&, Registry<Cpu>&&) -> std::shared_ptr<const Bound>;

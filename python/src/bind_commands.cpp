@@ -5,14 +5,12 @@
 namespace drrec::python {
 namespace {
 
-using compiled::commands;
-
 /// `names` is None, a dict, or the path of a table.
 void add_names(workflow::Session& session, nb::handle names) {
   if (names.is_none()) return;
   const bool is_path = !nb::isinstance<nb::dict>(names);
   if (is_path) session.names_file = id_of(names);
-  ItemNames all = is_path ? commands.read_names(session.names_file, {}) : ItemNames();
+  ItemNames all = is_path ? read_names(session.names_file, {}) : ItemNames();
   for (const auto [item, name] : is_path ? nb::dict() : nb::borrow<nb::dict>(names))
     all.add(id_of(item), id_of(name));
   session.names = std::make_shared<ItemNames>(std::move(all));
@@ -34,7 +32,7 @@ nb::tuple train(const std::string& model, const nb::dict& settings, const nb::tu
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::TrainRequest{
       model, values_of(settings), call.log(logs[0], "data"), call.log(logs[1], "valid")});
-  return trained_by(call, [&] { return commands.train(call.session, request); });
+  return trained_by(call, [&] { return workflow::train(call.session, request); });
 }
 
 nb::tuple search(const nb::tuple& logs, nb::handle names, const nb::dict& keywords, nb::handle show) {
@@ -43,20 +41,20 @@ nb::tuple search(const nb::tuple& logs, nb::handle names, const nb::dict& keywor
       call.log(logs[0], "data"), call.log(logs[1], "valid"), call.log(logs[2], "test")});
   add_names(call.session, names);
   call.session.on_training = [&] { call.session.on_progress = {}; };  // The trials' notes say more.
-  return trained_by(call, [&] { return commands.search(call.session, request); });
+  return trained_by(call, [&] { return workflow::search(call.session, request); });
 }
 
 nb::tuple update(const Model& model, nb::handle events, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::UpdateRequest{call.log(events, "events")});
-  return trained_by(call, [&] { return commands.update(call.session, model.trained(), request); });
+  return trained_by(call, [&] { return workflow::update(call.session, model.trained(), request); });
 }
 
 nb::object evaluate(const Model& model, nb::handle test, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::EvaluateRequest{call.log(test, "test")});
   return object_of(
-      call.run([&] { return commands.evaluate(call.session, model.trained(), request); }).summary);
+      call.run([&] { return workflow::evaluate(call.session, model.trained(), request); }).summary);
 }
 
 /// Returns the summary, the report, and whether the items' IDs are text.
@@ -67,7 +65,7 @@ nb::tuple drift(const Model& model, nb::handle events, nb::handle names, const n
       call.filled(workflow::DriftRequest{.events = call.log(events, "events"), .by_week = true});
   add_names(call.session, names);
   const workflow::Drifted result =
-      call.run([&] { return commands.drift(call.session, model.trained(), request); });
+      call.run([&] { return workflow::drift(call.session, model.trained(), request); });
   return nb::make_tuple(
       object_of(result.summary), text_of(result.report),
       nb::isinstance<nb::list>(ids_object(result.ids.items, model.trained().notes.contains("text_items"))));
@@ -77,7 +75,7 @@ nb::tuple drift(const Model& model, nb::handle events, nb::handle names, const n
 nb::dict split(nb::handle events, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::SplitRequest{call.log(events, "data")});
-  workflow::Split found = call.run([&] { return commands.split(call.session, request); });
+  workflow::Split found = call.run([&] { return workflow::split(call.session, request); });
   std::vector<std::uint8_t> numbers(found.parts.size());
   std::ranges::transform(found.parts, numbers.begin(),
                          [](Part part) { return static_cast<std::uint8_t>(part); });

@@ -133,13 +133,10 @@ void bind_model(nb::module_& module) {
            })
       .def(
           "save",
-          [](const Model& model, const std::filesystem::path& path) {
-            compiled::commands.save_model(path, model.trained());
-          },
+          [](const Model& model, const std::filesystem::path& path) { save_model(path, model.trained()); },
           Released());
   module.def(
-      "load", [](const std::filesystem::path& path) { return model_of(compiled::commands.load_model(path)); },
-      Released());
+      "load", [](const std::filesystem::path& path) { return model_of(load_model(path)); }, Released());
 }
 
 }  // namespace drrec::python

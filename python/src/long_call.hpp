@@ -85,7 +85,7 @@ class LongCall {
 
  private:
   NamedValues keywords_;
-  compiled::Engine engine_ = compiled::open_cpu({.threads = threads_in(keywords_)});
+  compiled::Engine engine_ = compiled::open({.threads = threads_in(keywords_)});
 
  public:
   workflow::Session session{engine_.trainer};

@@ -13,7 +13,7 @@ TEST_CASE("By name, a DR-GNN that diverges falls back on the parameters that fit
   DrGnn model(backend(), events, matrix_factorization({.dim = 32, .lr = lr, .loss = GraphLossKind::softmax}));
   const FitResult direct = fit(model, {.epochs = 60, .eval_every = 10});
 
-  const compiled::Engine session = compiled::open_cpu({.threads = 1});
+  const compiled::Engine session = compiled::open({.threads = 1});
   const TrainResult named =
       train_model(session.trainer, "mf", TrainingSet(events, nullptr),
                   {.settings = {{"lr", lr}, {"loss", "softmax"}}, .epochs = 60, .eval_every = 10});

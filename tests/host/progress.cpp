@@ -9,7 +9,7 @@ TEST_CASE("Progress writes a line for each evaluation, and for the last epoch", 
   Progress progress(out, ProgressStyle::lines);
   progress.on_start({.epochs = 3, .eval_every = 2, .watch = Watch::recall, .k = 50});
   progress.on_epoch({.epoch = 1, .loss = 9});
-  progress.on_epoch({.epoch = 2, .loss = 0.123456, .hsic = 0.5, .validation = 0.25});
+  progress.on_epoch({.epoch = 2, .loss = 0.123456, .validation = 0.25, .metrics = {{"hsic", 0.5}}});
   progress.on_epoch({.epoch = 3, .loss = 0.1, .validation = 0.3});
   progress.on_finish({});
   progress.on_start({.epochs = 1});

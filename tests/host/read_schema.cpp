@@ -1,6 +1,6 @@
 // Schemas, columns of lists, logs of several files, and the warnings about values.
 
-#include "drrec/io/log/parse_where.hpp"
+#include "drrec/io/log/schema.hpp"
 #include "support/catch.hpp"
 #include "support/reading.hpp"
 

@@ -44,17 +44,16 @@ TEST_CASE("A fit that crashed, was stopped or ran out of epochs goes on to the u
     Checkpoint checkpoint(folder.path() / "state", train, {.resume = true, .time_share = 1});
     auto crashed = make(), stopped = make(), shorter = make();
     REQUIRE_THROWS_AS(fit(crashed, options, checkpoint, CrashAfter{1}), std::logic_error);
-    fit(stopped, options, checkpoint, StopAfter{3});
-    REQUIRE(checkpoint.resumed_at() == 1);
+    REQUIRE(fit(stopped, options, checkpoint, StopAfter{3}).resumed_at == 1);
     FitOptions fewer = options;
     fewer.epochs = 5;
     fit(shorter, fewer, checkpoint);
     for (const int run : {1, 2}) {  // The second finds the fit complete.
       auto resumed = make();
       CAPTURE(validated, run);
-      graphs::require_values(outcome_of(resumed, fit(resumed, options, checkpoint)), expected,
-                             std::same_as<Tested, Cpu> ? 0 : 1e-3);
-      REQUIRE(checkpoint.resumed_at() >= 5);
+      const FitResult result = fit(resumed, options, checkpoint);
+      graphs::require_values(outcome_of(resumed, result), expected, std::same_as<Tested, Cpu> ? 0 : 1e-3);
+      REQUIRE(result.resumed_at >= 5);
     }
   };
   check([&] { return DrGnn(backend(), train, small_graph); });

@@ -1,11 +1,12 @@
 #pragma once
 
+// The model of docs/new-model.md, which is on the public API alone.
+
 #include "drrec/models/registry.hpp"
 #include "drrec/ops.hpp"
 #include "drrec/optim/adam.hpp"
 #include "drrec/optim/initialize.hpp"
 
-/// A model of a user's own, on the public API alone. docs/new-model.md goes through it.
 namespace shop {
 
 struct LessOne {

@@ -21,6 +21,8 @@ git -C repository add .
 git -C repository -c user.name=drrec -c user.email=drrec@localhost commit --quiet --message=drrec
 cp -r "$source/examples/embed" "$source/tests/packaging" .
 
+sed -n '/^```cpp/,/^```$/{/^```/!p}' "$source/docs/new-model.md" >packaging/pasted.cpp
+
 # consume PROJECT FOLDER [CMAKE OPTIONS]
 consume() {
   cmake -S "$1" -B "$2" -DCMAKE_CXX_FLAGS="$strict" "${@:3}" >/dev/null
@@ -53,3 +55,7 @@ for program in serve serve_compiled; do
   test "$(optional/$program "$source/tests/stored/format1/popularity.safetensors" 007 | head -n 1)" = tea
 done
 test -x optional/on_gpu
+
+echo "-- the manual's model, pasted, trains with drrec::train"
+optional/own_model "$source/tests/cases/grocery.csv" own.safetensors
+"$prefix/bin/drrec" inspect own.safetensors | grep least-squares

@@ -1,4 +1,4 @@
-// The program of docs/new-model.md. check.sh compiles it from that page's own text.
+// The program of docs/new-model.md, for the linter. check.sh compiles that page's own text.
 
 #include "../models/least_squares.hpp"
 //

@@ -24,27 +24,16 @@ struct Queries {
     return users[query] == no_index && histories.row(query).empty();
   }
 
-  /// How many queries `is_cold` is true for.
-  [[nodiscard]] Index cold_count() const {
-    Index count = 0;
-    for (Index query = 0; query < size(); ++query) count += is_cold(query) ? 1 : 0;
-    return count;
-  }
-
   /// Adds a query that excludes the items of its own history from the results.
   void add(Index user, Span<const Index> history) { add(user, history, history); }
 
   /// Adds a query whose list excludes `left_out`, and not its history. It does not extend `weights`.
   void add(Index user, Span<const Index> history, Span<const Index> left_out) {
     detail::require_indices("Queries: left_out", left_out, 0, excluded.cols());
-    // The argument may point into `histories`, and growing that would invalidate it.
-    std::vector<Index> copy;
-    if (detail::overlap(left_out, histories.columns())) {
-      copy.assign(left_out.begin(), left_out.end());
-      left_out = copy;
-    }
+    const std::vector<Index> copy(left_out.begin(),
+                                  left_out.end());  // It may point into `histories`, which grows.
     histories.push_row(history);
-    excluded.push_row(left_out);
+    excluded.push_row(copy);
     users.push_back(user);
   }
 

@@ -64,11 +64,6 @@ class Tensors {
     put(name, detail::dtype_of<T>(), shape, values.size(), detail::bytes_of(values), nullptr);
   }
 
-  /// Does nothing if there is no such array.
-  DRREC_COLD void remove(std::string_view name) {
-    if (const detail::Tensor* old = find(name)) tensors_.erase(tensors_.begin() + (old - tensors_.data()));
-  }
-
   /// Whether there is an array of this name, of any type and shape.
   [[nodiscard]] bool contains(std::string_view name) const { return find(name) != nullptr; }
 
@@ -91,16 +86,6 @@ class Tensors {
   // The rest serves the files, and is not public API.
 
   [[nodiscard]] const std::vector<detail::Tensor>& all() const { return tensors_; }
-
-  /// Copies the arrays that are only referred to.
-  DRREC_COLD void own_all() {
-    for (detail::Tensor& tensor : tensors_) {
-      if (tensor.owner != nullptr) continue;
-      const auto kept = std::make_shared<const std::vector<char>>(tensor.bytes.begin(), tensor.bytes.end());
-      tensor.bytes = {kept->data(), kept->size()};
-      tensor.owner = kept;
-    }
-  }
 
   DRREC_COLD void put(const detail::Tensor& tensor) {
     if (const detail::Tensor* old = find(tensor.name)) {

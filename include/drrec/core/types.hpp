@@ -17,7 +17,7 @@
 #endif
 
 // In place of `inline`, for a function that is slow to compile. As a template, it can be left to a compiled
-// library. drrec/train.hpp lists these functions.
+// library, as drrec/train.hpp does.
 #define DRREC_ONCE template <std::same_as<void> = void>
 
 namespace drrec {

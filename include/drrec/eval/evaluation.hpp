@@ -19,14 +19,6 @@ struct Evaluation {
   /// The metrics as "ndcg@20" and so on, then the holdout's counts of users and pairs. If it has both known
   /// and new users, each group also has its own, as "known_ndcg@20" and "new_ndcg@20".
   NamedValues summary;
-
-  /// The place of `k` in the two lists. Throws if it was not scored.
-  [[nodiscard]] std::size_t place_of(Index k) const {
-    for (std::size_t n = 0; n < at_each_k.size(); ++n) {
-      if (at_each_k[n].k == k) return n;
-    }
-    detail::fail("the lists were not scored at a length of ", k);
-  }
 };
 
 namespace detail {

@@ -34,9 +34,10 @@ class PopularItems {
     const auto items = static_cast<Index>(counts_.size());
     require_count("k", k, 1);
     require_queries(queries, items);
-    if (lists != nullptr && queries.cold_count() == 0) return std::move(*lists);
-    std::vector<Index> allowed = only != nullptr ? by_popularity(counts_, *only) : std::vector<Index>(), list;
-    const std::vector<Index>& order = only != nullptr ? allowed : order_;
+    bool is_complete = lists != nullptr;
+    for (Index q = 0; q < queries.size(); ++q) is_complete = is_complete && !queries.is_cold(q);
+    if (is_complete) return std::move(*lists);
+    std::vector<Index> list;
     const Csr excluded = queries.excluded.as_sets();
     Rankings all{Csr(items), {}};
     for (Index q = 0; q < queries.size(); ++q) {
@@ -47,8 +48,9 @@ class PopularItems {
         continue;
       }
       list.clear();
-      for (auto item = order.begin(); item != order.end() && std::ssize(list) < k; ++item) {
+      for (auto item = order_.begin(); item != order_.end() && std::ssize(list) < k; ++item) {
         if (std::ranges::binary_search(excluded.row(q), *item)) continue;
+        if (only != nullptr && !std::ranges::binary_search(*only, *item)) continue;
         list.push_back(*item);
         all.scores.push_back(counts_[*item]);
       }

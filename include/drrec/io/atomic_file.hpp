@@ -15,7 +15,7 @@
 
 #include "drrec/core/error.hpp"
 #include "drrec/core/strings.hpp"
-#include "drrec/io/detail/unfinished.hpp"
+#include "drrec/io/detail/file.hpp"
 
 namespace drrec {
 
@@ -68,11 +68,6 @@ class AtomicFile {
  private:
   friend class FileSet;
 
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-  using File = std::unique_ptr<std::FILE, Close>;
-
   [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
 
   [[nodiscard]] std::string mark() const { return target_.native() + detail::unfinished_ending; }
@@ -85,7 +80,7 @@ class AtomicFile {
 
   /// Some file systems cannot sync a folder. After a power cut they have the old file or the new.
   void sync_folder() const {
-    const File folder(std::fopen(std::filesystem::absolute(target_).parent_path().c_str(), "r"));
+    const detail::File folder(std::fopen(std::filesystem::absolute(target_).parent_path().c_str(), "r"));
     if (folder) fsync(fileno(folder.get()));
   }
 
@@ -114,7 +109,7 @@ class AtomicFile {
 
   std::string name_;
   std::filesystem::path target_, partial_;
-  File file_;
+  detail::File file_;
 };
 
 /// Throws now what writing to `path` would throw later. It leaves what is there as it is.

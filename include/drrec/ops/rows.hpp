@@ -8,16 +8,6 @@ namespace drrec {
 namespace detail {
 
 template <std::floating_point T>
-struct DotRowPairs {
-  Rows<const T> a, b;
-  T* out;
-
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
-    lanes.set(out + i, lanes.dot(a.cols(), a.row(i), b.row(i)));
-  }
-};
-
-template <std::floating_point T>
 struct ScaleEachRow {
   const T* scales;
   Rows<const T> x;

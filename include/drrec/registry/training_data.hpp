@@ -18,6 +18,11 @@ inline const char* name_of(Family family) {
   return family == Family::graph ? "graph" : "sequence";
 }
 
+/// Each user's events, as a model of this family reads them.
+inline Csr for_family(Family family, const Csr& events) {
+  return family == Family::sequence ? events : events.without_repeats();
+}
+
 /// What a model is made from. It outlives the model.
 struct TrainingData {
   const Csr& events;                   ///< Each user's items, oldest first, as the family reads them.

@@ -45,20 +45,19 @@ struct Findings {
   Size users = 0;  ///< How many the model was trained on, if `model` holds only some of them.
 };
 
-/// Scores a model for `Findings`.
+/// A model's results for `Findings`, from an evaluation that has the length `k`.
+inline Contender contender(std::string name, Evaluation scores, Index k,
+                           std::vector<EpochReport> history = {}) {
+  const auto at = std::ranges::find(scores.at_each_k, k, &Metrics::k) - scores.at_each_k.begin();
+  detail::require(at < std::ssize(scores.at_each_k), "the lists were not scored at a length of ", k);
+  return {std::move(name), scores.at_each_k[at], std::move(scores.each_user[at]), std::move(history)};
+}
+
+/// The same, by scoring the model.
 template <Ranker M>
 Contender contender(std::string name, M&& model, const Holdout& holdout, Index k,
                     std::vector<EpochReport> history = {}) {
-  Contender scored{std::move(name), {}, {}, std::move(history)};
-  scored.metrics = score_lists(model.recommend(holdout.queries(), k).items, holdout, k, &scored.each_user);
-  return scored;
-}
-
-/// The same from an evaluation that has the length `k`.
-inline Contender contender(std::string name, Evaluation scores, Index k,
-                           std::vector<EpochReport> history = {}) {
-  const std::size_t at = scores.place_of(k);
-  return {std::move(name), scores.at_each_k[at], std::move(scores.each_user[at]), std::move(history)};
+  return contender(std::move(name), evaluate_at(model, holdout, {k}), k, std::move(history));
 }
 
 /// How much better `ours` is in the monitored metric. Both must have been scored on the same users.

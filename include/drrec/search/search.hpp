@@ -1,16 +1,9 @@
 #pragma once
 
-#include <utility>
-
 #include "drrec/search/detail/final_model.hpp"
 #include "drrec/search/detail/local_search.hpp"
 
 namespace drrec {
-
-/// The settings of the search's baseline: the family's first model, without its robust parts.
-inline Settings search_baseline(const Descriptions& models, const AutoOptions& options) {
-  return detail::baseline_of(models, options);
-}
 
 /// Searches the trainer's models for the one that does best on validation data, within a budget of time, and
 /// trains it on the whole log. `ids` names the log's users and items.

@@ -27,16 +27,16 @@ DRREC_COLD inline IdMap first_ids(const IdMap* all, Index count) {
   return ids;
 }
 
-/// The part of `rows` that lies within the users and the items of `events`, in that shape.
-DRREC_COLD inline Csr cut_to(const Csr& events, const Csr* rows) {
+/// Each user's entries in all of `sources` that are not null, cut to the users and the items of `events`.
+DRREC_COLD inline Csr cut_to(const Csr& events, std::initializer_list<const Csr*> sources) {
   Csr cut(events.cols());
   std::vector<Index> row;
   for (Index user = 0; user < events.rows(); ++user) {
     row.clear();
-    if (rows != nullptr && user < rows->rows()) {
-      for (const Index item : rows->row(user)) {
-        if (item < events.cols()) row.push_back(item);
-      }
+    for (const Csr* rows : sources) {
+      if (rows == nullptr || user >= rows->rows()) continue;
+      std::ranges::copy_if(rows->row(user), std::back_inserter(row),
+                           [&](Index item) { return item < events.cols(); });
     }
     cut.push_row(row);
   }
@@ -61,14 +61,14 @@ DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form
   model.ids.items = detail::first_ids(with.ids != nullptr ? &with.ids->items : nullptr, events.cols());
   model.histories = events;
   model.item_counts = events.column_counts();
-  model.also_seen = detail::cut_to(events, with.validation);
+  model.also_seen = detail::cut_to(events, {with.validation});
   model.keep_seen = with.keep_seen;
   if (const TimedEvents* all = with.timed) {
     if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries())
       model.events = *all;
   }
   if (with.disliked != nullptr && with.disliked->entries() > 0)
-    model.disliked = detail::cut_to(events, with.disliked);
+    model.disliked = detail::cut_to(events, {with.disliked});
   detail::check(model);
   return model;
 }

@@ -115,7 +115,6 @@ class Fit {
     state.load = [this](Tensors& tensors) {
       progress_.load(tensors);
       copy_state({model_.backend(), tensors, true});
-      return result_.epochs();
     };
     return state;
   }

@@ -53,9 +53,7 @@ class Progress {
     std::ostringstream text;
     text << std::setprecision(4) << "epoch " << report.epoch << '/' << options_.epochs << "  loss "
          << report.loss;
-    NamedValues metrics = report.metrics;
-    if (report.hsic) metrics.set("hsic", *report.hsic);
-    for (const auto& [name, value] : metrics) {
+    for (const auto& [name, value] : report.metrics) {
       if (style_ == ProgressStyle::lines) text << "  " << name << ' ' << value.as<double>();
     }
     if (validation_) {

@@ -56,7 +56,7 @@ class TrainingSet {
     if (options.validation != nullptr || !options.hold_out) return;
     ValidationSplit split = held_out(log, ids, *options.hold_out);
     if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
-    part_ = {for_family(split.train),
+    part_ = {for_family(options.family, split.train),
              ids != nullptr ? &part_ids_ : nullptr,
              std::move(split.valid),
              {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)},
@@ -109,7 +109,7 @@ class TrainingSet {
 
  private:
   DRREC_COLD TrainingSet(TimedEvents events, const Ids* ids, const TrainingSetOptions& options, bool from_log)
-      : options_(options), whole_{for_family(events.items), ids, {}, std::move(events)} {
+      : options_(options), whole_{for_family(options.family, events.items), ids, {}, std::move(events)} {
     detail::require<OptionError>(from_log || !options.hold_out, "`hold_out` needs a Log, not a Csr");
     detail::require(ids != nullptr || !options.ranks.several(),
                     "on several ranks, a training set needs its IDs");
@@ -143,10 +143,6 @@ class TrainingSet {
       with_events += events.row(user).empty() ? 0 : 1;
     }
     return options_.ranks.sum(with_events - (events.rows() - known)) > 0 ? kept : events;
-  }
-
-  [[nodiscard]] Csr for_family(const Csr& events) const {
-    return options_.family == Family::sequence ? events : events.without_repeats();
   }
 
   /// Held-out repeats stay for either family, so that a new user's events are cut at the same place.

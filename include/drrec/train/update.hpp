@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -40,20 +39,6 @@ struct UpdateResult {
 
 namespace detail {
 
-/// The union of two sets of rows, in the shape of `events`.
-DRREC_COLD inline Csr united(const Csr& first, const Csr& second, const Csr& events) {
-  Csr both(events.cols());
-  std::vector<Index> row;
-  for (Index user = 0; user < events.rows(); ++user) {
-    row.clear();
-    for (const Csr* rows : {&first, &second}) {
-      if (user < rows->rows()) row.insert(row.end(), rows->row(user).begin(), rows->row(user).end());
-    }
-    both.push_row(row);
-  }
-  return both.as_sets();
-}
-
 /// One call of `update_model`.
 class Update {
  public:
@@ -66,13 +51,13 @@ class Update {
 
   DRREC_COLD UpdateResult run(const Log& log, const Ids& ids) {
     add_events(log, ids);
-    const Csr disliked = united(model_.disliked, log.disliked, events_.all.items);
+    const Csr disliked = cut_to(events_.all.items, {&model_.disliked, &log.disliked}).as_sets();
     if (result_.events + result_.new_users + result_.new_items == 0) {
       result_.model = model_;
       if (disliked.entries() > 0) result_.model.disliked = disliked;
       return std::move(result_);
     }
-    histories_ = for_family(events_.all);
+    histories_ = for_family(family_, events_.all.items);
     result_.model = freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
                            {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
     result_.model.validation = model_.validation;
@@ -123,10 +108,6 @@ class Update {
     }
   }
 
-  [[nodiscard]] Csr for_family(const TimedEvents& events) const {
-    return family_ == Family::sequence ? events.items : events.items.without_repeats();
-  }
-
   void tell(double done) const {
     if (options_.on_progress) options_.on_progress(done);
   }
@@ -159,7 +140,8 @@ class Update {
       const auto context = static_cast<Index>(
           std::max(settings.number_or("history_length", 50), settings.number_or("min_history", 1)));
       const TimedEvents some = rehearsal(events_, context, seed);
-      return fitted(settings, some, for_family(some), options_.epochs.value_or(model.warm.epochs), &start);
+      return fitted(settings, some, for_family(family_, some.items),
+                    options_.epochs.value_or(model.warm.epochs), &start);
     }
     const double percent = 100.0 * result_.events / events_.all.items.entries();
     const auto epochs = static_cast<Index>(std::ceil(model.warm.epochs * std::sqrt(std::max(percent, 0.1))));

@@ -45,7 +45,7 @@ class EvaluateCommand : Command {
     require<OptionError>(has_train || !request_.valid, "`valid` needs `train`");
     read_by(request_.reading, family_);
     const Log log = has_train ? read_training(request_.train, ids_) : Log();
-    const Csr train = family_ == Family::sequence ? histories(log) : histories(log).without_repeats();
+    const Csr train = for_family(family_, histories(log));
     const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
     const Csr events = histories(read_held_out(request_.test, ids_));
     const std::string path = request_.lists.value_or("");
@@ -152,12 +152,12 @@ class EvaluateCommand : Command {
 namespace workflow {
 
 /// Scores a model on the request's test events.
-inline Result evaluate(const Session& session, TrainedModel model, const EvaluateRequest& request) {
+DRREC_ONCE Result evaluate(const Session& session, TrainedModel model, const EvaluateRequest& request) {
   return detail::EvaluateCommand(session, request).of_model(std::move(model));
 }
 
 /// Scores any tool's lists by the same rules.
-inline Result evaluate_lists(const Session& session, const EvaluateRequest& request) {
+DRREC_ONCE Result evaluate_lists(const Session& session, const EvaluateRequest& request) {
   return detail::EvaluateCommand(session, request).of_lists();
 }
 

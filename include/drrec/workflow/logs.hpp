@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <utility>
 
 #include "drrec/data/degrees.hpp"
@@ -15,7 +14,7 @@
 namespace drrec::workflow {
 
 /// Says how a log was read, and what it holds.
-DRREC_COLD inline Result inspect(const Session& session, const InspectRequest& request) {
+DRREC_ONCE DRREC_COLD Result inspect(const Session& session, const InspectRequest& request) {
   constexpr std::array<std::pair<const char*, double>, 7> quantiles{
       {{"min", 0}, {"p25", 0.25}, {"median", 0.5}, {"p75", 0.75}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}}};
   detail::Command command(session);
@@ -40,7 +39,7 @@ DRREC_COLD inline Result inspect(const Session& session, const InspectRequest& r
 }
 
 /// Splits a log into training, validation and test events, and measures the shift between them.
-DRREC_COLD inline Split split(const Session& session, const SplitRequest& request) {
+DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& request) {
   using detail::a_split_part, strings::sentence;
   constexpr std::array<std::pair<Part, const char*>, 3> named_parts{
       {{Part::train, "train"}, {Part::valid, "valid"}, {Part::test, "test"}}};

@@ -14,8 +14,8 @@
 namespace drrec::workflow {
 
 /// The model, having also learned from the new events. `out` may be the file that the model came from.
-DRREC_COLD inline Trained update(const Session& session, const TrainedModel& model,
-                                 const UpdateRequest& request) {
+DRREC_ONCE DRREC_COLD Trained update(const Session& session, const TrainedModel& model,
+                                     const UpdateRequest& request) {
   detail::Command command(session);
   detail::require_outputs({{"`out`", request.out, detail::a_model}},
                           command.inputs({{"`events`", &request.events}}));
@@ -49,7 +49,7 @@ DRREC_COLD inline Trained update(const Session& session, const TrainedModel& mod
 }
 
 /// Says how far new events are from those that the model was trained on.
-DRREC_COLD inline Drifted drift(const Session& session, TrainedModel saved, const DriftRequest& request) {
+DRREC_ONCE DRREC_COLD Drifted drift(const Session& session, TrainedModel saved, const DriftRequest& request) {
   detail::Command command(session);
   detail::require_outputs({{"`report`", request.report, detail::a_report}},
                           command.inputs({{"`events`", &request.events}}));
@@ -106,9 +106,9 @@ DRREC_COLD inline Drifted drift(const Session& session, TrainedModel saved, cons
 }
 
 /// Writes a model's vectors and IDs, as `export_model` does.
-DRREC_COLD inline Result export_files(const Session& session, TrainedModel saved,
-                                      const ExportRequest& request,
-                                      const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+DRREC_ONCE DRREC_COLD Result export_files(const Session& session, TrainedModel saved,
+                                          const ExportRequest& request,
+                                          const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   using detail::a_list_of_ids, detail::an_array;
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);

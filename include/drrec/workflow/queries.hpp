@@ -140,7 +140,7 @@ class ListCommand : Command {
       warn("the model's parts have different half-lives, and these histories are weighted by the shortest");
     const std::vector<float> weights = event_weights(events, {half_lives.front()});
     const Csr shape(model_.items(), std::vector<Index>(Size{log.user_count} + 1), std::vector<Index>());
-    const Csr known = cut_to(shape, &events.items), disliked = cut_to(shape, &log.disliked);
+    const Csr known = cut_to(shape, {&events.items}), disliked = cut_to(shape, {&log.disliked});
     Queries queries = Queries::over(model_.items());
     for (Index user = 0; user < log.user_count; ++user) {
       std::vector<Index> left_out(disliked.row(user).begin(), disliked.row(user).end());
@@ -186,21 +186,22 @@ class ListCommand : Command {
 namespace workflow {
 
 /// Gives `sink` the best items for each user that the request names.
-inline Result recommend(const Session& session, TrainedModel model, const RecommendRequest& request,
-                        const ListSink& sink) {
+DRREC_ONCE Result recommend(const Session& session, TrainedModel model, const RecommendRequest& request,
+                            const ListSink& sink) {
   return detail::ListCommand(session, std::move(model), request, request.changes).recommend(request, sink);
 }
 
 /// Gives `sink` the items most like each that the request names.
-inline Result similar(const Session& session, TrainedModel model, const ListRequest& request,
-                      const ListSink& sink) {
+DRREC_ONCE Result similar(const Session& session, TrainedModel model, const ListRequest& request,
+                          const ListSink& sink) {
   return detail::ListCommand(session, std::move(model), request, {}).similar(request, sink);
 }
 
 /// Says which items of a history gave an item its score. For an encoder of your own, pass your
 /// `Registry<Cpu>`'s.
-DRREC_COLD inline Result explain(const Session& session, TrainedModel saved, const ExplainRequest& request,
-                                 const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
+DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
+                                     const ExplainRequest& request,
+                                     const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);
   command.names_for(model.ids.items);

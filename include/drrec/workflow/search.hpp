@@ -144,7 +144,7 @@ class SearchCommand : Command {
         line << "; " << trial_end_names.at(static_cast<std::size_t>(trial.end));
       note(line.str());
     };
-    require_memory(session, search_baseline(models, options), histories(log_));
+    require_memory(session, baseline_of(models, options), histories(log_));
     options.budget_seconds = std::max(request_.budget - clock.seconds(), 0.1);
     return options;
   }
@@ -331,7 +331,7 @@ namespace workflow {
 
 /// Searches for the model that does best under a shift, compares it with the baseline and the best simple
 /// model, and makes a report. This is the program's `auto`.
-inline Trained search(const Session& session, const SearchRequest& request) {
+DRREC_ONCE Trained search(const Session& session, const SearchRequest& request) {
   return detail::SearchCommand(session, request).run();
 }
 

@@ -309,7 +309,7 @@ class TrainCommand : Command {
 namespace workflow {
 
 /// Reads the logs, trains a model, tests it, and writes the files that the request names.
-inline Trained train(const Session& session, const TrainRequest& request) {
+DRREC_ONCE Trained train(const Session& session, const TrainRequest& request) {
   return detail::TrainCommand(session, request).run();
 }
 

@@ -24,11 +24,12 @@ DRREC_HOST_DEVICE void store_unit_gradient(auto lanes, Index width, T s, const T
 }
 
 template <std::floating_point T>
-struct SquaredLengths {
-  Rows<const T> rows;
-  T* squares;
+struct DotRowPairs {
+  Rows<const T> a, b;
+  T* out;
+
   DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
-    lanes.set(squares + i, lanes.dot(rows.cols(), rows.row(i), rows.row(i)));
+    lanes.set(out + i, lanes.dot(a.cols(), a.row(i), b.row(i)));
   }
 };
 

@@ -6,6 +6,7 @@
 #include "drrec/backend/buffer.hpp"
 #include "drrec/backend/detail/unit_rows.hpp"
 #include "drrec/core/queries.hpp"
+#include "drrec/ops/gather.hpp"
 
 namespace drrec::detail {
 
@@ -29,22 +30,11 @@ struct PrepareRows {
   }
 };
 
-template <std::floating_point T>
-struct PickRows {
-  Rows<const T> source;
-  const Index* picks;
-  Rows<T> target;
-
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index i) const {
-    lanes.each(source.cols(), [&](auto at) { at.store(target.row(i), at(source.row(picks[i]))); });
-  }
-};
-
 template <Backend B, std::floating_point T>
 Matrix<T, B> picked_rows(B& backend, Rows<const T> source, const Buffer<Index, B>& picks) {
   Matrix<T, B> rows;
   rows.resize(to_index("picked rows", picks.size()), source.cols());
-  backend.for_each_row(Work<T>{rows.rows(), rows.cols()}, PickRows<T>{source, picks.data(), rows});
+  backend.for_each_row(Work<T>{rows.rows(), rows.cols()}, GatherRowsOrZeros<T>{source, picks.data(), rows});
   return rows;
 }
 

@@ -21,7 +21,7 @@ void spectral_start(B& backend, const NormalizedAdjacency<B, T>& graph, Index ro
   for (Index round = 0; round < rounds; ++round) {
     smoothing.forward(graph, table, spare);
     squares.resize(table.rows());
-    backend.for_each_row(rows, SquaredLengths<T>{spare, squares.data()});
+    backend.for_each_row(rows, DotRowPairs<T>{spare, spare, squares.data()});
     const auto& data = graph.data();
     const double total = backend.sum(squares.data(), graph.counted_nodes());
     const double mean_square = data.ranks.sum(total) / (data.all_users.total + graph.items()) / table.cols();

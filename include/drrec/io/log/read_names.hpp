@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "drrec/data/item_names.hpp"
 #include "drrec/io/log/detail/sniff/table_shape.hpp"

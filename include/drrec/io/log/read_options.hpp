@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "drrec/core/named_values.hpp"
 #include "drrec/io/log/detail/tally.hpp"
 #include "drrec/io/log/times.hpp"
 
@@ -86,28 +85,6 @@ struct ReadOptions {
   /// A header with no rows, or filters that leave no event, then give a warning in place of an error.
   bool may_be_empty = false;
 };
-
-/// What the options say of a file's layout, by the options' names.
-DRREC_COLD inline NamedValues schema_values(const ReadOptions& schema) {
-  NamedValues values;
-  const auto add = [&](const char* name, const std::string& text) {
-    if (!text.empty()) values.set(name, text);
-  };
-  if (schema.format) add("format", std::string(format_names.at(static_cast<std::size_t>(*schema.format))));
-  add("delimiter", schema.delimiter);
-  if (schema.skip_lines) values.set("skip_lines", *schema.skip_lines);
-  if (schema.header) values.set("header", *schema.header);
-  add("user_column", schema.user_column);
-  add("item_column", schema.item_column);
-  add("time_column", schema.time_column);
-  add("time_of_day_column", schema.time_of_day_column);
-  add("time_format", schema.time_format);
-  add("rating_column", schema.rating_column);
-  add("weight_column", schema.weight_column);
-  add("history_column", schema.history_column);
-  add("list_separator", schema.list_separator);
-  return values;
-}
 
 /// How a file was read, and how many rows were skipped or filtered out.
 struct ReadReport {

@@ -5,7 +5,6 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "drrec/core/stopwatch.hpp"
 #include "drrec/io/store/detail/tensor_reader.hpp"
@@ -69,9 +68,6 @@ class Checkpoint {
                                 [](detail::TensorReader& file) { return file.text("notes"); });
   }
 
-  /// The epoch that the latest fit went on from, or 0.
-  [[nodiscard]] Index resumed_at() const { return resumed_at_; }
-
   // The rest serves `fit`, and is not public API.
 
   DRREC_COLD void on_start(const FitOptions& fit) {
@@ -88,7 +84,6 @@ class Checkpoint {
       settings_[metric_key] = (fit.watch == Watch::ndcg ? "ndcg@" : "recall@") + std::to_string(fit.k);
     }
     for (const auto& [name, value] : options_.settings) settings_[name] = value;
-    resumed_at_ = 0;
     wait_seconds_ = 0;
   }
 
@@ -104,9 +99,9 @@ class Checkpoint {
       stored.update(detail::JsonReader(text, "its settings are not a flat JSON object").flat_object());
       require_same(json_of<nlohmann::json>(stored));
       Tensors state = file.tensors(detail::Pieces{fit.ranks, fit.own_values});
-      return fit.load(state);
+      fit.load(state);
     };
-    resumed_at_ = detail::with_tensors(path_.c_str(), kind, load, fit.ranks.leads());
+    detail::with_tensors(path_.c_str(), kind, load, fit.ranks.leads());
   }
 
   DRREC_COLD void store(const detail::FitState& fit, bool ending) {
@@ -161,7 +156,7 @@ class Checkpoint {
   CheckpointOptions options_;
   std::string data_;
   nlohmann::json settings_;
-  Index resumed_at_ = 0;
+
   Stopwatch since_written_;
   double wait_seconds_ = 0;
 };

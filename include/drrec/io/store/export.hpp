@@ -7,7 +7,7 @@
 
 #include "drrec/backend/cpu/cpu.hpp"
 #include "drrec/io/file_set.hpp"
-#include "drrec/io/store/detail/tensor_format.hpp"
+
 #include "drrec/serve/scorer.hpp"
 
 namespace drrec {

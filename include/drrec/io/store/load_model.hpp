@@ -117,7 +117,7 @@ DRREC_COLD inline TimedEvents read_events(const Tensors& tensors, const Ids& ids
   return events;
 }
 
-DRREC_ONCE DRREC_COLD TrainedModel read_model(TensorReader& file) {
+DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   const Settings settings = read_object(file, "options");
   require(settings.contains("model"), "its options name no model");
   const Tensors tensors = file.tensors();
@@ -140,18 +140,18 @@ DRREC_ONCE DRREC_COLD TrainedModel read_model(TensorReader& file) {
   return model;
 }
 
-/// Defined in the library `drrec::serve`.
-TrainedModel compiled_load_model(const std::filesystem::path& path);
+DRREC_ONCE TrainedModel load_file(const char* path) {
+  return with_tensors(path, "model", read_model);
+}
+#ifdef DRREC_COMPILED_SERVING
+extern template TrainedModel load_file<>(const char*);
+#endif
 
 }  // namespace detail
 
 /// Refuses a file that is cut short, altered or of a later format, before it allocates anything large.
 inline TrainedModel load_model(const std::filesystem::path& path) {
-#ifdef DRREC_COMPILED_SERVING
-  return detail::compiled_load_model(path);
-#else
-  return detail::with_tensors(path.c_str(), "model", detail::read_model<>);
-#endif
+  return detail::load_file(path.c_str());
 }
 
 }  // namespace drrec

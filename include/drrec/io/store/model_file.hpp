@@ -89,7 +89,7 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
   data.add_rows("histories", model.histories);
   data.add_rows("also_seen", model.also_seen);
   if (ranks.any(model.disliked.rows() > 0)) {
-    const Csr none = cut_to(model.histories, nullptr);
+    const Csr none = cut_to(model.histories, {});
     data.add_rows("disliked", model.disliked.rows() > 0 ? model.disliked : none);
   }
   data.tensors.add("item_counts", model.item_counts);
@@ -138,13 +138,10 @@ inline void write_model(AtomicFile& file, const TrainedModel& model) {
   detail::write_tensors(&file, detail::contents_of(model, {}));
 }
 
-/// Writes one safetensors file. Whatever goes wrong, a file that was at `path` stays whole.
-inline void save_model(const std::filesystem::path& path, const TrainedModel& model) {
-  detail::save_tensors(path, detail::contents_of(model, {}));
-}
-
-/// The same for a model that several ranks have trained. Each passes its share, and rank 0 writes the whole.
-inline void save_model(const std::filesystem::path& path, const TrainedModel& model, const Ranks& ranks) {
+/// Writes one safetensors file. Whatever goes wrong, a file that was at `path` stays whole. If several ranks
+/// have trained the model, each passes its share, and rank 0 writes the whole.
+inline void save_model(const std::filesystem::path& path, const TrainedModel& model,
+                       const Ranks& ranks = {}) {
   ranks.together([&] { detail::save_tensors(path, detail::contents_of(model, ranks)); });
 }
 

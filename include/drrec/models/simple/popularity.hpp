@@ -15,9 +15,6 @@ class Popularity {
   /// Counts each item's entries.
   explicit Popularity(const Csr& interactions) : items_(interactions.column_counts()) {}
 
-  /// From each item's number of events.
-  explicit Popularity(std::vector<Index> counts) : items_(std::move(counts)) {}
-
   /// As a registry makes it. With event weights, its form scores an item by their sum.
   DRREC_COLD Popularity(Backend auto& /*backend*/, const TrainingData& data, const Settings& settings)
       : Popularity(data.events) {

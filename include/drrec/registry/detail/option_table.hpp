@@ -11,6 +11,14 @@
 
 namespace drrec::detail {
 
+inline Option count_row(const char* name, const char* help, double least = 1) {
+  return {name, 1, help, {least}};
+}
+
+inline Option text_row(const char* name, const char* placeholder, const char* help) {
+  return {.name = name, .help = help, .placeholder = placeholder};
+}
+
 /// Ties the rows of an option table to the fields of an options struct, so that a model lists each option
 /// once, and the struct's own values are the defaults. A model's `list_options(options, table)` calls
 /// `table.add(field, row)` for each field.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <iomanip>
 #include <optional>
 #include <sstream>
 #include <string>

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <limits>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -58,7 +58,7 @@ class Snapshot {
     model.visit_parameters([&](const char* /*name*/, MatrixOn<T, B> values) {
       squares_.resize(values.rows());
       backend_->for_each_row(Work<T>{values.rows(), values.cols()},
-                             SquaredLengths<T>{values, squares_.data()});
+                             DotRowPairs<T>{values, values, squares_.data()});
       total += backend_->sum(squares_.data(), squares_.size());
     });
     return std::isfinite(total);

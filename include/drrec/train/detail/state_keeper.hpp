@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -17,7 +16,7 @@ struct FitState {
   Settings settings;  ///< The model's.
   Settings defaults;  ///< For the options that are newer than a stored checkpoint.
   std::function<Tensors()> save;
-  std::function<Index(Tensors&)> load;  ///< Returns the number of epochs that are done.
+  std::function<void(Tensors&)> load;
 
   Ranks ranks = {};
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "drrec/io/log/read_log.hpp"
+#include "drrec/io/log/schema.hpp"
 #include "drrec/workflow/detail/outputs.hpp"
 #include "drrec/workflow/requests.hpp"
 #include "drrec/workflow/summaries.hpp"

@@ -4,21 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "drrec/io/log/parse_where.hpp"
-#include "drrec/registry/detail/option_table.hpp"
+#include "drrec/io/log/schema.hpp"
 #include "drrec/workflow/requests.hpp"
 
 /// The requests' option tables. The program's flags and help, and the checks of Python's keywords, are made
 /// from them.
 namespace drrec::detail {
-
-inline Option count_row(const char* name, const char* help, double least = 1) {
-  return {name, 1, help, {least}};
-}
-
-inline Option text_row(const char* name, const char* placeholder, const char* help) {
-  return {.name = name, .help = help, .placeholder = placeholder};
-}
 
 inline Option shift_row(const char* help) {
   return {.name = "shift", .help = help, .choices = {shift_names.begin(), shift_names.end()}};
@@ -26,15 +17,6 @@ inline Option shift_row(const char* help) {
 
 inline Option family_row(const char* help) {
   return {.name = "family", .help = help, .choices = family_option().choices};
-}
-
-DRREC_COLD inline void add_time(OptionTable& table, std::optional<Time>& time, const ReadOptions& reading,
-                                const char* name, const char* help) try {
-  std::optional<std::string> text = time ? std::optional(format_time(*time)) : std::nullopt;
-  table.add(text, text_row(name, "TIME", help));
-  if (text) time = parse_time(*text, reading.date_order);
-} catch (const OptionError& error) {
-  fail<OptionError>('`', name, "`: ", error.what());
 }
 
 inline Option valid_in_history_row() {
@@ -66,47 +48,6 @@ DRREC_COLD inline double budget_seconds_in(const std::string& text) {
                        "the option `budget` needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not ",
                        shown(text));
   return seconds;
-}
-
-DRREC_COLD inline void list_options(ReadOptions& r, OptionTable& table) {
-  const auto column = [&](std::string& field, const char* name, const char* help) {
-    table.add(field, text_row(name, "COLUMN", help));
-  };
-  column(r.user_column, "user_column", "A name, or a number from 1");
-  column(r.item_column, "item_column", "A name, or a number from 1");
-  column(r.time_column, "time_column", "Or none, to go by the order of the rows");
-  column(r.rating_column, "rating_column", "For `min_rating`");
-  column(r.weight_column, "weight_column", "Each event's weight in training, such as a quantity [none]");
-  column(r.time_of_day_column, "time_of_day_column", "If the time column has only dates");
-  column(r.history_column, "history_column", "Lists the items that came before the row's own");
-  table.add(
-      r.list_separator,
-      {"list_separator", {}, "Divides the history column's values into items, or else the item column's"});
-  table.add(r.format, {.name = "format",
-                       .help = "lists has a user and their items on each line",
-                       .choices = {"table", "lists", "mtx", "jsonl"}});
-  table.add(r.header, {"header", {}, "Whether a row names the columns"});
-  table.add(r.delimiter, {"delimiter", {}, "tabs, commas, semicolons, bars, spaces or ::"});
-  table.add(r.skip_lines, count_row("skip_lines", "The lines above the header, or above the first row", 0));
-  table.add(r.time_format,
-            text_row("time_format", "FORMAT", "For strptime, such as '%d.%m.%Y %H:%M'; or iso"));
-  table.add(r.date_order,
-            {.name = "date_order", .help = "For dates such as 01/02/2024", .choices = {"dmy", "mdy"}});
-
-  std::vector<std::string> tests;
-  for (const Where& where : r.where) tests.push_back(where_text(where));
-  table.add(
-      tests,
-      text_row("where", "TEST",
-               "Keep rows by COLUMN=A,B or COLUMN!=A,B, or by <, <=, > or >= and a number; may be repeated"));
-  r.where.clear();
-  for (const std::string& test : tests) r.where.push_back(parse_where(test));
-  table.add(r.min_rating, {"min_rating", {}, "Keep rows rated at least this", {-largest_option}});
-  add_time(table, r.since, r, "since", "Keep rows from this time on, such as 2024-01-31");
-  add_time(table, r.until, r, "until", "Keep rows before this time");
-  table.add(r.min_count,
-            count_row("min_count",
-                      "After the other filters, keep K items for each user and K users for each item"));
 }
 
 DRREC_COLD inline void list_options(workflow::ModelChanges& r, OptionTable& table) {

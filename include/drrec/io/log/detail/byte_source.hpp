@@ -7,14 +7,13 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <new>
 #include <string>
 #include <system_error>
 #include <vector>
 
 #include "drrec/core/error.hpp"
-#include "drrec/io/detail/unfinished.hpp"
+#include "drrec/io/detail/file.hpp"
 
 namespace drrec::detail {
 
@@ -103,10 +102,6 @@ class ByteSource {
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
   bool refill() {
     stream_.next_in = block_.data();
     stream_.avail_in = static_cast<unsigned>(std::fread(block_.data(), 1, block_.size(), file_.get()));
@@ -140,7 +135,7 @@ class ByteSource {
   }
 
   const NamedFile& name_;
-  std::unique_ptr<std::FILE, Close> file_;
+  File file_;
   std::vector<unsigned char> block_ = std::vector<unsigned char>(1 << 16);
   z_stream stream_{};
   Size position_ = 0;

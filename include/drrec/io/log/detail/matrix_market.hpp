@@ -1,8 +1,6 @@
 #pragma once
 
 #include <array>
-#include <string>
-#include <string_view>
 
 #include "drrec/io/log/detail/event_rows.hpp"
 #include "drrec/io/log/detail/rows.hpp"

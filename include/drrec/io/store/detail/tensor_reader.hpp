@@ -7,12 +7,10 @@
 #include <cstdio>
 #include <cstring>
 #include <functional>
-#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "drrec/io/detail/unfinished.hpp"
+#include "drrec/io/detail/file.hpp"
 #include "drrec/io/store/detail/json_reader.hpp"
 #include "drrec/io/store/detail/tensor_format.hpp"
 
@@ -75,10 +73,6 @@ class TensorReader {
   struct Entry {
     Tensor tensor;
     Size begin = 0, end = 0;
-  };
-
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
   };
 
   DRREC_COLD void read_at(Size offset, void* target, std::size_t bytes) {
@@ -197,7 +191,7 @@ class TensorReader {
 
   static constexpr Size most_bytes = Size{1} << 60;
 
-  std::unique_ptr<std::FILE, Close> file_;
+  File file_;
   Size size_ = 0, start_ = 0;
   NamedValues metadata_;
   std::vector<Entry> entries_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <concepts>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "drrec/models/registry.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <string_view>
 
 #include "drrec/models/desmil/options.hpp"
 #include "drrec/registry/description.hpp"

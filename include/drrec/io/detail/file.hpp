@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <string>
 
 /// While the files of a `FileSet` are being replaced, each has a mark beside it: its name with this ending.
 namespace drrec::detail {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
 
 inline constexpr const char* unfinished_ending = ".unfinished";
 

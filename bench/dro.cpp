@@ -13,7 +13,7 @@
 #include "eigen_propagation.hpp"
 #endif
 
-namespace drrec::bench {
+namespace drrec::bench::of_dro {
 namespace {
 
 constexpr const char* description = R"(Times the parts of DR-GNN in float, on power-law graphs or on a file.
@@ -251,9 +251,9 @@ void add_benchmarks(const Session& session) {
 }
 
 }  // namespace
-}  // namespace drrec::bench
 
-int main(int argc, char** argv) {
-  namespace bench = drrec::bench;
-  return bench::run({bench::description, true, bench::add_benchmarks}, argc, argv);
+int run_program(int argc, char** argv) {
+  return run({description, true, add_benchmarks}, argc, argv);
 }
+
+}  // namespace drrec::bench::of_dro

@@ -12,7 +12,7 @@
 #include "eigen_hsic.hpp"
 #endif
 
-namespace drrec::bench {
+namespace drrec::bench::of_hsic {
 namespace {
 
 constexpr const char* description = R"(Times the parts of DESMIL in float.
@@ -205,9 +205,9 @@ void add_benchmarks(const Session& session) {
 }
 
 }  // namespace
-}  // namespace drrec::bench
 
-int main(int argc, char** argv) {
-  namespace bench = drrec::bench;
-  return bench::run({bench::description, false, bench::add_benchmarks}, argc, argv);
+int run_program(int argc, char** argv) {
+  return run({description, false, add_benchmarks}, argc, argv);
 }
+
+}  // namespace drrec::bench::of_hsic

@@ -17,7 +17,7 @@
 #include "drrec/train.hpp"
 #include "harness.hpp"
 
-namespace drrec::bench {
+namespace drrec::bench::of_kernels {
 namespace {
 
 constexpr const char* description =
@@ -185,9 +185,9 @@ void add_benchmarks(const Session& session) {
 }
 
 }  // namespace
-}  // namespace drrec::bench
 
-int main(int argc, char** argv) {
-  namespace bench = drrec::bench;
-  return bench::run({bench::description, true, bench::add_benchmarks}, argc, argv);
+int run_program(int argc, char** argv) {
+  return run({description, true, add_benchmarks}, argc, argv);
 }
+
+}  // namespace drrec::bench::of_kernels

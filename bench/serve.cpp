@@ -8,7 +8,7 @@
 #include "drrec/serve/recommender.hpp"
 #include "harness.hpp"
 
-namespace drrec::bench {
+namespace drrec::bench::of_serve {
 namespace {
 
 constexpr const char* description =
@@ -64,9 +64,9 @@ void add_benchmarks(const Session& session) {
 }
 
 }  // namespace
-}  // namespace drrec::bench
 
-int main(int argc, char** argv) {
-  namespace bench = drrec::bench;
-  return bench::run({bench::description, false, bench::add_benchmarks}, argc, argv);
+int run_program(int argc, char** argv) {
+  return run({description, false, add_benchmarks}, argc, argv);
 }
+
+}  // namespace drrec::bench::of_serve

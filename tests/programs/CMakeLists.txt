@@ -29,8 +29,9 @@ if(Python3_FOUND)
 endif()
 
 add_dependencies(program_tests train_drgnn train_desmil hsic)
-add_test(NAME programs COMMAND program_tests "~[data]~[examples]")
-set_tests_properties(programs PROPERTIES COST 100)  # It is the longest, so it starts first.
+add_test(NAME programs COMMAND program_tests "~[data]~[examples]~[devices]")
+add_test(NAME programs_on_each_device COMMAND program_tests "[devices]")
+set_tests_properties(programs programs_on_each_device PROPERTIES COST 100)  # They are the longest, so they start first.
 if(DRREC_CUDA)
   # The training examples then run on the GPU, and do not round as the CPU does.
   add_test(NAME gpu_examples COMMAND program_tests "[any_device]")

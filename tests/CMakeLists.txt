@@ -7,6 +7,7 @@ drrec_need(Catch2)
 add_library(drrec_test_support INTERFACE)
 target_include_directories(drrec_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(drrec_test_support INTERFACE Catch2::Catch2)
+target_compile_definitions(drrec_test_support INTERFACE CATCH_CONFIG_FAST_COMPILE)
 
 add_library(drrec_test_main OBJECT main.cpp)
 drrec_own_target(drrec_test_main)
@@ -17,17 +18,15 @@ target_compile_options(drrec_test_main PRIVATE -O0 -fno-sanitize=all)  # It is C
 file(GLOB DRREC_PORTABLE_TESTS CONFIGURE_DEPENDS backend/*.cpp components/*.cpp models/*.cpp)
 file(GLOB host_tests CONFIGURE_DEPENDS host/*.cpp docs/*.cpp)
 
-# Most of a test file's compile time goes to the same templates, so files are compiled in a few groups.
+# Most of a test file's compile time goes to the same templates, so files are compiled in two groups.
 drrec_program(drrec_tests ${DRREC_PORTABLE_TESTS} ${host_tests})
 target_link_libraries(drrec_tests PRIVATE drrec_test_main drrec_compiled)
 target_compile_definitions(drrec_tests PRIVATE DRREC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(drrec_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 set_target_properties(drrec_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 file(GLOB component_tests CONFIGURE_DEPENDS backend/*.cpp components/*.cpp)
-file(GLOB model_tests CONFIGURE_DEPENDS models/*.cpp docs/*.cpp)
-set_source_files_properties(${host_tests} PROPERTIES UNITY_GROUP host)
+set_source_files_properties(${DRREC_PORTABLE_TESTS} ${host_tests} PROPERTIES UNITY_GROUP models)
 set_source_files_properties(${component_tests} PROPERTIES UNITY_GROUP components)
-set_source_files_properties(${model_tests} PROPERTIES UNITY_GROUP models)
 # A consumer may compile with OpenMP, which then sets the default thread count. The stage threads tests the other case.
 find_package(OpenMP COMPONENTS CXX)
 target_link_libraries(drrec_tests PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)

@@ -7,7 +7,7 @@ target_include_directories(drrec_cli_objects PRIVATE ../src)
 target_link_libraries(drrec_cli_objects PRIVATE CLI11::CLI11)
 target_compile_definitions(drrec_cli_objects PRIVATE $<TARGET_PROPERTY:drrec_train,INTERFACE_COMPILE_DEFINITIONS>)
 target_compile_definitions(drrec_cli_objects PRIVATE DRREC_VERSION="${PROJECT_VERSION}")
-target_compile_options(drrec_cli_objects PRIVATE $<$<CONFIG:Release>:-Og>)  # It only parses flags and prints.
+target_compile_options(drrec_cli_objects PRIVATE $<$<CONFIG:Release>:-O1>)  # It only parses flags and prints.
 set_target_properties(drrec_cli_objects PROPERTIES UNITY_BUILD ON)
 
 drrec_program(drrec_cli)

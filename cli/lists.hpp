@@ -55,7 +55,7 @@ struct ListPrinter {
  private:
   /// A terminal would act on an ID's control characters. A file or a pipe gets the ID as it is.
   [[nodiscard]] std::string field(std::string_view id) const {
-    return tsv_field(on_terminal ? printable(id) : id);
+    return table_field(on_terminal ? printable(id) : id);
   }
 
   [[nodiscard]] std::string opening() const {

@@ -1,4 +1,4 @@
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 
 #include <limits>
 #include <utility>

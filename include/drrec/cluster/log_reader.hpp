@@ -37,8 +37,7 @@ class LogReader {
       const IdMap items = send_home(log, std::exchange(raw.ids, {}));
       file.report.removed_by_min_count = keep_k_core(log, options.min_count);
       detail::warn_of_odd_ids(items, "item", file.report.warnings);
-      if (const auto warning = similar_ids(homes_, known_users, "user"))
-        file.report.warnings.push_back(*warning);
+      detail::check_join(name, options, homes_, known_users, log.users, "user", file.report);
       join_reports(file.report, files.size());
       file.report.file = name.name();
       detail::report_losses(name, options, ranks_.sum<Size>(log.size()), file.report);
@@ -46,8 +45,10 @@ class LogReader {
       log.splitter = std::make_shared<detail::DividedSplitter>(ranks_, std::exchange(log.places, {}));
       file.log = std::move(log);
       file.log.disliked = dealer_.sets_of(dislikes_at_home(raw, ids.items), ids);
-      if (const auto warning = similar_ids(ids.items, known_items, "item"))
-        file.report.warnings.push_back(*warning);
+      std::vector<Index> used(items.size());
+      for (Index n = 0; n < items.size(); ++n) used[n] = ids.items.find(items.id(n));
+      std::erase(used, no_index);
+      detail::check_join(name, options, ids.items, known_items, used, "item", file.report);
     });
     return file;
   }
@@ -172,7 +173,7 @@ class LogReader {
     });
     const int first = -ranks_.largest(report.skipped_rows > 0 ? -ranks_.rank() : 1 - ranks_.size());
     report.first_skipped_line = ranks_.broadcast<Size>({&report.first_skipped_line, 1}, first)[0];
-    for (Size* count : {&report.skipped_rows, &report.removed_by_where, &report.removed_by_min_rating,
+    for (Size* count : {&report.skipped_rows, &report.not_choices, &report.removed_by_where, &report.removed_by_min_rating,
                         &report.removed_by_since, &report.removed_by_until, &report.removed_by_min_count})
       *count = ranks_.sum(*count);
     detail::summarize_files(files, report);

@@ -51,6 +51,11 @@ inline bool starts_comment(std::string_view text) {
   return mark > 0 && text.substr(mark).starts_with(' ');
 }
 
+/// Whether a spreadsheet would run this text. It does nothing worse to -42 or @alice than to show them.
+inline bool is_formula(std::string_view text) {
+  return text.starts_with('=') || (text.find_first_of("+-@") == 0 && text.find_first_of("(!|") != std::string_view::npos);
+}
+
 /// A piece of a sentence: text or a number. It makes no copy of the text. With it, one function puts together
 /// every message of the library, which keeps each check small and quick to compile.
 class Piece {
@@ -163,6 +168,11 @@ inline std::string tsv_field(std::string_view id) {
   std::string field = "\"";
   for (const char c : id) field.append(c == '"' ? 2 : 1, c);
   return field + '"';
+}
+
+/// The same for a table that people may open in a spreadsheet, with an apostrophe before a formula.
+inline std::string table_field(std::string_view id) {
+  return tsv_field(std::string(detail::is_formula(id) ? "'" : "").append(id));
 }
 
 /// For a terminal: control characters, and bytes that are not UTF-8, become `\xNN`.

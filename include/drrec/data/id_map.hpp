@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "drrec/core/detail/plain_id.hpp"
 #include "drrec/core/error.hpp"
 
 namespace drrec {
@@ -25,6 +26,16 @@ class IdMap {
   /// `no_index` for an unknown ID.
   [[nodiscard]] Index find(std::string_view id) const {
     return slots_.empty() ? no_index : slots_[slot_of(id, hash_of(id))].number;
+  }
+
+  /// As `find`, for an ID as people and their files write it. Unless that very spelling is here, `12.0` is `12`,
+  /// and invisible characters at its ends do not count.
+  [[nodiscard]] Index match(std::string_view id) const {
+    Index number = find(id);
+    const std::string_view plain = number == no_index ? detail::plain_id(id) : id;
+    if (number == no_index && plain != id) number = find(plain);
+    // A model may have been stored with the longer spelling.
+    return number == no_index && detail::parse_whole(plain) ? find(std::string(plain) + ".0") : number;
   }
 
   /// Valid until the next `add`.

@@ -13,6 +13,7 @@ class ItemNames {
  public:
   /// Of several names or categories for one item, the first that is not empty stays.
   void add(std::string_view item, std::string_view name, std::string_view category = {}) {
+    item = detail::plain_id(item);
     if (items_.add(item) == std::ssize(entries_)) entries_.emplace_back();
     Entry& entry = entries_[items_.find(item)];
     if (entry.name.empty()) entry.name = name;
@@ -21,13 +22,13 @@ class ItemNames {
 
   /// Empty for an item that has none. Valid until the next `add`.
   [[nodiscard]] std::string_view name(std::string_view item) const {
-    const Index number = items_.find(item);
+    const Index number = items_.match(item);
     return number != no_index ? entries_[number].name : std::string_view();
   }
 
   /// Empty for an item that has no category. Valid until the next `add`.
   [[nodiscard]] std::string_view category(std::string_view item) const {
-    const Index number = items_.find(item),
+    const Index number = items_.match(item),
                 category = number != no_index ? entries_[number].category : no_index;
     return category != no_index ? categories_.id(category) : std::string_view();
   }

@@ -16,7 +16,14 @@ using Time = std::int64_t;
 
 namespace detail {
 struct Splitter;
-}
+
+/// The events of one file, by which a model knows a file with no times again.
+struct Fingerprint {
+  Size events = 0, hash = 0;
+  bool operator==(const Fingerprint&) const = default;
+};
+
+}  // namespace detail
 
 /// Events, in the order of their file: event e is an interaction between `users[e]` and `items[e]`.
 struct Log {
@@ -32,12 +39,19 @@ struct Log {
 
   /// Set by a reader that gives only a part of a log, which cannot be split alone. This is not public API.
   std::shared_ptr<const detail::Splitter> splitter = {};
+  /// For each file that it was read from, the number of events up to its end. Empty: it counts as one file.
+  std::vector<Index> file_ends = {};
+  /// Those files before `min_count` was applied, if they have no times. This is not public API.
+  std::vector<detail::Fingerprint> fingerprints = {};
 
   /// The number of events.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
 
-  /// Equal if all members are, so the order of the events matters.
-  bool operator==(const Log&) const = default;
+  /// Equal if the events are, in their order, whatever files they came from.
+  bool operator==(const Log& other) const {
+    return user_count == other.user_count && item_count == other.item_count && users == other.users &&
+           items == other.items && times == other.times && weights == other.weights && disliked == other.disliked;
+  }
 };
 
 /// Each user's events, oldest first, with repeats.
@@ -96,7 +110,9 @@ inline void require_log(const Log& log) {
 template <std::predicate<Index> Keeps>
 void keep_events(Log& log, const Keeps& keeps) {
   Index kept = 0;
+  auto end = log.file_ends.begin();
   for (Index e = 0; e < log.size(); ++e) {
+    while (end != log.file_ends.end() && *end <= e) *end++ = kept;
     if (!keeps(e)) continue;
     log.users[kept] = log.users[e];
     log.items[kept] = log.items[e];
@@ -104,6 +120,7 @@ void keep_events(Log& log, const Keeps& keeps) {
     if (!log.weights.empty()) log.weights[kept] = log.weights[e];
     ++kept;
   }
+  std::fill(end, log.file_ends.end(), kept);
   log.users.resize(kept);
   log.items.resize(kept);
   if (!log.times.empty()) log.times.resize(kept);

@@ -67,7 +67,7 @@ class Explainer {
 
   /// Throws for a user or an item that was not in training.
   [[nodiscard]] Explanation for_user(std::string_view user, std::string_view item) const {
-    const Index number = model_.ids.users.find(user);
+    const Index number = model_.ids.users.match(user);
     if (number == no_index)
       detail::fail("the model has no user ", strings::shown(user), "; pass their items to `for_history`");
     Queries query = Queries::over(model_.items());
@@ -114,7 +114,7 @@ class Explainer {
   }
 
   [[nodiscard]] DRREC_COLD Explanation explained(const Queries& query, std::string_view id) const {
-    const Index item = model_.ids.items.find(id);
+    const Index item = model_.ids.items.match(id);
     if (item == no_index) detail::fail("the model has no item ", strings::shown(id));
     Explanation result{.left_out = std::ranges::count(query.excluded.row(0), item) > 0,
                        .popular = query.is_cold(0)};

@@ -84,7 +84,7 @@ class Recommender {
                                                        const Request& request = {}) const {
     Queries queries = Queries::over(model_.items());
     for (const std::string& id : users) {
-      const Index user = model_.ids.users.find(id);
+      const Index user = model_.ids.users.match(id);
       if (user != no_index) {
         add_user(queries, model_, user, keeps_seen(request));
       } else if (request.popular_for_unknown) {

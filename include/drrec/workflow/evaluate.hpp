@@ -130,7 +130,7 @@ class EvaluateCommand : Command {
         file.write(name + std::to_string(k));
     }
     for (Index q = 0; q < test.queries().size(); ++q) {
-      file.write('\n' + tsv_field(ids_.users.id(test.users()[q])) + '\t' +
+      file.write('\n' + table_field(ids_.users.id(test.users()[q])) + '\t' +
                  std::to_string(test.truth_size(q)));
       for (const std::vector<UserMetrics>& at_k : scores.each_user) {
         const UserMetrics& own = at_k[q];

@@ -19,7 +19,7 @@ namespace detail {
 DRREC_COLD inline void require_known(const TrainedModel& model, const std::string& id, bool is_user) {
   const IdMap& known = is_user ? model.ids.users : model.ids.items;
   const char* noun = is_user ? "user" : "item";
-  if (known.find(id) != no_index) return;
+  if (known.match(id) != no_index) return;
   fail("the model has no ", noun, ' ', shown(id),
        is_user ? "; for someone who was not in training, pass their items with `history`"
                : "; it knows only those of its training data",
@@ -94,7 +94,7 @@ class ListCommand : Command {
     const IdMap& items = model_.ids.items;
     std::vector<std::string> known, unknown;
     for (std::string& id : read_ids(path))
-      (items.find(id) != no_index ? known : unknown).push_back(std::move(id));
+      (items.match(id) != no_index ? known : unknown).push_back(std::move(id));
     // A row of a CSV file must not pass for an unknown ID, or a deny list would deny nothing.
     for (const std::string& id : unknown) {
       const std::string_view first = std::string_view(id).substr(0, id.find_first_of(",;"));

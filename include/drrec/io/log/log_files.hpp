@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "drrec/core/error.hpp"
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 
 namespace drrec {
 namespace detail {

@@ -6,7 +6,7 @@
 
 #include "drrec/io/log/detail/arrow_column.hpp"
 #include "drrec/io/log/detail/event_rows.hpp"
-#include "drrec/io/log/detail/sniff/values.hpp"
+#include "drrec/io/log/detail/sniff/sniff.hpp"
 
 namespace drrec {
 
@@ -50,9 +50,16 @@ class ArrowReader {
   }
 
   DRREC_COLD ArrowLog read(Ids& ids) {
+    const auto is_own = [](const std::string& name) { return is_among(name, {"user", "item", "timestamp", "weight"}); };
+    const bool own_names = std::ranges::all_of(names_, is_own);
+    options_ = completed(options_, own_names);
+    options_.remembered = nullptr;
     const Layout layout = sniffed();
     ArrowLog result;
     ReadReport& report = result.report = layout.report;
+    report.schema = schema_of(layout);
+    report.schema.format = {};
+    report.is_own = own_names;
     LogBuilder log(name_, options_, report);
     EventRows events({name_, options_, layout, report, log});
     const std::vector<Index> needed = needed_columns(events, layout);
@@ -147,7 +154,7 @@ class ArrowReader {
   }
 
   ArrowArrayStream& stream_;
-  const ReadOptions& options_;
+  ReadOptions options_;
   NamedFile name_;
   ArrowOwner<ArrowSchema> schema_;
   std::vector<ArrowColumn> columns_;

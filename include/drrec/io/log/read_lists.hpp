@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "drrec/core/csr.hpp"
-#include "drrec/data/id_map.hpp"
+#include "drrec/data/similar_ids.hpp"
 #include "drrec/io/log/detail/sniff/table_shape.hpp"
 
 namespace drrec {
@@ -83,10 +83,19 @@ inline Csr read_lists(const std::filesystem::path& path, Ids& ids) {
     const auto number = detail::parse_number(field(at.order));
     if (!number)
       input.fail_line(rows.line(), detail::shown(field(at.order)), " is not a rank or a finite score");
-    entries.push_back({grown.users.add(field(at.user)), grown.items.add(field(at.item)),
+    entries.push_back({detail::match_or_add(grown.users, field(at.user)), detail::match_or_add(grown.items, field(at.item)),
                        at.by_score ? -*number : *number, rows.line()});
   }
   if (entries.empty()) input.fail_file("it has a header and no lists");
+  std::vector<Index> users, items;
+  for (const detail::ListEntry& entry : entries) {
+    users.push_back(entry.user);
+    items.push_back(entry.item);
+  }
+  for (const auto& fault : {detail::broken_join(grown.users, ids.users.size(), users, "user"),
+                            detail::broken_join(grown.items, ids.items.size(), items, "item")}) {
+    if (fault) input.fail_file(*fault);
+  }
   Csr lists = detail::ordered_lists(input, std::move(entries), grown, at.by_score);
   ids = std::move(grown);
   return lists;

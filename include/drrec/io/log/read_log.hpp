@@ -51,6 +51,7 @@ inline ReadReport read_rows_of(Input& input, const ReadOptions& options, const L
 inline void add_counts(ReadReport& log, const ReadReport& file) {
   if (log.skipped_rows == 0) log.first_skipped_line = file.first_skipped_line;
   log.skipped_rows += file.skipped_rows;
+  log.not_choices += file.not_choices;
   log.removed_by_where += file.removed_by_where;
   log.removed_by_min_rating += file.removed_by_min_rating;
 }
@@ -88,6 +89,7 @@ inline void read_parts(const std::vector<std::filesystem::path>& files, const st
     }
     const ReadReport own = read_rows_of(input, options, layout, log, part);
     done += bytes_of(part);
+    log.end_file();
     names.push_back(input.name());
     for (const std::string& warning : own.warnings)
       warnings.push_back(files.size() > 1 ? sentence("in ", input.name_in_message(), ", ", warning)

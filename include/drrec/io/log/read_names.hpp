@@ -54,12 +54,13 @@ class NamesReader {
 
   ItemNames read(const NamesOptions& options) {
     const std::size_t id = given("id_column", options.id_column).value_or(best(id_column_rank).value_or(0));
-    const std::size_t name = given("name_column", options.name_column)
-                                 .value_or(best(name_column_rank).value_or((id + 1) % shape_.names.size()));
-    const std::size_t none = shape_.names.size();
+    const std::size_t none = shape_.names.size(), next = (id + 1) % none;
     const std::size_t category =
         given("category_column", options.category_column).value_or(best(category_column_rank).value_or(none));
-    input_.pass(shape_.bytes_above, shape_.lines_above);
+    const auto is_word = [&](const SampleRow& row) { return next < row.fields.size() && !parse_number(row.fields[next]); };
+    const bool may_name = shape_.header.empty() || (next != category && std::ranges::any_of(shape_.sample, is_word));
+    const std::size_t name = given("name_column", options.name_column).value_or(best(name_column_rank).value_or(may_name ? next : none));
+input_.pass(shape_.bytes_above, shape_.lines_above);
     ItemNames names;
     for (TextRows rows(input_, shape_.delimiter, shape_.header, none); rows.next();) {
       const Fields& fields = rows.fields();

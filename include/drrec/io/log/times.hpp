@@ -12,7 +12,7 @@
 
 #include "drrec/core/strings.hpp"
 #include "drrec/data/log.hpp"
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 
 namespace drrec {
 
@@ -170,7 +170,9 @@ inline std::optional<Time> parse_date(std::string_view text, const std::string& 
   at.tm_year = -1900;
   at.tm_mday = 1;
   at.tm_hour = -1;
-  const char* end = strptime_l(copy.c_str(), format.c_str(), &at, c_locale());
+  const locale_t usual = uselocale(c_locale());
+  const char* end = strptime(copy.c_str(), format.c_str(), &at);
+  uselocale(usual);
   if (end == nullptr || 1900 + at.tm_year < 1000) return std::nullopt;  // %Y would take 24 for the year 24.
   TimeText rest{std::string_view(copy).substr(end - copy.data())};
   const Time seconds = (at.tm_hour * 60 + at.tm_min) * 60 + at.tm_sec - at.tm_gmtoff;

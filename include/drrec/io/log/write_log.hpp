@@ -31,8 +31,8 @@ inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
   file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
                                log.weights.empty() ? "\n" : "\tweight\n"));
   for (Index e = 0; e < log.size(); ++e) {
-    std::string row = detail::tsv_field(ids.users.id(log.users[e])) + '\t';
-    row += detail::tsv_field(ids.items.id(log.items[e]));
+    std::string row = strings::table_field(ids.users.id(log.users[e])) + '\t';
+    row += strings::table_field(ids.items.id(log.items[e]));
     if (!log.times.empty()) row += '\t' + detail::time_field(log.times[e]);
     if (!log.weights.empty()) {
       std::array<char, 32> digits{'\t'};

@@ -180,7 +180,7 @@ class Command {
     const IdMap& named = session.names->items();
     std::vector<std::string> unnamed;
     for (Index item = 0; item < items.size(); ++item) {
-      if (named.find(items.id(item)) == no_index) unnamed.emplace_back(items.id(item));
+      if (named.match(items.id(item)) == no_index) unnamed.emplace_back(items.id(item));
     }
     if (2 * std::ssize(unnamed) > items.size())
       warn(printable(session.names_file), ": it lacks ", unnamed.size(), " of the ", items.size(),

@@ -37,14 +37,9 @@ DRREC_COLD inline void add_scoring(OptionTable& table, std::vector<Index>& k, st
 
 /// The seconds in a budget such as 90s, 10m or 1.5h.
 DRREC_COLD inline double budget_seconds_in(const std::string& text) {
-  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::string unit;
-  for (const unsigned char letter : text.substr(end)) {
-    if (letter != ' ') unit += static_cast<char>(std::tolower(letter));
-  }
-  const NamedValues units{{"", 1}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-  const double seconds = units.number_or(unit, 0) * value_in(text.substr(0, end)).as<double>();
-  require<OptionError>(seconds >= 1 && seconds <= 3.6e6,
+  const char* rest = value_in(text).is_number() ? "s" : (lower_case(text).ends_with('m') ? "in" : "");
+  const double seconds = std::round(86400e3 * days_in(text + rest).as<double>()) / 1e3;
+require<OptionError>(seconds >= 1 && seconds <= 3.6e6,
                        "the option `budget` needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not ",
                        shown(text));
   return seconds;

@@ -32,7 +32,7 @@ struct Reading : RowReading {
 inline void warn_of_skipped_rows(const Layout& layout, ReadReport& report, const char* noun) {
   if (report.skipped_rows == 0) return;
   report.warnings.push_back(sentence("skipped ", counted(report.skipped_rows, "row"),
-                                     " with no user or no item, first on ", noun, ' ',
+                                     report.time_column != no_index ? " with no user, item or time, first on " : " with no user or no item, first on ", noun, ' ',
                                      report.first_skipped_line, layout.advice_on_skipped));
 }
 
@@ -40,7 +40,7 @@ inline void warn_of_skipped_rows(const Layout& layout, ReadReport& report, const
 class EventRows {
  public:
   explicit EventRows(const RowReading& reading)
-      : reading_(reading), signs_(reading.layout.signs.begin(), reading.layout.signs.end()) {
+      : reading_(reading) {
     if (report_.time_column != no_index) log_.times().expect(input_, layout_.time_formats);
   }
 
@@ -54,18 +54,19 @@ class EventRows {
     const Size earlier = std::ssize(items_);
     if (!layout_.item_separator.empty()) {
       split_list(item, layout_.item_separator, items_);
-    } else if (!item.empty() && !(layout_.numbered_items && is_word_for_none(item))) {
+    } else if (!is_none(item)) {
       items_.push_back(item);
     }
-    if (user.empty() || items_.empty() || (layout_.numbered_users && is_word_for_none(user)))
+    if (is_none(user) || items_.empty())
       return reading_.skip(line);
     const bool has_history = report_.history_column != no_index;
-    if (!passes(user, earlier, line)) {
+    if (!passes(user, earlier, line) || !is_choice(line)) {
       for (Size k = earlier; has_history && k < std::ssize(items_); ++k)
         log_.histories().reject(user, items_[k]);
       return;
     }
-    for (NegativeEvents& sign : signs_) sign.check(field(sign.column()), line);
+    if (report_.time_column != no_index && is_blank_time(field(report_.time_column))) return untimed_.add(line);
+    ++rows_;
     const Size first = has_history ? log_.histories().repeated(user, items_, earlier) : 0;
     if (first == std::ssize(items_) && report_.time_column != no_index) out_of_order_.add(line);
     for (Size k = first; k < std::ssize(items_); ++k) {
@@ -80,7 +81,7 @@ class EventRows {
   [[nodiscard]] bool needs(Index column) const {
     return column == report_.user_column || column == report_.item_column || column == report_.time_column ||
            column == report_.time_of_day_column || column == report_.weight_column ||
-           (column == report_.rating_column && reading_.options.min_rating) ||
+           (column == report_.rating_column && layout_.min_rating) ||
            std::ranges::count(layout_.where_columns, column) > 0;
   }
 
@@ -93,15 +94,42 @@ class EventRows {
     mention(report_.warnings, out_of_order_, "row",
             "came after a row whose history has its events, which kept that row's time; sort the rows oldest "
             "first");
-    bool label_told = false;
-    for (const NegativeEvents& sign : signs_) {
-      if (sign.found() && !(sign.is_label() && std::exchange(label_told, true))) sign.tell(report_);
-    }
+    report_.not_choices += not_choices_.count;
+    mention(report_.warnings, not_choices_, "row", "left out as no choice of the user's (" + example_ + "; `keep_all_rows` keeps such rows)");
+    if (4 * untimed_.count > rows_)
+      input_.fail_line(untimed_.first_line, "the time is missing, as in ", untimed_.count, " of ", rows_ + untimed_.count,
+                       " rows; fill it in, or pass `time_column = none` to go by the order of the rows");
+    if (untimed_.count > 0 && (report_.skipped_rows == 0 || untimed_.first_line < report_.first_skipped_line)) report_.first_skipped_line = untimed_.first_line;
+    report_.skipped_rows += untimed_.count;
   }
 
- private:
+private:
   [[nodiscard]] std::string_view field(Index column) const {
     return column != no_index && column < std::ssize(*fields_) ? (*fields_)[column] : std::string_view();
+  }
+
+  [[nodiscard]] bool is_none(std::string_view id) const {
+    return id.empty() || (layout_.skips_placeholders && is_word_for_none(id));
+  }
+
+  static bool is_blank_time(std::string_view text) { return text.empty() || text == "NaT" || is_word_for_none(text); }
+
+  /// A log may have several labels, such as click and like, and any one of them makes a choice.
+  bool is_choice(Size line) {
+    Index against = no_index, label = no_index;
+    bool labelled = false;
+    for (const auto& [kind, column] : layout_.signs) {
+      if (is_no_choice(kind, field(column))) {
+        (kind == SignColumn::Kind::label ? label : against) = column;
+      } else if (kind == SignColumn::Kind::label && !field(column).empty()) {
+        labelled = true;
+      }
+    }
+    if (against == no_index && !labelled) against = label;
+    if (against == no_index) return true;
+    if (example_.empty()) example_ = sentence(shown(field(against)), " in column ", against + 1, report_.columns[against].empty() ? "" : " " + shown(report_.columns[against]));
+    not_choices_.add(line);
+    return false;
   }
 
   bool passes(std::string_view user, Size earlier, Size line) {
@@ -110,9 +138,9 @@ class EventRows {
       wanted = log_.filters()[k].passes(input_, field(layout_.where_columns[k]), line) && wanted;
     report_.removed_by_where += wanted ? 0 : 1;
     const ReadOptions& options = reading_.options;
-    if (!wanted || !options.min_rating) return wanted;
+    if (!wanted || !layout_.min_rating) return wanted;
     const std::string_view rating = field(report_.rating_column);
-    if (!rating.empty() && ratings_.read(input_, rating, line) >= *options.min_rating) return true;
+    if (!rating.empty() && ratings_.read(input_, rating, line) >= *layout_.min_rating) return true;
     ++report_.removed_by_min_rating;
     if (rating.empty()) unrated_.add(line);
     // A low rating from `until` on is outside the period being read, so it is not recorded as a dislike.
@@ -141,13 +169,15 @@ class EventRows {
   const Layout& layout_ = reading_.layout;
   ReadReport& report_ = reading_.report;
   LogBuilder& log_ = reading_.log;
-  std::vector<NegativeEvents> signs_;
-  NumberColumn ratings_{"rating", "`rating_column`", reading_.options.min_rating},
+  
+  NumberColumn ratings_{"rating", "`rating_column`", layout_.min_rating},
       weights_{"weight", "`weight_column`"};
   const Fields* fields_ = nullptr;
   Fields items_;
   std::string joined_;
-  Tally unrated_, out_of_order_;
+  Tally unrated_, out_of_order_, untimed_, not_choices_;
+  Size rows_ = 0;
+  std::string example_;  ///< Of `not_choices_`.
 };
 
 }  // namespace drrec::detail

@@ -89,13 +89,13 @@ class RowFilter {
     other_.assign(example.begin(), example.end());
   }
 
-  void finish(const NamedFile& log, ReadReport& report) const {
+  void finish(const NamedFile& log, ReadReport& report, bool may_match_none) const {
     if (!by_text() || other_.empty()) return;
-    if (test_ == Test::equal && std::ranges::count(seen_, true) == 0) {
+    if (!may_match_none && test_ == Test::equal && std::ranges::count(seen_, true) == 0) {
       log.fail_file("`where` matches no row; column ", column_, " has values such as ", other_,
                     "; write them exactly");
     }
-    for (Index value = 0; value < values_.size(); ++value) {
+    for (Index value = 0; value < values_.size() && !may_match_none; ++value) {
       if (seen_[value]) continue;
       report.warnings.push_back(sentence("`where`: no row has ", shown(values_.id(value)), " in column ",
                                          column_, ", which has values such as ", other_));
@@ -127,52 +127,18 @@ class RowFilter {
   Tally missing_;
 };
 
-/// Counts the events that a column shows to be negative. They are still read, since only the user can tell.
-class NegativeEvents {
- public:
-  explicit NegativeEvents(const SignColumn& sign) : sign_(&sign) {}
-
-  [[nodiscard]] Index column() const { return sign_->column; }
-
-  void check(std::string_view text, Size line) {
-    if (text.empty() || !is_negative(text)) return;
-    if (examples_.size() < 20) examples_.add(text);
-    rows_.add(line);
-  }
-
-  [[nodiscard]] bool found() const { return rows_.count > 0; }
-  [[nodiscard]] bool is_label() const { return sign_->kind == SignColumn::Kind::label; }
-
-  void tell(ReadReport& report) const {
-    const bool by_words = sign_->kind == SignColumn::Kind::action;
-    std::string filter = by_words ? "!=" : sign_->positive;
-    for (Index n = 0; by_words && n < examples_.size(); ++n)
-      filter.append(n > 0 ? "," : "").append(examples_.id(n));
-    const char* quote = filter.starts_with('=') ? "" : "'";
-    mention(report.warnings, rows_, "row",
-            sentence("with a value such as ", shown(examples_.id(0)), " in column ", sign_->label,
-                     " counted as positive"));
-    report.warnings.back() +=
-        sentence("; to leave such rows out, pass `where = ", quote, sign_->name, filter, quote, "`");
-  }
-
- private:
-  [[nodiscard]] bool is_negative(std::string_view text) const {
-    if (sign_->kind == SignColumn::Kind::amount) return text[0] == '-' && parse_number(text).value_or(0) < 0;
-    if (text[0] > '0' && text[0] <= '9') return false;
-    const std::string word = lower_case(text);
-    if (sign_->kind == SignColumn::Kind::label &&
-        (word == "false" || word == "no" || parse_number(text).value_or(1) <= 0))
-      return true;
-    constexpr std::array<std::string_view, 11> words{
-        "dislike",  "thumbs_down", "skip",     "return",    "returned",        "refund",
-        "refunded", "cancel",      "canceled", "cancelled", "remove_from_cart"};
-    return std::ranges::find(words, word) != words.end();
-  }
-
-  const SignColumn* sign_;
-  Tally rows_;
-  IdMap examples_;
-};
+/// Whether this value of a column shows that its row is no choice of the user's.
+inline bool is_no_choice(SignColumn::Kind kind, std::string_view text) {
+  if (text.empty() || (text[0] > '0' && text[0] <= '9')) return false;
+  if (kind == SignColumn::Kind::amount) return text[0] == '-' && parse_number(text).value_or(0) < 0;
+  std::string word;
+  for (const char c : text.substr(0, 32)) word.append(c == ' ' || c == '_' || c == '-' ? 0 : 1, lower_case(c));
+  if (kind == SignColumn::Kind::label && (word == "false" || word == "no" || parse_number(text).value_or(1) <= 0)) return true;
+  for (const std::string_view owner : {"wc", "order", "product"}) word.erase(0, word.starts_with(owner) ? owner.size() : 0);
+  constexpr std::array<std::string_view, 23> words{"dislike", "disliked", "thumbsdown", "skip", "skipped", "return", "returned",
+      "refund", "refunded", "cancel", "canceled", "cancelled", "failed", "removefromcart", "removed", "impression", "impressions",
+      "exposure", "shown", "displayed", "viewitemlist", "listviewed", "viewpromotion"};
+  return std::ranges::find(words, word) != words.end();
+}
 
 }  // namespace drrec::detail

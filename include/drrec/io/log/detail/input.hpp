@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 #include "drrec/io/log/detail/byte_source.hpp"
 
 namespace drrec::detail {

@@ -16,13 +16,19 @@ class JsonLines {
   }
 
   void read() {
-    while (const auto text = reading_.input.next_line()) {
-      line_ = reading_.input.line() - 1;
-      if (line_content(*text).empty()) continue;
-      parse_json_line(row_, line_content(*text), reading_.input, line_);
+    for (Input& input = reading_.input; !input.done();) {
+      const JsonPiece piece = next_json(input.text(), reading_.layout.is_json_array);
+      if (piece.bytes == input.text().size() && !input.at_end()) {
+        input.read_more();
+        continue;
+      }
+      line_ = input.line();
+      input.pass(piece.bytes, piece.lines);
+      if (piece.object.empty()) continue;
+      parse_json_line(row_, piece.object, input, line_);
       add_object();
     }
-    events_.finish();
+events_.finish();
   }
 
  private:
@@ -38,8 +44,11 @@ class JsonLines {
     Index length = no_index;
     const JsonRow::Value* in_array = nullptr;
     bool has_ids = false;
+    const bool lacks_item = !row_.lengths().empty() && std::ranges::count(row_.values(), item_key_, &JsonRow::Value::name) == 0;
     for (const JsonRow::Value& value : row_.values()) {
-      const Index column = keys_.find(value.name);
+      // An order may list under products.product_id what other events have as product_id.
+      const bool is_item = lacks_item && value.array != no_index && value.name.ends_with(item_ending_);
+      const Index column = is_item ? reading_.report.item_column : keys_.find(value.name);
       if (column == no_index || (value.array == no_index && value.is_array)) continue;
       const bool needed = events_.needs(column);
       if (needed && (value.is_array || (value.array == no_index && !fields_[column].empty())))
@@ -80,6 +89,8 @@ class JsonLines {
   }
 
   Reading reading_;
+  const std::string& item_key_ = reading_.report.columns[reading_.report.item_column];
+  std::string item_ending_ = '.' + item_key_.substr(item_key_.rfind('.') + 1);
   EventRows events_;
   IdMap keys_;
   JsonRow row_;

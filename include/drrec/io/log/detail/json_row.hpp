@@ -103,7 +103,7 @@ class JsonRow {
 
  private:
   static constexpr const char* one_a_line =
-      "; write one object on each line, as jq -c '.[]' does from an array";
+      "; write one object on each line, or an array of objects";
 
   void count_element() {
     if (arrays_ > 0 && depth_ == array_depth_) ++lengths_.back();
@@ -144,6 +144,26 @@ inline std::string_view line_content(std::string_view line) {
   if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
   line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
   return line.starts_with('#') || line.starts_with("//") ? "" : line;
+}
+
+struct JsonPiece {
+  std::string_view object;  ///< Empty for what stands between two.
+  std::size_t bytes;
+  Size lines = 1;
+};
+
+/// The line that `text` starts with. In an array, it is an object over any number of lines, or what comes before one.
+inline JsonPiece next_json(std::string_view text, bool in_array) {
+  std::size_t end = in_array ? text.find_first_not_of("[], \t\r\n\xEF\xBB\xBF") : line_end(text);
+  if (!in_array) return {line_content(text.substr(0, end)), past_line_end(text, end)};
+  const bool is_object = end == 0;
+  for (int depth = 0, quoted = 0; is_object && end < text.size() && (end == 0 || depth > 0); ++end) {
+    if (text[end] == '"') quoted = 1 - quoted;
+    if (quoted == 0) depth += (text[end] == '{' ? 1 : 0) - (text[end] == '}' ? 1 : 0);
+    if (text[end] == '\\') ++end;
+  }
+  text = text.substr(0, end);
+  return {is_object ? text : "", text.size(), std::ranges::count(text, '\n')};
 }
 
 inline void parse_json_line(JsonRow& row, std::string_view content, const Input& input, Size line) {

@@ -24,14 +24,11 @@ struct TextLayout {
   Writer writer = Writer::unknown;
 };
 
-/// A column that can show an event to be negative.
+/// A column that can show that a row is no choice of the user's.
 struct SignColumn {
   enum class Kind { none, label, amount, action };
-
   Kind kind;
   Index column;
-  std::string label, name;  ///< For a message, and for a filter.
-  std::string positive;     ///< For a label: the test that keeps the positive rows, as `where` writes it.
 };
 
 struct Layout : TextLayout {
@@ -46,10 +43,10 @@ struct Layout : TextLayout {
 
   std::string item_separator, history_separator;  ///< Empty if the column does not hold lists.
 
-  /// In a column of numbers, a word such as NULL means a missing value. Among words, it may be an ID.
-  bool numbered_users = false, numbered_items = false;
-
-  /// How a warning about skipped rows ends: with another column that could serve, if there is one.
+  std::optional<double> min_rating;
+  bool skips_placeholders = false;  ///< Whether an ID such as NULL or (not set) means that there is none.
+  bool is_json_array = false;
+/// How a warning about skipped rows ends: with another column that could serve, if there is one.
   std::string advice_on_skipped;
 
   /// Set for a file with no rows, which is an error unless the log has other files.

@@ -10,11 +10,12 @@
 
 #include "drrec/data/detail/id_queue.hpp"
 #include "drrec/data/detail/k_core.hpp"
+#include "drrec/data/detail/taken.hpp"
 #include "drrec/io/log/detail/filters.hpp"
 #include "drrec/io/log/detail/item_lists.hpp"
 #include "drrec/io/log/detail/odd_ids.hpp"
 #include "drrec/io/log/detail/time_column.hpp"
-#include "drrec/io/log/similar_ids.hpp"
+#include "drrec/data/similar_ids.hpp"
 
 namespace drrec::detail {
 
@@ -45,9 +46,20 @@ inline void report_losses(const NamedFile& name, const ReadOptions& options, Siz
     const Size filtered = report.removed_by_where + report.removed_by_min_rating + report.removed_by_since +
                           report.removed_by_until + report.removed_by_min_count;
     if (filtered > 0) name.fail_file("no event is left: ", removed, "; loosen the filters");
+    if (report.not_choices > 0) name.fail_file("no row is a choice of its user's; pass `keep_all_rows` to read them all the same");
     name.fail_file("no row has both a user and an item; check the columns and what separates them");
   }
   if (!removed.empty()) report.notes.push_back(removed);
+}
+
+/// Refuses a log that spells the known IDs in another way, and warns of a few such IDs.
+inline void check_join(const NamedFile& name, const ReadOptions& options, const IdMap& ids, Index first_new,
+                       Span<const Index> used, const char* noun, ReadReport& report) {
+  const std::optional<std::string> warning = similar_ids(ids, first_new, noun);
+  if (!warning) return;
+  if (const auto fault = options.keep_all_rows ? std::nullopt : broken_join(ids, first_new, used, noun))
+    name.fail_file(*fault, ", and if not, pass `keep_all_rows`");
+  report.warnings.push_back(*warning);
 }
 
 /// What has been read, under IDs of its own, with all filters but `min_count` applied.
@@ -62,9 +74,7 @@ class LogBuilder {
  public:
   LogBuilder(const NamedFile& name, const ReadOptions& options, ReadReport& report)
       : name_(name),
-        options_(options),
-        report_(report),
-        filters_(options.where.begin(), options.where.end()) {}
+        options_(completed(options)), report_(report), filters_(options_.where.begin(), options_.where.end()), inherits_where_(options.where.empty()) {}
 
   LogBuilder(const LogBuilder&) = delete;
   LogBuilder& operator=(const LogBuilder&) = delete;
@@ -89,6 +99,8 @@ class LogBuilder {
 
   void add_weight(float weight) { log_.weights.push_back(weight); }
 
+  void end_file() { log_.file_ends.push_back(events_); }
+
   TimeColumn& times() { return times_; }
   std::vector<RowFilter>& filters() { return filters_; }
   SeenHistories& histories() { return histories_; }
@@ -97,40 +109,59 @@ class LogBuilder {
   RawLog take(const Ranks& ranks) && {
     times_.agree(name_, ranks);
     for (RowFilter& filter : filters_) filter.agree(ranks);
-    end_rows();
+ end_rows({});
+ log_.file_ends.clear();
     return {std::move(log_), std::move(dislikes_), std::move(own_), std::move(disliked_)};
   }
 
   /// Applies the filters that need the whole file, and numbers what is left by `ids`.
   Log finish(Ids& ids) && {
-    end_rows();
+    end_rows(ids);
+    if (log_.times.empty()) take_files(log_, own_, log_.fingerprints);
     const Index in_time = log_.size();
     if (options_.min_count > 1) keep_k_core(log_, options_.min_count);
     report_.removed_by_min_count = in_time - log_.size();
     report_losses(name_, options_, log_.size(), report_);
     warn_of_odd_ids(own_.users, "user", report_.warnings);
     warn_of_odd_ids(own_.items, "item", report_.warnings);
-    const Index known_users = ids.users.size(), known_items = ids.items.size();
-    log_.user_count = merge(log_.users, own_.users, ids.users, log_.size() == events_);
-    log_.item_count = merge(log_.items, own_.items, ids.items, log_.size() == events_);
-    for (const auto& warning :
-         {similar_ids(ids.users, known_users, "user"), similar_ids(ids.items, known_items, "item")}) {
-      if (warning) report_.warnings.push_back(*warning);
-    }
-    number_dislikes(ids);
+    Ids grown = ids;
+    log_.user_count = merge(log_.users, own_.users, grown.users, log_.size() == events_);
+    log_.item_count = merge(log_.items, own_.items, grown.items, log_.size() == events_);
+    check_join(name_, options_, grown.users, ids.users.size(), log_.users, "user", report_);
+    check_join(name_, options_, grown.items, ids.items.size(), log_.items, "item", report_);
+    ids = std::move(grown);
+number_dislikes(ids);
     return std::move(log_);
   }
 
  private:
-  void end_rows() {
+  void end_rows(const Ids& known) {
     users_.flush();
     items_.flush();
+    for (const auto& [log, own] : {std::pair(&log_, &own_), {&dislikes_, &disliked_}}) {
+      respell(log->users, own->users, known.users);
+      respell(log->items, own->items, known.items);
+    }
     log_.user_count = own_.users.size();
     log_.item_count = own_.items.size();
     log_.times = std::move(times_).finish(report_);
-    for (const RowFilter& filter : filters_) filter.finish(name_, report_);
+    for (const RowFilter& filter : filters_) filter.finish(name_, report_, inherits_where_ && options_.may_be_empty);
     report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());
     report_.removed_by_until = cut_in_time("until", options_.until, std::less());
+  }
+
+  /// Gives each ID the spelling that it has in `known`, or else its plain one.
+  static void respell(std::vector<Index>& numbers, IdMap& own, const IdMap& known) {
+    const auto spelling = [&](std::string_view id) {
+      const Index number = known.size() > 0 ? known.match(id) : no_index;
+      return number != no_index ? known.id(number) : plain_id(id);
+    };
+    if (!first_id(own, [&](std::string_view id) { return spelling(id) != id; })) return;
+    IdMap plain;
+    std::vector<Index> plain_numbers(own.size());
+    for (Index n = 0; n < own.size(); ++n) plain_numbers[n] = plain.add(spelling(own.id(n)));
+    for (Index& number : numbers) number = plain_numbers[number];
+    own = std::move(plain);
   }
 
   static Index merge(std::vector<Index>& numbers, IdMap& own, IdMap& known, bool all_used) {
@@ -167,9 +198,10 @@ class LogBuilder {
   }
 
   const NamedFile& name_;
-  const ReadOptions& options_;
+  ReadOptions options_;
   ReadReport& report_;
   std::vector<RowFilter> filters_;
+  bool inherits_where_;
   TimeColumn times_;
   SeenHistories histories_;
   Ids own_, disliked_;

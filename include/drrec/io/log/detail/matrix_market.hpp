@@ -7,7 +7,7 @@
 
 namespace drrec::detail {
 
-/// The IDs are the row and column numbers, from 1, and the value is the rating.
+/// The IDs are the row and column numbers, from 1, and the value is the rating. A stored 0 is no entry.
 inline void read_matrix_market(const Reading& reading) {
   const Input& input = reading.input;
   TextRows rows(reading.input, blanks);  // The banner is skipped with the comments.
@@ -41,7 +41,7 @@ inline void read_matrix_market(const Reading& reading) {
       }
       fields[k].remove_prefix(fields[k].find_first_not_of('0'));
     }
-    events.add(fields, rows.line());
+    if (width == 2 || parse_number(fields[2]) != 0 || reading.options.keep_all_rows) events.add(fields, rows.line());
   }
   if (entries != sizes[2])
     input.fail_file("it declares ", sizes[2], " entries and has ", entries,

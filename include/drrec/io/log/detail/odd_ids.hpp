@@ -10,19 +10,17 @@
 
 #include "drrec/core/strings.hpp"
 #include "drrec/data/id_map.hpp"
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 #include "drrec/io/log/detail/input.hpp"
 #include "drrec/io/log/detail/tally.hpp"
 
 namespace drrec::detail {
 
-/// What databases, R, pandas and spreadsheets write for no value.
-inline constexpr std::array<std::string_view, 12> words_for_none{
-    "NULL", "null", "\\N", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "undefined"};
-
+/// Whether this is what databases, R, pandas, spreadsheets and analytics tools write for no value.
 inline bool is_word_for_none(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) &&
-         std::ranges::find(words_for_none, text) != words_for_none.end();
+  constexpr std::array<std::string_view, 17> words{"NULL", "null", "\\N", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "None",
+      "undefined", "(not set)", "(none)", "(null)", "(other)", "00000000-0000-0000-0000-000000000000"};
+  return !text.empty() && (!is_digit(text[0]) || text.size() == words.back().size()) && std::ranges::find(words, text) != words.end();
 }
 
 template <std::predicate<std::string_view> Test>
@@ -46,17 +44,10 @@ inline std::optional<std::string_view> word_among_numbers(const IdMap& ids) {
 
 /// Warns about IDs that are probably mistakes. IDs are opaque, so they are still read as written.
 inline void warn_of_odd_ids(const IdMap& ids, const std::string& noun, std::vector<std::string>& warnings) {
-  const std::size_t before = warnings.size();
-  for (const std::string_view missing : words_for_none) {
-    if (ids.find(missing) != no_index)
-      warnings.push_back(
-          sentence(shown(missing), " is read as one ", noun, "; if it means none, leave the field empty"));
-  }
   const auto warn = [&](std::optional<std::string_view> id, const char* rest) {
     if (id) warnings.push_back(sentence("the ", noun, " ", shown(*id), " ", rest));
   };
-  if (warnings.size() == before)
-    warn(word_among_numbers(ids), "is a word among numbers; if its row is a total or a remark, remove it");
+  warn(word_among_numbers(ids), "is a word among numbers; if its row is a total or a remark, remove it");
   warn(first_id(ids,
                 [](std::string_view id) {
                   return id.size() >= 5 && lower_case(id[id.size() - 4]) == 'e' && id[id.size() - 3] == '+' &&

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 #include "drrec/io/log/detail/fields.hpp"
 #include "drrec/io/log/detail/tally.hpp"
 

@@ -48,11 +48,9 @@ class TimeColumn {
       if (if_rival_.empty()) doubt_ = sentence(input.name_in_message(), ':', line, ": ", shown(text));
       if_rival_.emplace_back(times_.size(), *other);
     }
-    constexpr const char* or_none = ", or pass `time_column = none` to go by the order of the rows";
-    if (text.empty()) input.fail_line(line, "the time is missing; fill it in", or_none);
     if (!time) {
       input.fail_line(line, shown(text), " is not a time in the format ", shown(format_), settled_,
-                      "; write all times alike, name their `time_format`", or_none);
+                      "; write all times alike, name their `time_format`, or pass `time_column = none` to go by the order of the rows");
     }
     if (*time < least_likely_time) early_.add(line);
     times_.push_back(*time);
@@ -103,15 +101,13 @@ class TimeColumn {
   }
 
  private:
-  /// Parses by `format`, and falls back on ISO 8601, then on a year of two digits in place of four or the
-  /// reverse. A format that starts like ISO 8601 has no fallback, because day and month could be swapped.
+  /// ISO 8601 may be mixed in, unless the format starts like it, because day and month could then be swapped.
   static std::optional<Time> parse_like(std::string_view text, const std::string& format) {
-    if (const auto time = parse_date(text, format); time || format.starts_with("%Y-")) return time;
-    if (const auto time = parse_iso(text); time || lower_case(format.back()) != 'y') return time;
-    return parse_date(text, format.substr(0, format.size() - 1) + (format.back() == 'y' ? 'Y' : 'y'));
+    const std::optional<Time> time = parse_date(text, format);
+    return time || format.starts_with("%Y-") ? time : parse_iso(text);
   }
 
-  void settle(bool for_rival) {
+void settle(bool for_rival) {
     if (for_rival) {
       format_ = rival_;
       for (const auto& [event, time] : if_rival_) times_[event] = time;

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "drrec/core/named_values.hpp"
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 
 namespace drrec::detail {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "drrec/io/detail/numbers.hpp"
+#include "drrec/core/detail/numbers.hpp"
 #include "drrec/io/log/detail/layout.hpp"
 
 /// The usual names of columns.
@@ -65,7 +65,7 @@ inline int time_name_rank(std::string_view name) {
 inline int whole_name_rank(std::string_view name, Role role) {
   const std::string plain = plain_name(name);
   std::string_view stem = plain;
-  for (const std::string_view ending : {"id", "idx", "index", "no", "number", "key", "code"}) {
+  for (const std::string_view ending : {"id", "idx", "index", "no", "number", "key", "code", "token"}) {
     if (plain.ends_with(ending)) stem = std::string_view(plain).substr(0, plain.size() - ending.size());
   }
   const auto is = [&](Names names) { return is_among(plain, names); };
@@ -75,8 +75,8 @@ inline int whole_name_rank(std::string_view name, Role role) {
     case Role::user:
       if (is_id_of({"user", "u", "customer", "cust", "reviewer", "visitor", "client", "member", "buyer",
                     "shopper", "player", "reader", "listener", "viewer"}))
-        return id_rank;
-      return is({"users", "username", "profilename", "steamid"}) ||
+ return id_rank;
+      return is({"users", "username", "profilename", "steamid", "userpseudoid", "anonymousid"}) ||
                      is_id_of({"session", "account", "person", "profile"})
                  ? 1
                  : 0;
@@ -86,7 +86,7 @@ inline int whole_name_rank(std::string_view name, Role role) {
                     "track", "song", "game",    "app",   "anime", "video", "recipe",  "business",
                     "venue", "poi",  "news",    "beer",  "joke",  "sku"}))
         return id_rank;
-      return is({"items", "itemids", "productids", "parentasin", "itemname", "productname", "aid"}) ||
+      return is({"items", "itemids", "productids", "parentasin", "itemname", "productname", "aid", "objectid"}) ||
                      is_id_of({"content", "location", "place", "course", "listing"})
                  ? 1
                  : 0;
@@ -115,7 +115,7 @@ inline bool is_time_of_day_name(std::string_view name) {
                                      "transactiontime", "uhrzeit", "zeit", "heure", "hora"});
 }
 
-/// How a column of this name could mark an event as negative. Only the last part of outer.inner counts.
+/// How a column of this name could show that a row is no choice. Only the last part of outer.inner counts.
 inline SignColumn::Kind sign_kind(std::string_view name) {
   const std::string plain = plain_name(name.substr(name.rfind('.') + 1));
   const std::string_view stem = std::string_view(plain).substr(plain.starts_with("is") ? 2 : 0);
@@ -128,7 +128,7 @@ inline SignColumn::Kind sign_kind(std::string_view name) {
       plain.ends_with("action") || plain.ends_with("status"))
     return SignColumn::Kind::action;
   const bool amount = plain.find("quantity") != std::string::npos || plain.ends_with("qty") ||
-                      is_among(plain, {"amount", "units", "count", "menge", "anzahl", "vote"});
+                      is_among(plain, {"amount", "units", "count", "menge", "anzahl", "vote", "confidence"});
   return amount ? SignColumn::Kind::amount : SignColumn::Kind::none;
 }
 

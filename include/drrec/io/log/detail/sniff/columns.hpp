@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "drrec/io/log/detail/item_lists.hpp"
+#include "drrec/io/log/detail/odd_ids.hpp"
 #include "drrec/io/log/detail/sniff/table_shape.hpp"
 
 namespace drrec::detail {
@@ -152,6 +153,8 @@ class Columns {
   }
 
   [[nodiscard]] const std::string& name(Index column) const { return names_[column]; }
+  [[nodiscard]] const Sample& sample() const { return sample_; }
+  [[nodiscard]] const NamedFile& input() const { return input_; }
   [[nodiscard]] bool has_names() const { return named_; }
   [[nodiscard]] Index count() const { return static_cast<Index>(names_.size()); }
 
@@ -215,7 +218,11 @@ class Columns {
                is_id = role == Role::user || role == Role::item;
     for (Index c = first_inner_; c < count(); ++c) ranks[c] = is_id || inner_items ? ranks[c] : 0;
     for (Index c = 0; c < count(); ++c) {
-      if (ranks[c] > 0) ranks[c] = 2 * ranks[c] + (c >= first_inner_ ? 1 : (is_id ? 10 : 0));
+      if (ranks[c] == 0) continue;
+      ranks[c] = 2 * ranks[c] + (c >= first_inner_ ? 1 : (is_id ? 10 : 0));
+      // A full column wins over one that is mostly empty, and of two inner keys, an ID wins over a name.
+      const bool is_full = 2 * std::ranges::count_if(values(c), std::not_fn(is_word_for_none)) >= std::ssize(sample_);
+      if (is_id) ranks[c] = 4 * ranks[c] + (is_full ? 100 : 0) + name_rank(names_[c].substr(names_[c].rfind('.') + 1), role);
     }
     const int best = ranks.empty() ? 0 : std::ranges::max(ranks);
     const std::vector<Index> found = matching([&](Index c) { return best > 0 && ranks[c] == best; });

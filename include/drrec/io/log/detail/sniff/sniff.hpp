@@ -35,6 +35,8 @@ inline void sniff_matrix_market(const Input& input, const ReadOptions& options, 
 /// The columns are the keys of the objects at the start of the file, and then the keys inside their arrays.
 /// The sample has the first element of an array, or a list in brackets for an array of earlier items.
 inline void sniff_json_lines(const Input& input, const ReadOptions& options, Layout& layout) {
+  const std::string_view start = line_content(input.text());
+  layout.is_json_array = start.find('[') == start.find_first_not_of("\r\n");
   IdMap keys;
   Sample sample;
   JsonRow row;
@@ -42,11 +44,12 @@ inline void sniff_json_lines(const Input& input, const ReadOptions& options, Lay
   for (const bool inner : {false, true}) {
     first_inner = keys.size();
     std::string_view rest = input.whole_lines();
-    for (Size line = 1; !rest.empty() && keys.size() <= Size{most_columns}; ++line) {
-      const std::string_view content = line_content(rest.substr(0, line_end(rest)));
-      rest.remove_prefix(past_line_end(rest, line_end(rest)));
-      if (content.empty()) continue;
-      parse_json_line(row, content, input, line);
+    for (Size line = 1; !rest.empty() && keys.size() <= Size{most_columns};) {
+      const JsonPiece piece = next_json(rest, layout.is_json_array);
+      rest.remove_prefix(piece.bytes);
+      line += piece.lines;
+      if (piece.object.empty() || (rest.empty() && !input.at_end())) continue;
+      parse_json_line(row, piece.object, input, line - piece.lines);
       for (const JsonRow::Value& value : row.values()) {
         if (inner ? keys.size() < Size{most_columns} : value.array == no_index) keys.add(value.name);
       }
@@ -65,7 +68,7 @@ inline void sniff_json_lines(const Input& input, const ReadOptions& options, Lay
   if (keys.size() == 0) input.fail_file("no line has a user and an item; it needs an object for each event");
   std::vector<std::string> names(keys.size());
   for (Index k = 0; k < keys.size(); ++k) names[k] = keys.id(k);
-  layout.report.notes.emplace_back("JSON Lines");
+  layout.report.notes.emplace_back(layout.is_json_array ? "a JSON array" : "JSON Lines");
   sniff_columns(Columns(input, names, sample, first_inner), options, layout);
 }
 
@@ -113,7 +116,7 @@ inline void sniff_delimited(const Input& input, const ReadOptions& options, cons
                ", separated by ", shape.delimiter.name,
                has_header ? sentence(", with a header on line ", shape.header_line) : ", with no header"));
   mention(report.notes, shape.titles, "line", "above the data skipped as a title or comment");
-  warn_of_doubtful_shape(shape, options, report);
+  require_sure_shape(input, shape, options, report.format);
   if (report.format == Format::lists) {
     if (!asks_for_columns(options)) return;
     input.fail_file(
@@ -177,6 +180,7 @@ inline ReadOptions schema_of(const Layout& layout) {
 
 /// A later file of a log must have the columns that were chosen in the `first`.
 inline Layout sniff(const Input& input, ReadOptions options, const Layout* first = nullptr) {
+  options = completed(options, writer_of(input.whole_lines()) == Writer::drrec);
   const bool lists_first = first != nullptr && first->report.format == Format::lists;
   if (first != nullptr && !lists_first) {
     for (const auto column : {&ReadOptions::user_column, &ReadOptions::item_column, &ReadOptions::time_column,
@@ -203,6 +207,7 @@ inline Layout sniff(const Input& input, ReadOptions options, const Layout* first
     input.fail_file(
         "the log's first file has lists, and this one does not seem to; make them alike, or pass `format`");
   report.schema = schema_of(layout);
+  report.is_own = layout.writer == Writer::drrec;
   return layout;
 }
 

@@ -47,51 +47,23 @@ inline std::vector<std::string> find_time_formats(const Columns& columns, Index 
   return {iso_format};
 }
 
-/// How a command line can name the column: by its name if that is plain enough, or else by its number.
-inline std::string word_for(const Columns& columns, Index column) {
-  const std::string word = columns.name(column).substr(0, columns.name(column).find(':'));
-  const auto is_plain = [](char c) {
-    return c == '_' || c == '.' || is_digit(c) || (lower_case(c) >= 'a' && lower_case(c) <= 'z');
-  };
-  const auto is_alike = [&](Index c) { return plain_name(columns.name(c)) == plain_name(word); };
-  const bool usable = !word.empty() && !is_digit(word[0]) && std::ranges::all_of(word, is_plain) &&
-                      columns.matching(is_alike) == std::vector{column};
-  return usable ? word : sentence(column + 1);
-}
-
-/// The columns that could mark an event as negative. A log may have several labels, such as click and like.
-/// If `where` filters on one of them, no label is checked.
-inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options,
-                                          const Layout& layout) {
+/// The columns that could show that a row is no choice. The user's own filter on one of them overrules it, and on
+/// one label, all labels.
+inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options, const Layout& layout) {
   using Kind = SignColumn::Kind;
   const ReadReport& report = layout.report;
   const auto is_label = [&](Index c) { return sign_kind(columns.name(c)) == Kind::label; };
   const bool by_label = std::ranges::any_of(layout.where_columns, is_label);
   std::vector<SignColumn> signs;
-  for (Index c = 0; c < columns.count() && signs.size() < 16; ++c) {
+  for (Index c = 0; c < columns.count() && signs.size() < 16 && !options.keep_all_rows; ++c) {
     Kind kind = Columns::is_free(c, report) ? sign_kind(columns.name(c)) : Kind::none;
-    const bool is_rating = c == report.rating_column && !options.min_rating;
+    if ((c == report.rating_column && !options.min_rating) || (c == report.weight_column && kind == Kind::none)) kind = Kind::amount;
     const auto filter = std::ranges::find(layout.where_columns, c);
     const bool chosen = filter != layout.where_columns.end() &&
                         options.where[filter - layout.where_columns.begin()].test != Where::Test::not_equal;
-    if ((kind == Kind::none && !is_rating) || chosen) continue;
-    std::set<std::string_view> positives;
-    for (const std::string_view value : columns.values(c)) positives.insert(without_point_zero(value));
-    for (const char* negative : {"0", "-1", "false", "False", "FALSE", "no", "No", "dislike"})
-      positives.erase(negative);
-    const std::string positive(positives.size() == 1 ? *positives.begin() : "");
-    if (is_rating) kind = positive == "1" ? Kind::label : Kind::amount;
-    if (kind == Kind::label && by_label) continue;
-    const bool binary = kind == Kind::label && is_among(lower_case(positive), {"1", "true", "yes", "like"});
-    signs.push_back({kind, c, columns.label(c), word_for(columns, c), binary ? '=' + positive : ">0"});
+    if (kind != Kind::none && !chosen && !(kind == Kind::label && by_label)) signs.push_back({kind, c});
   }
   return signs;
-}
-
-inline bool is_numbered(const Columns& columns, Index column) {
-  const auto is_number = [](std::string_view text) { return parse_number(text).has_value(); };
-  const auto is_other = [&](std::string_view text) { return !is_number(text) && !is_word_for_none(text); };
-  return columns.holds(column, is_number, 0) && !columns.holds(column, is_other, 0);
 }
 
 /// Names a column that could take the place of a user or item column with gaps, such as a session's ID.
@@ -106,7 +78,7 @@ inline std::string advice_on_skipped(const Columns& columns, const ReadReport& r
           filled(c) <= filled(chosen))
         continue;
       return sentence("; column ", columns.label(c), " has fewer gaps, and `",
-                      role == Role::user ? "user" : "item", "_column = ", word_for(columns, c),
+                      role == Role::user ? "user" : "item", "_column = ", c + 1,
                       "` would use it");
     }
   }
@@ -134,11 +106,11 @@ inline void sniff_columns(const Columns& columns, const ReadOptions& options, La
   if (!given.empty() &&
       (report.history_column == no_index || likely_separator(columns, report.item_column) == given))
     layout.item_separator = given;
-  layout.numbered_users = foreign && is_numbered(columns, report.user_column);
-  layout.numbered_items = foreign && is_numbered(columns, report.item_column);
+  layout.skips_placeholders = !options.keep_all_rows;
+  layout.min_rating = options.min_rating;
   layout.signs = find_signs(columns, options, layout);
   layout.advice_on_skipped = advice_on_skipped(columns, report);
-  warn_of_doubtful_columns(columns, options, layout);
+  require_sure_columns(columns, options, layout);
 }
 
 }  // namespace drrec::detail

@@ -7,10 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "drrec/core/view.hpp"
 #include "drrec/data/id_map.hpp"
-#include "drrec/io/detail/numbers.hpp"
 
-/// Finds IDs that are probably one ID written in two ways. IDs are opaque, so they are never joined.
+
+/// Finds IDs that are probably one ID written in two ways. Only the user can tell, so they are never joined.
 namespace drrec {
 namespace detail {
 
@@ -53,22 +54,13 @@ inline std::string in_one_encoding(std::string_view bytes) {
 
 /// The ID with the first `steps` respellings undone.
 inline std::string loose_id(std::string_view id, std::size_t steps = respellings.size()) {
-  constexpr std::array<std::string_view, 9> invisible{" ",
-                                                      "\t",
-                                                      "\xC2\xA0",
-                                                      "\xC2\xAD",
-                                                      "\xE2\x80\xAF",
-                                                      "\xE2\x80\x8B",
-                                                      "\xE2\x80\x8E",
-                                                      "\xE2\x80\x89",
-                                                      byte_order_mark};
   std::string text(id);
   if (std::ranges::any_of(id, [](unsigned char c) { return c <= ' ' || c > 127; })) {
     const std::string whole = in_one_encoding(id);
     text.clear();
     for (std::string_view rest = whole; !rest.empty(); rest.remove_prefix(character_length(rest))) {
       const std::string_view character = rest.substr(0, character_length(rest));
-      if (steps < 2 || std::ranges::find(invisible, character) == invisible.end()) text += character;
+      if (steps < 2 || invisible_at(character, false) == 0) text += character;
     }
   }
   if (steps > 2) std::erase_if(text, [](char c) { return c == '"' || c == '\''; });
@@ -86,17 +78,13 @@ inline std::string spelled_out(std::string_view id) {
   return shown(text);
 }
 
-}  // namespace detail
-
-/// A warning with an example, if IDs from the number `first_new` on differ only in spelling from another in
-/// `ids`, as 17850.0 does from 17850. `noun` is "user" or "item".
-DRREC_COLD inline std::optional<std::string> similar_ids(const IdMap& ids, Index first_new,
-                                                         const char* noun) {
+/// The pairs of IDs that differ only in spelling, of which the later has the number `first_new` or a higher one.
+DRREC_COLD inline std::vector<std::pair<Index, Index>> respelled_pairs(const IdMap& ids, Index first_new) {
   IdMap keys;
   std::vector<Index> owners;
-  Index count = 0, late = 0, early = 0;
+  std::vector<std::pair<Index, Index>> pairs;
   for (Index n = 0; n < ids.size() && first_new < ids.size(); ++n) {
-    const std::string key = detail::loose_id(ids.id(n));
+    const std::string key = loose_id(ids.id(n));
     if (key == ids.id(n)) continue;
     Index other = ids.find(key);
     if (other == no_index) {
@@ -104,20 +92,51 @@ DRREC_COLD inline std::optional<std::string> similar_ids(const IdMap& ids, Index
       if (place == std::ssize(owners)) owners.push_back(n);
       other = owners[place];
     }
-    if (other == n || std::max(n, other) < first_new || count++ > 0) continue;
-    late = std::max(n, other);
-    early = std::min(n, other);
+    if (other != n && std::max(n, other) >= first_new) pairs.emplace_back(std::minmax(n, other));
   }
-  if (count == 0) return std::nullopt;
+  return pairs;
+}
+
+DRREC_COLD inline std::string mismatch_text(const IdMap& ids, const std::vector<std::pair<Index, Index>>& pairs,
+                                            Index first_new, const char* noun) {
+  const auto [early, late] = pairs.front();
   std::size_t steps = 1;
-  while (detail::loose_id(ids.id(late), steps) != detail::loose_id(ids.id(early), steps)) ++steps;
-  const auto show = [&](std::string_view id) {
-    return steps <= 2 ? detail::spelled_out(id) : strings::shown(id);
-  };
-  return strings::sentence(
-      "the ", noun, ' ', show(ids.id(late)), " does not match ", early < first_new ? "the known " : "",
-      show(ids.id(early)), ", though they differ only in ", detail::respellings.at(steps - 1), " (",
-      strings::counted(count, "such pair"), "); if they are the same, write the IDs alike, as text");
+  while (loose_id(ids.id(late), steps) != loose_id(ids.id(early), steps)) ++steps;
+  const auto show = [&](std::string_view id) { return steps <= 2 ? spelled_out(id) : shown(id); };
+  return sentence("the ", noun, ' ', show(ids.id(late)), " does not match ", early < first_new ? "the known " : "",
+      show(ids.id(early)), ", though they differ only in ", respellings.at(steps - 1), " (",
+      counted(std::ssize(pairs), "such pair"), "); if they are the same, write the IDs alike, as text");
+}
+
+/// Why a file does not join the IDs before `first_new`, if it does not: much of it has known IDs in another spelling,
+/// and not in their own. `used` has the numbers in the file. A few such IDs are usually just different ones.
+DRREC_COLD inline std::optional<std::string> broken_join(const IdMap& ids, Index first_new, Span<const Index> used,
+                                                         const char* noun) {
+  if (first_new == 0 || first_new == ids.size()) return std::nullopt;
+  std::vector<char> is_used(ids.size());
+  for (const Index number : used) is_used[number] = 1;
+  std::vector<std::pair<Index, Index>> pairs = respelled_pairs(ids, first_new);
+  std::erase_if(pairs, [&](const auto& pair) { return pair.first >= first_new || is_used[pair.first] != 0; });
+  const Size count = std::ssize(pairs);
+  if (count == 0 || (10 * count < std::ranges::count(is_used, 1) && (count < 10 || 2 * count < ids.size() - first_new)))
+    return std::nullopt;
+  return mismatch_text(ids, pairs, first_new, noun);
+}
+
+/// The number of an ID of a file. A new one is added in its plain spelling.
+inline Index match_or_add(IdMap& ids, std::string_view id) {
+  const Index number = ids.match(id);
+  return number != no_index ? number : ids.add(plain_id(id));
+}
+
+}  // namespace detail
+
+/// A warning with an example, if IDs from the number `first_new` on differ only in spelling from another in
+/// `ids`, as 007 does from 7. `noun` is "user" or "item".
+DRREC_COLD inline std::optional<std::string> similar_ids(const IdMap& ids, Index first_new, const char* noun) {
+  const auto pairs = detail::respelled_pairs(ids, first_new);
+  return pairs.empty() ? std::nullopt : std::optional(detail::mismatch_text(ids, pairs, first_new, noun));
 }
 
 }  // namespace drrec
+

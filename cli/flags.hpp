@@ -43,11 +43,13 @@ inline CLI::Option* add_flag(CLI::App& command, const Option& option, Settings& 
     given.set(name, is_number ? detail::value_in(text) : text);
   };
   if (!option.is_list) return command.add_option_function<std::string>(flag, set, help)->type_name(type);
-  const auto set_all = [set](const std::vector<std::string>& texts) {
+  const auto set_all = [set, flag](const std::vector<std::string>& texts) {
+    detail::require<OptionError>(std::ranges::count(texts, "") == 0, flag,
+                                 " needs a value, and this one is empty");
     set(CLI::detail::join(texts, std::string(1, list_mark)));
   };
   return command.add_option_function<std::vector<std::string>>(flag, set_all, help)
-      ->type_name(type)
+      ->type_name(type.substr(0, type.find(",...")))
       ->allow_extra_args(false);
 }
 

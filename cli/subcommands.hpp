@@ -70,7 +70,7 @@ class Subcommands {
       column("--id-column", console_.names_columns.id_column,
              "Its column of IDs [found from the header, or the first]");
       column("--category-column", console_.names_columns.category_column,
-             "Its column that diversity goes by [one named category or genre; else the vectors]");
+             "Its column of categories, for diverse lists [one named category or genre]");
     }
     command.add_flag("--json", console_.json, "Print the results as one JSON object");
     command.add_flag("--quiet", console_.quiet, "Print no progress and no notes, only warnings");

@@ -145,6 +145,14 @@ TEST_CASE("--device cuda runs on a GPU or says why not", "[devices]") {
                says(outcome.status == 0 ? "drgnn" : "--device cpu"));
 }
 
+TEST_CASE("an empty value for a list is refused") {
+  for (const char* flag : {"--where", "--k"}) {
+    const Outcome outcome = run({"train", "walk", "--train", DRREC_CASES "/grocery.csv", flag, ""});
+    REQUIRE(outcome.status == 2);
+    REQUIRE_THAT(outcome.err, says("is empty"));
+  }
+}
+
 TEST_CASE("the demo is synthetic, and shows DR-GNN's gain", "[devices]") {
   const Json result = run_json({"demo"});
   const auto ndcg = [&](const char* model) { return result[model]["test"]["ndcg@20"].get<double>(); };

@@ -31,7 +31,7 @@ inline void check_combination(const Form& form) {
     require_between("floor", part.floor, 1e-9, 1e9);
     total += part.weight;
   }
-  require(form.parts.empty() || total > 0, "a combination needs a part with a weight above 0");
+  require(form.parts.empty() || total > 0, "a blend needs a part with a weight above 0");
 }
 
 /// What a part with no vectors adds to a score, before its weight. The part adds a logarithm, which does not

@@ -190,9 +190,6 @@ class DriftMeter {
 
   DRREC_COLD void judge() {
     const bool has_new = drift_.new_user_share > 0 || drift_.new_item_share > 0;
-    const char* otherwise = has_new
-                                ? "Update the model with them, so that it can serve the new users and items."
-                                : "Nothing needs to be done.";
     if (drift_.events == 0) {
       drift_.verdict = "No drift can be seen: there is no event that the model does not have.";
       drift_.advice = "Give it later events.";
@@ -208,7 +205,8 @@ class DriftMeter {
       drift_.verdict = drift_.by_chance > 0.8 || drift_.by_chance == 0
                            ? "No drift can be seen, but these are too few events to show any but the largest."
                            : "No drift: people pick much the same items as the model was trained on.";
-      drift_.advice = otherwise;
+      drift_.advice = has_new ? "Update the model with them, so that it can serve the new users and items."
+                              : "Nothing needs to be done.";
     }
   }
 

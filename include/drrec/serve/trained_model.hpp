@@ -42,15 +42,16 @@ class TrainedModel {
   [[nodiscard]] const Form& form() const { return form_; }              ///< How it scores items.
 
   /// Changes an option that only serving reads, such as `popularity_penalty`, in the model and in each of its
-  /// parts that has it. Returns false if none has.
+  /// parts that has it. Any model with vectors has that one. Returns false if none has.
   DRREC_COLD bool set_option(std::string_view name, const Value& value) {
     bool found = false;
-    const auto set_in = [&](Settings& settings) {
-      found = found || settings.contains(name);
-      if (settings.contains(name)) settings.set(name, value);
+    const auto set_in = [&](Settings& settings, const Form& form) {
+      if (!settings.contains(name) && !(name == "popularity_penalty" && form.has_vectors())) return;
+      settings.set(name, value);
+      found = true;
     };
-    set_in(settings_);
-    for (FormPart& part : form_.parts) set_in(part.settings);
+    set_in(settings_, form_);
+    for (FormPart& part : form_.parts) set_in(part.settings, *part.form);
     return found;
   }
 

@@ -220,11 +220,8 @@ FitResult fit(M& model, const FitOptions& options, Callbacks&&... callbacks) {
   detail::Fit<M, detail::BackendOf<M>, detail::ScalarOfModel<M>> run(model, options);
   detail::FitState state;
   if constexpr ((detail::KeepsState<Callbacks> || ...)) {
-    if constexpr (requires { M::defaults(); }) {
-      state = run.state(model.settings(), M::defaults());
-    } else {
-      state = run.state({}, {});
-    }
+    state = run.state({}, {});
+    if constexpr (requires { M::defaults(); }) state = run.state(model.settings(), M::defaults());
   }
   return run.run({detail::hooks_of(&callbacks)...}, state);
 }

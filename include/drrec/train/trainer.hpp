@@ -100,7 +100,7 @@ class Trainer {
   bool on_host_;
 };
 
-// It is not inline, so that `extern template` can leave it to a compiled library.
+/// It is not inline, so that `extern template` can leave it to a compiled library.
 template <Backend B>
 auto Trainer::bind(B& backend, Registry<B>&& models) -> std::shared_ptr<const Bound> {
   return std::make_shared<BoundTo<B>>(backend, std::move(models));

@@ -15,7 +15,7 @@ class EvaluateCommand : Command {
  public:
   EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request)
       : Command(own), request_(request) {
-    require<OptionError>(!request.k.empty(), "`k` needs at least one cutoff");
+    require_in_range(request);
     Inputs files =
         inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
     if (request.lists) files.emplace_back("`lists`", *request.lists);

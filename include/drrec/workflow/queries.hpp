@@ -58,8 +58,8 @@ class ListCommand : Command {
     require<OptionError>(
         std::ranges::count(std::array{!request.ids.empty(), request.all, !request.history.empty(),
                                       bool(request.histories), bool(request.test)},
-                           true) < 2,
-        "the users are named in more than one way; give IDs, `all`, `history`, `histories` or `test`");
+                           true) == 1,
+        "name the users in one way: by IDs, `all`, `history`, `histories` or `test`");
     require<OptionError>(!request.valid_in_history || request.test, "`valid_in_history` needs `test`");
     lists_.popular_for_unknown = request.popular_for_unknown;
     if (request.test || request.histories) {
@@ -205,6 +205,8 @@ DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);
   command.names_for(model.ids.items);
+  detail::require<OptionError>(!request.user || request.history.empty(),
+                               "give `user` or `history`, not both");
   detail::require_known(model, request.item, false);
   if (request.user) detail::require_known(model, *request.user, true);
   const Explainer explainer(model, encoders);

@@ -14,7 +14,6 @@
 #include "drrec/search/search.hpp"
 #include "drrec/workflow/detail/command.hpp"
 #include "drrec/workflow/detail/memory.hpp"
-#include "drrec/workflow/detail/option_tables.hpp"
 
 namespace drrec {
 namespace detail {
@@ -49,6 +48,8 @@ class SearchCommand : Command {
   /// Checks the request, and reads all files, so that an error in either shows before the search starts.
   DRREC_COLD SearchCommand(const workflow::Session& own, const workflow::SearchRequest& request)
       : Command(own), request_(request) {
+    require_in_range(request);
+    require_positive("budget", request.budget);
     require<OptionError>(!request.valid_in_history || (request.valid && request.test),
                          "`valid_in_history` needs `valid` and `test`");
     require<OptionError>(!request.dim || !request.max_dim, "`dim` fixes the width, so leave out `max_dim`");

@@ -42,6 +42,9 @@ namespace workflow {
 /// What the program's `inspect` says of a model.
 DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions& models) {
   const ModelFacts facts = facts_of(model, models);
+  Settings settings = model.settings();  // An older file lacks the newer options.
+  if (models.find(settings["model"].text()) != nullptr)
+    settings = models.resolve(settings["model"].text(), settings).settings;
   const Label label = models.label(model.settings());
   const auto text = [](const std::optional<Time>& time) { return time ? Json(format_time(*time)) : Json(); };
   return {{"model", strings::json_text(label.name)},
@@ -56,7 +59,7 @@ DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions&
           {"last_time", text(facts.last_time)},
           {"event_weights", facts.has_event_weights},
           {"keep_seen", model.keep_seen},
-          {"options", json_of(model.settings())},
+          {"options", json_of(settings)},
           {"valid", json_of(model.validation)}};
 }
 

@@ -13,7 +13,6 @@
 #include "drrec/train/train_model.hpp"
 #include "drrec/workflow/detail/command.hpp"
 #include "drrec/workflow/detail/memory.hpp"
-#include "drrec/workflow/detail/option_tables.hpp"
 
 namespace drrec {
 namespace detail {
@@ -23,6 +22,7 @@ class TrainCommand : Command {
   /// Checks the request, and reads all files, so that an error in either shows before training starts.
   DRREC_COLD TrainCommand(const workflow::Session& own, const workflow::TrainRequest& request)
       : Command(own), request_(request) {
+    require_in_range(request);
     require<OptionError>(!request.resume || request.checkpoint, "`resume` needs a `checkpoint`");
     require<OptionError>(!request.valid_in_history || (request.valid && request.test),
                          "`valid_in_history` needs `valid` and `test`");

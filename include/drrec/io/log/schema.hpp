@@ -58,7 +58,7 @@ DRREC_COLD inline void list_options(ReadOptions& r, OptionTable& table) {
   add_time(table, r.until, r, "until", "Keep rows before this time");
   table.add(r.min_count,
             count_row("min_count",
-                      "After the other filters, keep K items for each user and K users for each item"));
+                      "After the other filters, keep only users and items with this many of the other"));
 }
 
 }  // namespace detail

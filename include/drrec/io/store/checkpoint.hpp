@@ -26,11 +26,6 @@ DRREC_COLD inline std::string fingerprint(const Ranks& ranks, Index later, const
                   Size{crc.value()});
 }
 
-/// Whether there is a file to go on from. A rank that cannot see it will say so when it reads it.
-inline bool any_sees(const Ranks& ranks, const std::filesystem::path& path) {
-  return ranks.any(std::filesystem::exists(path));
-}
-
 }  // namespace detail
 
 /// Whether a `Checkpoint` resumes, how often it writes, and what else it stores.
@@ -91,7 +86,8 @@ class Checkpoint {
     settings_.update(json_of<nlohmann::json>(fit.settings));
     detail::require<OptionError>(fit.ranks.size() == options_.ranks.size(),
                                  "the model and its checkpoint must be on the same `ranks`");
-    if (!options_.resume || !detail::any_sees(fit.ranks, path_)) return;
+    // A rank that cannot see the file will say so when it reads it.
+    if (!options_.resume || !fit.ranks.any(std::filesystem::exists(path_))) return;
     const auto load = [&](detail::TensorReader& file) {
       const std::string text = file.text("settings");
       NamedValues stored = fit.defaults;

@@ -49,7 +49,7 @@ class CheckpointFile final : public detail::TrainingKeeper {
  private:
   /// A text of the file that is to be resumed, or nothing.
   [[nodiscard]] DRREC_COLD std::string stored(const char* key) const {
-    if (!options_.resume || !detail::any_sees(options_.ranks, path_)) return "";
+    if (!options_.resume || !options_.ranks.any(std::filesystem::exists(path_))) return "";
     const auto read = [key](detail::TensorReader& file) { return file.text(key); };
     return detail::with_tensors(path_.c_str(), "checkpoint", read, options_.ranks.leads());
   }

@@ -68,8 +68,9 @@ inline Index export_model(const std::filesystem::path& folder, const TrainedMode
   detail::check(model);
   const std::vector<FormPart> parts = detail::parts_of(model.settings(), model.form());
   const auto part = std::ranges::find_if(parts, [](const FormPart& one) { return one.form->has_vectors(); });
-  detail::require(part != parts.end(), "the model ", strings::shown(model.settings()["model"].text()),
-                  " has no vectors to export; train one that has a `dim`");
+  detail::require(
+      part != parts.end(), "the model ", strings::shown(model.settings()["model"].text()),
+      " has no vectors to export; train a model that has some, or search among those alone with `models`");
   Cpu cpu(options.cpu);
   const Scorer<Cpu> scorer(cpu, part->settings, *part->form, model.users(), model.item_counts, encoders);
   Queries everyone = Queries::over(model.items());

@@ -7,9 +7,10 @@
 #include <vector>
 
 #include "drrec/io/log/read_log.hpp"
-#include "drrec/io/log/schema.hpp"
+
+#include "drrec/workflow/detail/option_tables.hpp"
 #include "drrec/workflow/detail/outputs.hpp"
-#include "drrec/workflow/requests.hpp"
+
 #include "drrec/workflow/summaries.hpp"
 
 namespace drrec::detail {

@@ -32,6 +32,7 @@ DRREC_COLD inline void add_scoring(OptionTable& table, std::vector<Index>& k, st
                 .help = "List lengths to score, such as 20,50",
                 .range = {1},
                 .placeholder = "K,..."});
+  require<OptionError>(!k.empty(), "`k` needs at least one length");
   table.add(seed, seed_option());
 }
 
@@ -187,6 +188,11 @@ DRREC_COLD inline void list_options(workflow::DriftRequest& r, OptionTable& tabl
   table.add(r.eval_users, count_row("eval_users", "The most users that are ranked for the accuracy"));
   table.add(r.seed, seed_option());
   list_options(r.reading, table);
+}
+
+/// Throws `OptionError` for a value that the request's table would not take.
+void require_in_range(const Tabled auto& request) {
+  options_of(table_of(request).settings(""), request);
 }
 
 }  // namespace drrec::detail

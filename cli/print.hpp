@@ -43,6 +43,19 @@ inline std::string shell_word(std::string_view text) {
   return word + '\'';
 }
 
+/// A schema as flags.
+inline std::string schema_text(const Json& schema) {
+  std::string text;
+  for (const auto& option : schema.items()) {
+    for (const Json& value : option.value())  // A plain value is a list of itself.
+      text += (text.empty() ? "" : " ") +
+              flag_with(option.key(), value.is_string()
+                                          ? shell_word(text_of(value))
+                                          : (value == true && option.key() != "header" ? "" : value.dump()));
+  }
+  return text;
+}
+
 inline void print_metrics(const Json& summary) {
   std::vector<MetricsRow> rows;
   for (const char* part : {"valid", "test"}) {
@@ -62,12 +75,7 @@ inline void print_log(const Json& log) {
            << shown(bytes_of_json_text(log["columns"][c].get<std::string>()));
     cout << '\n';
   }
-  labelled("schema", 15);
-  for (const auto& option : log["schema"].items())
-    cout << ' '
-         << flag_with(option.key(), option.value().is_string() ? shell_word(text_of(option.value()))
-                                                               : option.value().dump());
-  cout << '\n';
+  line("schema") << schema_text(log["schema"]) << '\n';
   line("counts") << detail::counts_text(log) << ", " << counted(log["pairs"], "distinct pair") << '\n';
   line("skipped rows") << log["skipped_rows"]
                        << (log["skipped_rows"] > 0 ? ", first on line " + log["first_skipped_line"].dump()
@@ -101,6 +109,7 @@ inline void print_model(const Json& model) {
                                 ? "the file holds no times"
                                 : text_of(model["first_time"]) + " to " + text_of(model["last_time"]))
                         << '\n';
+  if (!model["schema"].empty()) labelled("log read by") << schema_text(model["schema"]) << '\n';
   labelled("vectors") << (model["dim"] > 0 ? "width " + model["dim"].dump() : "none") << '\n';
   labelled("seen items") << (model["keep_seen"] == true ? "kept in lists" : "left out of lists") << '\n';
   std::string metrics;

@@ -101,6 +101,7 @@ class Subcommands {
     CLI::App& inspect = add("inspect", "Describe what a log or a model file holds", {}, inspect_, [this] {
       const std::vector<std::string>& paths = inspect_.log.paths;
       if (paths.size() == 1 && is_model_file(paths[0])) {
+        detail::Command::require_no_reading(inspect_.reading);
         console_.session(print_model)
             .on_summary(workflow::summary_of(load_model(paths[0]), compiled::models()));
       } else {
@@ -223,9 +224,7 @@ class Subcommands {
         add("update", "Let a saved model learn from new events", {.model = true, .device = true}, update_,
             [this] {
               outlive_pipes();
-              // The model's own file may be the output, since it stays whole until the new one
-              // is complete.
-              workflow::update(console_.session(print_update), load_model(console_.model_file), update_);
+              workflow::update_file(console_.session(print_update), console_.model_file, update_);
               return 0;
             });
     add_log(update, "--events", update_.events, new_events)->required();

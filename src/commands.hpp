@@ -19,6 +19,7 @@ DRREC_COMMAND template decltype(recommend<>) recommend<>;
 DRREC_COMMAND template decltype(similar<>) similar<>;
 DRREC_COMMAND template decltype(explain<>) explain<>;
 DRREC_COMMAND template decltype(update<>) update<>;
+DRREC_COMMAND template decltype(update_file<>) update_file<>;
 DRREC_COMMAND template decltype(drift<>) drift<>;
 DRREC_COMMAND template decltype(export_files<>) export_files<>;
 }  // namespace drrec::workflow

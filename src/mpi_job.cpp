@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
-#include <thread>
 
 #include "compiled.hpp"
 #include "drrec/backend/cpu/detail/thread_count.hpp"
@@ -18,11 +17,8 @@ Machine join_job() {
   cluster::Mpi mpi(MPI_COMM_WORLD, options);
   job.local_rank = mpi.local_rank();
   job.local_size = mpi.local_size();
-  if (std::getenv("OMP_NUM_THREADS") == nullptr) {
-    const int cores =
-        std::min(static_cast<int>(std::thread::hardware_concurrency()), detail::cpu::cores_in_quota());
-    job.threads = std::clamp(cores / job.local_size, 1, detail::cpu::default_threads());
-  }
+  const int cores = std::min(mpi.own_cores(), detail::cpu::cores_in_quota() / job.local_size);
+  if (std::getenv("OMP_NUM_THREADS") == nullptr) job.threads = std::max(cores, 1);
   job.ranks = Ranks(std::move(mpi));
   job.read_files = [reader = std::make_shared<cluster::LogReader>(job.ranks)](
                        const std::vector<std::string>& paths, Ids& ids, const ReadOptions& reading) {

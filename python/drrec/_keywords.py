@@ -34,6 +34,8 @@ READING = {
     "since": TIME,
     "until": TIME,
     "min_count": "int | None",
+    "keep_all_rows": "bool | None",
+    "ignore_schema": "bool | None",
 }
 
 

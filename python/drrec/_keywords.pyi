@@ -27,6 +27,8 @@ class ReadKeywords(TypedDict, total=False):
     since: str | date | None
     until: str | date | None
     min_count: int | None
+    keep_all_rows: bool | None
+    ignore_schema: bool | None
 
 class TrainKeywords(ReadKeywords, total=False):
     half_life: float | str

@@ -66,12 +66,12 @@ class Model:
 
     @property
     def user_vectors(self) -> NDArray[np.float32] | None:
-        """A read-only view that keeps the model alive. None if the model has no vector for each user."""
+        """A read-only view that keeps the model alive. None for a sequence model. Otherwise as `item_vectors`."""
         return self._core.tensor("user_vectors")
 
     @property
     def item_vectors(self) -> NDArray[np.float32] | None:
-        """A read-only view that keeps the model alive. None if the model has no vectors."""
+        """A read-only view that keeps the model alive. Raises `Error` unless vectors give the model's scores."""
         return self._core.tensor("item_vectors")
 
     def recommend(
@@ -195,6 +195,7 @@ class Model:
         *,
         epochs: int | None = None,
         lr: float | None = None,
+        force: bool = False,
         threads: int = 0,
         progress: bool | None = None,
         **reading: Unpack[ReadKeywords],
@@ -202,8 +203,9 @@ class Model:
         """Returns a new model that has also learned from these events. This one stays as it is.
 
         Events that the model already has are left out. epochs and lr override those of the warm training.
+        It refuses events that do not seem to be from the same log, and a result that ranks clearly worse, unless force.
         """
-        keywords = request(reading, epochs=epochs, lr=lr, threads=threads)
+        keywords = request(reading, epochs=epochs, lr=lr, force=force, threads=threads)
         with Progress(progress) as show:
             core, summary, _ = _core.update(self._core, source_of(events), keywords, show)
         updated = Model(core, summary)

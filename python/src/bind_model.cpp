@@ -86,7 +86,8 @@ nb::tuple explain(Model& model, nb::handle user, nb::handle history, nb::handle 
 
 /// A view that keeps the model alive, or None.
 nb::object tensor(nb::handle self, const std::string& name) {
-  const Tensors& tensors = nb::cast<const Model&>(self).trained().form().with_vectors().tensors;
+  const TrainedModel& model = nb::cast<const Model&>(self).trained();
+  const Tensors tensors = detail::part_with_own_vectors(model.settings(), model.form()).form->tensors;
   if (!tensors.contains(name)) return nb::none();
   const MatrixView<const float> matrix = tensors.matrix(name);
   const auto rows = static_cast<std::size_t>(matrix.rows()), cols = static_cast<std::size_t>(matrix.cols());

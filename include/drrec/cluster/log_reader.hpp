@@ -173,8 +173,9 @@ class LogReader {
     });
     const int first = -ranks_.largest(report.skipped_rows > 0 ? -ranks_.rank() : 1 - ranks_.size());
     report.first_skipped_line = ranks_.broadcast<Size>({&report.first_skipped_line, 1}, first)[0];
-    for (Size* count : {&report.skipped_rows, &report.not_choices, &report.removed_by_where, &report.removed_by_min_rating,
-                        &report.removed_by_since, &report.removed_by_until, &report.removed_by_min_count})
+    for (Size* count :
+         {&report.skipped_rows, &report.not_choices, &report.removed_by_where, &report.removed_by_min_rating,
+          &report.removed_by_since, &report.removed_by_until, &report.removed_by_min_count})
       *count = ranks_.sum(*count);
     detail::summarize_files(files, report);
   }

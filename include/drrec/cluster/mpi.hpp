@@ -8,11 +8,13 @@
 #define MPICH_SKIP_MPICXX 1
 #endif
 #include <mpi.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <future>
 #include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -57,6 +59,7 @@ class Mpi {
     MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &local_rank_);
     MPI_Comm_size(machine, &local_size_);
+    own_cores_ = share_of_cores(machine);
     MPI_Comm_free(&machine);
     MPI_Query_thread(&threads);
     overlaps_ = options.overlap.value_or(local_size_ < size_) && threads >= MPI_THREAD_SERIALIZED;
@@ -69,6 +72,7 @@ class Mpi {
         size_(other.size_),
         local_rank_(other.local_rank_),
         local_size_(other.local_size_),
+        own_cores_(other.own_cores_),
         overlaps_(other.overlaps_) {}
 
   ~Mpi() {
@@ -88,6 +92,9 @@ class Mpi {
 
   /// The number of ranks on this machine.
   [[nodiscard]] int local_size() const { return local_size_; }
+
+  /// This rank's share of the cores that it may run on. Ranks that may run on the same core divide it.
+  [[nodiscard]] int own_cores() const { return own_cores_; }
 
   /// False: values on a GPU are copied to the host first, so MPI need not be CUDA-aware.
   static bool takes_device_memory() { return false; }
@@ -124,6 +131,21 @@ class Mpi {
   }
 
  private:
+  static int share_of_cores(MPI_Comm machine) {
+    std::vector<int> own(8192), users(own.size());
+    std::fill_n(own.begin(), std::min<std::size_t>(std::thread::hardware_concurrency(), own.size()), 1);
+#ifdef CPU_ISSET_S
+    if (std::array<cpu_set_t, 8> masks{}; sched_getaffinity(0, sizeof masks, masks.data()) == 0) {
+      for (std::size_t core = 0; core < own.size(); ++core)
+        own[core] = CPU_ISSET_S(core, sizeof masks, masks.data()) ? 1 : 0;
+    }
+#endif
+    MPI_Allreduce(own.data(), users.data(), static_cast<int>(own.size()), MPI_INT, MPI_SUM, machine);
+    double share = 1e-6;
+    for (std::size_t core = 0; core < own.size(); ++core) share += own[core] != 0 ? 1.0 / users[core] : 0;
+    return std::max(static_cast<int>(share), 1);
+  }
+
   static constexpr Size least_overlapped_bytes = 1 << 18, most_message_bytes = 1 << 30;
 
   /// For each rank. MPI takes work space of a call's size, so a large table is reduced in pieces.
@@ -146,7 +168,7 @@ class Mpi {
   }
 
   MPI_Comm ranks_ = MPI_COMM_NULL;
-  int rank_ = 0, size_ = 1, local_rank_ = 0, local_size_ = 1;
+  int rank_ = 0, size_ = 1, local_rank_ = 0, local_size_ = 1, own_cores_ = 1;
   bool overlaps_ = false;
   std::future<void> running_;
 };

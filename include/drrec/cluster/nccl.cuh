@@ -6,6 +6,7 @@
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <thread>
 #include <type_traits>
 
 #include "drrec/backend/cuda/cuda.cuh"
@@ -46,7 +47,7 @@ class Nccl {
   /// True: NCCL reduces values in GPU memory, with no copy to the host by the caller.
   static bool takes_device_memory() { return true; }
 
-  /// On the device, neither this nor `finish` makes the host wait for the GPU.
+  /// On the device, this does not make the host wait for the GPU.
   void start(const AllReduce& reduction) {
     on_device_ = reduction.on_device;
     if (!on_device_) return host_.link().start(reduction);
@@ -67,9 +68,17 @@ class Nccl {
     }
   }
 
-  /// Makes the back end's later work wait for the all-reduce. For values on the host, it waits itself.
+  /// Waits for the all-reduce. NCCL reports a network error only when asked, and its stream then never ends.
   void finish() {
     if (!on_device_) return host_.link().finish();
+    ncclResult_t status = ncclSuccess;
+    while (status == ncclSuccess && cudaStreamQuery(stream_.get()) == cudaErrorNotReady) {
+      if (const ncclResult_t asked = ncclCommGetAsyncError(ranks_.get(), &status); asked != ncclSuccess)
+        status = asked;
+      std::this_thread::yield();
+    }
+    if (status != ncclSuccess) ncclCommAbort(ranks_.release());
+    check(status, "an all-reduce");
     follow(gpu_->stream(), stream_.get());
   }
 

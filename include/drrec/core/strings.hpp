@@ -53,7 +53,8 @@ inline bool starts_comment(std::string_view text) {
 
 /// Whether a spreadsheet would run this text. It does nothing worse to -42 or @alice than to show them.
 inline bool is_formula(std::string_view text) {
-  return text.starts_with('=') || (text.find_first_of("+-@") == 0 && text.find_first_of("(!|") != std::string_view::npos);
+  return text.starts_with('=') ||
+         (text.find_first_of("+-@") == 0 && text.find_first_of("(!|") != std::string_view::npos);
 }
 
 /// A piece of a sentence: text or a number. It makes no copy of the text. With it, one function puts together

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <vector>
 
@@ -23,22 +24,59 @@ struct EventWeightOptions {
   double repeats = 0;
 };
 
+namespace detail {
+
+/// The largest of all ranks' values once the few that may be stray rows are set aside: a thousandth of them,
+/// from 10 to 10,000, and under a third. There must be a value.
+template <Reducible T>
+DRREC_COLD T largest_but_strays(std::vector<T> values, const Ranks& ranks) {
+  const Size count = ranks.sum(std::ssize(values));
+  const Size strays = std::min(std::clamp<Size>(count / 1000, 10, 10'000), (count - 1) / 3);
+  const auto top_of = [&](std::vector<T>& all) {
+    const auto last = all.begin() + std::min(strays, std::ssize(all));
+    std::nth_element(all.begin(), last, all.end(), std::greater());
+    return Span<const T>(all.data(), std::min(strays + 1, std::ssize(all)));
+  };
+  std::vector<T> tops = ranks.gather<T>(top_of(values));
+  return top_of(tops)[strays];
+}
+
+/// The time that ages count from: that of the newest event, unless it is one of a few that come over a
+/// half-life after all others.
+DRREC_COLD inline Time present_of(const std::vector<Time>& times, double half_life, const Ranks& ranks = {}) {
+  const Time sure = largest_but_strays(times, ranks);
+  const double limit = static_cast<double>(sure) + half_life * one_day;
+  Time present = sure;
+  for (const Time time : times)
+    present = static_cast<double>(time) <= limit ? std::max(present, time) : present;
+  return ranks.largest(present);
+}
+
+/// The log's weights with a mean of 1. So that no mistyped one takes over, none counts for more than ten
+/// times the largest but strays.
+DRREC_COLD inline std::vector<float> tamed(std::vector<float> weights, const Ranks& ranks) {
+  const float sure = ranks.any(!weights.empty()) ? largest_but_strays(weights, ranks) : 0;
+  for (float& weight : weights) weight = sure > 0 ? std::min(weight, 10 * sure) : weight;
+  return with_mean_one(std::move(weights), ranks);
+}
+
+}  // namespace detail
+
 /// A weight for each entry of `events.items`: the log's own weight, scaled to a mean of 1, times its decay.
 /// It is empty if they would all be 1. The mean and the newest event are those of all `ranks`.
 DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events, EventWeightOptions options = {},
                                                    const Ranks& ranks = {}) {
   detail::require_timed_events(events);
-  std::vector<float> weights = detail::with_mean_one(events.weights, ranks);
+  std::vector<float> weights = detail::tamed(events.weights, ranks);
   if (options.half_life == no_decay || !ranks.any(events.items.entries() > 0)) return weights;
   detail::require_positive("half_life", options.half_life);
   detail::require<OptionError>(!events.times.empty() || events.items.entries() == 0,
                                "`half_life` needs a log with times; choose their column with `time_column`");
-  constexpr double one_day = 86'400e6, least = 1e-4;
-  const auto newest = static_cast<double>(ranks.largest(
-      events.times.empty() ? std::numeric_limits<Time>::min() : std::ranges::max(events.times)));
+  constexpr double least = 1e-4;
+  const auto newest = static_cast<double>(detail::present_of(events.times, options.half_life, ranks));
   weights.resize(events.times.size(), 1);
   for (std::size_t e = 0; e < weights.size(); ++e) {
-    const double age = (newest - static_cast<double>(events.times[e])) / one_day;
+    const double age = std::max(newest - static_cast<double>(events.times[e]), 0.0) / detail::one_day;
     weights[e] *= static_cast<float>(std::max(std::exp2(-age / options.half_life), least));
   }
   return weights;

@@ -28,8 +28,8 @@ class IdMap {
     return slots_.empty() ? no_index : slots_[slot_of(id, hash_of(id))].number;
   }
 
-  /// As `find`, for an ID as people and their files write it. Unless that very spelling is here, `12.0` is `12`,
-  /// and invisible characters at its ends do not count.
+  /// As `find`, for an ID as people and their files write it. Unless that very spelling is here, `12.0` is
+  /// `12`, and invisible characters at its ends do not count.
   [[nodiscard]] Index match(std::string_view id) const {
     Index number = find(id);
     const std::string_view plain = number == no_index ? detail::plain_id(id) : id;
@@ -119,7 +119,7 @@ inline std::vector<Index> numbers_of(const IdMap& known, const std::vector<std::
                                      std::vector<std::string>* unknown = nullptr) {
   std::vector<Index> numbers;
   for (const std::string& id : ids) {
-    if (const Index number = known.find(id); number != no_index) {
+    if (const Index number = known.match(id); number != no_index) {
       numbers.push_back(number);
     } else if (unknown != nullptr) {
       unknown->push_back(id);

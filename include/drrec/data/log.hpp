@@ -50,7 +50,8 @@ struct Log {
   /// Equal if the events are, in their order, whatever files they came from.
   bool operator==(const Log& other) const {
     return user_count == other.user_count && item_count == other.item_count && users == other.users &&
-           items == other.items && times == other.times && weights == other.weights && disliked == other.disliked;
+           items == other.items && times == other.times && weights == other.weights &&
+           disliked == other.disliked;
   }
 };
 

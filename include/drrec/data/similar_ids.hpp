@@ -10,7 +10,6 @@
 #include "drrec/core/view.hpp"
 #include "drrec/data/id_map.hpp"
 
-
 /// Finds IDs that are probably one ID written in two ways. Only the user can tell, so they are never joined.
 namespace drrec {
 namespace detail {
@@ -78,7 +77,8 @@ inline std::string spelled_out(std::string_view id) {
   return shown(text);
 }
 
-/// The pairs of IDs that differ only in spelling, of which the later has the number `first_new` or a higher one.
+/// The pairs of IDs that differ only in spelling, of which the later has the number `first_new` or a higher
+/// one.
 DRREC_COLD inline std::vector<std::pair<Index, Index>> respelled_pairs(const IdMap& ids, Index first_new) {
   IdMap keys;
   std::vector<Index> owners;
@@ -97,28 +97,32 @@ DRREC_COLD inline std::vector<std::pair<Index, Index>> respelled_pairs(const IdM
   return pairs;
 }
 
-DRREC_COLD inline std::string mismatch_text(const IdMap& ids, const std::vector<std::pair<Index, Index>>& pairs,
+DRREC_COLD inline std::string mismatch_text(const IdMap& ids,
+                                            const std::vector<std::pair<Index, Index>>& pairs,
                                             Index first_new, const char* noun) {
   const auto [early, late] = pairs.front();
   std::size_t steps = 1;
   while (loose_id(ids.id(late), steps) != loose_id(ids.id(early), steps)) ++steps;
   const auto show = [&](std::string_view id) { return steps <= 2 ? spelled_out(id) : shown(id); };
-  return sentence("the ", noun, ' ', show(ids.id(late)), " does not match ", early < first_new ? "the known " : "",
-      show(ids.id(early)), ", though they differ only in ", respellings.at(steps - 1), " (",
-      counted(std::ssize(pairs), "such pair"), "); if they are the same, write the IDs alike, as text");
+  return sentence("the ", noun, ' ', show(ids.id(late)), " does not match ",
+                  early < first_new ? "the known " : "", show(ids.id(early)), ", though they differ only in ",
+                  respellings.at(steps - 1), " (", counted(std::ssize(pairs), "such pair"),
+                  "); if they are the same, write the IDs alike, as text");
 }
 
-/// Why a file does not join the IDs before `first_new`, if it does not: much of it has known IDs in another spelling,
-/// and not in their own. `used` has the numbers in the file. A few such IDs are usually just different ones.
-DRREC_COLD inline std::optional<std::string> broken_join(const IdMap& ids, Index first_new, Span<const Index> used,
-                                                         const char* noun) {
+/// Why a file does not join the IDs before `first_new`, if it does not: much of it has known IDs in another
+/// spelling, and not in their own. `used` has the numbers in the file. A few such IDs are usually just
+/// different ones.
+DRREC_COLD inline std::optional<std::string> broken_join(const IdMap& ids, Index first_new,
+                                                         Span<const Index> used, const char* noun) {
   if (first_new == 0 || first_new == ids.size()) return std::nullopt;
   std::vector<char> is_used(ids.size());
   for (const Index number : used) is_used[number] = 1;
   std::vector<std::pair<Index, Index>> pairs = respelled_pairs(ids, first_new);
   std::erase_if(pairs, [&](const auto& pair) { return pair.first >= first_new || is_used[pair.first] != 0; });
   const Size count = std::ssize(pairs);
-  if (count == 0 || (10 * count < std::ranges::count(is_used, 1) && (count < 10 || 2 * count < ids.size() - first_new)))
+  if (count == 0 ||
+      (10 * count < std::ranges::count(is_used, 1) && (count < 10 || 2 * count < ids.size() - first_new)))
     return std::nullopt;
   return mismatch_text(ids, pairs, first_new, noun);
 }
@@ -133,10 +137,10 @@ inline Index match_or_add(IdMap& ids, std::string_view id) {
 
 /// A warning with an example, if IDs from the number `first_new` on differ only in spelling from another in
 /// `ids`, as 007 does from 7. `noun` is "user" or "item".
-DRREC_COLD inline std::optional<std::string> similar_ids(const IdMap& ids, Index first_new, const char* noun) {
+DRREC_COLD inline std::optional<std::string> similar_ids(const IdMap& ids, Index first_new,
+                                                         const char* noun) {
   const auto pairs = detail::respelled_pairs(ids, first_new);
   return pairs.empty() ? std::nullopt : std::optional(detail::mismatch_text(ids, pairs, first_new, noun));
 }
 
 }  // namespace drrec
-

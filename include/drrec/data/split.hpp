@@ -16,7 +16,8 @@
 
 namespace drrec {
 
-/// How held-out events are to differ from training events. Shares are training : validation : test.
+/// How held-out events are to differ from training events. Shares are training : validation : test. A cut in
+/// time moves to the nearest change of time, so that it divides no basket.
 enum class Shift {
   random,      ///< No shift. Pairs 7:1:2, or users 8:1:1.
   popularity,  ///< Pairs 7:1:2, drawn with weight 1 / item degree. Each user and item keeps a training event.
@@ -60,6 +61,12 @@ struct Shares {
 
 inline constexpr double usual_validation_share = 0.1;
 
+/// Of the two ends of the moment that holds the elements from `first` to before `end`, the one nearer to
+/// `cut`. Neither end of all `count` elements will do, if there is a choice.
+inline Size beside_moment(Size cut, Size first, Size end, Size count) {
+  return first > 0 && (cut - first <= end - cut || end == count) ? first : end;
+}
+
 /// Divides a sequence of `count` elements into parts. Training keeps at least one element, and so does the
 /// last part if `count` is at least 2.
 class Cuts {
@@ -77,6 +84,27 @@ class Cuts {
   static Cuts one_each(Size count, bool with_test) {
     const Size valid_end = with_test ? std::max<Size>(count - 1, 1) : count;
     return {std::max<Size>(valid_end - 1, 1), valid_end};
+  }
+
+  /// Moves the cuts so that events of one time stay together. `events` is in the order of time.
+  [[nodiscard]] Cuts between_moments(const Log& log, Span<const Index> events) const {
+    if (log.times.empty()) return *this;
+    const auto moment = [&](Size place) {
+      const auto run = std::ranges::equal_range(events, log.times[events[place]], {},
+                                                [&](Index e) { return log.times[e]; });
+      return std::pair<Size, Size>(run.begin() - events.begin(), run.end() - events.begin());
+    };
+    const Size count = events.size();
+    const auto moved = [&](Size cut) {
+      return cut >= count ? count : beside_moment(cut, moment(cut).first, moment(cut).second, count);
+    };
+    Cuts cuts(moved(train_end_), moved(valid_end_));
+    if (train_end_ == valid_end_ || cuts.train_end_ < cuts.valid_end_) return cuts;
+    // Validation has lost its events. It takes the moment before the cut, or else the one after it.
+    const Size before = moment(cuts.valid_end_ - 1).first;
+    if (before > 0) return {before, cuts.valid_end_};
+    const Size after = cuts.valid_end_ < count ? moment(cuts.valid_end_).second : count;
+    return after < count ? Cuts(cuts.valid_end_, after) : Cuts(cuts.valid_end_, cuts.valid_end_);
   }
 
   [[nodiscard]] Size trained() const { return train_end_; }
@@ -167,7 +195,7 @@ inline std::vector<Part> split_in_time(const Log& log, EventGroups events, Index
   for (Index group = 0; group < groups; ++group) {
     const Span<Index> own = events[group];
     sort_by_time(log, own);
-    const Cuts cuts = cuts_of(own.size());
+    const Cuts cuts = own.empty() ? cuts_of(0) : cuts_of(own.size()).between_moments(log, own);
     for (Size k = 0; k < own.size(); ++k) parts[own[k]] = cuts(k);
   }
   return parts;
@@ -195,7 +223,7 @@ inline std::vector<Part> split_at(const Log& log, Time at) {
   require(!earlier.empty() && std::ssize(earlier) < log.size(), "the log has no event ",
           earlier.empty() ? "before" : "from", " the time in `at`; choose one within its span");
   sort_by_time(log, earlier);
-  const Cuts cuts(std::ssize(earlier), {1.0 / 8, 0});
+  const Cuts cuts = Cuts(std::ssize(earlier), {1.0 / 8, 0}).between_moments(log, earlier);
   std::vector<Part> parts(log.size(), Part::test);
   for (Size k = 0; k < std::ssize(earlier); ++k) parts[earlier[k]] = cuts(k);
   return parts;

@@ -64,8 +64,13 @@ struct ServedPart {
 template <Backend B>
 class CombinedRanker {
  public:
-  DRREC_COLD CombinedRanker(B& backend, const std::vector<ServedPart<B>>& parts, const Queries& queries)
-      : backend_(backend), queries_(queries), items_(queries.histories.cols()), parts_(parts.size()) {
+  DRREC_COLD CombinedRanker(B& backend, const std::vector<ServedPart<B>>& parts, const Queries& queries,
+                            Span<const float> bias)
+      : backend_(backend),
+        queries_(queries),
+        bias_(bias),
+        items_(queries.histories.cols()),
+        parts_(parts.size()) {
     for (std::size_t n = 0; n < parts.size(); ++n) {
       Part& part = parts_[n];
       part.served = &parts[n];
@@ -79,7 +84,9 @@ class CombinedRanker {
     }
   }
 
-  Rankings rank(Index k, const std::vector<Index>* only) {
+  /// With `only_reached`, a list holds only items that a row of the history leads to. All parts must be
+  /// sparse then.
+  Rankings rank(Index k, const std::vector<Index>* only, bool only_reached = false) {
     require_count("k", k, 1);
     k = std::min(k, items_);
     const Index count = queries_.size();
@@ -91,7 +98,14 @@ class CombinedRanker {
       on_host(backend_, size, [&](Index n, int worker) {
         float* total = work.data() + 2 * length_ * worker;
         score(first + n, n, total, total + length_);
-        select_best(items_, total, only, {entries.data() + Size{first + n} * k, k});
+        for (Size j = 0; j < bias_.size(); ++j) total[j] += bias_[j];
+        if (only_reached) {
+          std::fill_n(total + length_, length_, -infinity<float>);
+          for (const Part& part : parts_)
+            part.served->sparse->copy_reached(part.sources, first + n, total, total + length_);
+        }
+        select_best(items_, total + (only_reached ? length_ : 0), only,
+                    {entries.data() + Size{first + n} * k, k});
       });
     }
     return lists_of(entries, k);
@@ -173,6 +187,7 @@ class CombinedRanker {
 
   B& backend_;
   const Queries& queries_;
+  Span<const float> bias_;
   Index items_, block_ = 4096;
   Size length_ = padded_length(items_);
   std::vector<Part> parts_;

@@ -45,10 +45,10 @@ struct Form {
   /// Whether it has the tensor "item_vectors" itself.
   [[nodiscard]] bool has_vectors() const { return kind == FormKind::vectors || kind == FormKind::encoder; }
 
-  /// The first part that has vectors, even if its weight is 0, or else this form.
+  /// The first part that has vectors and a weight, or else this form.
   [[nodiscard]] const Form& with_vectors() const {
     for (const FormPart& part : parts) {
-      if (part.form->has_vectors()) return *part.form;
+      if (part.weight > 0 && part.form->has_vectors()) return *part.form;
     }
     return *this;
   }
@@ -91,6 +91,18 @@ namespace detail {
 DRREC_COLD inline std::vector<FormPart> parts_of(const Settings& settings, const Form& form) {
   if (form.kind == FormKind::combination) return form.parts;
   return {{settings, std::make_shared<Form>(form)}};
+}
+
+/// The one part that ranks, if it has vectors. Throws otherwise, since no vectors would then give the model's
+/// scores.
+DRREC_COLD inline FormPart part_with_own_vectors(const Settings& settings, const Form& form) {
+  std::vector<FormPart> parts = parts_of(settings, form);
+  std::erase_if(parts, [](const FormPart& part) { return part.weight == 0; });
+  require(parts.size() == 1 && parts[0].form->has_vectors(), "the model ",
+          strings::shown(settings["model"].text()),
+          " has no vectors that give its scores; train one model that has a `dim`, or search among such "
+          "models with `models`");
+  return parts[0];
 }
 
 /// A tensor with a number for each item. It is empty if the form has none of this name.

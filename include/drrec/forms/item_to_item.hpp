@@ -134,6 +134,16 @@ class SparseScorer {
     finish_scores(std::ssize(prior_), scales_.data(), prior_.data(), scores);
   }
 
+  /// Copies the scores of the items to which the query's rows give a positive weight.
+  void copy_reached(const Sources& sources, Index query, const float* from, float* to) const {
+    if (!neighbours_) return;
+    for (const Index item : sources.items.row(query)) {
+      for (Index e = neighbours_->offsets[item]; e < neighbours_->offsets[item + 1]; ++e) {
+        if (neighbours_->weights[e] > 0) to[neighbours_->columns[e]] = from[neighbours_->columns[e]];
+      }
+    }
+  }
+
   /// `query` has one row. The remainder leaves out the amount that only breaks ties.
   [[nodiscard]] DRREC_COLD ScoreShares explain(const Queries& query, Index item) const {
     if (!neighbours_) return {.remainder = prior_[item]};

@@ -23,9 +23,15 @@ namespace detail {
 /// The items with the most training events, which every form recommends to a user with no known items.
 class PopularItems {
  public:
-  /// From each item's number of events.
-  explicit PopularItems(std::vector<Index> counts)
-      : counts_(std::move(counts)), order_(by_popularity(counts_)) {}
+  /// From each item's number of events, and any `scores` to rank by in place of those.
+  explicit PopularItems(std::vector<Index> counts, std::vector<float> scores = {})
+      : counts_(std::move(counts)),
+        scores_(scores.empty() ? std::vector<float>(counts_.begin(), counts_.end()) : std::move(scores)),
+        order_(by_popularity(counts_)) {
+    const auto is_higher = [&](Index a, Index b) { return scores_[a] > scores_[b]; };
+    if (!std::is_sorted(order_.begin(), order_.end(), is_higher))
+      std::stable_sort(order_.begin(), order_.end(), is_higher);
+  }
 
   /// `lists` with popular items for each cold query, or for every query if `lists` is null. They are taken
   /// from `only`, which is in rising order, unless that is null.
@@ -52,7 +58,7 @@ class PopularItems {
         if (std::ranges::binary_search(excluded.row(q), *item)) continue;
         if (only != nullptr && !std::ranges::binary_search(*only, *item)) continue;
         list.push_back(*item);
-        all.scores.push_back(counts_[*item]);
+        all.scores.push_back(scores_[*item]);
       }
       all.items.push_row(list);
     }
@@ -63,6 +69,7 @@ class PopularItems {
 
  private:
   std::vector<Index> counts_;
+  std::vector<float> scores_;
   std::vector<Index> order_;
 };
 

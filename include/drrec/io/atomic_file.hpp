@@ -36,9 +36,17 @@ class AtomicFile {
     while (fs::is_symlink(target_, error)) target_ = target_.parent_path() / fs::read_symlink(target_);
     partial_ = fs::path(target_).replace_filename(".") += target_.filename() += ".partial";
     check(!fs::exists(old) || access(target_.c_str(), W_OK) == 0);
+    detail::require(
+        !is_mount_point(), name_,
+        ": cannot write it: it is a mount point, which cannot be replaced; mount its folder instead");
     while (!hold_partial()) continue;
     check(ftruncate(descriptor(), 0) == 0);
-    if (fs::exists(old)) fs::permissions(partial_, old.permissions(), error);
+    if (struct stat was{}; stat(target_.c_str(), &was) == 0) {
+      // Only root may give a file away, but its owner may choose among their own groups.
+      [[maybe_unused]] const bool kept =
+          fchown(descriptor(), was.st_uid, was.st_gid) == 0 || fchown(descriptor(), -1, was.st_gid) == 0;
+      fs::permissions(partial_, old.permissions(), error);
+    }
   }
 
   AtomicFile(const AtomicFile&) = delete;
@@ -59,7 +67,7 @@ class AtomicFile {
   /// Puts the new file in the old one's place. For several files that belong together, use a `FileSet`.
   void commit() {
     sync();
-    replace();
+    replace(true);
     sync_folder();
     remove_mark();
   }
@@ -72,9 +80,25 @@ class AtomicFile {
   [[nodiscard]] std::string mark() const { return target_.native() + detail::unfinished_ending; }
   void remove_mark() const { check(unlink(mark().c_str()) == 0 || access(mark().c_str(), F_OK) != 0); }
 
-  void replace() {
-    check(std::rename(partial_.c_str(), target_.c_str()) == 0);
+  /// With `rescues`, a finished file that cannot take the old one's place is kept beside it.
+  void replace(bool rescues = false) {
+    if (std::rename(partial_.c_str(), target_.c_str()) == 0) return file_.reset();
+    const int cause = errno;
+    const std::string spare = strings::sentence(target_.native(), ".new-", getpid());
+    if (!rescues || std::rename(partial_.c_str(), spare.c_str()) != 0) refuse(cause);
     file_.reset();
+    detail::fail(name_, ": cannot replace it: ", std::generic_category().message(cause),
+                 "; the new file is kept as ", strings::printable(spare));
+  }
+
+  /// A container often gets a single file in this way.
+  [[nodiscard]] bool is_mount_point() const {
+#if defined(STATX_ATTR_MOUNT_ROOT) && defined(STATX_BASIC_STATS)
+    struct statx status {};
+    if (statx(AT_FDCWD, target_.c_str(), 0, 0, &status) == 0)
+      return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+#endif
+    return false;
   }
 
   /// Some file systems cannot sync a folder. After a power cut they have the old file or the new.

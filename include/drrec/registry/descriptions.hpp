@@ -146,7 +146,11 @@ class Descriptions {
       static_cast<void>(other->checked(value));
     }
     const Preset* preset = preset_of(model, name);
-    return detail::resolve(model, preset != nullptr ? preset->fixed : Settings(), given);
+    Resolution result = detail::resolve(model, preset != nullptr ? preset->fixed : Settings(), given);
+    if (model.parts == nullptr || result.settings == detail::resolve(model, {}, {}).settings) return result;
+    for (const PartRecipe& part : parts(result.settings))
+      result.keep_seen = result.keep_seen || of(part.settings).keep_seen;
+    return result;
   }
 
   /// The inverse of `resolve`, for showing complete settings. A model that is not here gets its bare name.

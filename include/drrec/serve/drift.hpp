@@ -11,7 +11,7 @@
 #include "drrec/core/detail/value_text.hpp"
 #include "drrec/data/detail/item_shift.hpp"
 #include "drrec/eval/evaluation.hpp"
-#include "drrec/serve/model_facts.hpp"
+#include "drrec/serve/detail/later_events.hpp"
 #include "drrec/serve/recommender.hpp"
 
 namespace drrec {
@@ -84,7 +84,7 @@ class DriftMeter {
   DriftMeter(const Recommender& server, const TrainedModel& model, const DriftOptions& options)
       : server_(server), model_(model), options_(options), known_(events_of(model)) {
     require_between("least_shift", options.least_shift, 0, 1);
-    if (!known_.times.empty()) latest_ = *std::max_element(known_.times.begin(), known_.times.end());
+    if (!known_.times.empty()) latest_ = present_of(known_.times, half_lives_of(model).front());
     reference_ = as_model_counts(known_, 2);
     for (const auto& [name, value] : model.validation) {
       const bool monitored = name.starts_with("ndcg@") || name.starts_with("recall@");
@@ -107,6 +107,11 @@ class DriftMeter {
     find_changes(as_model_counts(events, 3));
     if (options_.by_week && !events.times.empty()) measure_periods(events);
     judge();
+    if (const auto cause = why_foreign(model_, events)) {
+      drift_.drifted = true;
+      drift_.verdict = "These events do not seem to be from the model's log: " + *cause + '.';
+      drift_.advice = "Check their columns and their times before you update the model with them.";
+    }
     return std::move(drift_);
   }
 
@@ -176,8 +181,8 @@ class DriftMeter {
   DRREC_COLD void measure_periods(const TimedEvents& events) {
     constexpr Time most_periods = 104;
     const auto day_of = [](Time time) { return time / one_day - (time % one_day < 0 ? 1 : 0); };
-    const auto [earliest, latest] = std::minmax_element(events.times.begin(), events.times.end());
-    const Time first = day_of(*earliest), days = day_of(*latest) - first + 1;
+    const Time first = day_of(std::ranges::min(events.times)),
+               days = day_of(present_of(events.times, 90)) - first + 1;
     drift_.weeks_in_period = static_cast<Index>(ceil_div(days, 7 * most_periods));
     const Time length = Time{7} * drift_.weeks_in_period;
     for (Time start = first; start < first + days; start += length) {

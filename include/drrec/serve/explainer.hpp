@@ -54,11 +54,9 @@ class Explainer {
       if (own.form->kind == FormKind::encoder) part.encoder = encoders.load(cpu, own.settings, *own.form);
       if (own.form->kind == FormKind::vectors && own.form->tensors.contains("item_weights") &&
           model.events.items.rows() > 0) {
-        const bool as_pairs = model.histories.entries() < model.events.items.entries();
         const EventWeightOptions options{own.settings.number_or("half_life", no_decay),
                                          own.settings.number_or("repeats", 0)};
-        part.history_weights = detail::with_mean_one(as_pairs ? pair_weights(model.events, options)
-                                                              : event_weights(model.events, options));
+        part.history_weights = detail::with_mean_one(detail::history_weights(model, options));
       }
     }
   }
@@ -118,7 +116,10 @@ class Explainer {
     if (item == no_index) detail::fail("the model has no item ", strings::shown(id));
     Explanation result{.left_out = std::ranges::count(query.excluded.row(0), item) > 0,
                        .popular = query.is_cold(0)};
-    result.score = result.remainder = result.popular ? model_.item_counts[item] : 0;
+    result.score = result.remainder = result.popular ? model_.popularity[item] : 0;
+    if (!result.popular && !model_.form().parts.empty())
+      result.score = result.remainder = -model_.settings().number_or("popularity_penalty", 0) *
+                                        std::log(std::max(model_.item_counts[item], 1));
     std::map<Index, Reason> reasons;
     for (std::size_t n = 0; n < parts_.size() && !result.popular; ++n) {
       detail::ScoreShares shares = shares_of(parts_[n], query, item);

@@ -15,6 +15,7 @@ struct FreezeOptions {
   bool keep_seen = false;              ///< Whether lists keep seen items.
   const TimedEvents* timed = nullptr;  ///< The events with their repeats, times and weights.
   const Csr* disliked = nullptr;       ///< The log's.
+  Ranks ranks = {};                    ///< Those that divide the users.
 };
 
 namespace detail {
@@ -48,6 +49,7 @@ concept FreezesAlone = requires(M& model, const Csr& events) {
   { model.freeze() } -> std::same_as<Form>;
   { model.settings() } -> std::same_as<Settings>;
   model.was_trained_on(events);
+  model.is_trained();
 };
 
 }  // namespace detail
@@ -60,7 +62,7 @@ DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form
   model.ids.users = detail::first_ids(with.ids != nullptr ? &with.ids->users : nullptr, events.rows());
   model.ids.items = detail::first_ids(with.ids != nullptr ? &with.ids->items : nullptr, events.cols());
   model.histories = events;
-  model.item_counts = events.column_counts();
+
   model.also_seen = detail::cut_to(events, {with.validation});
   model.keep_seen = with.keep_seen;
   if (const TimedEvents* all = with.timed) {
@@ -69,12 +71,13 @@ DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form
   }
   if (with.disliked != nullptr && with.disliked->entries() > 0)
     model.disliked = detail::cut_to(events, {with.disliked});
+  detail::count_items(model, with.ranks);
   detail::check(model);
   return model;
 }
 
 /// The same for a `DrGnn`, a `Desmil` or a `Popularity` that you have made yourself. Other events than its
-/// own would change its scores, and are refused.
+/// own would change its scores, and are refused. So is a model that is untrained.
 template <class M>
 requires detail::FreezesAlone<M> TrainedModel freeze(M&& model, const Csr& events,
                                                      const FreezeOptions& with = {}) {
@@ -82,6 +85,9 @@ requires detail::FreezesAlone<M> TrainedModel freeze(M&& model, const Csr& event
     model.ignores_repeats;
   }
   ? events.without_repeats() : events;
+  detail::require(model.is_trained(),
+                  "freeze: the model is untrained, or its training diverged at once; fit it, with a lower "
+                  "`lr` if it did");
   detail::require(
       model.was_trained_on(own),
       "freeze: these are not the events that the model was trained on; pass more as `validation`");

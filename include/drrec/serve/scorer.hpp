@@ -23,7 +23,7 @@ class Scorer {
   /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
   Scorer(B& backend, const TrainedModel& model, const Encoders<B>& encoders = built_in_encoders<B>())
       : Scorer(backend, model.settings(), (detail::check(model), model.form()), model.users(),
-               model.item_counts, encoders) {}
+               model.item_counts, encoders, model.popularity) {}
 
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
@@ -38,12 +38,13 @@ class Scorer {
     if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
     Rankings lists = parts_.size() == 1 && parts_[0].vectors
                          ? parts_[0].vectors->recommend(backend, queries, k, subset)
-                         : detail::CombinedRanker<B>(backend, parts_, queries).rank(k, subset);
+                         : detail::CombinedRanker<B>(backend, parts_, queries, bias_).rank(k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
   /// For each of `items`, the k others whose served vectors have the largest cosine with its own. If the
-  /// model ranks with item-to-item rows and no vectors, they are the best k for a history of that item alone.
+  /// model ranks with item-to-item rows and no vectors, they are the best k for a history of that item alone,
+  /// among those in its rows.
   DRREC_COLD Rankings similar(B& backend, Span<const Index> items, Index k,
                               const ItemFilter& filter = {}) const {
     Queries alone = Queries::over(this->items());
@@ -53,8 +54,9 @@ class Scorer {
       has_vectors = has_vectors || part.vectors;
       has_rows = has_rows || (part.sparse && part.sparse->has_neighbours());
     }
-    if (has_rows && !has_vectors) return recommend(backend, alone, k, filter);
     const auto only = chosen(filter);
+    if (has_rows && !has_vectors)
+      return detail::CombinedRanker<B>(backend, parts_, alone, bias_).rank(k, only ? &*only : nullptr, true);
     return vectors().similar(backend, alone.histories, k, only ? &*only : nullptr);
   }
 
@@ -62,13 +64,15 @@ class Scorer {
 
   /// `form` must have been checked against the users and the items.
   DRREC_COLD Scorer(B& backend, const Settings& settings, const Form& form, Index users,
-                    std::vector<Index> item_counts, const Encoders<B>& encoders)
-      : name_(settings["model"].text()), popularity_(std::move(item_counts)) {
+                    std::vector<Index> item_counts, const Encoders<B>& encoders,
+                    std::vector<float> popularity = {})
+      : name_(settings["model"].text()), popularity_(std::move(item_counts), std::move(popularity)) {
+    if (!form.parts.empty())
+      bias_ = detail::item_bias(settings.number_or("popularity_penalty", 0), 0, popularity_.counts(), {});
     for (const FormPart& part : detail::parts_of(settings, form)) {
-      if (form.parts.empty() && form.tensors.all().empty()) continue;
+      if (part.weight == 0 || (form.parts.empty() && form.tensors.all().empty())) continue;
       Part& served =
-          (part.weight > 0 ? parts_ : unranked_)
-              .emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
+          parts_.emplace_back(Part{{}, {}, static_cast<float>(part.weight), static_cast<float>(part.floor)});
       if (part.form->kind == FormKind::vectors) {
         served.vectors.reset(new detail::VectorsScorer<B>(backend, part, popularity_.counts()));
       } else if (part.form->kind == FormKind::encoder) {
@@ -82,10 +86,8 @@ class Scorer {
 
   /// Those of the first part that has any. Throws if none has.
   [[nodiscard]] const detail::ItemVectors<B>& vectors() const {
-    for (const std::vector<Part>* parts : {&parts_, &unranked_}) {
-      for (const Part& part : *parts) {
-        if (part.vectors) return *part.vectors;
-      }
+    for (const Part& part : parts_) {
+      if (part.vectors) return *part.vectors;
     }
     detail::fail("the model ", strings::shown(name_), " has no vectors");
   }
@@ -131,8 +133,8 @@ class Scorer {
 
   std::string name_;
   detail::PopularItems popularity_;
-  std::vector<Part> parts_;     ///< Those that have a weight. Empty if items are ranked by their counts.
-  std::vector<Part> unranked_;  ///< Those with a weight of 0.
+  std::vector<Part> parts_;  ///< Those that have a weight. Empty if items are ranked by their counts.
+  std::vector<float> bias_;  ///< A blend's own popularity penalty, or empty.
 };
 
 /// Adds a user of the model to `queries`, with their history.

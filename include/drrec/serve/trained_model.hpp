@@ -3,8 +3,9 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/data/event_weights.hpp"
 #include "drrec/data/id_map.hpp"
-#include "drrec/data/log.hpp"
+
 #include "drrec/forms/detail/check.hpp"
 
 namespace drrec {
@@ -26,6 +27,15 @@ class TrainedModel {
   /// Each item's number of training events. It counts the users of all ranks, and the members above do not.
   std::vector<Index> item_counts;
 
+  /// What ranks the items for someone of whom nothing is known: `item_counts`, or if the model has a
+  /// half-life, the counts with that decay. It is not stored.
+  std::vector<float> popularity;
+
+  /// How its log was read, by the names of `ReadOptions`. It is empty if that is not known.
+  NamedValues reading;
+  /// The files with no times that it has learned from. This is not public API.
+  std::vector<detail::Fingerprint> taken;
+
   NamedValues validation;  ///< What it scored on validation data, such as "ndcg@20". It may be empty.
   NamedValues notes;  ///< Values of your own. The file and an update keep them, and serving ignores them.
 
@@ -42,7 +52,7 @@ class TrainedModel {
   [[nodiscard]] const Form& form() const { return form_; }              ///< How it scores items.
 
   /// Changes an option that only serving reads, such as `popularity_penalty`, in the model and in each of its
-  /// parts that has it. Any model with vectors has that one. Returns false if none has.
+  /// parts that has it. Any model with vectors has that one, and so has a blend. Returns false if none has.
   DRREC_COLD bool set_option(std::string_view name, const Value& value) {
     bool found = false;
     const auto set_in = [&](Settings& settings, const Form& form) {
@@ -52,7 +62,8 @@ class TrainedModel {
     };
     set_in(settings_, form_);
     for (FormPart& part : form_.parts) set_in(part.settings, *part.form);
-    return found;
+    if (!found && name == "popularity_penalty" && !form_.parts.empty()) settings_.set(name, value);
+    return found || settings_.contains(name);
   }
 
  private:
@@ -61,6 +72,31 @@ class TrainedModel {
 };
 
 namespace detail {
+
+/// A weight for each entry of a model's histories, as training with these options had them. It is empty if
+/// all are 1.
+DRREC_COLD inline std::vector<float> history_weights(const TrainedModel& model, EventWeightOptions options,
+                                                     const Ranks& ranks = {}) {
+  const TimedEvents untimed{model.events.items.rows() > 0 ? Csr() : model.histories};
+  const TimedEvents& events = model.events.items.rows() > 0 ? model.events : untimed;
+  return model.histories.entries() < events.items.entries() ? pair_weights(events, options, ranks)
+                                                            : event_weights(events, options, ranks);
+}
+
+/// Counts the items, and finds what is popular now by the shortest half-life of the model's parts.
+DRREC_COLD inline void count_items(TrainedModel& model, const Ranks& ranks = {}) {
+  double half_life = no_decay;
+  for (const FormPart& part : parts_of(model.settings(), model.form()))
+    half_life =
+        std::min(half_life, part.weight > 0 ? part.settings.number_or("half_life", no_decay) : no_decay);
+  model.item_counts = ranks.sums(model.histories.column_counts());
+  model.popularity.assign(model.item_counts.begin(), model.item_counts.end());
+  if (half_life == no_decay || !ranks.any(!model.events.times.empty())) return;
+  const std::vector<float> weights = history_weights(model, {half_life}, ranks);
+  require(std::ssize(weights) == model.histories.entries(),
+          "the model's events are not those of its histories");
+  model.popularity = column_weights({model.histories, weights}, ranks);
+}
 
 /// Checks that the members fit each other, so that serving can trust them.
 DRREC_COLD inline void check(const TrainedModel& model) {
@@ -74,7 +110,9 @@ DRREC_COLD inline void check(const TrainedModel& model) {
     require(rows->rows() == 0 || (rows->rows() == model.users() && rows->cols() == model.items()),
             "the model's events and disliked items must have the shape of its histories");
   }
-  require(std::ssize(model.item_counts) == model.items(), "the model must have a count for each item");
+  require(
+      std::ssize(model.item_counts) == model.items() && model.popularity.size() == model.item_counts.size(),
+      "the model must have a count for each item");
   check(model.form(), model.users(), model.items());
 }
 

@@ -90,6 +90,7 @@ class Fit {
     check_epoch();
     if (result_.best_validation || result_.stop == StopReason::diverged) {
       best_.restore(model_);
+      if constexpr (requires { model_.set_untrained(true); }) model_.set_untrained(result_.best_epoch == 0);
     } else {
       result_.best_epoch = result_.epochs();
     }
@@ -133,7 +134,10 @@ class Fit {
   void check_epoch() {
     EpochReport& report = result_.history.back();
     if (report.validation || result_.stop == StopReason::diverged) return;
-    if (!std::isfinite(report.loss) || ranks_.any(!best_.is_finite(model_))) {
+    // Without validation, only the loss can show that finite parameters have been ruined.
+    const double first = result_.history.front().loss;
+    const bool has_soared = options_.validation == nullptr && over() && first > 0 && report.loss > 10 * first;
+    if (!std::isfinite(report.loss) || has_soared || ranks_.any(!best_.is_finite(model_))) {
       result_.stop = StopReason::diverged;
     } else if (options_.validation != nullptr) {
       report.validation = validate(report.epoch);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "drrec/data/detail/taken.hpp"
 #include "drrec/data/split.hpp"
 #include "drrec/eval/holdout.hpp"
 #include "drrec/registry/description.hpp"
@@ -23,7 +24,8 @@ struct TrainingSetOptions {
   /// on the whole log. With neither, nothing is validated.
   std::optional<Shift> hold_out = {};
 
-  bool keep_seen = false;    ///< Whether lists keep seen items, in validation and in the trained model.
+  /// Whether lists keep seen items, in validation and in the trained model. By default the model decides.
+  std::optional<bool> keep_seen = {};
   Index eval_users = 20000;  ///< The most users that validation ranks.
   std::uint64_t seed = 1;    ///< For the split, the sample of users and the model.
 
@@ -53,6 +55,9 @@ class TrainingSet {
   DRREC_COLD TrainingSet(const Log& log, const Ids* ids, const TrainingSetOptions& options = {})
       : TrainingSet(timed_histories(log), ids, options, true) {
     whole_.disliked = log.disliked;
+    taken_ = log.fingerprints;
+    if (taken_.empty() && log.times.empty() && ids != nullptr && !options.ranks.several())
+      detail::take_files(log, *ids, taken_);
     if (options.validation != nullptr || !options.hold_out) return;
     ValidationSplit split = held_out(log, ids, *options.hold_out);
     if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
@@ -82,10 +87,10 @@ class TrainingSet {
 
   /// Makes a model that was trained on one of this set's stages ready to serve.
   [[nodiscard]] TrainedModel freeze(const Stage& stage, const Settings& settings, const Form& form) const {
-    TrainedModel model =
-        drrec::freeze(settings, form, stage.events,
-                      {stage.ids, &stage.also_seen, options_.keep_seen, &stage.timed, &stage.disliked});
-    options_.ranks.reduce(model.item_counts);
+    TrainedModel model = drrec::freeze(settings, form, stage.events,
+                                       {stage.ids, &stage.also_seen, options_.keep_seen.value_or(false),
+                                        &stage.timed, &stage.disliked, options_.ranks});
+    if (&stage == &whole_) model.taken = taken_;
     return model;
   }
 
@@ -99,12 +104,24 @@ class TrainingSet {
   /// Null if nothing is validated. It is numbered as `part` is.
   [[nodiscard]] const Holdout* validation() const { return validation_ ? &*validation_ : nullptr; }
 
+  /// The same with seen items kept or not. Held-out repeats stay for either family, so that a new user's
+  /// events are cut at the same place.
+  [[nodiscard]] Holdout holdout(const Stage& stage, bool keep_seen) const {
+    return {stage.events,
+            stage.also_seen,
+            {.keep_seen = keep_seen,
+             .most_users = options_.eval_users,
+             .seed = options_.seed,
+             .ranks = &options_.ranks}};
+  }
+
   /// Throws if every model would score 0 on the validation data, so that it could choose nothing.
-  void require_reachable_validation() const {
-    if (!validation_ || validation_->pairs() == 0) return;
-    detail::require(validation_->unreachable_pairs() < validation_->pairs(),
-                    "every model would score 0, because all ", holds_out() ? "held-out" : "validation",
-                    " pairs are out of reach: they are ", validation_->why_unreachable());
+  void require_reachable_validation(const Holdout* other = nullptr) const {
+    const Holdout* held = other != nullptr ? other : validation();
+    if (held == nullptr || held->pairs() == 0) return;
+    detail::require(held->unreachable_pairs() < held->pairs(), "every model would score 0, because all ",
+                    holds_out() ? "held-out" : "validation", " pairs are out of reach: they are ",
+                    held->why_unreachable());
   }
 
  private:
@@ -145,17 +162,11 @@ class TrainingSet {
     return options_.ranks.sum(with_events - (events.rows() - known)) > 0 ? kept : events;
   }
 
-  /// Held-out repeats stay for either family, so that a new user's events are cut at the same place.
-  void validate_on(const Stage& stage) {
-    validation_.emplace(stage.events, stage.also_seen,
-                        HoldoutOptions{.keep_seen = options_.keep_seen,
-                                       .most_users = options_.eval_users,
-                                       .seed = options_.seed,
-                                       .ranks = &options_.ranks});
-  }
+  void validate_on(const Stage& stage) { validation_ = holdout(stage, options_.keep_seen.value_or(false)); }
 
   TrainingSetOptions options_;
   Stage whole_;
+  std::vector<detail::Fingerprint> taken_;
   Ids part_ids_;
   std::optional<Stage> part_;
   std::optional<Holdout> validation_;

@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "drrec/forms/detail/growth.hpp"
+#include "drrec/serve/detail/later_events.hpp"
 #include "drrec/serve/freeze.hpp"
-#include "drrec/serve/model_facts.hpp"
+#include "drrec/train/detail/probe.hpp"
 #include "drrec/train/detail/rehearsal.hpp"
 #include "drrec/train/trainer.hpp"
 
@@ -25,6 +26,8 @@ struct UpdateOptions {
 
   /// Called now and then with the share of a model's training that is done. It may throw `Interrupted`.
   std::function<void(double)> on_progress = {};
+  /// Take events that do not seem to be from the model's log, and keep a result that ranks clearly worse.
+  bool force = false;
 };
 
 /// What `update_model` returns.
@@ -62,6 +65,9 @@ class Update {
                            {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
     result_.model.validation = model_.validation;
     result_.model.notes = model_.notes;
+    result_.model.reading = model_.reading;
+    result_.model.taken = taken_;
+    if (!options_.force) require_no_worse();
     return std::move(result_);
   }
 
@@ -80,10 +86,17 @@ class Update {
             known.weights.empty()
                 ? "without event weights, and these events have some; leave out `weight_column`"
                 : "with event weights, and these events have none; give `weight_column`");
-    require_no_stray_time(known, log);
-    TimedEvents later = without_known(timed_histories(log), known);
+    Untaken fresh = untaken(model_, log, ids);
+    taken_ = std::move(fresh.taken);
+    TimedEvents later = timed_histories(fresh.log);
+    if (!knows_its_files(model_) || (!later.times.empty() && !known.times.empty()))
+      later = without_known(later, known);
     // A graph model that has kept only its distinct pairs stays so.
-    if (family_ == Family::graph && model_.events.items.rows() == 0) later = {later.items.without_repeats()};
+    if (!knows_its_files(model_) && family_ == Family::graph && model_.events.items.rows() == 0)
+      later = {later.items.without_repeats()};
+    if (const auto cause = options_.force ? std::nullopt : why_foreign(model_, later))
+      fail("these events do not seem to be from the model's log: ", *cause,
+           "; check their columns and their times, or pass `force`");
     result_.events = later.items.entries();
     result_.duplicates = log.size() - result_.events;
     result_.new_users = log.user_count - model_.users();
@@ -91,21 +104,15 @@ class Update {
     events_ = joined(known, later);
   }
 
-  /// Weights age from the newest event, so one mistyped year would make a model forget all others for good.
-  DRREC_COLD void require_no_stray_time(const TimedEvents& known, const Log& log) const {
-    const auto ages = [](const FormPart& part) {
-      return part.settings.number_or("half_life", no_decay) < no_decay;
-    };
-    if (known.times.empty() || std::ranges::none_of(parts_of(model_.settings(), model_.form()), ages)) return;
-    std::vector<Time> times = log.times;
-    std::sort(times.begin(), times.end());
-    const Time latest = *std::max_element(known.times.begin(), known.times.end());
-    for (std::size_t n = times.size() / 2 + 1; n < times.size(); ++n) {
-      const Time days = times[n] / one_day - std::max(times[n - 1], latest) / one_day;
-      require(days <= 365, "a gap of ", days, " days comes before the last ",
-              counted(std::ssize(times) - n, "event"),
-              ", which would age all others; correct their times, or leave them out with `until`");
-    }
+  /// Clearly worse is under half the hits, by more than four standard deviations.
+  DRREC_COLD void require_no_worse() const {
+    const Probe probe(events_.all, model_.items());
+    const Index before = probe.hits(trainer_.serve(model_)),
+                after = probe.hits(trainer_.serve(result_.model));
+    require(2 * after >= before || before - after <= 4 * std::sqrt(before + after),
+            "the updated model ranks clearly worse than the old one: it finds the last item of ", after,
+            " of ", probe.users(), " recent users, where that finds ", before,
+            "; check the events and `lr`, or pass `force`");
   }
 
   void tell(double done) const {
@@ -171,6 +178,7 @@ class Update {
   const UpdateOptions& options_;
   Family family_;
   JoinedEvents events_;
+  std::vector<Fingerprint> taken_;
   Csr histories_;
   UpdateResult result_;
 };
@@ -179,6 +187,7 @@ class Update {
 
 /// The same model, having learned from more events. `log` was read into `ids`, which began as a copy of the
 /// model's, so users and items keep their numbers. Events that the model already has are left out.
+/// It throws for events that cannot be from that log, and for a result that ranks clearly worse.
 /// docs/production.md has the method.
 inline UpdateResult update_model(const Trainer& trainer, const TrainedModel& model, const Log& log,
                                  const Ids& ids, const UpdateOptions& options = {}) {

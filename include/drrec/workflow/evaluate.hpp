@@ -28,9 +28,11 @@ class EvaluateCommand : Command {
     const Recommender server = session.trainer.serve(changed(std::move(saved), request_.changes));
     const TrainedModel& model = server.model();
     if (family_of(model, models) == Family::sequence) family_ = Family::sequence;
-    read_by(request_.reading, family_);
+    read_like(model, request_.reading, family_);
     ids_ = model.ids;
-    const Csr events = histories(read_held_out(request_.test, ids_));
+    const Log log = read_held_out(request_.test, ids_);
+    require_unlearned(model.events, model.taken, log, ids_);
+    const Csr events = histories(log);
     const Holdout test(model.histories, events, sampled(test_options(model, request_.valid_in_history)));
     describe(log_name, test, family_);
     return scored(evaluate_at(server, test, request_.k, 0, progress("ranking")), test);

@@ -63,9 +63,10 @@ DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& re
                              request.at, command.progress("splitting")};
   std::vector<Part> parts = split_log(log, options);
   for (const auto& [part, name] : named_parts) {
-    detail::require(std::ranges::find(parts, part) != parts.end(), command.log_name, ": the ", name_of(shift),
-                    " shift leaves no event for ", name,
-                    "; use a log with more events for each user and item, or another `shift`");
+    detail::require(
+        std::ranges::find(parts, part) != parts.end(), command.log_name, ": the ", name_of(shift),
+        " shift leaves no event for ", name,
+        "; use a log with more events for each user and item and more distinct times, or another `shift`");
   }
   if (log.disliked.entries() > 0)
     command.warn(

@@ -11,31 +11,36 @@
 #include "drrec/workflow/detail/command.hpp"
 
 /// The commands that keep a model in production.
-namespace drrec::workflow {
+namespace drrec::detail {
 
-/// The model, having also learned from the new events. `out` may be the file that the model came from.
-DRREC_ONCE DRREC_COLD Trained update(const Session& session, const TrainedModel& model,
-                                     const UpdateRequest& request) {
-  detail::Command command(session);
-  detail::require_outputs({{"`out`", request.out, detail::a_model}},
-                          command.inputs({{"`events`", &request.events}}));
-  command.read_by(request.reading, detail::family_of(model, command.models));
+/// The output is held from before `read_model` is called until it is replaced.
+DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
+                                               const std::function<TrainedModel()>& read_model,
+                                               const workflow::UpdateRequest& request) {
+  Command command(session);
+  require_outputs({{"`out`", request.out, a_model}}, command.inputs({{"`events`", &request.events}}));
+  std::optional<AtomicFile> out;
+  if (request.out) out.emplace(*request.out);
+  const TrainedModel model = read_model();
+  command.read_like(model, request.reading);
   Ids ids = model.ids;
   const Log log = command.read_later(request.events, ids, true);
   if (session.on_training) session.on_training();
-  UpdateResult result = update_model(session.trainer, model, log, ids,
-                                     {request.epochs, request.lr, command.progress("updating")});
-  const char* rule = "a pair that the model knows counts as a duplicate";
+  UpdateResult result =
+      update_model(session.trainer, model, log, ids,
+                   {request.epochs, request.lr, command.progress("updating"), request.force});
   if (log.size() > 0 && log.times.empty() && !model.events.times.empty())
-    command.warn("these events have no times, so they get the model's latest, and ", rule,
-                 "; check `time_column`");
-  if (model.events.times.empty() && result.duplicates > 0)
-    command.warn("the model holds no times, so ", rule, "; to count repeats, train anew on a log with times");
+    command.warn("these events have no times, so they get the model's latest; check `time_column`");
+  if (!knows_its_files(model) && result.duplicates > 0)
+    command.warn(
+        "the model holds neither times nor a record of its files, so a pair that it knows counts as a "
+        "duplicate; to count repeats, train it anew");
   if (result.events > 0 && result.epochs == 0 && (request.epochs || request.lr))
     command.warn("`epochs` and `lr` have no effect on a model with no epochs");
-  if (request.out) {
-    save_model(*request.out, result.model);
-    command.summary["out"] = strings::json_text(*request.out);
+  if (out) {
+    write_model(*out, result.model);
+    out->commit();
+    command.summary["out"] = json_text(request.out.value_or(""));
   }
   command.summary.update({{"new_users", result.new_users},
                           {"new_items", result.new_items},
@@ -48,6 +53,23 @@ DRREC_ONCE DRREC_COLD Trained update(const Session& session, const TrainedModel&
   return {command.finish(), std::move(result.model)};
 }
 
+}  // namespace drrec::detail
+
+namespace drrec::workflow {
+
+/// The model, having also learned from the new events.
+DRREC_ONCE Trained update(const Session& session, const TrainedModel& model, const UpdateRequest& request) {
+  return detail::run_update(
+      session, [&] { return model; }, request);
+}
+
+/// The same for a model's file, which may also be `out`. Such updates take turns, so that none is lost.
+DRREC_ONCE Trained update_file(const Session& session, const std::filesystem::path& model,
+                               const UpdateRequest& request) {
+  return detail::run_update(
+      session, [&] { return load_model(model); }, request);
+}
+
 /// Says how far new events are from those that the model was trained on.
 DRREC_ONCE DRREC_COLD Drifted drift(const Session& session, TrainedModel saved, const DriftRequest& request) {
   detail::Command command(session);
@@ -55,16 +77,15 @@ DRREC_ONCE DRREC_COLD Drifted drift(const Session& session, TrainedModel saved, 
                           command.inputs({{"`events`", &request.events}}));
   const Recommender server = session.trainer.serve(std::move(saved));
   const TrainedModel& model = server.model();
-  command.read_by(request.reading, detail::family_of(model, command.models));
+  command.read_like(model, request.reading);
   Ids ids = model.ids;
-  const Log log = command.read_later(request.events, ids, false);
+  const Log all = command.read_later(request.events, ids, false), log = detail::untaken(model, all, ids).log;
   const ItemNames* names = command.names_for(ids.items);
   const bool by_week = request.by_week || request.report;
   const Drift found = measure_drift(
       server, model, log,
       {request.least_shift, by_week, request.eval_users, request.seed, command.progress("ranking")});
-  if ((log.times.empty() || model.events.times.empty()) &&
-      2 * found.metrics.number_or("seen_pairs", 0) > found.events)
+  if (!detail::knows_its_files(model) && 2 * found.metrics.number_or("seen_pairs", 0) > found.events)
     command.warn(
         "most of these pairs are known to the model, and without times, old events cannot be told from new "
         "ones; give only the new ones");
@@ -85,7 +106,7 @@ DRREC_ONCE DRREC_COLD Drifted drift(const Session& session, TrainedModel saved, 
   summary.update(json(found));
   summary.update({{"metric", found.metric},
                   {"validation", detail::or_null(found.validation)},
-                  {"duplicates", found.duplicates},
+                  {"duplicates", found.duplicates + all.size() - log.size()},
                   {"verdict", found.verdict},
                   {"advice", found.advice}});
   for (const auto& [key, changes] : {std::pair("risen", &found.risen), {"fallen", &found.fallen}}) {
@@ -120,11 +141,6 @@ DRREC_ONCE DRREC_COLD Result export_files(const Session& session, TrainedModel s
   const std::string replaced = detail::require_output_folder(request.out, files, command.inputs({}));
   const Index width = export_model(request.out, model, {{request.threads}, request.seen}, encoders);
   if (!replaced.empty()) command.note("replaced ", replaced, " in ", strings::printable(request.out));
-  for (const FormPart& part : model.form().parts) {
-    if (part.form.get() != &model.form().with_vectors() || model.form().parts.size() == 1) continue;
-    command.warn("these are the vectors of ", strings::printable(command.models.label(part.settings).title),
-                 ", which is only one part of the model; alone they may rank worse than the model does");
-  }
   command.summary = {{"users", model.users()}, {"items", model.items()}, {"width", width}};
   return command.finish();
 }

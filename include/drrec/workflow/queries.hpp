@@ -61,9 +61,11 @@ class ListCommand : Command {
                            true) == 1,
         "name the users in one way: by IDs, `all`, `history`, `histories` or `test`");
     require<OptionError>(!request.valid_in_history || request.test, "`valid_in_history` needs `test`");
+    if (!request.test && !request.histories) require_no_reading(request.reading);
     lists_.popular_for_unknown = request.popular_for_unknown;
     if (request.test || request.histories) {
-      read_by(request.reading, request.histories ? Family::sequence : family_of(model_, models));
+      if (request.test) read_like(model_, request.reading);
+      if (request.histories) read_by(request.reading, Family::sequence);
       const Queries all = request.test ? test_users(request) : users_of(request.histories);
       in_batches(sink, [&](Index first, Index count) {
         return server_.for_queries(all.slice(first, count), lists_);

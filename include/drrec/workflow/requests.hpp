@@ -144,6 +144,7 @@ struct UpdateRequest {
   std::optional<Index> epochs = {};     ///< Of the warm training.
   std::optional<double> lr = {};        ///< Its learning rate.
   std::optional<std::string> out = {};  ///< Where to save the model.
+  bool force = false;                   ///< As in `UpdateOptions`.
 };
 
 /// For `drift`.

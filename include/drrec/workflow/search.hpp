@@ -77,12 +77,14 @@ class SearchCommand : Command {
     valid_name_ = log_name;
     if (request.test)
       test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.
+    if (request.test) require_unlearned(timed_histories(log_), log_.fingerprints, test_log_, test_ids_);
     findings_.names = names_for(ids_.items);
   }
 
   DRREC_COLD workflow::Trained run() {
     if (session.on_training) session.on_training();
     AutoResult result = auto_fit(session.trainer, log_, ids_, options());
+    result.model.reading = reading;
     bool stopped = interrupted();
     if (request_.valid) describe(valid_name_, result.validation, family_);
     summary.update({{"winner", label(result, result.winner).name},
@@ -187,9 +189,16 @@ class SearchCommand : Command {
       summary["simple"][part] =
           add(tests ? *result.simple_model : result.validated_simple, result.simple, "");
     }
+    const auto is_reference = [&](const Finalist& one) {
+      return &models.of(result.trials[one.trial].settings) == &models.reference();
+    };
+    const Index tuned = std::ranges::find_if(result.finalists, is_reference)->trial;
+    const Settings& settings = result.trials[tuned].settings;
+    const TimedEvents events = events_of(winner);
+    const Form form = session.trainer.fit({settings, {winner.histories, &events, family_}}).form;
     summary[models.reference().name][part] =
-        add(freeze(result.trials[0].settings, prior_form(), winner.histories), 0, "");
-    if (result.simple == 0) all.pop_back();
+        add(freeze(settings, form, winner.histories, {.timed = &events}), tuned, "");
+    if (is_reference({result.simple})) all.pop_back();
     return all;
   }
 
@@ -265,8 +274,6 @@ class SearchCommand : Command {
     // Only the last epoch is then evaluated, so that is the one kept.
     if (request_.valid && model.has_epochs) config["eval-every"] = result.epochs;
     config.update(config_of(changes(ReadOptions{}, request_.reading)));
-    config.erase("where");
-    for (const Where& where : request_.reading.where) config["where"].push_back(json_text(where_text(where)));
     return config;
   }
 

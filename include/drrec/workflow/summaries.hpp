@@ -30,8 +30,12 @@ inline std::string counts_text(const workflow::Json& counts) {
 /// Options as a configuration has them.
 DRREC_COLD inline workflow::Json config_of(const NamedValues& options) {
   workflow::Json config = workflow::Json::object();
-  for (const auto& [name, value] : options)
-    config[dashed(name)] = json_of(value.type() == Value::Type::text ? json_text(value.text()) : value);
+  for (const auto& [name, value] : options) {
+    std::istringstream list(name == "where" ? value.text() : "");
+    for (std::string test; std::getline(list, test, list_mark);) config[name].push_back(json_text(test));
+    if (name != "where")
+      config[dashed(name)] = json_of(value.type() == Value::Type::text ? json_text(value.text()) : value);
+  }
   return config;
 }
 
@@ -59,6 +63,7 @@ DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions&
           {"last_time", text(facts.last_time)},
           {"event_weights", facts.has_event_weights},
           {"keep_seen", model.keep_seen},
+          {"schema", detail::config_of(model.reading)},
           {"options", json_of(settings)},
           {"valid", json_of(model.validation)}};
 }

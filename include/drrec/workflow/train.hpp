@@ -56,8 +56,7 @@ class TrainCommand : Command {
       note("this run went on from epoch ", result.resumed_at, " of the checkpoint");
       summary["resumed_at"] = result.resumed_at;
     }
-    require(!result.fit || result.fit->best_epoch > 0,
-            "training diverged before it had any trained model; lower `lr`");
+    result.model.reading = reading;
     warn_of_flat_validation(result);
 
     // The model is saved before the test, which may be long.
@@ -84,8 +83,7 @@ class TrainCommand : Command {
     Settings given = request_.settings;
     given.set("family", name_of(family_));
     plan_ = models.resolve(request_.model, given);
-    for (const PartRecipe& part : models.parts(plan_.settings))
-      plan_.keep_seen = plan_.keep_seen || models.of(part.settings).keep_seen;
+
     plan_.keep_seen = request_.keep_seen.value_or(plan_.keep_seen);
     holds_out_ =
         models.needs_validation(plan_.settings) && !request_.valid && !(request_.epochs && model_.has_epochs);
@@ -111,7 +109,9 @@ class TrainCommand : Command {
     data_name_ = log_name;
     const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
     const std::string valid_name = log_name;
-    const Csr test = request_.test ? histories(read_held_out(request_.test, ids_)) : Csr();
+    const Log test_log = request_.test ? read_held_out(request_.test, ids_) : Log();
+    if (request_.test) require_unlearned(timed_histories(log), log.fingerprints, test_log, ids_);
+    const Csr test = histories(test_log);
     data_.emplace(
         log, &ids_,
         TrainingSetOptions{.family = family_,

@@ -99,6 +99,7 @@ enum cudaError_t {
   cudaErrorUnsupportedPtxVersion,
   cudaErrorLaunchFailure,
   cudaErrorStreamCaptureUnsupported,
+  cudaErrorNotReady,
 };
 enum cudaMemcpyKind { cudaMemcpyDefault };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
@@ -196,6 +197,13 @@ inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*fl
 inline cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   delete stream;
   return cudaSuccess;
+}
+
+/// While this is set, no stream ever ends, as after a network error.
+inline bool streams_hang = false;
+
+inline cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) {
+  return streams_hang ? cudaErrorNotReady : cudaSuccess;
 }
 
 inline cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {

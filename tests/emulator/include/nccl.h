@@ -9,7 +9,7 @@
 #include <array>
 #include <numeric>
 
-enum ncclResult_t { ncclSuccess, ncclInvalidArgument };
+enum ncclResult_t { ncclSuccess, ncclInvalidArgument, ncclRemoteError };
 enum ncclDataType_t { ncclInt32, ncclInt64, ncclFloat32, ncclFloat64 };
 enum ncclRedOp_t { ncclSum, ncclMax };
 
@@ -51,6 +51,11 @@ inline ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id
 inline ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   MPI_Comm_free(&comm->ranks);
   delete comm;
+  return ncclSuccess;
+}
+
+inline ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* status) {
+  *status = streams_hang ? ncclRemoteError : ncclSuccess;
   return ncclSuccess;
 }
 

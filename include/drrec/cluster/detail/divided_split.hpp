@@ -83,17 +83,15 @@ class DividedSplitter final : public Splitter {
     const Size kept = Cuts(ranks_.sum<Size>(log.size()), shares).trained();
     std::vector<Size> keys = log.times;
     std::ranges::sort(keys);
-    const Time last_time = smallest_with(ranks_, keys, kept);
-    const Size earlier = ranks_.sum<Size>(std::ranges::lower_bound(keys, last_time) - keys.begin());
-    keys.clear();
-    for (Index e = 0; e < log.size(); ++e) {
-      if (log.times[e] == last_time) keys.push_back(places_[e]);
-    }
-    std::ranges::sort(keys);
-    const std::pair last(last_time, smallest_with(ranks_, keys, kept - earlier));
+    const Size count = ranks_.sum<Size>(log.size());
+    const Time at_cut = smallest_with(ranks_, keys, std::min(kept + 1, count));
+    const Size first = ranks_.sum<Size>(std::ranges::lower_bound(keys, at_cut) - keys.begin()),
+               end = ranks_.sum<Size>(std::ranges::upper_bound(keys, at_cut) - keys.begin());
+    const bool trains_on_it = beside_moment(kept, first, end, count) == end;
     std::vector<Part> parts(log.size());
     for (Index e = 0; e < log.size(); ++e)
-      parts[e] = std::pair(log.times[e], Size{places_[e]}) <= last ? Part::train : Part::valid;
+      parts[e] =
+          log.times[e] < at_cut || (log.times[e] == at_cut && trains_on_it) ? Part::train : Part::valid;
     return parts;
   }
 

@@ -11,8 +11,8 @@
 namespace drrec::detail {
 
 /// Finds which rows of a log's files a rank reads. The files' bytes, end to end, are cut into equal shares,
-/// and a row belongs to the share that it starts in. A gzipped or MatrixMarket file cannot be entered in the
-/// middle, so it goes whole to the rank that has its middle.
+/// and a row belongs to the share that it starts in. A gzipped or MatrixMarket file, or a JSON array, cannot
+/// be entered in the middle, so it goes whole to the rank that has its middle.
 class FileShares {
  public:
   FileShares(const Ranks& ranks, const std::vector<std::filesystem::path>& files, const ReadOptions& options)
@@ -74,7 +74,8 @@ class FileShares {
     if (own >= first && own <= last) {
       const Input input(files_[file]);
       const Layout layout = layout_of(input, file);
-      if (input.is_gzipped() || layout.report.format == Format::mtx || layout.fault_if_alone != nullptr) {
+      if (input.is_gzipped() || layout.report.format == Format::mtx || layout.is_json_array ||
+          layout.fault_if_alone != nullptr) {
         if (own == rank_of((top + std::max(top, bottom - 1)) / 2)) part = {file};
       } else {
         const auto rows_from = [&](int rank) { return std::max<Size>(cut(rank) - top, layout.bytes_above); };

@@ -11,8 +11,9 @@ namespace drrec::detail {
 /// The bytes of the invisible character at the start or at the end of `text`, or 0.
 inline std::size_t invisible_at(std::string_view text, bool at_end) {
   // No-break, narrow and wide spaces, the soft hyphen, and characters with no width.
-  constexpr std::array<std::string_view, 13> wide{"\u00A0", "\u00AD", "\u2007", "\u2009", "\u200B", "\u200E", "\u200F",
-      "\u202A", "\u202C", "\u202F", "\u2060", "\u3000", byte_order_mark};
+  constexpr std::array<std::string_view, 13> wide{"\u00A0", "\u00AD", "\u2007",       "\u2009", "\u200B",
+                                                  "\u200E", "\u200F", "\u202A",       "\u202C", "\u202F",
+                                                  "\u2060", "\u3000", byte_order_mark};
   if (text.empty()) return 0;
   const unsigned char edge = at_end ? text.back() : text.front();
   if (edge < 0x80) return edge <= ' ' || edge == 0x7F ? 1 : 0;

@@ -9,7 +9,8 @@
 #include "drrec/data/id_map.hpp"
 #include "drrec/data/log.hpp"
 
-/// Finds the events of a log's files that came before, in another of its files or in one that a model has taken.
+/// Finds the events of a log's files that came before, in another of its files or in one that a model has
+/// taken.
 namespace drrec::detail {
 
 /// Where each file of a log ends. Events that a caller has appended count as one more.
@@ -23,11 +24,13 @@ inline std::vector<Index> ends_of_files(const Log& log) {
 /// Hashes runs of events by their IDs. Model files keep these hashes, so they must never change.
 class Fingerprinter {
  public:
-  Fingerprinter(const Log& log, const Ids& ids) : log_(log), users_(hashes_of(ids.users)), items_(hashes_of(ids.items)) {}
+  Fingerprinter(const Log& log, const Ids& ids)
+      : log_(log), users_(hashes_of(ids.users)), items_(hashes_of(ids.items)) {}
 
   /// Extends `run` by the event e.
   void add(Fingerprint& run, Index e) const {
-    run = {run.events + 1, static_cast<Size>(mixed(mixed(run.hash ^ users_[log_.users[e]]) ^ items_[log_.items[e]]))};
+    run = {run.events + 1,
+           static_cast<Size>(mixed(mixed(run.hash ^ users_[log_.users[e]]) ^ items_[log_.items[e]]))};
   }
 
  private:
@@ -46,9 +49,12 @@ class Fingerprinter {
 };
 
 /// Marks the events at the start of each file that are a file in `taken`, and adds the files to that.
-DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids, std::vector<Fingerprint>& taken) {
+DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids,
+                                               std::vector<Fingerprint>& taken) {
   const Fingerprinter hasher(log, ids);
-  const auto by_length = [](const Fingerprint& a, const Fingerprint& b) { return std::tie(a.events, a.hash) < std::tie(b.events, b.hash); };
+  const auto by_length = [](const Fingerprint& a, const Fingerprint& b) {
+    return std::tie(a.events, a.hash) < std::tie(b.events, b.hash);
+  };
   std::sort(taken.begin(), taken.end(), by_length);
   std::vector<bool> known(log.size());
   Index first = 0;
@@ -58,7 +64,8 @@ DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids, s
     auto next = taken.begin();
     for (Index e = first; e < end; ++e) {
       hasher.add(run, e);
-      for (; next != taken.end() && next->events <= run.events; ++next) matched = *next == run ? run.events : matched;
+      for (; next != taken.end() && next->events <= run.events; ++next)
+        matched = *next == run ? run.events : matched;
     }
     std::fill_n(known.begin() + first, matched, true);
     if (matched < run.events) taken.insert(std::upper_bound(taken.begin(), taken.end(), run, by_length), run);
@@ -67,8 +74,8 @@ DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids, s
   return known;
 }
 
-/// Removes the events that an earlier file of the log has too, with the same user, item and time. What one file
-/// has twice is a real repeat, and stays.
+/// Removes the events that an earlier file of the log has too, with the same user, item and time. What one
+/// file has twice is a real repeat, and stays.
 DRREC_COLD inline void drop_overlap(Log& log) {
   const std::vector<Index> ends = ends_of_files(log);
   if (ends.size() == 1 || log.times.empty()) return;

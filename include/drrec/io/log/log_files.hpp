@@ -7,8 +7,8 @@
 #include <system_error>
 #include <vector>
 
-#include "drrec/core/error.hpp"
 #include "drrec/core/detail/numbers.hpp"
+#include "drrec/core/error.hpp"
 
 namespace drrec {
 namespace detail {

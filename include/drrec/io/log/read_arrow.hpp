@@ -50,7 +50,9 @@ class ArrowReader {
   }
 
   DRREC_COLD ArrowLog read(Ids& ids) {
-    const auto is_own = [](const std::string& name) { return is_among(name, {"user", "item", "timestamp", "weight"}); };
+    const auto is_own = [](const std::string& name) {
+      return is_among(name, {"user", "item", "timestamp", "weight"});
+    };
     const bool own_names = std::ranges::all_of(names_, is_own);
     options_ = completed(options_, own_names);
     options_.remembered = nullptr;

@@ -83,8 +83,9 @@ inline Csr read_lists(const std::filesystem::path& path, Ids& ids) {
     const auto number = detail::parse_number(field(at.order));
     if (!number)
       input.fail_line(rows.line(), detail::shown(field(at.order)), " is not a rank or a finite score");
-    entries.push_back({detail::match_or_add(grown.users, field(at.user)), detail::match_or_add(grown.items, field(at.item)),
-                       at.by_score ? -*number : *number, rows.line()});
+    entries.push_back({detail::match_or_add(grown.users, field(at.user)),
+                       detail::match_or_add(grown.items, field(at.item)), at.by_score ? -*number : *number,
+                       rows.line()});
   }
   if (entries.empty()) input.fail_file("it has a header and no lists");
   std::vector<Index> users, items;

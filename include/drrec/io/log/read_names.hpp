@@ -57,10 +57,14 @@ class NamesReader {
     const std::size_t none = shape_.names.size(), next = (id + 1) % none;
     const std::size_t category =
         given("category_column", options.category_column).value_or(best(category_column_rank).value_or(none));
-    const auto is_word = [&](const SampleRow& row) { return next < row.fields.size() && !parse_number(row.fields[next]); };
-    const bool may_name = shape_.header.empty() || (next != category && std::ranges::any_of(shape_.sample, is_word));
-    const std::size_t name = given("name_column", options.name_column).value_or(best(name_column_rank).value_or(may_name ? next : none));
-input_.pass(shape_.bytes_above, shape_.lines_above);
+    const auto is_word = [&](const SampleRow& row) {
+      return next < row.fields.size() && !parse_number(row.fields[next]);
+    };
+    const bool may_name =
+        shape_.header.empty() || (next != category && std::ranges::any_of(shape_.sample, is_word));
+    const std::size_t name = given("name_column", options.name_column)
+                                 .value_or(best(name_column_rank).value_or(may_name ? next : none));
+    input_.pass(shape_.bytes_above, shape_.lines_above);
     ItemNames names;
     for (TextRows rows(input_, shape_.delimiter, shape_.header, none); rows.next();) {
       const Fields& fields = rows.fields();

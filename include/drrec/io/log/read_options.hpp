@@ -87,28 +87,34 @@ struct ReadOptions {
   bool may_be_empty = false;
   /// Read every row and ID as it is written: refunds, impressions and placeholder IDs too.
   bool keep_all_rows = false;
-  /// How a model's log was read. It gives the columns, the dates and the filters that are not set here, unless the
-  /// file is one that `write_log` wrote.
+  /// How a model's log was read. It gives the columns, the dates and the filters that are not set here,
+  /// unless the file is one that `write_log` wrote.
   std::shared_ptr<const ReadOptions> remembered = {};
+  bool ignore_schema =
+      false;  ///< Tells a command of the workflow not to fill in `remembered` from its model.
 };
 
 namespace detail {
 
-inline constexpr std::array column_options{&ReadOptions::user_column, &ReadOptions::item_column, &ReadOptions::time_column,
-    &ReadOptions::time_of_day_column, &ReadOptions::history_column, &ReadOptions::rating_column, &ReadOptions::weight_column};
+inline constexpr std::array column_options{&ReadOptions::user_column,    &ReadOptions::item_column,
+                                           &ReadOptions::time_column,    &ReadOptions::time_of_day_column,
+                                           &ReadOptions::history_column, &ReadOptions::rating_column,
+                                           &ReadOptions::weight_column};
 
 /// The options with what they remember filled in. Of that, a file of drrec's own needs only the weights.
 DRREC_COLD inline ReadOptions completed(ReadOptions given, bool is_own = false) {
   if (!given.remembered) return given;
   const ReadOptions& old = *given.remembered;
-  if (is_own && given.weight_column.empty() && !old.weight_column.empty() && old.weight_column != "none") given.weight_column = "weight";
+  if (is_own && given.weight_column.empty() && !old.weight_column.empty() && old.weight_column != "none")
+    given.weight_column = "weight";
   if (is_own) return given;
   const auto fill = [&](auto... options) {
     ((given.*options = given.*options == ReadOptions{}.*options ? old.*options : given.*options), ...);
   };
   for (const auto column : column_options) fill(column);
-  fill(&ReadOptions::format, &ReadOptions::header, &ReadOptions::delimiter, &ReadOptions::skip_lines, &ReadOptions::time_format,
-       &ReadOptions::date_order, &ReadOptions::list_separator, &ReadOptions::min_rating, &ReadOptions::keep_all_rows);
+  fill(&ReadOptions::format, &ReadOptions::header, &ReadOptions::delimiter, &ReadOptions::skip_lines,
+       &ReadOptions::time_format, &ReadOptions::date_order, &ReadOptions::list_separator,
+       &ReadOptions::min_rating, &ReadOptions::keep_all_rows);
   if (given.where.empty()) given.where = old.where;
   return given;
 }
@@ -132,9 +138,9 @@ struct ReadReport {
   Size skipped_rows = 0, first_skipped_line = 0;  ///< The line of the first, from 1, or 0 if there is none.
   Size removed_by_where = 0;  ///< Rows that failed `where`. Each filter counts only what earlier ones left.
   Size removed_by_min_rating = 0;  ///< Rows with a lower rating than `min_rating`, or with none.
-  Size not_choices = 0;  ///< Rows such as refunds and impressions, which `keep_all_rows` would keep.
-  Size removed_by_since = 0;       ///< Events before `since`.
-  Size removed_by_min_count = 0;   ///< Events outside the k-core of `min_count`.
+  Size not_choices = 0;           ///< Rows such as refunds and impressions, which `keep_all_rows` would keep.
+  Size removed_by_since = 0;      ///< Events before `since`.
+  Size removed_by_min_count = 0;  ///< Events outside the k-core of `min_count`.
 
   std::vector<std::string> notes;     ///< What was assumed and what the filters removed, one line each.
   std::vector<std::string> warnings;  ///< What was skipped or looks wrong, one line each.

@@ -53,7 +53,10 @@ DRREC_COLD inline void list_options(ReadOptions& r, OptionTable& table) {
                "Keep rows by COLUMN=A,B or COLUMN!=A,B, or by <, <=, > or >= and a number; may be repeated"));
   r.where.clear();
   for (const std::string& test : tests) r.where.push_back(parse_where(test));
-  table.add(r.keep_all_rows, {"keep_all_rows", {}, "Also keep refunds, labels of 0, impressions and placeholder IDs"});
+  table.add(r.ignore_schema,
+            {"ignore_schema", {}, "Do not read by the columns, dates and filters that the model remembers"});
+  table.add(r.keep_all_rows,
+            {"keep_all_rows", {}, "Also keep refunds, labels of 0, impressions and placeholder IDs"});
   table.add(r.min_rating, {"min_rating", {}, "Keep rows rated at least this", {-largest_option}});
   add_time(table, r.since, r, "since", "Keep rows from this time on, such as 2024-01-31");
   add_time(table, r.until, r, "until", "Keep rows before this time");
@@ -69,15 +72,19 @@ DRREC_COLD inline NamedValues schema_values(const ReadOptions& schema) {
   return detail::changes(ReadOptions{}, schema);
 }
 
-/// What `TrainedModel::reading` should hold of a log that was read by `given`: its columns, its dates and its filters.
+/// What `TrainedModel::reading` should hold of a log that was read by `given`: its columns, its dates and its
+/// filters.
 DRREC_COLD inline NamedValues reading_to_remember(const ReadOptions& given, const ReadReport& report) {
   ReadOptions kept = given;
   kept.since = kept.until = {};
   kept.min_count = 1;
-  // Positions would say nothing of a later file that has a header, and drrec's own names nothing of the user's.
+  kept.ignore_schema = false;
+  // Positions would say nothing of a later file that has a header, and drrec's own names nothing of the
+  // user's.
   for (const auto column : detail::column_options) {
     const std::string& found = report.schema.*column;
-    if (!report.is_own && !found.empty() && found != "none" && !detail::parse_whole(found)) kept.*column = found;
+    if (!report.is_own && !found.empty() && found != "none" && !detail::parse_whole(found))
+      kept.*column = found;
   }
   if (!given.min_rating) kept.rating_column.clear();
   for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
@@ -89,7 +96,8 @@ DRREC_COLD inline NamedValues reading_to_remember(const ReadOptions& given, cons
 
 /// `given`, for a later file of the log whose `TrainedModel::reading` this is.
 DRREC_COLD inline ReadOptions reading_like(const NamedValues& reading, ReadOptions given = {}) {
-  if (!reading.empty()) given.remembered = std::make_shared<ReadOptions>(detail::options_of<ReadOptions>(reading));
+  if (!reading.empty())
+    given.remembered = std::make_shared<ReadOptions>(detail::options_of<ReadOptions>(reading));
   return given;
 }
 

@@ -10,9 +10,9 @@
 #include <string>
 #include <string_view>
 
+#include "drrec/core/detail/numbers.hpp"
 #include "drrec/core/strings.hpp"
 #include "drrec/data/log.hpp"
-#include "drrec/core/detail/numbers.hpp"
 
 namespace drrec {
 

@@ -61,18 +61,14 @@ inline constexpr std::array<const char*, 4> export_names{"item_vectors.npy", "us
 
 /// Writes the files of `export_names` into `folder`, together or not at all. The dot product of
 /// a user's row and an item's is the served score, so they suit an inner-product index. An encoder has
-/// a row for each of a user's vectors. Of a blend, the part with vectors is written. Returns the rows' width.
+/// a row for each of a user's vectors. A blend is refused. Returns the rows' width.
 inline Index export_model(const std::filesystem::path& folder, const TrainedModel& model,
                           const ExportOptions& options,
                           const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   detail::check(model);
-  const std::vector<FormPart> parts = detail::parts_of(model.settings(), model.form());
-  const auto part = std::ranges::find_if(parts, [](const FormPart& one) { return one.form->has_vectors(); });
-  detail::require(
-      part != parts.end(), "the model ", strings::shown(model.settings()["model"].text()),
-      " has no vectors to export; train a model that has some, or search among those alone with `models`");
+  const FormPart part = detail::part_with_own_vectors(model.settings(), model.form());
   Cpu cpu(options.cpu);
-  const Scorer<Cpu> scorer(cpu, part->settings, *part->form, model.users(), model.item_counts, encoders);
+  const Scorer<Cpu> scorer(cpu, part.settings, *part.form, model.users(), model.item_counts, encoders);
   Queries everyone = Queries::over(model.items());
   for (Index user = 0; user < model.users(); ++user) add_user(everyone, model, user, true);
   const std::vector<float> items = scorer.vectors().catalogue().plain_items(cpu),
@@ -80,8 +76,8 @@ inline Index export_model(const std::filesystem::path& folder, const TrainedMode
                                cpu, scorer.vectors().query_vectors(cpu, everyone));
   const Size width = std::ssize(items) / std::max(model.items(), 1);
   detail::Shape user_shape{model.users(), width};
-  if (part->form->kind == FormKind::encoder)
-    user_shape.insert(user_shape.begin() + 1, part->form->vectors_per_query);
+  if (part.form->kind == FormKind::encoder)
+    user_shape.insert(user_shape.begin() + 1, part.form->vectors_per_query);
 
   FileSet files(folder);
   detail::write_npy(files.add(export_names[0]), items, {model.items(), width});

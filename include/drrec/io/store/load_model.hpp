@@ -20,7 +20,7 @@ inline constexpr std::array<const char*, 5> form_names{"prior", "vectors", "enco
 inline bool is_data_tensor(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   return stem == "user_ids" || stem == "item_ids" || stem == "histories" || stem == "also_seen" ||
-         stem == "item_counts" || stem == "events" || stem == "disliked";
+         stem == "item_counts" || stem == "events" || stem == "disliked" || stem == "taken_files";
 }
 
 DRREC_COLD inline IdMap read_id_map(const Tensors& tensors, const char* name) {
@@ -129,11 +129,16 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   model.also_seen = read_rows(tensors, "also_seen", model.ids);
   if (tensors.contains("disliked.offsets")) model.disliked = read_rows(tensors, "disliked", model.ids);
   const Span<const Index> counts = tensors.get<Index>("item_counts", {model.items()});
-  model.item_counts = model.histories.column_counts();
+  model.events = read_events(tensors, model.ids);
+  count_items(model);
   require(std::equal(counts.begin(), counts.end(), model.item_counts.begin()),
           "its item_counts are not those of its histories");
-
-  model.events = read_events(tensors, model.ids);
+  if (tensors.contains("taken_files")) {
+    const Span<const Size> taken = tensors.get<Size>("taken_files", {no_index, 2});
+    for (Size n = 0; n < taken.size(); n += 2) model.taken.push_back({taken[n], taken[n + 1]});
+  }
+  for (const auto& [name, value] : file.has_text("reading") ? read_object(file, "reading") : NamedValues())
+    model.reading.set(name, value.type() == Value::Type::text ? bytes_of_json_text(value.text()) : value);
   if (file.has_text("validation_metrics")) model.validation = read_object(file, "validation_metrics");
   if (file.has_text("notes")) model.notes = read_object(file, "notes");
   check(model);

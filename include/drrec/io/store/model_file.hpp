@@ -93,6 +93,9 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
     data.add_rows("disliked", model.disliked.rows() > 0 ? model.disliked : none);
   }
   data.tensors.add("item_counts", model.item_counts);
+  std::vector<Size> taken;
+  for (const Fingerprint& file : model.taken) taken.insert(taken.end(), {file.events, file.hash});
+  if (!taken.empty()) data.tensors.add("taken_files", taken, {std::ssize(model.taken), 2});
   const TimedEvents& events = model.events;
   if (ranks.any(events.items.rows() > 0))
     data.add_rows("events", events.items.rows() > 0 ? events.items : model.histories);
@@ -111,6 +114,10 @@ DRREC_ONCE DRREC_COLD FileContents contents_of(const TrainedModel& model, const 
                        {"keep_seen", Value(model.keep_seen).text()},
                        {"form", json_text_of(summary_of(form))}};
   if (!model.validation.empty()) metadata.set("validation_metrics", json_text_of(model.validation));
+  NamedValues reading;
+  for (const auto& [name, value] : model.reading)
+    reading.set(name, value.type() == Value::Type::text ? json_text(value.text()) : value);
+  if (!reading.empty()) metadata.set("reading", json_text_of(reading));
   if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
   ModelTensors data = data_tensors(model, ranks);
   add_form(data.tensors, "", form);

@@ -216,6 +216,8 @@ class Desmil {
 
   [[nodiscard]] Settings settings() const { return detail::settings_of(options_); }
   static Settings defaults() { return detail::settings_of(DesmilOptions{}); }
+  [[nodiscard]] bool is_trained() const { return steps_ > 0 && !untrained_; }
+  void set_untrained(bool untrained) { untrained_ = untrained; }
   [[nodiscard]] bool was_trained_on(const Csr& events) const { return events.cols() == table_.rows(); }
 
  private:
@@ -339,6 +341,7 @@ class Desmil {
   Buffer<T, B> attention_, d_attention_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
+  bool untrained_ = false;               ///< Set if `fit` has gone back to the initial parameters.
   SpanOn<const Index, B> samples_;       ///< Those of the latest batch.
   DeferredSum<B, T> ranking_, penalty_;  ///< Its loss.
   double share_ = 1;                     ///< This rank's share of it.

@@ -248,6 +248,8 @@ class DrGnn {
   static constexpr bool ignores_repeats = true;
   [[nodiscard]] Settings settings() const { return detail::settings_of(options_); }
   static Settings defaults() { return detail::settings_of(DrGnnOptions{}); }
+  [[nodiscard]] bool is_trained() const { return steps_ > 0 && !untrained_; }
+  void set_untrained(bool untrained) { untrained_ = untrained; }
   [[nodiscard]] bool was_trained_on(const Csr& events) const {
     return events.rows() == graph_.users() && events.entries() == graph_.edges();
   }
@@ -393,6 +395,7 @@ class DrGnn {
   Buffer<T, B> to_users_, to_items_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;
+  bool untrained_ = false;               ///< Set if `fit` has gone back to the initial parameters.
   DeferredSum<B, T> ranking_, penalty_;  ///< Of the latest gradient.
   bool pending_ = false;                 ///< Set while a gradient waits for `update`.
   detail::Cached<typename B::Recording> recording_;

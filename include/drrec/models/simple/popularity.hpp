@@ -45,6 +45,7 @@ class Popularity {
 
   static Settings settings() { return {{"model", describe().name}}; }
   static std::optional<Size> own_values(std::string_view /*name*/) { return std::nullopt; }
+  static bool is_trained() { return true; }
   [[nodiscard]] bool was_trained_on(const Csr& events) const {
     return std::ranges::equal(items_.counts(), events.column_counts());
   }

@@ -100,7 +100,7 @@ class Trials {
     } catch (const Interrupted&) {
       trial.end = interrupted() ? TrialEnd::interrupted : TrialEnd::out_of_time;
     } catch (const Error&) {
-      trial.end = TrialEnd::unsuited;
+      if (trial.end != TrialEnd::diverged) trial.end = TrialEnd::unsuited;
     }
     tune_serving(trial, model);
     record(std::move(trial), std::move(model));
@@ -166,6 +166,9 @@ class Trials {
       const bool in_time = expected < most_seconds && seconds_left(name, expected) > expected - trial.seconds;
       require<Interrupted>(place != no_index || (in_time && !interrupted()), "the trial was given up");
     };
+    const auto on_finish = [&](const FitResult& fit) {
+      if (fit.stop == StopReason::diverged) trial.end = TrialEnd::diverged;
+    };
     TrainResult trained = train_model(trainer_, name, data_,
                                       {.settings = trial.settings,
                                        .epochs = fit_.epochs,
@@ -173,11 +176,10 @@ class Trials {
                                        .patience = fit_.patience,
                                        .k = {},
                                        .stages = TrainOptions::Stages::part_only,
-                                       .hooks = {.on_epoch = goes_on},
+                                       .hooks = {.on_epoch = goes_on, .on_finish = on_finish},
                                        .on_progress = on_progress});
     trial.training_seconds = own.seconds();
     if (trained.fit) {
-      if (trained.fit->stop == StopReason::diverged) trial.end = TrialEnd::diverged;
       trial.figure = trained.fit->best_validation;
       trial.best_epoch = trained.fit->best_epoch;
       trial.history = std::move(trained.fit->history);

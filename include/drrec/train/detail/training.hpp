@@ -61,7 +61,11 @@ class Training {
     Settings general{{"seed", data.options().seed},
                      {"family", name_of(model_.family_for(data.options().family))}};
     general.update(options.settings);
-    settings_ = models.resolve(name, general).settings;
+    const Resolution resolved = models.resolve(name, general);
+    settings_ = resolved.settings;
+    keep_seen_ = data.options().keep_seen.value_or(resolved.keep_seen);
+    if (keep_seen_ && !data.options().keep_seen && validation_ != nullptr)
+      validation_ = &keeping_seen_.emplace(data.holdout(data.part(), true));
     if (ranks().several()) models.require_divisible(settings_);
     general.update(settings_);
     parts_ = models.parts(general);
@@ -80,15 +84,15 @@ class Training {
 
   DRREC_COLD TrainResult run() {
     if (!data_.holds_out() || options_.stages == Stages::part_only)
-      return train_on(data_.part(), data_.validation());
+      return train_on(data_.part(), validation_);
     if (options_.stages == Stages::whole_only) return train_on(data_.whole(), nullptr);
 
     std::optional<TrainResult> first;
     if (checkpoint_ != nullptr) chosen_ = checkpoint_->first_fit();
     if (!chosen_) {
-      first = train_on(data_.part(), data_.validation());
+      first = train_on(data_.part(), validation_);
       const Index epochs = first->fit ? first->fit->best_epoch : 0;
-      require(epochs > 0 || !model_.has_epochs, "training diverged at once; lower `lr`");
+
       if (ranks().any(interrupted())) return std::move(*first);
       chosen_ = {epochs, first->validation ? first->validation->summary : NamedValues()};
       stored_state_is_stale_ = true;
@@ -124,7 +128,7 @@ class Training {
     if (data.hold_out) rule["patience"] = sentence(fit_.patience);
     if (data_.validation() != nullptr) {
       rule["eval_users"] = sentence(data.eval_users);
-      rule["keep_seen"] = data.keep_seen ? "on" : "off";
+      rule["keep_seen"] = keep_seen_ ? "on" : "off";
     }
     return rule;
   }
@@ -145,7 +149,7 @@ class Training {
     job.options.validation = epochs ? nullptr : validation;
     if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs &&
         fit_.epochs > fit_.eval_every)
-      data_.require_reachable_validation();
+      data_.require_reachable_validation(validation_);
     if (checkpoint_ != nullptr) {
       std::map<std::string, std::string> rule = stopping_rule();
       // Decayed weights round differently on other machines, so only the log's own weights are hashed. The
@@ -160,6 +164,8 @@ class Training {
     TrainResult result{{}, &stage == &data_.whole()};
     if (parts_.empty()) {
       Fitted own = fitted(settings_, stage, validation);
+      require(!own.result || own.result->best_epoch > 0,
+              "training diverged before it had any trained model; lower `lr`");
       result.model = data_.freeze(stage, settings_, own.form);
       result.fit = std::move(own.result);
       result.sample_weights = std::move(own.sample_weights);
@@ -168,6 +174,7 @@ class Training {
       choose_weights(stage, forms);
       result.model = combined(trainer_, model_, parts_, forms, data_, stage);
     }
+    result.model.keep_seen = keep_seen_;
     result.resumed_at = result.fit ? result.fit->resumed_at : 0;
     if (validation != nullptr && !options_.k.empty()) {
       result.validation = evaluate_at(trainer_.serve(result.model), *validation, options_.k, fit_.k);
@@ -198,8 +205,8 @@ class Training {
         std::ranges::count_if(parts_, [](const PartRecipe& part) { return part.weight.has_value(); });
     if (given == std::ssize(parts_)) return;
     require<OptionError>(given == 0, "`parts` needs a weight for every model, or for none");
-    data_.require_reachable_validation();
-    PartWeights weights(*data_.validation(), fit_);
+    data_.require_reachable_validation(validation_);
+    PartWeights weights(*validation_, fit_);
     for (std::size_t n = 0; n < forms.size(); ++n)
       weights.add(trainer_.serve(data_.freeze(stage, parts_[n].settings, forms[n])));
     const PartWeights::Choice choice = weights.choose(static_cast<Index>(forms.size()), 0);
@@ -215,6 +222,9 @@ class Training {
   const TrainOptions& options_;
   const TrainingKeeper* checkpoint_ = model_.has_epochs ? options_.checkpoint : nullptr;
   Settings settings_;
+  bool keep_seen_ = false;
+  std::optional<Holdout> keeping_seen_;  ///< If it is the model that asks for that.
+  const Holdout* validation_ = data_.validation();
   std::vector<PartRecipe> parts_;
   FitOptions fit_;
   std::optional<FirstFit> chosen_;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/data/detail/new_events.hpp"
 #include "drrec/io/log/read_log.hpp"
 
 #include "drrec/workflow/detail/option_tables.hpp"
@@ -37,6 +38,7 @@ class Command {
   const Descriptions& models = session.trainer.models();
   const Stopwatch clock = {};
   Json summary = Json::object();
+  NamedValues reading = {};   ///< What a model should remember of how the training log was read.
   std::string log_name = {};  ///< That of the latest log to be read.
 
   [[nodiscard]] std::string spelled(const Printable auto&... parts) const {
@@ -82,6 +84,34 @@ class Command {
     options_.prefer_lists = options.prefer_lists || family == Family::sequence;
   }
 
+  /// The same for logs that follow a model's.
+  void read_like(const TrainedModel& model, const ReadOptions& options, std::optional<Family> family = {}) {
+    require(options.min_count == 1, "`min_count` applies only to a training log; leave it out");
+    read_by(options.ignore_schema ? options : reading_like(model.reading, options),
+            family.value_or(family_of(model, models)));
+  }
+
+  /// A filter that would be ignored is refused.
+  static void require_no_reading(const ReadOptions& options) {
+    for (const auto& given : schema_values(options))
+      fail('`', given.name,
+           "` is for reading a log, and this command reads none; leave it out, or limit the items with "
+           "`allow` or `deny`");
+  }
+
+  /// Refuses a test that is mostly events of the training data.
+  DRREC_COLD void require_unlearned(const TimedEvents& known, std::vector<Fingerprint> taken, const Log& test,
+                                    const Ids& ids) const {
+    const Size all = session.ranks.sum<Size>(test.size());
+    Size learned = taken.empty() ? 0 : std::ranges::count(take_files(test, ids, taken), true);
+    if (!test.times.empty() && !known.times.empty())
+      learned =
+          std::max<Size>(learned, test.size() - without_known(timed_histories(test), known).items.entries());
+    learned = session.ranks.sum(learned);
+    require(2 * learned <= all, log_name, ": the model learns from ", learned, " of these ", all,
+            " events, so they are no test of it; test on later events, or test a model from before them");
+  }
+
   /// Warns if a column is not what it seems. With `with_notes`, it also tells what was assumed.
   DRREC_COLD Log read_training(const LogSource& source, Ids& ids, bool with_notes = true) {
     LogFile file = read(source, ids, options_);
@@ -92,6 +122,7 @@ class Command {
                         : counts["items"] == 1 ? "there is only one item; check `item_column`"
                                                : nullptr;
     if (fault != nullptr && counts["events"] >= 20) file.report.warnings.emplace_back(fault);
+    reading = reading_to_remember(options_, file.report);
     training_files_ = file.report.files;
     training_name_ = file.report.file;
     return reported(std::move(file), with_notes);
@@ -104,7 +135,7 @@ class Command {
     ReadOptions options = options_;
     options.min_count = 1;
     if (!training_name_.empty()) options.until.reset();
-    if (!weighted) options.weight_column.clear();
+    if (!weighted) options.weight_column = "none";
     LogFile file = read(source, ids, options);
     const auto shared = std::ranges::find_first_of(file.report.files, training_files_,
                                                    [](const std::string& a, const std::string& b) {
@@ -119,7 +150,6 @@ class Command {
 
   /// Events that come after a model's. There may be none, as on a day when a shop is closed.
   Log read_later(const LogSource& source, Ids& ids, bool weighted) {
-    if (options_.min_count > 1) warn("`min_count` has no effect on new events");
     options_.may_be_empty = true;
     return read_held_out(source, ids, weighted);
   }
@@ -201,8 +231,10 @@ class Command {
   /// A saved model, as this call is to serve it.
   DRREC_COLD TrainedModel changed(TrainedModel model, const workflow::ModelChanges& changes) {
     model.keep_seen = changes.keep_seen.value_or(model.keep_seen);
-    if (changes.popularity_penalty && !model.set_option("popularity_penalty", *changes.popularity_penalty))
-      warn("`popularity_penalty` has no effect on ", printable(model.settings()["model"].text()));
+    require(
+        !changes.popularity_penalty || model.set_option("popularity_penalty", *changes.popularity_penalty),
+        "`popularity_penalty` does not apply to ", printable(model.settings()["model"].text()),
+        "; train it with a `damping`, if it has that");
     return model;
   }
 
@@ -269,6 +301,7 @@ class Command {
                {"min_count", report.removed_by_min_count}}},
              {"notes", texts(report.notes, true)},
              {"warnings", texts(report.warnings, true)}});
+    json["not_choices"] = report.not_choices;
     if (report.removed_by_until > 0) json["removed_by"]["until"] = report.removed_by_until;
     for (const std::string& line : with_notes ? report.notes : std::vector<std::string>())
       note(log_name, ": ", line);

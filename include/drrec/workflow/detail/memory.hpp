@@ -4,9 +4,10 @@
 #include <unistd.h>
 #include <algorithm>
 #include <cmath>
-#include <fstream>
+
 #include <string>
 
+#include "drrec/core/detail/cgroups.hpp"
 #include "drrec/workflow/session.hpp"
 
 namespace drrec::detail {
@@ -20,9 +21,8 @@ inline double bytes_allowed(int processes) {
     if (rlimit limit{}; getrlimit(resource, &limit) == 0)
       least = std::min(least, static_cast<double>(limit.rlim_cur));
   }
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) least = std::min(least, limit / processes);
-  }
+  if (const Size limit = bytes_in_cgroups(); limit > 0)
+    least = std::min(least, static_cast<double>(limit) / processes);
   return least;
 }
 

@@ -40,7 +40,7 @@ DRREC_COLD inline void add_scoring(OptionTable& table, std::vector<Index>& k, st
 DRREC_COLD inline double budget_seconds_in(const std::string& text) {
   const char* rest = value_in(text).is_number() ? "s" : (lower_case(text).ends_with('m') ? "in" : "");
   const double seconds = std::round(86400e3 * days_in(text + rest).as<double>()) / 1e3;
-require<OptionError>(seconds >= 1 && seconds <= 3.6e6,
+  require<OptionError>(seconds >= 1 && seconds <= 3.6e6,
                        "the option `budget` needs a time from 1s to 1000h, such as 90s, 10m or 1.5h, not ",
                        shown(text));
   return seconds;
@@ -172,6 +172,9 @@ DRREC_COLD inline void list_options(workflow::ExportRequest& r, OptionTable& tab
 DRREC_COLD inline void list_options(workflow::UpdateRequest& r, OptionTable& table) {
   table.add(r.out, text_row("out", "MODEL_FILE", "Where to save the updated model; it may be the same file"));
   table.add(r.epochs, count_row("epochs", "The epochs of the warm training [by the share of new events]"));
+  table.add(
+      r.force,
+      {"force", {}, "Take events that seem to be from another log, and keep a result that ranks worse"});
   table.add(r.lr, {"lr", {}, "Its learning rate [a share of the model's]", Range::positive()});
   list_options(r.reading, table);
 }

@@ -3,14 +3,13 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
+#include "drrec/core/detail/cgroups.hpp"
 #include "drrec/core/detail/math.hpp"
 
 /// How many threads to use when the caller does not say.
@@ -18,49 +17,18 @@ namespace drrec::detail::cpu {
 
 inline constexpr int most_threads = 1024;
 
-/// The number at `position` on the first line of the file `folder`/`name`, or 0 if there is none.
-DRREC_COLD inline Size number_in_file(const char* folder, const char* name, int position = 0) {
-  char text[4096];
-  if (std::snprintf(text, sizeof text, "%s/%s", folder, name) >= int{sizeof text}) return 0;
-  std::FILE* file = std::fopen(text, "re");
-  if (file == nullptr) return 0;
-  char* rest = std::fgets(text, sizeof text, file);
-  std::fclose(file);
-  Size number = 0;
-  for (int i = 0; rest != nullptr && i <= position; ++i) number = std::strtoll(rest, &rest, 10);
-  return number;
-}
-
 /// The tightest CPU quota of a process's cgroups and their ancestors, in cores and rounded up, or
 /// `most_threads` if there is none. Both versions of cgroups are read.
 DRREC_COLD inline int cores_in_quota(const char* membership = "/proc/self/cgroup",
                                      const char* mount = "/sys/fs/cgroup") {
-  std::FILE* file = std::fopen(membership, "re");
-  if (file == nullptr) return most_threads;
   Size cores = most_threads;
-  char line[2048], folder[4096];
-  while (std::fgets(line, sizeof line, file) != nullptr) {
-    // A line is "number:controllers:path". Version 2 names no controllers.
-    line[std::strcspn(line, "\n")] = '\0';
-    char* controllers = std::strchr(line, ':');
-    char* path = controllers != nullptr ? std::strchr(controllers + 1, ':') : nullptr;
-    if (path == nullptr) continue;
-    const bool version_2 = path == controllers + 1;
-    *controllers = *path++ = ',';
-    const char* cpu = std::strstr(controllers, ",cpu,");
-    if (!version_2 && (cpu == nullptr || cpu >= path)) continue;
-    // In a container the path may not exist, and the quota is then at the root of the mount.
-    for (char* end = path + std::strlen(path); end != nullptr; end = std::strrchr(path, '/')) {
-      *end = '\0';
-      if (std::snprintf(folder, sizeof folder, "%s%s%s", mount, version_2 ? "" : "/cpu", path) < 0) break;
-      const Size quota = number_in_file(folder, version_2 ? "cpu.max" : "cpu.cfs_quota_us");
-      if (quota <= 0) continue;
-      const Size period =
-          version_2 ? number_in_file(folder, "cpu.max", 1) : number_in_file(folder, "cpu.cfs_period_us");
-      if (period > 0) cores = min(cores, (quota - 1) / period + 1);
-    }
-  }
-  std::fclose(file);
+  visit_cgroups("cpu", membership, mount, [&](const char* folder, bool version_2) {
+    const Size quota = number_in_file(folder, version_2 ? "cpu.max" : "cpu.cfs_quota_us");
+    if (quota <= 0) return;
+    const Size period =
+        version_2 ? number_in_file(folder, "cpu.max", 1) : number_in_file(folder, "cpu.cfs_period_us");
+    if (period > 0) cores = min(cores, (quota - 1) / period + 1);
+  });
   return static_cast<int>(cores);
 }
 

@@ -32,15 +32,15 @@ struct Reading : RowReading {
 inline void warn_of_skipped_rows(const Layout& layout, ReadReport& report, const char* noun) {
   if (report.skipped_rows == 0) return;
   report.warnings.push_back(sentence("skipped ", counted(report.skipped_rows, "row"),
-                                     report.time_column != no_index ? " with no user, item or time, first on " : " with no user or no item, first on ", noun, ' ',
-                                     report.first_skipped_line, layout.advice_on_skipped));
+                                     report.time_column != no_index ? " with no user, item or time, first on "
+                                                                    : " with no user or no item, first on ",
+                                     noun, ' ', report.first_skipped_line, layout.advice_on_skipped));
 }
 
 /// Turns the rows of any format that has columns into events.
 class EventRows {
  public:
-  explicit EventRows(const RowReading& reading)
-      : reading_(reading) {
+  explicit EventRows(const RowReading& reading) : reading_(reading) {
     if (report_.time_column != no_index) log_.times().expect(input_, layout_.time_formats);
   }
 
@@ -57,15 +57,15 @@ class EventRows {
     } else if (!is_none(item)) {
       items_.push_back(item);
     }
-    if (is_none(user) || items_.empty())
-      return reading_.skip(line);
+    if (is_none(user) || items_.empty()) return reading_.skip(line);
     const bool has_history = report_.history_column != no_index;
     if (!passes(user, earlier, line) || !is_choice(line)) {
       for (Size k = earlier; has_history && k < std::ssize(items_); ++k)
         log_.histories().reject(user, items_[k]);
       return;
     }
-    if (report_.time_column != no_index && is_blank_time(field(report_.time_column))) return untimed_.add(line);
+    if (report_.time_column != no_index && is_blank_time(field(report_.time_column)))
+      return untimed_.add(line);
     ++rows_;
     const Size first = has_history ? log_.histories().repeated(user, items_, earlier) : 0;
     if (first == std::ssize(items_) && report_.time_column != no_index) out_of_order_.add(line);
@@ -95,15 +95,18 @@ class EventRows {
             "came after a row whose history has its events, which kept that row's time; sort the rows oldest "
             "first");
     report_.not_choices += not_choices_.count;
-    mention(report_.warnings, not_choices_, "row", "left out as no choice of the user's (" + example_ + "; `keep_all_rows` keeps such rows)");
+    mention(report_.warnings, not_choices_, "row",
+            "left out as no choice of the user's (" + example_ + "; `keep_all_rows` keeps such rows)");
     if (4 * untimed_.count > rows_)
-      input_.fail_line(untimed_.first_line, "the time is missing, as in ", untimed_.count, " of ", rows_ + untimed_.count,
+      input_.fail_line(untimed_.first_line, "the time is missing, as in ", untimed_.count, " of ",
+                       rows_ + untimed_.count,
                        " rows; fill it in, or pass `time_column = none` to go by the order of the rows");
-    if (untimed_.count > 0 && (report_.skipped_rows == 0 || untimed_.first_line < report_.first_skipped_line)) report_.first_skipped_line = untimed_.first_line;
+    if (untimed_.count > 0 && (report_.skipped_rows == 0 || untimed_.first_line < report_.first_skipped_line))
+      report_.first_skipped_line = untimed_.first_line;
     report_.skipped_rows += untimed_.count;
   }
 
-private:
+ private:
   [[nodiscard]] std::string_view field(Index column) const {
     return column != no_index && column < std::ssize(*fields_) ? (*fields_)[column] : std::string_view();
   }
@@ -112,7 +115,9 @@ private:
     return id.empty() || (layout_.skips_placeholders && is_word_for_none(id));
   }
 
-  static bool is_blank_time(std::string_view text) { return text.empty() || text == "NaT" || is_word_for_none(text); }
+  static bool is_blank_time(std::string_view text) {
+    return text.empty() || text == "NaT" || is_word_for_none(text);
+  }
 
   /// A log may have several labels, such as click and like, and any one of them makes a choice.
   bool is_choice(Size line) {
@@ -127,7 +132,9 @@ private:
     }
     if (against == no_index && !labelled) against = label;
     if (against == no_index) return true;
-    if (example_.empty()) example_ = sentence(shown(field(against)), " in column ", against + 1, report_.columns[against].empty() ? "" : " " + shown(report_.columns[against]));
+    if (example_.empty())
+      example_ = sentence(shown(field(against)), " in column ", against + 1,
+                          report_.columns[against].empty() ? "" : " " + shown(report_.columns[against]));
     not_choices_.add(line);
     return false;
   }
@@ -169,7 +176,7 @@ private:
   const Layout& layout_ = reading_.layout;
   ReadReport& report_ = reading_.report;
   LogBuilder& log_ = reading_.log;
-  
+
   NumberColumn ratings_{"rating", "`rating_column`", layout_.min_rating},
       weights_{"weight", "`weight_column`"};
   const Fields* fields_ = nullptr;

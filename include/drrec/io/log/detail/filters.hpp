@@ -132,12 +132,18 @@ inline bool is_no_choice(SignColumn::Kind kind, std::string_view text) {
   if (text.empty() || (text[0] > '0' && text[0] <= '9')) return false;
   if (kind == SignColumn::Kind::amount) return text[0] == '-' && parse_number(text).value_or(0) < 0;
   std::string word;
-  for (const char c : text.substr(0, 32)) word.append(c == ' ' || c == '_' || c == '-' ? 0 : 1, lower_case(c));
-  if (kind == SignColumn::Kind::label && (word == "false" || word == "no" || parse_number(text).value_or(1) <= 0)) return true;
-  for (const std::string_view owner : {"wc", "order", "product"}) word.erase(0, word.starts_with(owner) ? owner.size() : 0);
-  constexpr std::array<std::string_view, 23> words{"dislike", "disliked", "thumbsdown", "skip", "skipped", "return", "returned",
-      "refund", "refunded", "cancel", "canceled", "cancelled", "failed", "removefromcart", "removed", "impression", "impressions",
-      "exposure", "shown", "displayed", "viewitemlist", "listviewed", "viewpromotion"};
+  for (const char c : text.substr(0, 32))
+    word.append(c == ' ' || c == '_' || c == '-' ? 0 : 1, lower_case(c));
+  if (kind == SignColumn::Kind::label &&
+      (word == "false" || word == "no" || parse_number(text).value_or(1) <= 0))
+    return true;
+  for (const std::string_view owner : {"wc", "order", "product"})
+    word.erase(0, word.starts_with(owner) ? owner.size() : 0);
+  constexpr std::array<std::string_view, 23> words{
+      "dislike",  "disliked",       "thumbsdown",   "skip",       "skipped",      "return",
+      "returned", "refund",         "refunded",     "cancel",     "canceled",     "cancelled",
+      "failed",   "removefromcart", "removed",      "impression", "impressions",  "exposure",
+      "shown",    "displayed",      "viewitemlist", "listviewed", "viewpromotion"};
   return std::ranges::find(words, word) != words.end();
 }
 

@@ -28,7 +28,7 @@ class JsonLines {
       parse_json_line(row_, piece.object, input, line_);
       add_object();
     }
-events_.finish();
+    events_.finish();
   }
 
  private:
@@ -44,7 +44,8 @@ events_.finish();
     Index length = no_index;
     const JsonRow::Value* in_array = nullptr;
     bool has_ids = false;
-    const bool lacks_item = !row_.lengths().empty() && std::ranges::count(row_.values(), item_key_, &JsonRow::Value::name) == 0;
+    const bool lacks_item =
+        !row_.lengths().empty() && std::ranges::count(row_.values(), item_key_, &JsonRow::Value::name) == 0;
     for (const JsonRow::Value& value : row_.values()) {
       // An order may list under products.product_id what other events have as product_id.
       const bool is_item = lacks_item && value.array != no_index && value.name.ends_with(item_ending_);

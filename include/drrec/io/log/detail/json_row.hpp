@@ -102,8 +102,7 @@ class JsonRow {
   }
 
  private:
-  static constexpr const char* one_a_line =
-      "; write one object on each line, or an array of objects";
+  static constexpr const char* one_a_line = "; write one object on each line, or an array of objects";
 
   void count_element() {
     if (arrays_ > 0 && depth_ == array_depth_) ++lengths_.back();
@@ -152,7 +151,8 @@ struct JsonPiece {
   Size lines = 1;
 };
 
-/// The line that `text` starts with. In an array, it is an object over any number of lines, or what comes before one.
+/// The line that `text` starts with. In an array, it is an object over any number of lines, or what comes
+/// before one.
 inline JsonPiece next_json(std::string_view text, bool in_array) {
   std::size_t end = in_array ? text.find_first_not_of("[], \t\r\n\xEF\xBB\xBF") : line_end(text);
   if (!in_array) return {line_content(text.substr(0, end)), past_line_end(text, end)};

@@ -11,11 +11,11 @@
 #include "drrec/data/detail/id_queue.hpp"
 #include "drrec/data/detail/k_core.hpp"
 #include "drrec/data/detail/taken.hpp"
+#include "drrec/data/similar_ids.hpp"
 #include "drrec/io/log/detail/filters.hpp"
 #include "drrec/io/log/detail/item_lists.hpp"
 #include "drrec/io/log/detail/odd_ids.hpp"
 #include "drrec/io/log/detail/time_column.hpp"
-#include "drrec/data/similar_ids.hpp"
 
 namespace drrec::detail {
 
@@ -46,7 +46,8 @@ inline void report_losses(const NamedFile& name, const ReadOptions& options, Siz
     const Size filtered = report.removed_by_where + report.removed_by_min_rating + report.removed_by_since +
                           report.removed_by_until + report.removed_by_min_count;
     if (filtered > 0) name.fail_file("no event is left: ", removed, "; loosen the filters");
-    if (report.not_choices > 0) name.fail_file("no row is a choice of its user's; pass `keep_all_rows` to read them all the same");
+    if (report.not_choices > 0)
+      name.fail_file("no row is a choice of its user's; pass `keep_all_rows` to read them all the same");
     name.fail_file("no row has both a user and an item; check the columns and what separates them");
   }
   if (!removed.empty()) report.notes.push_back(removed);
@@ -74,7 +75,10 @@ class LogBuilder {
  public:
   LogBuilder(const NamedFile& name, const ReadOptions& options, ReadReport& report)
       : name_(name),
-        options_(completed(options)), report_(report), filters_(options_.where.begin(), options_.where.end()), inherits_where_(options.where.empty()) {}
+        options_(completed(options)),
+        report_(report),
+        filters_(options_.where.begin(), options_.where.end()),
+        inherits_where_(options.where.empty()) {}
 
   LogBuilder(const LogBuilder&) = delete;
   LogBuilder& operator=(const LogBuilder&) = delete;
@@ -109,8 +113,8 @@ class LogBuilder {
   RawLog take(const Ranks& ranks) && {
     times_.agree(name_, ranks);
     for (RowFilter& filter : filters_) filter.agree(ranks);
- end_rows({});
- log_.file_ends.clear();
+    end_rows({});
+    log_.file_ends.clear();
     return {std::move(log_), std::move(dislikes_), std::move(own_), std::move(disliked_)};
   }
 
@@ -130,7 +134,7 @@ class LogBuilder {
     check_join(name_, options_, grown.users, ids.users.size(), log_.users, "user", report_);
     check_join(name_, options_, grown.items, ids.items.size(), log_.items, "item", report_);
     ids = std::move(grown);
-number_dislikes(ids);
+    number_dislikes(ids);
     return std::move(log_);
   }
 
@@ -145,7 +149,8 @@ number_dislikes(ids);
     log_.user_count = own_.users.size();
     log_.item_count = own_.items.size();
     log_.times = std::move(times_).finish(report_);
-    for (const RowFilter& filter : filters_) filter.finish(name_, report_, inherits_where_ && options_.may_be_empty);
+    for (const RowFilter& filter : filters_)
+      filter.finish(name_, report_, inherits_where_ && options_.may_be_empty);
     report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());
     report_.removed_by_until = cut_in_time("until", options_.until, std::less());
   }

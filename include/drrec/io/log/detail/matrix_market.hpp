@@ -41,7 +41,8 @@ inline void read_matrix_market(const Reading& reading) {
       }
       fields[k].remove_prefix(fields[k].find_first_not_of('0'));
     }
-    if (width == 2 || parse_number(fields[2]) != 0 || reading.options.keep_all_rows) events.add(fields, rows.line());
+    if (width == 2 || parse_number(fields[2]) != 0 || reading.options.keep_all_rows)
+      events.add(fields, rows.line());
   }
   if (entries != sizes[2])
     input.fail_file("it declares ", sizes[2], " entries and has ", entries,

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "drrec/core/detail/numbers.hpp"
 #include "drrec/core/strings.hpp"
 #include "drrec/data/id_map.hpp"
-#include "drrec/core/detail/numbers.hpp"
 #include "drrec/io/log/detail/input.hpp"
 #include "drrec/io/log/detail/tally.hpp"
 
@@ -18,9 +18,25 @@ namespace drrec::detail {
 
 /// Whether this is what databases, R, pandas, spreadsheets and analytics tools write for no value.
 inline bool is_word_for_none(std::string_view text) {
-  constexpr std::array<std::string_view, 17> words{"NULL", "null", "\\N", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "None",
-      "undefined", "(not set)", "(none)", "(null)", "(other)", "00000000-0000-0000-0000-000000000000"};
-  return !text.empty() && (!is_digit(text[0]) || text.size() == words.back().size()) && std::ranges::find(words, text) != words.end();
+  constexpr std::array<std::string_view, 17> words{"NULL",
+                                                   "null",
+                                                   "\\N",
+                                                   "NA",
+                                                   "<NA>",
+                                                   "N/A",
+                                                   "n/a",
+                                                   "#N/A",
+                                                   "NaN",
+                                                   "nan",
+                                                   "None",
+                                                   "undefined",
+                                                   "(not set)",
+                                                   "(none)",
+                                                   "(null)",
+                                                   "(other)",
+                                                   "00000000-0000-0000-0000-000000000000"};
+  return !text.empty() && (!is_digit(text[0]) || text.size() == words.back().size()) &&
+         std::ranges::find(words, text) != words.end();
 }
 
 template <std::predicate<std::string_view> Test>

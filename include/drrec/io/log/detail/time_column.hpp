@@ -50,7 +50,8 @@ class TimeColumn {
     }
     if (!time) {
       input.fail_line(line, shown(text), " is not a time in the format ", shown(format_), settled_,
-                      "; write all times alike, name their `time_format`, or pass `time_column = none` to go by the order of the rows");
+                      "; write all times alike, name their `time_format`, or pass `time_column = none` to go "
+                      "by the order of the rows");
     }
     if (*time < least_likely_time) early_.add(line);
     times_.push_back(*time);
@@ -107,7 +108,7 @@ class TimeColumn {
     return time || format.starts_with("%Y-") ? time : parse_iso(text);
   }
 
-void settle(bool for_rival) {
+  void settle(bool for_rival) {
     if (for_rival) {
       format_ = rival_;
       for (const auto& [event, time] : if_rival_) times_[event] = time;

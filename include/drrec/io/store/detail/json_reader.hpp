@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "drrec/core/named_values.hpp"
 #include "drrec/core/detail/numbers.hpp"
+#include "drrec/core/named_values.hpp"
 
 namespace drrec::detail {
 

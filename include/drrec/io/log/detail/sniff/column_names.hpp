@@ -75,7 +75,7 @@ inline int whole_name_rank(std::string_view name, Role role) {
     case Role::user:
       if (is_id_of({"user", "u", "customer", "cust", "reviewer", "visitor", "client", "member", "buyer",
                     "shopper", "player", "reader", "listener", "viewer"}))
- return id_rank;
+        return id_rank;
       return is({"users", "username", "profilename", "steamid", "userpseudoid", "anonymousid"}) ||
                      is_id_of({"session", "account", "person", "profile"})
                  ? 1
@@ -86,7 +86,8 @@ inline int whole_name_rank(std::string_view name, Role role) {
                     "track", "song", "game",    "app",   "anime", "video", "recipe",  "business",
                     "venue", "poi",  "news",    "beer",  "joke",  "sku"}))
         return id_rank;
-      return is({"items", "itemids", "productids", "parentasin", "itemname", "productname", "aid", "objectid"}) ||
+      return is({"items", "itemids", "productids", "parentasin", "itemname", "productname", "aid",
+                 "objectid"}) ||
                      is_id_of({"content", "location", "place", "course", "listing"})
                  ? 1
                  : 0;

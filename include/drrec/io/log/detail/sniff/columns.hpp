@@ -221,8 +221,11 @@ class Columns {
       if (ranks[c] == 0) continue;
       ranks[c] = 2 * ranks[c] + (c >= first_inner_ ? 1 : (is_id ? 10 : 0));
       // A full column wins over one that is mostly empty, and of two inner keys, an ID wins over a name.
-      const bool is_full = 2 * std::ranges::count_if(values(c), std::not_fn(is_word_for_none)) >= std::ssize(sample_);
-      if (is_id) ranks[c] = 4 * ranks[c] + (is_full ? 100 : 0) + name_rank(names_[c].substr(names_[c].rfind('.') + 1), role);
+      const bool is_full =
+          2 * std::ranges::count_if(values(c), std::not_fn(is_word_for_none)) >= std::ssize(sample_);
+      if (is_id)
+        ranks[c] =
+            4 * ranks[c] + (is_full ? 100 : 0) + name_rank(names_[c].substr(names_[c].rfind('.') + 1), role);
     }
     const int best = ranks.empty() ? 0 : std::ranges::max(ranks);
     const std::vector<Index> found = matching([&](Index c) { return best > 0 && ranks[c] == best; });

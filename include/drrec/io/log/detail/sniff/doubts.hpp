@@ -8,7 +8,8 @@
 
 #include "drrec/io/log/detail/sniff/columns.hpp"
 
-/// Refuses files that could be read without an error, but would probably be misread. An option settles each case.
+/// Refuses files that could be read without an error, but would probably be misread. An option settles each
+/// case.
 namespace drrec::detail {
 
 /// Whether the first row is the numbers of the columns, as pandas writes them, or is made of words and starts
@@ -25,22 +26,31 @@ inline bool may_be_header(const Sample& rows) {
   return counts[first[0]] == 1 && 10 * singles <= std::ssize(rows);
 }
 
-inline void require_sure_shape(const NamedFile& input, const TableShape& shape, const ReadOptions& options, Format format) {
+inline void require_sure_shape(const NamedFile& input, const TableShape& shape, const ReadOptions& options,
+                               Format format) {
   const Sample& rows = shape.sample;
   if (shape.header_line > 0 || rows.empty()) return;
   const auto starts_with_length = [](const SampleRow& row) {
     return parse_whole(row.fields[0]) == static_cast<Size>(row.width) - 1;
   };
-  if (format == Format::lists && !options.format && rows.size() >= 10 && std::ranges::all_of(rows, starts_with_length))
-    input.fail_file("each line starts with its number of items; put the user's ID there, or pass `format = lists` if that is it");
+  if (format == Format::lists && !options.format && rows.size() >= 10 &&
+      std::ranges::all_of(rows, starts_with_length))
+    input.fail_file(
+        "each line starts with its number of items; put the user's ID there, or pass `format = lists` if "
+        "that is it");
   if (format == Format::lists) return;
   const bool by_position = options.user_column.empty() && options.item_column.empty();
   if (by_position && shape.naming_title_line > 0)
-    input.fail_line(shape.naming_title_line, "this line names columns and does not fit the rows; correct it, or pass `user_column` and `item_column`");
+    input.fail_line(shape.naming_title_line,
+                    "this line names columns and does not fit the rows; correct it, or pass `user_column` "
+                    "and `item_column`");
   if (by_position && shape.names.size() > 20)
-    input.fail_file("there are ", shape.names.size(), " columns and no header; if this is a matrix, write a row for each event, or else pass `user_column` and `item_column`");
+    input.fail_file("there are ", shape.names.size(),
+                    " columns and no header; if this is a matrix, write a row for each event, or else pass "
+                    "`user_column` and `item_column`");
   if (!options.header && may_be_header(rows))
-    input.fail_line(rows[0].line, "this line may be an event or a header; pass `header = true` or `header = false`");
+    input.fail_line(rows[0].line,
+                    "this line may be an event or a header; pass `header = true` or `header = false`");
 }
 
 /// Whether this is a count since 1970 that falls between 1995 and 2040, as few IDs do.
@@ -117,8 +127,8 @@ inline std::size_t distinct_values(const Columns& columns, Index c) {
 /// Whether column c, such as an e-mail address, has one value for each user, but three or more for `guest`.
 inline bool shows_many_people(const Columns& columns, Index c, Index user, std::string_view guest) {
   const std::string name = plain_name(columns.name(c));
-  if (name.find("mail") == std::string::npos && name.find("phone") == std::string::npos && !name.ends_with("name") &&
-      name_rank(name, Role::user) < 2)
+  if (name.find("mail") == std::string::npos && name.find("phone") == std::string::npos &&
+      !name.ends_with("name") && name_rank(name, Role::user) < 2)
     return false;
   std::map<std::string_view, std::set<std::string_view>> values;
   for (const SampleRow& row : columns.sample()) {
@@ -126,7 +136,8 @@ inline bool shows_many_people(const Columns& columns, Index c, Index user, std::
       values[plain_id(row.fields[user])].insert(row.fields[c]);
   }
   const Size varied = std::ranges::count_if(values, [](const auto& one) { return one.second.size() > 1; });
-  return name_rank(name, Role::item) == 0 && values[guest].size() >= 3 && 10 * (varied - 1) < std::ssize(values) - 1;
+  return name_rank(name, Role::item) == 0 && values[guest].size() >= 3 &&
+         10 * (varied - 1) < std::ssize(values) - 1;
 }
 
 inline void require_sure_columns(const Columns& columns, const ReadOptions& options, const Layout& layout) {
@@ -149,46 +160,52 @@ inline void require_sure_columns(const Columns& columns, const ReadOptions& opti
       unread(no_times, [&](Index c) { return holds_unread_times(columns, c); }),
       " may give the order of the events; choose it with `time_column`, or pass `time_column = none`");
   refuse_first(guessed([&](Index c) { return no_times && columns.holds(c, is_recent_epoch, 0.99); }),
-                " would be read as IDs, and looks like times; pass `user_column` and `item_column`");
+               " would be read as IDs, and looks like times; pass `user_column` and `item_column`");
   const bool has_ratings = report.rating_column != no_index && holds_stars(columns, report.rating_column);
   refuse_first(guessed([&](Index c) { return !has_ratings && c > 0 && holds_stars(columns, c); }),
-                " would be read as IDs, and looks like ratings; pass `user_column` and `item_column`");
+               " would be read as IDs, and looks like ratings; pass `user_column` and `item_column`");
   const auto has_digit = [](std::string_view text) { return std::ranges::any_of(text, is_digit); };
   const auto is_outnumbered = [&](Index c) {
-    const auto has_more = [&](Index other) { return distinct_values(columns, other) > distinct_values(columns, c); };
+    const auto has_more = [&](Index other) {
+      return distinct_values(columns, other) > distinct_values(columns, c);
+    };
     return !columns.holds(c, has_digit, 0) && !unread(true, has_more).empty();
   };
-  refuse_first(guessed(is_outnumbered), " would be read as IDs, and may be kinds of events; pass `user_column` and `item_column`");
-  const bool takes_guests = options.keep_all_rows || std::ranges::count(layout.where_columns, report.user_column) > 0;
+  refuse_first(guessed(is_outnumbered),
+               " would be read as IDs, and may be kinds of events; pass `user_column` and `item_column`");
+  const bool takes_guests =
+      options.keep_all_rows || std::ranges::count(layout.where_columns, report.user_column) > 0;
   for (const char* guest : {"0", "-1", "guest", "Guest", "anonymous", "Anonymous", "unknown"}) {
-    refuse_first(unread(!takes_guests, [&](Index c) { return shows_many_people(columns, c, report.user_column, guest); }),
-                  " shows many people behind the user ", shown(guest), "; choose it with `user_column`, leave them out with `where = '",
-                  report.user_column + 1, "!=", guest, "'`, or pass `keep_all_rows`");
+    refuse_first(unread(!takes_guests,
+                        [&](Index c) { return shows_many_people(columns, c, report.user_column, guest); }),
+                 " shows many people behind the user ", shown(guest),
+                 "; choose it with `user_column`, leave them out with `where = '", report.user_column + 1,
+                 "!=", guest, "'`, or pass `keep_all_rows`");
   }
   refuse_first(unread(options.history_column.empty() && report.history_column == no_index,
-                       [&](Index c) { return holds_history(columns, c, report.item_column); }),
-                " may hold lists of items; choose it with `history_column`, or pass "
-                "`history_column = none`");
+                      [&](Index c) { return holds_history(columns, c, report.item_column); }),
+               " may hold lists of items; choose it with `history_column`, or pass "
+               "`history_column = none`");
   const auto is_inner_history = [&](Index c) {
     const std::string& name = columns.name(c);
     return name_rank(name, Role::item) > 0 && name_rank(name.substr(0, name.find('.')), Role::history) > 0 &&
            name.find('.') < name.size();
   };
   refuse_first(unread(options.history_column.empty(), is_inner_history),
-                " holds earlier items; choose it with `history_column`, or pass `history_column = none`");
+               " holds earlier items; choose it with `history_column`, or pass `history_column = none`");
   const auto rates_each_item = [&](Index c) {
     const std::string name = lower_case(columns.name(c));
     return name.ends_with(":float_seq") && (name.starts_with("label") || name.starts_with("rating"));
   };
   refuse_first(
-      unread(!options.keep_all_rows, rates_each_item), " rates each item of a list, and cannot be read; write a row for each event, or pass `keep_all_rows`");
+      unread(!options.keep_all_rows, rates_each_item),
+      " rates each item of a list, and cannot be read; write a row for each event, or pass `keep_all_rows`");
   const bool answered = options.list_separator == "none" ||
                         (!options.list_separator.empty() && report.history_column == no_index);
   if (answered || !layout.item_separator.empty()) return;
   if (const std::string mark = likely_separator(columns, report.item_column); !mark.empty()) {
-    refuse_first({report.item_column},
-                  " may hold one item in each row, or lists; pass `list_separator = '", mark,
-                  "'`, or `list_separator = none`");
+    refuse_first({report.item_column}, " may hold one item in each row, or lists; pass `list_separator = '",
+                 mark, "'`, or `list_separator = none`");
   }
 }
 

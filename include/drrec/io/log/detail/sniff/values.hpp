@@ -47,9 +47,10 @@ inline std::vector<std::string> find_time_formats(const Columns& columns, Index 
   return {iso_format};
 }
 
-/// The columns that could show that a row is no choice. The user's own filter on one of them overrules it, and on
-/// one label, all labels.
-inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options, const Layout& layout) {
+/// The columns that could show that a row is no choice. The user's own filter on one of them overrules it,
+/// and on one label, all labels.
+inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options,
+                                          const Layout& layout) {
   using Kind = SignColumn::Kind;
   const ReadReport& report = layout.report;
   const auto is_label = [&](Index c) { return sign_kind(columns.name(c)) == Kind::label; };
@@ -57,7 +58,9 @@ inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOpti
   std::vector<SignColumn> signs;
   for (Index c = 0; c < columns.count() && signs.size() < 16 && !options.keep_all_rows; ++c) {
     Kind kind = Columns::is_free(c, report) ? sign_kind(columns.name(c)) : Kind::none;
-    if ((c == report.rating_column && !options.min_rating) || (c == report.weight_column && kind == Kind::none)) kind = Kind::amount;
+    if ((c == report.rating_column && !options.min_rating) ||
+        (c == report.weight_column && kind == Kind::none))
+      kind = Kind::amount;
     const auto filter = std::ranges::find(layout.where_columns, c);
     const bool chosen = filter != layout.where_columns.end() &&
                         options.where[filter - layout.where_columns.begin()].test != Where::Test::not_equal;
@@ -78,8 +81,7 @@ inline std::string advice_on_skipped(const Columns& columns, const ReadReport& r
           filled(c) <= filled(chosen))
         continue;
       return sentence("; column ", columns.label(c), " has fewer gaps, and `",
-                      role == Role::user ? "user" : "item", "_column = ", c + 1,
-                      "` would use it");
+                      role == Role::user ? "user" : "item", "_column = ", c + 1, "` would use it");
     }
   }
   return "";

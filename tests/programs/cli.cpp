@@ -146,11 +146,9 @@ TEST_CASE("--device cuda runs on a GPU or says why not", "[devices]") {
 }
 
 TEST_CASE("an empty value for a list is refused") {
-  for (const char* flag : {"--where", "--k"}) {
-    const Outcome outcome = run({"train", "walk", "--train", DRREC_CASES "/grocery.csv", flag, ""});
-    REQUIRE(outcome.status == 2);
-    REQUIRE_THAT(outcome.err, says("is empty"));
-  }
+  const std::string log = DRREC_CASES "/grocery.csv";
+  for (const char* flag : {"--where", "--k"})
+    require_failure({"train", "walk", "--train", log, flag, ""}, 2, "is empty");
 }
 
 TEST_CASE("the demo is synthetic, and shows DR-GNN's gain", "[devices]") {

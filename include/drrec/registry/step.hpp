@@ -27,9 +27,7 @@ struct StepResult {
   /// does.
   void report(const char* name, DeferredSum<B, T> value) {
     detail::require(metrics.back().name == nullptr, "a step can report at most ", metrics.size(), " metrics");
-    Metric* free = metrics.data();
-    while (free->name != nullptr) ++free;
-    *free = {name, value};
+    *std::ranges::find(metrics, nullptr, &Metric::name) = {name, value};
   }
 
   /// The value that `report` was given for this name, if any. Waits for a GPU.

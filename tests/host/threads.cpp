@@ -271,6 +271,17 @@ TEST_CASE("The tightest quota of a cgroup and its ancestors counts", "[threads]"
   REQUIRE(cores("\nnonsense\n1:\n") == unlimited);
   write("mount/cpu.max", "200000 100000\n");
   REQUIRE(cores("0::/not/in/this/container\n") == 2);
+
+  const auto bytes = [&](const char* membership) {
+    write("membership", membership);
+    return detail::bytes_in_cgroups((folder / "membership").c_str(), (folder / "mount").c_str());
+  };
+  write("mount/a/memory.max", "5000\n");
+  write("mount/a/b/memory.max", "max\n");
+  write("mount/memory/job/memory.limit_in_bytes", "7000\n");
+  REQUIRE(bytes("0::/\n") == 0);
+  REQUIRE(bytes("0::/a/b\n") == 5000);
+  REQUIRE(bytes("4:memory:/job/step\n") == 7000);
 }
 
 }  // namespace drrec::test::threading

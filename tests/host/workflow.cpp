@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "drrec/data/synthetic.hpp"
 #include "support/catch.hpp"
 
 namespace drrec::test::commands {
@@ -19,6 +20,23 @@ TEST_CASE("A C++ caller's requests are checked as the program's flags are", "[wo
                       says("in one way"));
   REQUIRE_THROWS_WITH(workflow::explain(session, model, {"p8", "c0", {"p150"}}, compiled::encoders()),
                       says("not both"));
+}
+
+TEST_CASE("An untrained model is not frozen, and a model by name keeps seen items as it should", "[workflow]") {
+  Cpu cpu({.threads = 1});
+  const SyntheticLog log = synthetic_log({.users = 50, .items = 60, .events_per_user = 8});
+  DrGnn model(cpu, log.train, {.dim = 4, .lr = 1e30});
+  REQUIRE_THROWS_WITH(freeze(model, log.train), says("untrained"));
+  REQUIRE(fit(model, {.epochs = 5}).best_epoch == 0);
+  REQUIRE_THROWS_WITH(freeze(model, log.train), says("untrained"));
+
+  const Trainer trainer(cpu, built_in_models<Cpu>());
+  const TrainingSet data(log.train, nullptr, {.validation = &log.train});
+  REQUIRE_THROWS_WITH(train_model(trainer, "mf", TrainingSet(log.train, nullptr), {.settings = {{"lr", 1e30}}, .epochs = 5}), says("diverged"));
+  const TrainedModel again = train_model(trainer, "buy-again", data).model;
+  REQUIRE(again.keep_seen);
+  REQUIRE(again.validation["ndcg@20"].as<double>() > 0.9);
+  REQUIRE_FALSE(train_model(trainer, "buy-again", TrainingSet(log.train, nullptr, {.keep_seen = false})).model.keep_seen);
 }
 
 TEST_CASE("A filter survives being written as text", "[workflow]") {

@@ -64,7 +64,7 @@ class LongCall {
       };
       if (read.text_users && is_text(read.report.user_column)) notes.set("text_users", true);
       if (read.text_items && is_text(read.report.item_column)) notes.set("text_items", true);
-      return std::move(read);
+      return static_cast<LogFile&&>(read);
     };
     return from;
   }

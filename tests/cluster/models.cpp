@@ -125,4 +125,17 @@ TEST_CASE("DESMIL refuses group_dro on several ranks") {
   });
 }
 
+#if defined(DRREC_TEST_CUDA) && !defined(__CUDACC__)
+TEST_CASE("an error of NCCL's network ends an all-reduce") {
+  on_ranks(2, [](const Ranks& host) {
+    cluster::Nccl link(backend(), host);
+    Buffer<float, Tested> values(backend(), 2, 1.F);
+    link.start({.values = values.data(), .count = 2, .type = AllReduce::Type::f32, .on_device = true});
+    streams_hang = true;
+    CHECK_THROWS_WITH(link.finish(), says("an all-reduce"));
+    streams_hang = false;
+  });
+}
+#endif
+
 }  // namespace drrec::test::divided_models

@@ -106,6 +106,7 @@ TEST_CASE("ranks read each format, and several files, as one process does") {
   require_as_one_process(
       {"", header, table, reading::gzipped(random_table(900, 70, 2)), header, random_table(9, 80, 3)});
   require_as_one_process({reading::gzipped(table)});
+  require_as_one_process({table, random_table(300, 60, 1), table}, {.min_count = 2});
   require_as_one_process({random_rows(60, 40, 1,
                                       [](Index user, Index item, Index rating, Index) {
                                         return sentence(user, ' ', item, reading::repeated(" 7", rating),
@@ -164,7 +165,7 @@ TEST_CASE("ranks make each kind of remark once, and none that is false of the wh
     for (Index n = 0; n < 200; ++n) {
       table += sentence(n % 10 == 0 ? "" : sentence(n), ',', n % 7, ',',
                         n < 150 ? "1700000000" : "0000000000", '\n');
-      later += sentence(n, ".0,1,1700000000\n");
+      later += sentence(n < 2 ? "0" : "", n, ",1,1700000000\n");
     }
     cluster::LogReader reader(ranks);
     Ids ids;
@@ -174,7 +175,7 @@ TEST_CASE("ranks make each kind of remark once, and none that is false of the wh
     };
     const ReadReport first = reader.read({folder.write("train", table)}, ids).report;
     REQUIRE(first.skipped_rows == 20);
-    REQUIRE(count(first.warnings, "with no user or no item") == 1);
+    REQUIRE(count(first.warnings, "with no user, item or time") == 1);
     REQUIRE(count(first.warnings, "first on line 2 (in one rank's share; 4 more have the like)") == 1);
     REQUIRE(count(first.notes, "small numbers") == 0);
     REQUIRE(count(reader.read({folder.write("later", later)}, ids).report.warnings,

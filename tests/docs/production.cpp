@@ -17,7 +17,7 @@ TEST_CASE("The example of docs/production.md watches, updates and explains a mod
 
   const drrec::TrainedModel model = drrec::load_model(model_path);
   drrec::Ids ids = model.ids;
-  const drrec::Log events = drrec::read_log(events_path, ids).log;
+  const drrec::Log events = drrec::read_log(events_path, ids, drrec::reading_like(model.reading)).log;
   const drrec::Drift drift = drrec::measure_drift(trainer.serve(model), model, events);
   const drrec::UpdateResult updated = drrec::update_model(trainer, model, events, ids);
   drrec::save_model(model_path, updated.model);

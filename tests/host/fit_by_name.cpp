@@ -14,11 +14,17 @@ TEST_CASE("By name, a DR-GNN that diverges falls back on the parameters that fit
   const FitResult direct = fit(model, {.epochs = 60, .eval_every = 10});
 
   const compiled::Engine session = compiled::open({.threads = 1});
-  const TrainResult named =
-      train_model(session.trainer, "mf", TrainingSet(events, nullptr),
-                  {.settings = {{"lr", lr}, {"loss", "softmax"}}, .epochs = 60, .eval_every = 10});
+  const auto by_name = [&] {
+    return train_model(session.trainer, "mf", TrainingSet(events, nullptr),
+                       {.settings = {{"lr", lr}, {"loss", "softmax"}}, .epochs = 60, .eval_every = 10});
+  };
   CAPTURE(lr, direct.best_epoch);
   REQUIRE(direct.stop == StopReason::diverged);
+  if (direct.best_epoch == 0) {
+    REQUIRE_THROWS_WITH(by_name(), says("diverged"));
+    return;
+  }
+  const TrainResult named = by_name();
   const FitResult result = named.fit.value_or(FitResult{});
   REQUIRE(result.stop == StopReason::diverged);
   REQUIRE(result.best_epoch == direct.best_epoch);

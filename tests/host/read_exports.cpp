@@ -55,34 +55,42 @@ TEST_CASE("Lists may have commas between their items", "[io]") {
     CHECK(Read(saved).events() == "1>7 1>8 1>9 2>7 3>7 4>7 4>8 5>9 5>8 5>7 ");
 }
 
-TEST_CASE("In a numeric column, a word such as NULL is a missing value", "[io]") {
-  const Read read("user,item\n1,a\nNULL,b\n\\N,c\n2,NA\n");
-  CHECK(read.events() == "1>a 2>NA ");
-  CHECK_THAT(read.warnings(), says("skipped 2 rows") && says("line 3") && says("\"NA\" is read as one item"));
+TEST_CASE("A word such as NULL is a missing value, unless all rows are kept", "[io]") {
+  const std::string saved = "user,item\n1,a\nNULL,b\n\\N,c\n2,NA\n";
+  CHECK(Read(saved).events() == "1>a ");
+  CHECK_THAT(Read(saved).warnings(), says("skipped 3 rows") && says("line 3"));
+  CHECK(Read(saved, {.keep_all_rows = true}).log.size() == 4);
 }
 
-TEST_CASE("Input that may be misread gets a warning", "[io]") {
+TEST_CASE("An odd row gets a warning", "[io]") {
   const auto [saved, warning] = GENERATE(table<std::string, std::string>({
       {plain_rows() + "Total,30\n", "\"Total\" is a word among numbers"},
-      {plain_rows() + "1.0,11\n", "\"1.0\" does not match \"1\""},
       {"user,item\n1,a\n# 1 fan,b\n", "had the fields of a row, first on line 3"},
-      {"0,1,2\n" + plain_rows(",5"), "line 1 is read as an event, and may be a header"},
-      {"Kunde;Artikel\n" + repeated("Ann;Tee\nBob;Reis\n", 10), "may be a header"},
       {plain_rows(",1700000000") + "9,9,17000",
        "before 1973, as a placeholder or a cut line has, first on line 31"},
-      {"user,item,date\n1,a,24-01-31\n1,b,24-02-01\n", "if the year comes first"},
-      {"1700000000,1,a\n1700000001,1,b\n", "column 1 is read as IDs, and looks like times"},
-      {"user,item,t\n1,a,1700000000\n", "\"t\" holds dates"},
-      {"user,item,order_time\n1,a,31 janv. 2024\n", "\"order_time\" holds dates"},
-      {repeated(repeated("1,", 30) + "1\n", 2), "if this is a matrix"},
-      {repeated("2 7 8\n3 7 8 9\n4 6 7 8 9\n", 4), "its number of items"},
+
       {"user\titem\n1\t\"a\n2\tb\"\n", "holds a line end"},
   }));
   CAPTURE(saved);
   CHECK_THAT(Read(saved).warnings(), says(warning));
   CHECK(Read(plain_rows(",4,1700000000")).warnings().empty());
-  CHECK_THAT(Read("item user\n1 2 3 4\n", {.format = Format::table}).warnings(),
-             says("line 1 names columns"));
+}
+
+TEST_CASE("A file whose columns are in doubt is refused", "[io]") {
+  const auto [saved, cause] = GENERATE(table<std::string, std::string>({
+      {"0,1,2\n" + plain_rows(",5"), "log:1: this line may be an event or a header"},
+      {"Kunde;Artikel\n" + repeated("Ann;Tee\nBob;Reis\n", 10), "or a header"},
+      {"user,item,date\n1,a,24-01-31\n1,b,24-02-01\n", "or else come first"},
+      {"1700000000,1,a\n1700000001,1,b\n", "column 1 would be read as IDs, and looks like times"},
+      {"user,item,t\n1,a,1700000000\n", "\"t\" may give the order"},
+      {"user,item,order_time\n1,a,31 janv. 2024\n", "\"order_time\" may give the order"},
+      {repeated(repeated("1,", 30) + "1\n", 2), "if this is a matrix"},
+      {repeated("2 7 8\n3 7 8 9\n4 6 7 8 9\n", 4), "its number of items"},
+  }));
+  CAPTURE(saved);
+  CHECK_THAT(refusal(saved), says(cause));
+  CHECK_THAT(refusal("item user\n1 2 3 4\n", {.format = Format::table}),
+             says("log:1: this line names columns"));
 }
 
 TEST_CASE("A file that is not an event log is rejected, with the reason", "[io]") {

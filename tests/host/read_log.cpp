@@ -47,14 +47,13 @@ TEST_CASE("IDs are text, and repeats are kept", "[io]") {
         "007>1 7>1 4000000000>9223372036854775809 7>1 ");
   CHECK(Read("{\"user\":1.50,\"item\":123456789012345678901234567890}").events() ==
         "1.50>123456789012345678901234567890 ");
-  CHECK(Read("#1,caf\xE9\n#2,\" a \"\n").events() == "#1>caf\xE9 #2> a  ");
+  CHECK(Read("#1,caf\xE9\n#2,\" a \"\n").events() == "#1>caf\xE9 #2>a ");
   CHECK(Read("ann,i1\nu2,i2\nu3,i3\n").events() == "ann>i1 u2>i2 u3>i3 ");
   CHECK(Read("ann,pear\nbob,plum\n").events() == "ann>pear bob>plum ");
   CHECK(Read("user\titem\n{\"a\":1}\tb\n").events() == "{\"a\":1}>b ");
   CHECK(Read("151.603.712;a\n").events() == "151.603.712>a ");
   CHECK(Read("auth0|1,a\nauth0|2,b\n").events() == "auth0|1>a auth0|2>b ");
-  CHECK_THAT(Read("user,item\nNULL,9.78E+12\n").warnings(),
-             says("\"NULL\" is read as one user") && says("rounded"));
+  CHECK_THAT(refusal("user,item\n1,9.78E+12\n"), says("rounded"));
 }
 
 TEST_CASE("Lists keep their order, and are distinguished from tables", "[io]") {
@@ -165,7 +164,7 @@ TEST_CASE("Filters say what they removed, and leave no ID behind", "[io]") {
   CHECK(std::vector<Size>{r.removed_by_where, r.removed_by_min_rating, r.removed_by_since,
                           r.removed_by_min_count} == std::vector<Size>{1, 2, 1, 2});
   CHECK(std::vector{read.ids.users.size(), read.ids.items.size()} == std::vector{2, 2});
-  CHECK_THAT(read.warnings(), says("skipped 2 rows with no user or no item, first on line 9") &&
+  CHECK_THAT(read.warnings(), says("skipped 2 rows with no user, item or time, first on line 9") &&
                                   says("\"wish\"") && says("1 row with no rating"));
   CHECK_THAT(refusal(log, {.min_rating = 6}), says("no event is left: `min_rating` removed 10 rows"));
   CHECK_THAT(refusal("1,a,good\n", {.rating_column = "3", .min_rating = 1}),
@@ -219,11 +218,11 @@ TEST_CASE("A malformed or ambiguous file gives a message with the line and the c
   CHECK_THAT(refusal(std::string("\xFF\xFEu\0,\0i\0", 8)), says("UTF-16"));
   CHECK_THAT(refusal(gzipped("1,a\n2,b\n").substr(0, 22)), says("cut short"));
   CHECK_THAT(refusal("{\"user\":1,\"item\":2}\n{\"user\":1,"), says("log:2: this is not valid JSON"));
-  CHECK_THAT(refusal("[\n{\"user\":1,\"item\":2}\n]"), says("one object on each line"));
+  CHECK_THAT(refusal("[\n[1,2]\n]"), says("an array of objects"));
   CHECK_THAT(refusal("{\"user\":1,\"item\":[[2,3]]}"), says("several values"));
   CHECK_THAT(refusal("```\n{\"user\":1,\"item\":2}\n```"), says("log:1: this is not a JSON object"));
-  CHECK_THAT(Read("user,item,date\n1,a,45322\n").warnings(), says("day numbers"));
-  CHECK_THAT(Read("user,item,when\n1,a,2024-01-31\n").warnings(), says("\"when\" holds dates"));
+  CHECK_THAT(refusal("user,item,date\n1,a,45322\n"), says("day numbers"));
+  CHECK_THAT(refusal("user,item,when\n1,a,2024-01-31\n"), says("\"when\" may give the order"));
   CHECK_THAT(refusal("who,what\n"), says("a header, and no rows"));
   CHECK_THAT(refusal("1\n2\n"), says("no row has both"));
   CHECK_THAT(Read("user,item,a,b\n1,2,3,4\n1,3,4\n").warnings(), says("too few fields") && says("line 3"));
@@ -233,7 +232,7 @@ TEST_CASE("Input past a limit is refused", "[io]") {
   CHECK_THAT(refusal(std::string(detail::most_line_bytes + 1, 'x')), says("16 MiB"));
   CHECK_THAT(refusal("1,a\n2," + std::string(detail::most_id_bytes + 1, 'x')),
              says("log:2: an ID is past the limit"));
-  CHECK_THAT(refusal(repeated("1,", detail::most_columns + 1)), says("10000 columns"));
+  CHECK_THAT(refusal(repeated("1,", detail::most_columns + 1), {.user_column = "1"}), says("10000 columns"));
   CHECK_THAT(refusal("{\"user\":" + std::string(100'000, '[')), says("nesting"));
 }
 
@@ -257,6 +256,9 @@ TEST_CASE("Any IDs and times survive TSV and JSON, also across the reader's bloc
                                         "--",
                                         "% ",
                                         "NA",
+                                        "=",
+                                        "'",
+                                        ".0",
                                         "\xE9",
                                         "\xC3\xA9",
                                         "\xEE\xBE\x80",
@@ -285,8 +287,9 @@ TEST_CASE("Any IDs and times survive TSV and JSON, also across the reader's bloc
     log.user_count = ids.users.size();
     log.item_count = ids.items.size();
     write_log(folder.path() / "log", log, ids);
-    REQUIRE(read_log(folder.path() / "log", ids).log == log);
-    REQUIRE(read_log(folder.write("log.gz", gzipped(folder.read("log"))), ids).log == log);
+    REQUIRE(read_log(folder.path() / "log", ids, {.keep_all_rows = true}).log == log);
+    REQUIRE(read_log(folder.write("log.gz", gzipped(folder.read("log"))), ids, {.keep_all_rows = true}).log ==
+            log);
     const std::string id = any_id(), json = nlohmann::json(detail::json_text(id)).dump();
     REQUIRE(detail::bytes_of_json_text(nlohmann::json::parse(json).get<std::string>()) == id);
   }

@@ -31,7 +31,7 @@ TEST_CASE("The columns of names and categories are found by the header, or given
   REQUIRE((given.name("jam") == "low" && given.category("jam") == "Plum jam"));
   REQUIRE(read_names(path, {.id_column = "shelf"}).name("low") == "Plum jam");
   REQUIRE_THROWS_WITH(read_names(path, {.category_column = "aisle"}),
-                      says("no column \"aisle\"; correct `category_column`"));
+                      says("no column \"aisle\"") && says("`category_column`"));
   REQUIRE_THROWS_WITH(read_names(folder.write("ids", "7\n8\n")), says("between its ID and its name"));
   REQUIRE_THROWS_WITH(read_names(folder.write("bare", "item,name\n")), says("no names"));
   REQUIRE_THROWS_WITH(read_names(folder.write("commas", "item,name\n6,Jam\n7,Mug, red\n8,Tea\n")),

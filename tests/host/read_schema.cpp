@@ -1,6 +1,6 @@
 // Schemas, columns of lists, logs of several files, and the warnings about values.
 
-#include "drrec/io/log/schema.hpp"
+#include "drrec/io/schema.hpp"
 #include "support/catch.hpp"
 #include "support/reading.hpp"
 
@@ -26,7 +26,7 @@ TEST_CASE("Dates of one file share one format", "[io]") {
         "1>a@20995200 1>b@21081600 1>c@86400 ");
   for (const char* rows : {"1,a,\"Jan. 2, 1970\"\n1,b,\"May 1, 1970\"", "1,a,1970/01/02\n1,b,1970-05-01"})
     CHECK(Read(header + rows).events() == "1>a@86400 1>b@10368000 ");
-  CHECK(Read(header + "1,a,1/13/70\n1,b,1/2/1970").events() == "1>a@1036800 1>b@86400 ");
+  CHECK_THAT(refusal(header + "1,a,1/13/70\n1,b,1/2/1970"), says("log:3:") && says("%m/%d/%y"));
   CHECK_THAT(refusal(header + "1,a,13/1/2024\n1,b,14-1-2024\n"), says("log:3:") && says("%d/%m/%Y"));
   CHECK_THAT(refusal(header + "1,a,2024-01-31\n", {.time_format = "%F %Z"}), says("without %Z"));
   // The order of day and month may show only far below the rows that are sniffed.
@@ -60,17 +60,16 @@ TEST_CASE("Columns of lists give an event for each item", "[io]") {
 TEST_CASE("Lists that the file does not declare are read on request", "[io]") {
   const std::string lists = "user,item\n1,7|8|9\n2,8\n",
                     history = "user,before,item\n1,7 8 9,7\n2,8,9\n3,7 9,8\n";
-  CHECK_THAT(Read(lists).warnings(), says("`list_separator = '|'`"));
+  CHECK_THAT(refusal(lists), says("`list_separator = '|'`"));
   CHECK(Read(lists, {.list_separator = "|"}).events() == "1>7 1>8 1>9 2>8 ");
   CHECK(Read(lists, {.list_separator = "none"}).warnings().empty());
-  CHECK_THAT(Read(history).warnings(), says("\"before\" holds lists of items"));
+  CHECK_THAT(refusal(history), says("\"before\" may hold lists of items"));
   CHECK(Read(history, {.history_column = "before"}).log.size() == 9);
   CHECK(Read("user,item\n1,Toy Story 2\n2,\"Good, the Bad, the Ugly\"\n3,[REC]\n").warnings().empty());
   CHECK(Read(R"({"user":1,"item":[7,8],"ts":[5,6]})").events() == "1>7@5 1>8@6 ");
   CHECK_THAT(refusal(R"({"user":1,"item":[7,8],"ts":[5]})"), says("another length"));
   CHECK_THAT(refusal(R"({"user":1,"item":7,"ts":[5,6]})"), says("several values"));
-  CHECK_THAT(Read(repeated("9001,3,2005-03-06\n9002,5,2005-03-06\n", 5)).warnings(),
-             says("looks like ratings"));
+  CHECK_THAT(refusal(repeated("9001,3,2005-03-06\n9002,5,2005-03-06\n", 5)), says("looks like ratings"));
 }
 
 TEST_CASE("Only a history is read as one, and it does not undo a filter", "[io]") {
@@ -84,29 +83,30 @@ TEST_CASE("Only a history is read as one, and it does not undo a filter", "[io]"
   CHECK(Read("user,item\n1,\"{7,8}\"\n2,{9}\n").events() == "1>7 1>8 2>9 ");
   CHECK(Read("user,item\n1,{AB-12}\n").events() == "1>{AB-12} ");
   CHECK_THAT(Read("user,history,item,ts\n1,\"[a, b]\",c,9\n1,[a],b,5\n").warnings(), says("oldest first"));
-  CHECK_THAT(Read(R"({"user":1,"item_id":3,"history":[{"item_id":1}]})").warnings(), says("earlier items"));
+  CHECK_THAT(refusal(R"({"user":1,"item_id":3,"history":[{"item_id":1}]})"), says("earlier items"));
   CHECK(Read(R"({"user":1,"timestamp":1700000000,"items":[{"sku":3,"updated_at":1500000000}]})").events() ==
         "1>3@1700000000 ");
 }
 
-TEST_CASE("The filter that a warning names leaves no negative event", "[io]") {
+TEST_CASE("A filter that asks for a kind of row gets it", "[io]") {
   const std::string log = "user,item,click,order_status,qty\n1,a,1,paid,1\n1,b,1,refund,NA\n1,c,1,return,2\n";
-  CHECK_THAT(Read(log).warnings(), says("'order_status!=refund,return'"));
-  CHECK_THAT(Read(log, {.where = {parse_where("order_status!=refund")}}).warnings(), says("\"return\""));
-  CHECK(Read(log, {.where = {parse_where("qty>0")}}).events() == "1>a 1>c ");
+  CHECK(Read(log).events() == "1>a ");
+  CHECK(Read(log, {.where = {parse_where("order_status!=refund")}}).events() == "1>a ");
+  CHECK(Read(log, {.where = {parse_where("order_status=refund")}}).events() == "1>b ");
 }
 
-TEST_CASE("Negative events are counted wherever they are in the file", "[io]") {
-  const auto [column, good, bad, filter] = GENERATE(table<std::string, std::string, std::string, std::string>(
-      {{"is_click", "1.0", "0.0", "is_click=1"},
-       {"liked", "True", "False", "liked=True"},
-       {"rating", "1", "0", "rating=1"},
-       {"rating", "4.5", "-2", "'rating>0'"},
-       {"Order Qty", "3", "-3", "'3>0'"},
-       {"event", "cart", "remove_from_cart", "'event!=remove_from_cart'"}}));
+TEST_CASE("Rows that are no choices are left out wherever they are in the file", "[io]") {
+  const auto [column, good, bad] =
+      GENERATE(table<std::string, std::string, std::string>({{"is_click", "1.0", "0.0"},
+                                                             {"liked", "True", "False"},
+                                                             {"rating", "0", "-2"},
+                                                             {"Order Qty", "3", "-3"},
+                                                             {"event", "cart", "remove_from_cart"}}));
   const std::string rows = "user,item," + column + '\n' + repeated("1,a," + good + '\n', 1500);
   CHECK(Read(rows).warnings().empty());
-  CHECK_THAT(Read(rows + "1,b," + bad).warnings(), says("line 1502") && says("`where = " + filter + '`'));
+  const Read read(rows + "1,b," + bad);
+  CHECK((read.log.size() == 1500 && read.report.not_choices == 1));
+  CHECK_THAT(read.warnings(), says("line 1502") && says("`keep_all_rows`"));
 }
 
 TEST_CASE("A low rating is kept as a dislike, unless it comes after the cut", "[io]") {
@@ -115,12 +115,12 @@ TEST_CASE("A low rating is kept as a dislike, unless it comes after the cut", "[
   CHECK(Read(log, {.min_rating = 4, .until = parse_time("9")}).log.disliked.entries() == 1);
 }
 
-TEST_CASE("IDs that differ only in spelling are pointed out, within a file and across files", "[io]") {
+TEST_CASE("IDs that differ only in spelling are pointed out within a file, and refused across files",
+          "[io]") {
   const auto [first, second, cause] = GENERATE(
-      table<std::string, std::string, std::string>({{"17850", "17850.0", "\".0\""},
-                                                    {"0439785960", "439785960", "leading zeros"},
+      table<std::string, std::string, std::string>({{"0439785960", "439785960", "leading zeros"},
                                                     {"green tea", "green\xC2\xA0tea", "no-break space"},
-                                                    {"tea", "tea\xE2\x80\x8B", "invisible"},
+
                                                     {"85123A", "85123a", "letter case"},
                                                     {"'tea'", "tea", "quotes"},
                                                     {"caf\xC3\xA9", "cafe\xCC\x81", "separate accents"},
@@ -130,9 +130,30 @@ TEST_CASE("IDs that differ only in spelling are pointed out, within a file and a
   Read train("user,item\n1," + first);
   TemporaryFolder folder;
   const std::string later = folder.write("test", "user,item\n1," + second);
-  CHECK_THAT(read_log(later, train.ids).report.warnings.at(0), says("the known") && says(cause));
+  CHECK_THROWS_WITH(read_log(later, train.ids), says("the known") && says(cause));
+  CHECK(train.ids.items.size() == 1);
+  CHECK_THAT(read_log(later, train.ids, {.keep_all_rows = true}).report.warnings.at(0), says(cause));
   CHECK(read_log(later, train.ids).report.warnings.empty());
   CHECK(Read("user,item\n1,10\n2,1\n3,1.5\n4,caf\xC3\xA8\n5,caf\xC3\xA9").warnings().empty());
+}
+
+TEST_CASE("An ID is read in its plain spelling, unless that very spelling is known", "[io]") {
+  CHECK(Read("user,item\n1,tea\n1.0,tea\xE2\x80\x8B\n").events() == "1>tea 1>tea ");
+  Ids ids;
+  for (const char* id : {"12", "12.0", "13.0"}) ids.items.add(id);
+  const TemporaryFolder folder;
+  CHECK(read_log(folder.write("log", "user,item\na,12.0\na,12\na,13\n"), ids).log.items ==
+        std::vector{1, 0, 2});
+}
+
+TEST_CASE("Files that overlap count once, and repeats within a file stay", "[io]") {
+  const TemporaryFolder folder;
+  const std::string header = "user,item,time\n", first = folder.write("1", header + "a,x,5\na,x,5\na,y,6\n");
+  folder.write("2", header + "a,x,5\na,x,5\na,x,5\na,y,6\na,y,7\nb,y,6\n");
+  Ids ids;
+  const LogFile read = read_logs({first, folder.path()}, ids);
+  CHECK(read.report.overlap == 3);
+  CHECK(read.log.items == std::vector{0, 0, 1, 0, 1, 1});
 }
 
 TEST_CASE("Nothing after or around gzip data is dropped", "[io]") {

@@ -52,6 +52,7 @@ TEST_CASE("freeze refuses events that the model was not trained on", "[serve]") 
   const Csr& train = small_log().train;
   const Csr& other = small_log().valid;
   DrGnn model(backend(), train, small_graph);
+  fit(model, {.epochs = 1});
   CHECK_THROWS_WITH(freeze(model, other), says("trained on"));
   CHECK_THROWS_WITH(freeze(Popularity(train), other), says("trained on"));
 }

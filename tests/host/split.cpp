@@ -76,11 +76,11 @@ TEST_CASE("Splits in time put no earlier event in a later part", "[data]") {
   REQUIRE_THROWS_WITH(split_log({1, 1, {0}, {0}}, {Shift::timeline}), says("needs times"));
 }
 
-TEST_CASE("Leaving one out tests each user's last event, and validates on the one before", "[data]") {
+TEST_CASE("Leaving one out tests each user's last moment, and validates on the one before", "[data]") {
   const Log log{4, 4, {0, 0, 0, 0, 1, 1, 3}, {0, 1, 2, 3, 0, 1, 2}, {9, 1, 5, 5, 2, 1, 0}};
   using P = Part;
   REQUIRE(split_log(log, {Shift::leave_one_out}) ==
-          std::vector{P::test, P::train, P::train, P::valid, P::test, P::train, P::train});
+          std::vector{P::test, P::train, P::valid, P::valid, P::test, P::train, P::train});
   const ValidationSplit split = hold_out(log, {Shift::leave_one_out});
   REQUIRE(split.train.entries() == 5);
   for (const Index item : split.valid.columns()) REQUIRE(split.items[item] == 0);

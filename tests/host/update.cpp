@@ -38,7 +38,7 @@ TEST_CASE("An update keeps the numbers and settings, serves newcomers, and count
 
   const Recommender served(result.model);
   REQUIRE(served.for_user(user(10), {.allow = {{"new"}}}).items.size() == 1);
-  REQUIRE(served.for_user(user(2), {.allow = {{"new"}}}).items.empty());
+  REQUIRE(served.for_user(user(2), {.allow = {{"new"}}}).items.empty() != model.keep_seen);
   if (recipe.model != std::string("popularity") && recipe.model != std::string("buy-again")) {
     REQUIRE(std::ranges::all_of(served.for_user("guest", {.k = 3}).items, is_even));
     REQUIRE(std::ranges::all_of(served.similar_to("new", {.k = 3}), is_even));
@@ -88,7 +88,7 @@ TEST_CASE("A warm training starts from the model, and new rows from their neighb
           tensors_of(after, name));
 }
 
-TEST_CASE("Duplicates go by time where there is one, and else by pair", "[update]") {
+TEST_CASE("Duplicates go by time where there is one, and without, repeats stay", "[update]") {
   Events first = first_days(), next = first.later();
   for (const Time time : {Time{0}, Time{0}, 20 * day}) next.add(user(0), item(0), time);
   next.add(user(0), item(1), 20 * day);
@@ -98,12 +98,12 @@ TEST_CASE("Duplicates go by time where there is one, and else by pair", "[update
   REQUIRE(added().events == 3);
   SECTION("the model has no times") {
     first.log.times.clear();
-    REQUIRE(added().events == 1);
+    REQUIRE(added().events == 4);
     REQUIRE(added().model.events.times.empty());
   }
   SECTION("the events have none") {
     next.log.times.clear();
-    REQUIRE(added().events == 1);
+    REQUIRE(added().events == 4);
     REQUIRE(added().model.events.times.at(12) == opening + 11 * day + 39);
   }
 }
@@ -127,10 +127,10 @@ TEST_CASE("An update keeps weights and dislikes, and refuses events that do not 
   REQUIRE(std::ranges::count(updated.events.weights, 7.F) == 9);
   REQUIRE(std::ranges::equal(updated.disliked.row(1), std::vector{2, 4}));
 
-  Events stray = next_day(first_days());
-  stray.add(user(1), item(1), 400 * day);
-  REQUIRE_THROWS_WITH(update_model(trainer(), trained(recipes()[4]), stray.log, stray.ids),
-                      says("388 days comes before the last 1 event"));
+  Events late = first_days().later();
+  late.add(user(1), item(1), 400 * day);
+  REQUIRE_THROWS_WITH(update_model(trainer(), trained(recipes()[4]), late.log, late.ids),
+                      says("jump by 389 days"));
 
   Events other;
   for (Index n = 0; n < 60; ++n) other.add(user(60 - n), item(n), 0);

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "drrec/data/synthetic.hpp"
+#include "drrec/io/schema.hpp"
 #include "support/catch.hpp"
 
 namespace drrec::test::commands {
@@ -22,7 +23,8 @@ TEST_CASE("A C++ caller's requests are checked as the program's flags are", "[wo
                       says("not both"));
 }
 
-TEST_CASE("An untrained model is not frozen, and a model by name keeps seen items as it should", "[workflow]") {
+TEST_CASE("An untrained model is not frozen, and a model by name keeps seen items as it should",
+          "[workflow]") {
   Cpu cpu({.threads = 1});
   const SyntheticLog log = synthetic_log({.users = 50, .items = 60, .events_per_user = 8});
   DrGnn model(cpu, log.train, {.dim = 4, .lr = 1e30});
@@ -32,11 +34,14 @@ TEST_CASE("An untrained model is not frozen, and a model by name keeps seen item
 
   const Trainer trainer(cpu, built_in_models<Cpu>());
   const TrainingSet data(log.train, nullptr, {.validation = &log.train});
-  REQUIRE_THROWS_WITH(train_model(trainer, "mf", TrainingSet(log.train, nullptr), {.settings = {{"lr", 1e30}}, .epochs = 5}), says("diverged"));
+  REQUIRE_THROWS_WITH(
+      train_model(trainer, "mf", TrainingSet(log.train, nullptr), {.settings = {{"lr", 1e30}}, .epochs = 5}),
+      says("diverged"));
   const TrainedModel again = train_model(trainer, "buy-again", data).model;
   REQUIRE(again.keep_seen);
   REQUIRE(again.validation["ndcg@20"].as<double>() > 0.9);
-  REQUIRE_FALSE(train_model(trainer, "buy-again", TrainingSet(log.train, nullptr, {.keep_seen = false})).model.keep_seen);
+  REQUIRE_FALSE(train_model(trainer, "buy-again", TrainingSet(log.train, nullptr, {.keep_seen = false}))
+                    .model.keep_seen);
 }
 
 TEST_CASE("A filter survives being written as text", "[workflow]") {

@@ -56,7 +56,8 @@ TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its f
   REQUIRE(result["winner"] == "walk");
   REQUIRE(result["verdict"] == "A simple model is all that you need: Walk");
   REQUIRE_THAT(folder.read("a/report.html"), says("One query, ms"));
-  require_failure({"export", model, "--out", folder.path() / "vectors"}, 1, "has no vectors to export");
+  require_failure({"export", model, "--out", folder.path() / "vectors"}, 1,
+                  "has no vectors that give its scores");
   const Json robust = run_json({"auto", train, "--models", "drgnn", "--trials", "12", "--max-dim", "8"});
   REQUIRE_THAT(robust["robustness"].get<std::string>(), says("otherwise equal settings"));
   REQUIRE_THAT(run("drrec", {"auto", train, "--trials", "3", "--dim", "4"}).err,
@@ -78,10 +79,10 @@ TEST_CASE("weights come from a column, a half-life needs times, and auto notices
   REQUIRE(run_json({"recommend", model, "--all", "--k", "3"})["lists"][7]["items"] ==
           run_json({"recommend", model, "--histories", log, "--k", "3"})["lists"][7]["items"]);
   REQUIRE(run_json({"recommend", model, "--user", "8", "--k", "1"})["lists"][0]["items"][0]["item"] == "i68");
-  REQUIRE(run_json({"similar", model, "--item", "i8", "--k", "1"})["lists"][0]["items"][0]["score"] > 0.5);
-  require_failure({"train", "walk", "--train", folder.write("bad.csv", rows + "1,i1,1700000000,-2\n"),
+  require_failure({"similar", model, "--item", "i8"}, 1, "has no vectors");
+  require_failure({"train", "walk", "--train", folder.write("bad.csv", rows + "1,i1,1700000000,two\n"),
                    "--weight-column", "quantity"},
-                  1, ":902: the weight \"-2\"");
+                  1, ":902: the weight \"two\"");
   require_failure({"train", "walk", "--train", log, "--time-column", "none", "--half-life", "30d"}, 2,
                   "--half-life needs a log with times");
   const Words checkpointed{

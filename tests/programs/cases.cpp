@@ -55,14 +55,15 @@ TEST_CASE("columns of lists are read, and other odd shapes are pointed out") {
   REQUIRE(counts_in("otto.jsonl") == std::vector{3, 4, 8});
   REQUIRE(counts_in("otto.jsonl", {"--item-column", "events.aid", "--time-column", "ts", "--where",
                                    "type=clicks"}) == std::vector{3, 4, 8});
-  REQUIRE_THAT(warnings_of({"inspect", case_file("diginetica.csv")}), says("--user-column session_id"));
+  REQUIRE(counts_in("diginetica.csv") == std::vector{4, 5, 10});
 }
 
-TEST_CASE("negative events get a warning that names the filter, which silences it") {
-  REQUIRE_THAT(warnings_of({"inspect", case_file("recbole-labels.inter")}), says("--where label=1"));
+TEST_CASE("rows that are no choices are reported, unless the user's own filter removes them") {
+  REQUIRE_THAT(warnings_of({"inspect", case_file("recbole-labels.inter")}), says("4 rows left out"));
   REQUIRE(warnings_of({"inspect", case_file("recbole-labels.inter"), "--where", "label=1"}).empty());
-  REQUIRE_THAT(warnings_of({"inspect", case_file("retail.csv")}), says("--where 'Quantity>0'"));
-  REQUIRE_THAT(warnings_of({"inspect", case_file("retail.csv"), "--where", "Quantity>0"}), !says("positive"));
+  REQUIRE_THAT(warnings_of({"inspect", case_file("retail.csv")}), says("left out as no choice"));
+  REQUIRE_THAT(warnings_of({"inspect", case_file("retail.csv"), "--where", "Quantity>0"}),
+               !says("no choice"));
 }
 
 TEST_CASE("an item that a user rated low is never in their list") {
@@ -77,26 +78,26 @@ TEST_CASE("an item that a user rated low is never in their list") {
   REQUIRE(std::ranges::is_permutation(with_seen, Words{"tea", "jam", "rye"}));
 }
 
-TEST_CASE("IDs that nearly match get a warning wherever they meet") {
+TEST_CASE("an ID with .0 is the plain ID wherever they meet, and other near matches are pointed out") {
   TemporaryFolder folder;
   const std::string model = folder.path() / "model", train = case_file("float-train.csv"),
                     tested = case_file("float-test.csv");
   const std::string lists = folder.write("lists", "user,item,rank\n1.0,107,1\n2,129,1\n");
-  const std::string pair = R"("1.0" does not match the known "1")";
   for (const Words& command :
        {Words{"train", "walk", "--train", train, "--test", tested, "--out", model},
-        Words{"train", "walk", "--train", train, "--valid", tested},
         Words{"auto", train, "--test", tested, "--trials", "2", "--dim", "2"},
-        Words{"evaluate", model, "--test", tested}, Words{"recommend", model, "--test", tested},
-        Words{"evaluate", "--lists", lists, "--test", train}}) {
-    REQUIRE_THAT(warnings_of(command), says(pair));
+        Words{"evaluate", model, "--test", tested}, Words{"evaluate", "--lists", lists, "--test", train}}) {
+    CAPTURE(command);
+    REQUIRE(run_json(command)["test"]["recall@20"] > 0);
   }
-  require_failure({"recommend", model, "--user", "1.0"}, 1, pair);
+  const Words own = listed_items({"recommend", model, "--user", "1"});
+  REQUIRE(listed_items({"recommend", model, "--user", "1.0"}) == own);
+  REQUIRE(listed_items({"recommend", model, "--history", "103.0"}) ==
+          listed_items({"recommend", model, "--history", "103"}));
+  REQUIRE(listed_items({"recommend", model, "--user", "1", "--deny",
+                        folder.write("deny", own[0] + ".0\n")})[0] == own[1]);
   require_failure({"similar", model, "--item", "0103"}, 1, "leading zeros");
-  REQUIRE_THAT(warnings_of({"recommend", model, "--history", "103.0"}), says("does not match"));
-  REQUIRE_THAT(warnings_of({"recommend", model, "--user", "1", "--deny", folder.write("deny", "103.0\n")}),
-               says("does not match"));
-  REQUIRE_THAT(warnings_of({"inspect", case_file("nbsp.csv")}), says("no-break space") && says("\\xc2\\xa0"));
+  REQUIRE_THAT(warnings_of({"recommend", model, "--history", "0103"}), says("does not match"));
 }
 
 TEST_CASE("early stopping tells models apart on a small catalogue") {

@@ -18,9 +18,12 @@ std::string given(const std::string& name) {
 struct Model {
   explicit Model(const Words& training) { run_json(Words{"train"} + training + Words{"--out", path}); }
 
-  [[nodiscard]] Words update(const Words& more) const { return Words{"update", path, "--out", path, "--events"} + more; }
+  [[nodiscard]] Words update(const Words& more) const {
+    return Words{"update", path, "--out", path, "--events"} + more;
+  }
 
-  [[nodiscard]] Words list(const Words& query, const char* command = "recommend", const char* key = "item") const {
+  [[nodiscard]] Words list(const Words& query, const char* command = "recommend",
+                           const char* key = "item") const {
     Words items;
     const Json lists = run_json(Words{command, path} + query)["lists"];
     for (const Json& entry : lists[0]["items"]) items.push_back(entry[key]);
@@ -49,8 +52,10 @@ std::string shop(int first_day, int days, bool swapped = false) {
   std::string rows = "user,item,timestamp\n";
   for (int n = 200 * first_day; n < 200 * (first_day + days); ++n) {
     const int user = n * 37 % 200;
-    const Words ids {"u" + std::to_string(user), "i" + std::to_string(user % 10 * 30 + (n / 7 + n / 200 * 11) % 30)};
-    rows += ids[swapped ? 1 : 0] + ',' + ids[swapped ? 0 : 1] + ',' + std::to_string(1'700'000'000 + 432 * n) + '\n';
+    const Words ids{"u" + std::to_string(user),
+                    "i" + std::to_string(user % 10 * 30 + (n / 7 + n / 200 * 11) % 30)};
+    rows += ids[swapped ? 1 : 0] + ',' + ids[swapped ? 0 : 1] + ',' +
+            std::to_string(1'700'000'000 + 432 * n) + '\n';
   }
   return rows;
 }
@@ -59,17 +64,22 @@ std::string shop(int first_day, int days, bool swapped = false) {
 
 TEST_CASE("a model reads later logs by the filters of its own") {
   for (const Words& filter : {Words{"--min-rating", "4"}, Words{"--where", "event=purchase"}}) {
-    const Model model(Words{"walk", "--train", given("update-history.csv"), "--since", "2024-01-01"} + filter);
+    const Model model(Words{"walk", "--train", given("update-history.csv"), "--since", "2024-01-01"} +
+                      filter);
     const std::string day = given("update-day.csv");
     const Json schema = run_json({"inspect", model.path})["schema"];
-    REQUIRE((schema.contains(filter[0].substr(2)) && schema["user-column"] == "user" && !schema.contains("since")));
+    REQUIRE((schema.contains(filter[0].substr(2)) && schema["user-column"] == "user" &&
+             !schema.contains("since")));
     REQUIRE(run_json({"drift", model.path, "--events", day})["events"] == 1);
     REQUIRE(run_json({"drift", model.path, "--events", day, "--ignore-schema"})["events"] == 4);
     REQUIRE(run_json({"evaluate", model.path, "--test", day})["test"]["users"] == 1);
-    model.require_refusal(model.update({model.folder.write("other.csv", "customer,item,timestamp\na,oil,2024-03-05\n")}), "no column \"user\"");
+    model.require_refusal(
+        model.update({model.folder.write("other.csv", "customer,item,timestamp\na,oil,2024-03-05\n")}),
+        "no column \"user\"");
     REQUIRE(run_json(model.update({day}))["events"] == 1);
     REQUIRE(model.list({"--user", "c"}).at(0) == "tea");
-    REQUIRE(run_json(model.update({model.folder.write("own.tsv", "user\titem\ttimestamp\na\toil\t1709600000\n")}))["events"] == 1);
+    REQUIRE(run_json(model.update({model.folder.write(
+                "own.tsv", "user\titem\ttimestamp\na\toil\t1709600000\n")}))["events"] == 1);
   }
   const Model model({"walk", "--train", given("dmy.csv")});
   REQUIRE(run_json(model.update({given("dmy-day.csv")}))["events"] == 2);
@@ -77,7 +87,9 @@ TEST_CASE("a model reads later logs by the filters of its own") {
 }
 
 TEST_CASE("a stray row moves no age, and a stray weight takes nothing over") {
-  REQUIRE(Model({"popularity", "--train", given("future.csv"), "--half-life", "30d"}).list({"--user", "d"}).at(0) == "new");
+  REQUIRE(Model({"popularity", "--train", given("future.csv"), "--half-life", "30d"})
+              .list({"--user", "d"})
+              .at(0) == "new");
   const Model clean({"popularity", "--train", given("future-clean.csv"), "--half-life", "30d"});
   clean.require_refusal(clean.update({given("future-day.csv")}), "times jump");
   run_json(clean.update({given("future-day.csv"), "--force"}));
@@ -91,11 +103,13 @@ TEST_CASE("a stray row moves no age, and a stray weight takes nothing over") {
 
 TEST_CASE("update refuses a batch of another log, and a result that is ruined") {
   const TemporaryFolder logs;
-  const std::string history = logs.write("history.csv", shop(0, 20)), day = logs.write("day.csv", shop(20, 1));
+  const std::string history = logs.write("history.csv", shop(0, 20)),
+                    day = logs.write("day.csv", shop(20, 1));
   const std::string swapped = logs.write("swapped.csv", shop(20, 1, true));
   const Model walk({"walk", "--train", history, "--half-life", "7d"});
   walk.require_refusal(walk.update({swapped}), "0% of their users are known");
-  REQUIRE_THAT(run_json({"drift", walk.path, "--events", swapped})["verdict"], says("do not seem to be from"));
+  REQUIRE_THAT(run_json({"drift", walk.path, "--events", swapped})["verdict"],
+               says("do not seem to be from"));
   walk.require_refusal(walk.update({logs.write("season.csv", shop(120, 1))}), "jump by 100 days");
   REQUIRE(run_json(walk.update({logs.write("fortnight.csv", shop(34, 1))}))["events"] == 200);
 
@@ -106,7 +120,8 @@ TEST_CASE("update refuses a batch of another log, and a result that is ruined") 
   // In a log of sessions all users are new.
   std::string sessions = "user,item,timestamp\n", next = sessions;
   for (int n = 0; n < 2400; ++n)
-    (n < 2000 ? sessions : next) += std::to_string(n / 4) + ",i" + std::to_string(n * 7 % 90) + ',' + std::to_string(1'700'000'000 + 200 * n) + '\n';
+    (n < 2000 ? sessions : next) += std::to_string(n / 4) + ",i" + std::to_string(n * 7 % 90) + ',' +
+                                    std::to_string(1'700'000'000 + 200 * n) + '\n';
   const Model of_sessions({"walk", "--train", logs.write("sessions.csv", sessions)});
   REQUIRE(run_json(of_sessions.update({logs.write("next.csv", next)}))["new_users"] == 100);
 }
@@ -114,11 +129,14 @@ TEST_CASE("update refuses a batch of another log, and a result that is ruined") 
 TEST_CASE("a log with no times keeps its repeats, and a file counts once") {
   const Model model({"buy-again", "--train", given("untimed.csv")});
   const std::string day = given("untimed-day.csv");
-  REQUIRE(run_json(model.update({day, day}))["events"] == 3);
+  REQUIRE(run_json(model.update(
+              {day, day, model.folder.write("copy.csv", "user,item\na,jam\na,jam\na,jam\n")}))["events"] ==
+          3);
   REQUIRE(model.list({"--user", "a"}).at(0) == "jam");
   REQUIRE(run_json(model.update({day}))["events"] == 0);
   REQUIRE(run_json(model.update({given("untimed.csv")}))["events"] == 0);
-  REQUIRE(run_json(model.update({model.folder.write("longer.csv", "user,item\na,jam\na,jam\na,jam\na,jam\nb,tea\n")}))["events"] == 2);
+  REQUIRE(run_json(model.update({model.folder.write(
+              "longer.csv", "user,item\na,jam\na,jam\na,jam\na,jam\nb,tea\n")}))["events"] == 2);
   model.require_refusal({"evaluate", model.path, "--test", day}, "no test of it");
 }
 
@@ -131,11 +149,15 @@ TEST_CASE("no test is of what the model has learned, and no split divides a mome
   model.require_refusal({"evaluate", model.path, "--test", day}, "200 of these 200 events");
   require_failure({"train", "walk", "--train", history, "--test", history}, 1, "no test of it");
 
-  require_failure({"split", given("same-day.csv"), "--shift", "timeline", "--out", logs.path() / "few"}, 1, "more distinct times");
+  require_failure({"split", given("same-day.csv"), "--shift", "timeline", "--out", logs.path() / "few"}, 1,
+                  "more distinct times");
   std::string rows = "user,item,timestamp\n";
-  for (int n = 0; n < 90; ++n) rows += "u" + std::to_string(n % 2) + ",i" + std::to_string(n) + ',' + std::to_string(1'700'000'000 + n / 14) + '\n';
+  for (int n = 0; n < 90; ++n)
+    rows += "u" + std::to_string(n % 2) + ",i" + std::to_string(n) + ',' +
+            std::to_string(1'700'000'000 + n / 14) + '\n';
   for (const char* shift : {"timeline", "temporal", "leave-one-out"}) {
-    const Json parts = run_json({"split", logs.write("baskets.csv", rows), "--shift", shift, "--out", logs.path() / shift});
+    const Json parts =
+        run_json({"split", logs.write("baskets.csv", rows), "--shift", shift, "--out", logs.path() / shift});
     CAPTURE(shift);
     REQUIRE((parts["train"]["events"].get<int>() % 14 == 0 && parts["valid"]["events"].get<int>() % 14 == 0));
   }
@@ -145,7 +167,8 @@ TEST_CASE("what is no choice is no event") {
   require_counts({given("woo-lookup.csv")}, 3, 4, 7);
   require_counts({given("woo-lookup.csv"), "--keep-all-rows"}, 3, 4, 8);
   REQUIRE(run_json({"inspect", given("woo-lookup.csv")})["not_choices"] == 1);
-  REQUIRE(Model({"popularity", "--train", given("impressions.csv")}).list({"--history", "rye"}).at(0) == "oil");
+  REQUIRE(Model({"popularity", "--train", given("impressions.csv")}).list({"--history", "rye"}).at(0) ==
+          "oil");
   REQUIRE(Model({"walk", "--train", given("ga4-notset.csv")}).list({"--user", "a"}).at(0) == "rye");
   require_failure({"inspect", given("woo.csv")}, 1, "many people behind the user \"0\"");
   require_counts({given("woo.csv"), "--where", "customer_id!=0"}, 3, 2, 5);
@@ -155,22 +178,32 @@ TEST_CASE("what is no choice is no event") {
     const std::string rows = "user,item," + std::string(column) + "\n0,tea,1\n0,jam,0\n1,tea,-1\n1,oil,1\n";
     REQUIRE(run_json({"inspect", logs.write("signs.csv", rows)})["events"] == (column[0] == 'l' ? 2 : 3));
   }
-  require_counts({logs.write("labels.csv", "user,item,click,like\na,tea,1,0\na,jam,0,0\nb,tea,0,1\n")}, 2, 1, 2);
-  require_counts({logs.write("zero.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n1 2 0.0\n2 1 2\n")}, 2, 1, 2);
+  require_counts({logs.write("labels.csv", "user,item,click,like\na,tea,1,0\na,jam,0,0\nb,tea,0,1\n")}, 2, 1,
+                 2);
+  require_counts(
+      {logs.write("zero.mtx",
+                  "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n1 2 0.0\n2 1 2\n")},
+      2, 1, 2);
 }
 
 TEST_CASE("IDs are read in their plain spelling, and a failed join is refused") {
   require_counts({given("nul-in-user.csv")}, 2, 3, 4);
   const TemporaryFolder logs;
-  const Model model({"walk", "--train", logs.write("a.csv", "user,item\n001,11\n001,12\n002,11\n002,13\n003,13\n")});
-  REQUIRE(model.list({"--history", "12.0", "--names", given("names-float.csv")}, "recommend", "name").at(0) == "Green tea");
-  REQUIRE(run_json({"evaluate", model.path, "--test", logs.write("b.csv", "user,item\n003\u00A0,11.0\n")})["test"]["recall@20"] == 1);
-  model.require_refusal({"evaluate", model.path, "--test", logs.write("c.csv", "user,item\n1,13\n2,12\n")}, "leading zeros");
+  const Model model(
+      {"walk", "--train", logs.write("a.csv", "user,item\n001,11\n001,12\n002,11\n002,13\n003,13\n")});
+  REQUIRE(
+      model.list({"--history", "12.0", "--names", given("names-float.csv"), "--k", "1"}, "recommend", "name")
+          .at(0) == "Green tea");
+  REQUIRE(run_json({"evaluate", model.path, "--test",
+                    logs.write("b.csv", "user,item\n003\u00A0,11.0\n")})["test"]["recall@20"] == 1);
+  model.require_refusal({"evaluate", model.path, "--test", logs.write("c.csv", "user,item\n1,13\n2,12\n")},
+                        "leading zeros");
   require_counts({logs.write("d.csv", "user,item\n007,tea\n7,tea\n")}, 2, 1, 2);
 }
 
 TEST_CASE("columns are found, or asked for") {
-  for (const char* name : {"algolia.csv", "ga4-flat.csv", "ga4.jsonl"}) require_counts({given(name)}, 3, 4, 8);
+  for (const char* name : {"algolia.csv", "ga4-flat.csv", "ga4.jsonl"})
+    require_counts({given(name)}, 3, 4, 8);
   require_counts({given("segment-order.jsonl")}, 3, 4, 7);
   require_counts({given("spotify.json"), "--item-column", "spotify_track_uri"}, 2, 3, 4);
   require_counts({given("kuairec.csv")}, 3, 4, 7);
@@ -179,19 +212,31 @@ TEST_CASE("columns are found, or asked for") {
   require_failure({"train", "desmil", "--train", given("instacart.csv")}, 1, "order_number");
 
   const Model model({"walk", "--train", given("two-shops.csv")});
-  require_counts({model.folder.write("pretty.json", "[\n {\n  \"user\": \"a}\",\n  \"item\": \"t\\\"ea\"\n },{\"user\": \"b\", \"item\": \"jam\"}]")}, 2, 2, 2);
-  REQUIRE(run_json({"recommend", model.path, "--history", "tea", "--names", given("names-no-title.csv")})["lists"][0]["items"][0]["name"].is_null());
+  require_counts(
+      {model.folder.write(
+          "pretty.json",
+          "[\n {\n  \"user\": \"a}\",\n  \"item\": \"t\\\"ea\"\n },{\"user\": \"b\", \"item\": \"jam\"}]")},
+      2, 2, 2);
+  REQUIRE(run_json({"recommend", model.path, "--history", "tea", "--names",
+                    given("names-no-title.csv")})["lists"][0]["items"][0]["name"]
+              .is_null());
 }
 
 TEST_CASE("an answer is what it seems") {
   const Model walk({"walk", "--train", given("two-shops.csv")});
-  const Model blend({"blend", "--train", given("two-shops.csv"), "--parts", "walk weight=1 + popularity weight=1"});
-  const Model mixed({"blend", "--train", given("two-shops.csv"), "--parts", "walk weight=1 + mf epochs=2 weight=1"});
-  for (const Model* model : {&walk, &blend}) REQUIRE(model->list({"--item", "tea"}, "similar", "similar") == Words{"jam"});
+  const Model blend(
+      {"blend", "--train", given("two-shops.csv"), "--parts", "walk weight=1 + popularity weight=1"});
+  const Model mixed(
+      {"blend", "--train", given("two-shops.csv"), "--parts", "walk weight=1 + mf epochs=2 weight=1"});
+  for (const Model* model : {&walk, &blend})
+    REQUIRE(model->list({"--item", "tea"}, "similar", "similar") == Words{"jam"});
   for (const Model* model : {&walk, &mixed})
-    model->require_refusal({"export", model->path, "--out", model->folder.path() / "index"}, "no vectors that give its scores");
-  walk.require_refusal({"recommend", walk.path, "--user", "a", "--where", "category=Horror"}, "--where is for reading a log");
-  walk.require_refusal({"recommend", walk.path, "--user", "a", "--popularity-penalty", "1"}, "does not apply");
+    model->require_refusal({"export", model->path, "--out", model->folder.path() / "index"},
+                           "no vectors that give its scores");
+  walk.require_refusal({"recommend", walk.path, "--user", "a", "--where", "category=Horror"},
+                       "--where is for reading a log");
+  walk.require_refusal({"recommend", walk.path, "--user", "a", "--popularity-penalty", "1"},
+                       "does not apply");
   walk.require_refusal(walk.update({given("untimed-day.csv"), "--min-count", "2"}), "--min-count");
   REQUIRE(blend.list({"--user", "a"}).at(0) == "saw");
   REQUIRE(blend.list({"--user", "a", "--popularity-penalty", "5"}).at(0) == "solo");
@@ -204,12 +249,15 @@ TEST_CASE("an answer is what it seems") {
 
 TEST_CASE("an ID that a spreadsheet would run stays text, and is read back as it was") {
   const TemporaryFolder logs;
-  const std::string log = logs.write("log.csv", "user,item\na,=1+1\na,@SUM(A1)\na,-42\na,@alice\na,tea\nb,tea\n");
+  const std::string log =
+      logs.write("log.csv", "user,item\na,=1+1\na,@SUM(A1)\na,-42\na,@alice\na,tea\nb,tea\n");
   const Model model({"popularity", "--train", log});
   const std::string lists = run("drrec", {"recommend", model.path, "--user", "b"}).out;
-  for (const char* field : {"\t'=1+1\t", "\t'@SUM(A1)\t", "\t-42\t", "\t@alice\t"}) REQUIRE_THAT(lists, says(field));
+  for (const char* field : {"\t'=1+1\t", "\t'@SUM(A1)\t", "\t-42\t", "\t@alice\t"})
+    REQUIRE_THAT(lists, says(field));
   const std::string test = logs.write("test.csv", "user,item\nb,=1+1\nb,@SUM(A1)\n");
-  REQUIRE(run_json({"evaluate", "--lists", logs.write("lists.tsv", lists), "--test", test})["test"]["recall@20"] == 1);
+  REQUIRE(run_json({"evaluate", "--lists", logs.write("lists.tsv", lists), "--test",
+                    test})["test"]["recall@20"] == 1);
 }
 
 TEST_CASE("a replaced model keeps its owner and its group") {

@@ -91,7 +91,8 @@ TEST_CASE("a log may be a folder or several files, and be cut at a time") {
   TemporaryFolder folder, out;
   std::string early = "user,item,date\n", late = "item,user,date\n";
   for (int k = 0; k < 16; ++k)
-    early += std::to_string(k % 4) + ",i" + std::to_string(k % 5) + ",01/02/2024\n";
+    early +=
+        std::to_string(k % 4) + ",i" + std::to_string(k % 5) + (k < 14 ? ",01/01/2024\n" : ",01/02/2024\n");
   for (int k = 0; k < 4; ++k) late += "i1," + std::to_string(k) + ",13/02/2024\n";
   const std::string first = folder.write("day2.csv", early), second = folder.write("day10.csv", late);
   folder.write("_SUCCESS", "done");

@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Shop, "stored files of each format are described, updated and e
   const std::string user = list["user"], item = list["items"][0]["item"];
   const std::string rows =
       user + ',' + item + ",2030-01-01,1\nguest," + item + ",2030-01-01,1\nguest,novelty,2030-01-02,1\n";
-  Words more{"--events", folder.write("new.csv", "user,item,time,n\n" + rows), "--out", model};
+  Words more{"--events", folder.write("new.csv", "user,item,time,n\n" + rows), "--out", model, "--force"};
   if (facts["event_weights"] == true) more = more + Words{"--weight-column", "n"};
   const Json result = run_json(Words{"update", stored} + more);
   REQUIRE((result["events"] == 3 && result["new_users"] == 1 && result["new_items"] == 1));

@@ -47,8 +47,8 @@ TEST_CASE("published files give their known counts", "[data]") {
       CAPTURE(line);
       std::istringstream in(line);  // A file, its flags, and the users, items and events.
       const Words words{std::istream_iterator<std::string>(in), {}};
-      const Json result =
-          run_json(Words{"inspect", folder + words.front()} + Words(words.begin() + 1, words.end() - 3));
+      const Json result = run_json(Words{"inspect", folder + words.front(), "--keep-all-rows"} +
+                                   Words(words.begin() + 1, words.end() - 3));
       REQUIRE(Words{result["users"].dump(), result["items"].dump(), result["events"].dump()} ==
               Words(words.end() - 3, words.end()));
     }

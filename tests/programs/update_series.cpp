@@ -17,8 +17,10 @@ Rows rows_in(const TrainedModel& model) {
   Rows rows;
   for (Index user = 0; user < events.rows(); ++user) {
     for (Index e = events.offsets()[user]; e < events.offsets()[user + 1]; ++e) {
-      rows.push_back(strings::sentence(model.ids.users.id(user), ',', model.ids.items.id(events.columns()[e])));
-      if (!model.events.times.empty()) rows.back() += strings::sentence(',', model.events.times[e] / 1'000'000);
+      rows.push_back(
+          strings::sentence(model.ids.users.id(user), ',', model.ids.items.id(events.columns()[e])));
+      if (!model.events.times.empty())
+        rows.back() += strings::sentence(',', model.events.times[e] / 1'000'000);
     }
   }
   std::ranges::sort(rows);
@@ -27,7 +29,8 @@ Rows rows_in(const TrainedModel& model) {
 
 }  // namespace
 
-// A file is a run of whole days. Without times, it starts where it did before, since only then can it be recognised.
+// A file is a run of whole days. Without times, it starts where it did before, since only then can it be
+// recognised.
 TEST_CASE("a model ends with the events of the batches that it accepted, however they were sent") {
   const bool timed = GENERATE(true, false);
   const int seed = GENERATE(1, 2, 3);
@@ -38,7 +41,8 @@ TEST_CASE("a model ends with the events of the batches that it accepted, however
   std::vector<Rows> of_day(days);
   for (int day = 0; day < days; ++day) {
     for (int n = 0; n < (day == 0 ? 200 : 30); ++n) {
-      const std::string row = strings::sentence('u', below(12), ",i", below(15), timed ? strings::sentence(',', 1'700'000'000 + 86'400 * day) : "");
+      const std::string row = strings::sentence(
+          'u', below(12), ",i", below(15), timed ? strings::sentence(',', 1'700'000'000 + 86'400 * day) : "");
       of_day[day].insert(of_day[day].end(), 1 + below(2), row);  // Some are real repeats.
     }
   }
@@ -65,7 +69,8 @@ TEST_CASE("a model ends with the events of the batches that it accepted, however
       for (int file = below(2); file < 2; ++file) {
         const int first = timed ? below(days - 3) : 1 + 3 * below(days / 3), end = first + 1 + below(3);
         // A growing file was sent at each of its lengths.
-        for (int until = timed ? end : first + 1; until <= end; ++until) words.push_back(file_of(first, until, damaged));
+        for (int until = timed ? end : first + 1; until <= end; ++until)
+          words.push_back(file_of(first, until, damaged));
         if (!damaged) std::fill(accepted.begin() + first, accepted.begin() + end, true);
       }
       calls.push_back(std::async(std::launch::async, [words] { return run("drrec", words); }));

@@ -27,7 +27,7 @@ class TemporaryFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// Returns the file's path.
-  std::string write(const std::string& name, const std::string& bytes) const {  // NOLINT(modernize-use-nodiscard)
+  std::string write(const std::string& name, const std::string& bytes) const {
     std::ofstream(path_ / name, std::ios::binary) << bytes;
     return (path_ / name).string();
   }

@@ -21,6 +21,7 @@ struct Read : LogFile {
     static_cast<LogFile&>(*this) = read_log(path, ids, options);
     ReadOptions again = report.schema;
     again.where = options.where;
+    again.keep_all_rows = options.keep_all_rows;
     again.min_rating = options.min_rating;
     again.since = options.since;
     again.until = options.until;

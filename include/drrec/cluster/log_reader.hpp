@@ -32,11 +32,14 @@ class LogReader {
       const detail::NamedFile name = detail::name_of_log(paths);
       detail::RawLog raw = read_share(files, name, options, file.report);
       detail::PlacedLog log = placed(std::move(raw.log), file.report);
+      log.file_ends.resize(files.size(), log.size());
+      const std::vector<Index> ends = ranks_.sums(std::exchange(log.file_ends, {}));
       const Index known_users = homes_.size(), known_items = ids.items.size();
-      detail::warn_of_odd_ids(raw.ids.users, "user", file.report.warnings);
+      detail::check_odd_ids(name, raw.ids.users, "user", options.keep_all_rows, file.report.warnings);
       const IdMap items = send_home(log, std::exchange(raw.ids, {}));
+      file.report.overlap = drop_overlap(log, ends);
       file.report.removed_by_min_count = keep_k_core(log, options.min_count);
-      detail::warn_of_odd_ids(items, "item", file.report.warnings);
+      detail::check_odd_ids(name, items, "item", options.keep_all_rows, file.report.warnings);
       detail::check_join(name, options, homes_, known_users, log.users, "user", file.report);
       join_reports(file.report, files.size());
       file.report.file = name.name();
@@ -137,7 +140,6 @@ class LogReader {
   /// Removes users and items with fewer than k neighbours, in rounds. Returns how many of its events went.
   Size keep_k_core(detail::PlacedLog& log, Index k) const {
     if (k <= 1) return 0;
-    const Index before = log.size();
     const std::vector<Index> first = detail::first_of_pair(log);
     std::vector<Index> pairs, user_degrees, item_degrees;
     for (Index e = 0; e < log.size(); ++e) {
@@ -155,6 +157,23 @@ class LogReader {
       }
       ranks_.reduce(item_degrees);
     } while (ranks_.any(std::erase_if(pairs, leaves) > 0));
+    return remove(log, leaves);
+  }
+
+  /// `ends` has the place at which each file ends.
+  Size drop_overlap(detail::PlacedLog& log, const std::vector<Index>& ends) const {
+    for (const Index end : ends)
+      log.file_ends.push_back(
+          static_cast<Index>(std::ranges::lower_bound(log.places, end) - log.places.begin()));
+    const std::vector<bool> known = detail::overlap_of_files(log);
+    log.file_ends.clear();
+    return ranks_.any(std::ranges::count(known, true) > 0) ? remove(log, [&](Index e) { return known[e]; })
+                                                           : 0;
+  }
+
+  /// Closes the gaps in the places, and returns how many of this rank's events went.
+  Size remove(detail::PlacedLog& log, const std::function<bool(Index)>& leaves) const {
+    const Index before = log.size();
     log.keep([&](Index e) { return !leaves(e); });
     const std::vector<Size> places =
         detail::sums_before(ranks_, log.places, std::vector<Size>(log.size(), 1));
@@ -173,9 +192,9 @@ class LogReader {
     });
     const int first = -ranks_.largest(report.skipped_rows > 0 ? -ranks_.rank() : 1 - ranks_.size());
     report.first_skipped_line = ranks_.broadcast<Size>({&report.first_skipped_line, 1}, first)[0];
-    for (Size* count :
-         {&report.skipped_rows, &report.not_choices, &report.removed_by_where, &report.removed_by_min_rating,
-          &report.removed_by_since, &report.removed_by_until, &report.removed_by_min_count})
+    for (Size* count : {&report.skipped_rows, &report.not_choices, &report.overlap, &report.removed_by_where,
+                        &report.removed_by_min_rating, &report.removed_by_since, &report.removed_by_until,
+                        &report.removed_by_min_count})
       *count = ranks_.sum(*count);
     detail::summarize_files(files, report);
   }

@@ -116,7 +116,9 @@ class Explainer {
     if (item == no_index) detail::fail("the model has no item ", strings::shown(id));
     Explanation result{.left_out = std::ranges::count(query.excluded.row(0), item) > 0,
                        .popular = query.is_cold(0)};
-    result.score = result.remainder = result.popular ? model_.popularity[item] : 0;
+    if (result.popular)
+      result.score = result.remainder =
+          model_.popularity.empty() ? model_.item_counts[item] : model_.popularity[item];
     if (!result.popular && !model_.form().parts.empty())
       result.score = result.remainder = -model_.settings().number_or("popularity_penalty", 0) *
                                         std::log(std::max(model_.item_counts[item], 1));

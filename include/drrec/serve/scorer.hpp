@@ -89,7 +89,7 @@ class Scorer {
     for (const Part& part : parts_) {
       if (part.vectors) return *part.vectors;
     }
-    detail::fail("the model ", strings::shown(name_), " has no vectors");
+    detail::fail("the model ", strings::shown(name_), " has no vectors; train one that has a `dim`");
   }
 
  private:

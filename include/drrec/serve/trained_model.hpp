@@ -5,7 +5,6 @@
 
 #include "drrec/data/event_weights.hpp"
 #include "drrec/data/id_map.hpp"
-
 #include "drrec/forms/detail/check.hpp"
 
 namespace drrec {
@@ -27,8 +26,8 @@ class TrainedModel {
   /// Each item's number of training events. It counts the users of all ranks, and the members above do not.
   std::vector<Index> item_counts;
 
-  /// What ranks the items for someone of whom nothing is known: `item_counts`, or if the model has a
-  /// half-life, the counts with that decay. It is not stored.
+  /// If the model has a half-life, the counts with that decay. They rank the items for someone of whom
+  /// nothing is known. Otherwise it is empty, and `item_counts` does that. It is not stored.
   std::vector<float> popularity;
 
   /// How its log was read, by the names of `ReadOptions`. It is empty if that is not known.
@@ -90,7 +89,7 @@ DRREC_COLD inline void count_items(TrainedModel& model, const Ranks& ranks = {})
     half_life =
         std::min(half_life, part.weight > 0 ? part.settings.number_or("half_life", no_decay) : no_decay);
   model.item_counts = ranks.sums(model.histories.column_counts());
-  model.popularity.assign(model.item_counts.begin(), model.item_counts.end());
+  model.popularity.clear();
   if (half_life == no_decay || !ranks.any(!model.events.times.empty())) return;
   const std::vector<float> weights = history_weights(model, {half_life}, ranks);
   require(std::ssize(weights) == model.histories.entries(),
@@ -110,9 +109,9 @@ DRREC_COLD inline void check(const TrainedModel& model) {
     require(rows->rows() == 0 || (rows->rows() == model.users() && rows->cols() == model.items()),
             "the model's events and disliked items must have the shape of its histories");
   }
-  require(
-      std::ssize(model.item_counts) == model.items() && model.popularity.size() == model.item_counts.size(),
-      "the model must have a count for each item");
+  require(std::ssize(model.item_counts) == model.items() &&
+              (model.popularity.empty() || std::ssize(model.popularity) == model.items()),
+          "the model must have a count for each item");
   check(model.form(), model.users(), model.items());
 }
 

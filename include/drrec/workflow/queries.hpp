@@ -82,9 +82,9 @@ class ListCommand : Command {
       });
     }
     if (!cold_.empty() && !request.history.empty()) {
-      warn("the history has no known item, so these are the popular items; the scores are their counts");
+      warn("the history has no known item, so these are the popular items, scored by their events");
     } else if (!cold_.empty()) {
-      warn("popular items, with their counts as scores, for ", counted(std::ssize(cold_), "user"),
+      warn("popular items, scored by their events, for  ", counted(std::ssize(cold_), "user"),
            " with no known item, such as ", shown(owners_[cold_.front()]));
     }
     return finish();
@@ -215,7 +215,7 @@ DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
   const Explanation why = request.user ? explainer.for_user(*request.user, request.item)
                                        : explainer.for_history(request.history, request.item);
   command.warn_of_unknown(model, why.unknown_items);
-  if (why.popular) command.warn("the history has no known item, so the score is the item's number of events");
+  if (why.popular) command.warn("the history has no known item, so the score is the item's popularity");
   if (why.left_out) command.note("lists leave this item out, because it was picked before or rated too low");
   Json& summary = command.summary = command.item_json(request.item);
   summary.update({{"score", why.score},

@@ -4,7 +4,6 @@
 #include <array>
 #include <limits>
 #include <locale>
-#include <sstream>
 #include <string>
 #include <utility>
 

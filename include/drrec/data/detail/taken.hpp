@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
+#include <limits>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "drrec/data/id_map.hpp"
@@ -74,24 +75,47 @@ DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids,
   return known;
 }
 
-/// Removes the events that an earlier file of the log has too, with the same user, item and time. What one
-/// file has twice is a real repeat, and stays.
-DRREC_COLD inline void drop_overlap(Log& log) {
+/// Marks the events that an earlier file of the log has too, with the same user, item and time. What one file
+/// has twice is a real repeat, and is not marked.
+DRREC_COLD inline std::vector<bool> overlap_of_files(const Log& log) {
   const std::vector<Index> ends = ends_of_files(log);
-  if (ends.size() == 1 || log.times.empty()) return;
-  const auto file_of = [&](Index e) { return std::ranges::upper_bound(ends, e); };
-  const auto key_of = [&](Index e) { return std::tuple(log.users[e], log.items[e], log.times[e]); };
-  std::vector<Index> order(log.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, key_of);
-  std::vector<bool> keeps(log.size());
-  for (Index n = 0, in_file = 0, most = 0; n < log.size(); ++n) {
-    const bool again = n > 0 && key_of(order[n]) == key_of(order[n - 1]);
-    in_file = again && file_of(order[n]) == file_of(order[n - 1]) ? in_file + 1 : 1;
-    keeps[order[n]] = !again || in_file > most;
-    most = again ? std::max(most, in_file) : 1;
+  std::vector<bool> known(log.size());
+  if (ends.size() == 1 || log.times.empty()) return known;
+  // Most logs are divided by time or by user. Only users whose times go back between files need a look.
+  struct Latest {
+    Time before = std::numeric_limits<Time>::min(), now = before;
+    Index end = 0;
+    bool goes_back = false;
+  };
+  std::vector<Latest> users(log.user_count);
+  for (Index e = 0, file = 0; e < log.size(); ++e) {
+    while (ends[file] <= e) ++file;
+    Latest& user = users[log.users[e]];
+    if (std::exchange(user.end, ends[file]) != ends[file]) user.before = user.now;
+    user.now = std::max(user.now, log.times[e]);
+    user.goes_back = user.goes_back || log.times[e] <= user.before;
   }
-  keep_events(log, [&](Index e) { return bool{keeps[e]}; });
+  std::vector<std::tuple<Index, Index, Time, Index>> events;
+  for (Index e = 0; e < log.size(); ++e) {
+    if (users[log.users[e]].goes_back) events.emplace_back(log.users[e], log.items[e], log.times[e], e);
+  }
+  std::sort(events.begin(), events.end());
+  for (Index n = 0, in_file = 0, most = 0, last = 0; n < std::ssize(events); ++n) {
+    const auto [user, item, time, e] = events[n];
+    const bool again = n > 0 && events[n - 1] == std::tuple(user, item, time, last);
+    in_file = again && e < *std::upper_bound(ends.begin(), ends.end(), last) ? in_file + 1 : 1;
+    known[e] = again && in_file <= most;
+    most = again ? std::max(most, in_file) : 1;
+    last = e;
+  }
+  return known;
+}
+
+/// Removes the marked events, and returns their number.
+inline Index drop_marked(Log& log, const std::vector<bool>& marks) {
+  const auto count = static_cast<Index>(std::count(marks.begin(), marks.end(), true));
+  if (count > 0) keep_events(log, [&](Index e) { return !marks[e]; });
+  return count;
 }
 
 }  // namespace drrec::detail

@@ -49,7 +49,8 @@ inline std::vector<std::filesystem::path> files_under(const std::filesystem::pat
 }  // namespace detail
 
 /// The files that make up a log, in the order in which they are read. A folder stands for all files under it,
-/// in the order of their names, except those whose name or folder starts with a dot or an underscore.
+/// in the order of their names, except those whose name or folder starts with a dot or an underscore. A file
+/// that is named twice counts once.
 inline std::vector<std::filesystem::path> log_files(const std::vector<std::filesystem::path>& paths) {
   std::vector<std::filesystem::path> files;
   std::set<std::filesystem::path> seen;
@@ -59,9 +60,10 @@ inline std::vector<std::filesystem::path> log_files(const std::vector<std::files
     for (const std::filesystem::path& file : is_folder ? detail::files_under(path) : std::vector{path}) {
       std::filesystem::path same = std::filesystem::canonical(file, error);
       if (error) same = file;
-      if (same.extension() == ".gz") same.replace_extension();
-      detail::require(seen.insert(same).second, detail::printable(file.string()),
-                      ": the log has this file twice, or both gzipped and not; name it once");
+      if (!seen.insert(same).second) continue;
+      detail::require(!seen.contains(same.extension() == ".gz" ? same.replace_extension() : same += ".gz"),
+                      detail::printable(file.string()),
+                      ": the log has this file both gzipped and not; name one");
       files.push_back(file);
     }
   }

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <array>
-#include <iomanip>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,18 +22,6 @@ inline constexpr std::array<std::pair<std::string_view, Where::Test>, 6> where_o
      {">", Where::Test::greater}}};
 
 }  // namespace detail
-
-/// The inverse of `parse_where`.
-inline std::string where_text(const Where& where) {
-  std::string text = where.column;
-  for (const auto& [mark, test] : detail::where_operators) text += test == where.test ? mark : "";
-  for (const std::string& value : where.values) {
-    const bool is_plain = !value.empty() && value.find_first_of(",\"=<> ") == std::string::npos;
-    text += &value == where.values.data() ? "" : ",";
-    text += is_plain ? value : (std::ostringstream() << std::quoted(value, '"', '"')).str();
-  }
-  return text;
-}
 
 /// Reads a filter as a person types it: event=purchase,cart, country!=France or quantity>0. A value with a
 /// comma in it needs double quotes.

@@ -70,7 +70,7 @@ class ArrowReader {
       columns_[report.time_column].count_seconds();
     for (; !batches_.empty() || fetch(); batches_.pop_front()) add_rows(batches_.front(), needed, events);
     events.finish();
-    warn_of_skipped_rows(layout, report, "row");
+    warn_of_skipped_rows(report, "row");
     result.log = std::move(log).finish(ids);
     result.text_users = columns_[report.user_column].is_text();
     result.text_items = columns_[report.item_column].is_text();

@@ -7,33 +7,10 @@
 
 #include "drrec/core/csr.hpp"
 #include "drrec/data/similar_ids.hpp"
-#include "drrec/io/log/detail/sniff/table_shape.hpp"
+#include "drrec/io/log/detail/side_table.hpp"
 
 namespace drrec {
 namespace detail {
-
-struct ListColumns {
-  std::size_t user, item, order;
-  bool by_score;  ///< The order is that of falling scores, not of rising ranks.
-};
-
-inline ListColumns list_columns(const Input& input, const std::vector<std::string>& names) {
-  const auto surest = [&](Role role) {
-    const auto best =
-        std::ranges::max_element(names, {}, [&](const auto& name) { return name_rank(name, role); });
-    return best != names.end() && name_rank(*best, role) > 0 ? best : names.end();
-  };
-  const auto named = [&](std::string_view wanted) {
-    return std::ranges::find_if(names, [&](const auto& name) { return plain_name(name) == wanted; });
-  };
-  const auto user = surest(Role::user), item = surest(Role::item), rank = named("rank");
-  const auto order = rank != names.end() ? rank : named("score");
-  if (user == names.end() || item == names.end() || order == names.end()) {
-    input.fail_file("lists need a header that names the columns user, item, and rank or score");
-  }
-  const auto number = [&](auto column) { return static_cast<std::size_t>(column - names.begin()); };
-  return {number(user), number(item), number(order), rank == names.end()};
-}
 
 struct ListEntry {
   Index user, item;
@@ -64,40 +41,36 @@ inline Csr ordered_lists(const Input& input, std::vector<ListEntry> entries, con
 /// Reads ranked lists: delimited text whose header names a user, an item, and a rank or a score. Equal scores
 /// keep the file's order. New IDs are added to `ids`, and the result has a row for each of its users.
 inline Csr read_lists(const std::filesystem::path& path, Ids& ids) {
-  detail::Input input(path);
-  const detail::TableShape shape = detail::find_table(input);
-  const detail::ListColumns at = detail::list_columns(input, shape.names);
-  input.pass(shape.bytes_above, shape.lines_above);
+  detail::SideTable table(path);
+  const detail::Input& input = table.input;
+  const Index user = table.best([](const auto&name) { return name_rank(name, detail::Role::user); }),
+              item = table.best([](const auto&name) { return name_rank(name, detail::Role::item); }),
+              rank = table.best([](const auto&name) { return detail::plain_name(name) == "rank"; }),
+              order = rank != no_index
+                          ? rank
+                          : table.best([](const auto&name) { return detail::plain_name(name) == "score"; });
+  if (std::min({user, item, order}) == no_index)
+    input.fail_file("lists need a header that names the columns user, item, and rank or score");
   Ids grown = ids;
   std::vector<detail::ListEntry> entries;
-  for (detail::TextRows rows(input, shape.delimiter, shape.header); rows.next();) {
-    const detail::Fields& fields = rows.fields();
-    if (detail::filled_width(fields) > shape.names.size()) {
-      input.fail_line(rows.line(), "this row has more fields than the header; put quotes around those with ",
-                      shape.delimiter.name);
-    }
-    const auto field = [&](std::size_t column) {
-      if (column < fields.size() && !fields[column].empty()) return fields[column];
-      input.fail_line(rows.line(), "this row has no ", detail::shown(shape.names[column]), "; fill it in");
-    };
-    const auto number = detail::parse_number(field(at.order));
-    if (!number)
-      input.fail_line(rows.line(), detail::shown(field(at.order)), " is not a rank or a finite score");
-    entries.push_back({detail::match_or_add(grown.users, field(at.user)),
-                       detail::match_or_add(grown.items, field(at.item)), at.by_score ? -*number : *number,
-                       rows.line()});
-  }
-  if (entries.empty()) input.fail_file("it has a header and no lists");
   std::vector<Index> users, items;
-  for (const detail::ListEntry& entry : entries) {
-    users.push_back(entry.user);
-    items.push_back(entry.item);
-  }
+  table.read([&](const detail::Fields& row, Size line) {
+    for (const Index column : {user, item, order}) {
+      if (row[column].empty())
+        input.fail_line(line, "this row has no ", detail::shown(table.shape.names[column]), "; fill it in");
+    }
+    const auto number = detail::parse_number(row[order]);
+    if (!number) input.fail_line(line, detail::shown(row[order]), " is not a rank or a finite score");
+    users.push_back(detail::match_or_add(grown.users, row[user]));
+    items.push_back(detail::match_or_add(grown.items, row[item]));
+    entries.push_back({users.back(), items.back(), order == rank ? *number : -*number, line});
+  });
+  if (entries.empty()) input.fail_file("it has a header and no lists");
   for (const auto& fault : {detail::broken_join(grown.users, ids.users.size(), users, "user"),
                             detail::broken_join(grown.items, ids.items.size(), items, "item")}) {
     if (fault) input.fail_file(*fault);
   }
-  Csr lists = detail::ordered_lists(input, std::move(entries), grown, at.by_score);
+  Csr lists = detail::ordered_lists(input, std::move(entries), grown, order != rank);
   ids = std::move(grown);
   return lists;
 }

@@ -43,7 +43,7 @@ inline ReadReport read_rows_of(Input& input, const ReadOptions& options, const L
   } else {
     read_delimited(reading);
   }
-  warn_of_skipped_rows(layout, report, "line");
+  warn_of_skipped_rows(report, "line");
   return report;
 }
 
@@ -89,7 +89,7 @@ inline void read_parts(const std::vector<std::filesystem::path>& files, const st
     }
     const ReadReport own = read_rows_of(input, options, layout, log, part);
     done += bytes_of(part);
-    log.end_file();
+    log.end_file(part.file);
     names.push_back(input.name());
     for (const std::string& warning : own.warnings)
       warnings.push_back(files.size() > 1 ? sentence("in ", input.name_in_message(), ", ", warning)

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
+
 #include <string>
 
 #include "drrec/data/item_names.hpp"
-#include "drrec/io/log/detail/sniff/table_shape.hpp"
+#include "drrec/io/log/detail/side_table.hpp"
 
 namespace drrec {
 
@@ -36,74 +36,38 @@ inline int name_column_rank(const std::string& name) {
   return 0;
 }
 
-class NamesReader {
- public:
-  explicit NamesReader(const std::filesystem::path& path) : input_(path), shape_(find_table(input_)) {
-    if (shape_.delimiter.mark.empty() || shape_.names.size() < 2)
-      input_.fail_file("names need a row for each item, with a tab or a comma between its ID and its name");
-    // Among IDs and names that are all words, only a known name tells a header from a row.
-    if (shape_.header.empty() && !shape_.sample.empty()) {
-      const SampleRow& first = shape_.sample.front();
-      const auto is_known = [](const std::string& field) { return name_column_rank(field) > 0; };
-      if (std::ranges::any_of(first.fields, is_known)) {
-        shape_.names = first.fields;
-        shape_.header = first.text;
-      }
-    }
-  }
-
-  ItemNames read(const NamesOptions& options) {
-    const std::size_t id = given("id_column", options.id_column).value_or(best(id_column_rank).value_or(0));
-    const std::size_t none = shape_.names.size(), next = (id + 1) % none;
-    const std::size_t category =
-        given("category_column", options.category_column).value_or(best(category_column_rank).value_or(none));
-    const auto is_word = [&](const SampleRow& row) {
-      return next < row.fields.size() && !parse_number(row.fields[next]);
-    };
-    const bool may_name =
-        shape_.header.empty() || (next != category && std::ranges::any_of(shape_.sample, is_word));
-    const std::size_t name = given("name_column", options.name_column)
-                                 .value_or(best(name_column_rank).value_or(may_name ? next : none));
-    input_.pass(shape_.bytes_above, shape_.lines_above);
-    ItemNames names;
-    for (TextRows rows(input_, shape_.delimiter, shape_.header, none); rows.next();) {
-      const Fields& fields = rows.fields();
-      if (filled_width(fields) > none) {
-        input_.fail_line(rows.line(),
-                         "this row has more fields than the others; put quotes around those with ",
-                         shape_.delimiter.name);
-      }
-      const auto field = [&](std::size_t column) { return column < fields.size() ? fields[column] : ""; };
-      if (!field(id).empty()) names.add(field(id), field(name), field(category));
-    }
-    if (names.items().size() == 0) input_.fail_file("it has no names");
-    return names;
-  }
-
- private:
-  /// The first column of the highest rank above 0.
-  [[nodiscard]] std::optional<std::size_t> best(int (*rank)(const std::string&)) const {
-    const auto found = std::ranges::max_element(shape_.names, {}, rank);
-    return rank(*found) > 0 ? std::optional<std::size_t>(found - shape_.names.begin()) : std::nullopt;
-  }
-
-  [[nodiscard]] std::optional<std::size_t> given(const char* option, const std::string& column) const {
-    if (column.empty()) return std::nullopt;
-    for (std::size_t c = 0; c < shape_.names.size(); ++c) {
-      if (lower_case(shape_.names[c]) == lower_case(column) || sentence(c + 1) == column) return c;
-    }
-    input_.fail_file("it has no column ", shown(column), "; correct `", option, '`');
-  }
-
-  Input input_;
-  TableShape shape_;
-};
-
 }  // namespace detail
 
 /// Reads a table of items. Without a header that says otherwise, the ID is first and the name second.
-inline ItemNames read_names(const std::filesystem::path& path, const NamesOptions& options = {}) {
-  return detail::NamesReader(path).read(options);
+DRREC_COLD inline ItemNames read_names(const std::filesystem::path& path, const NamesOptions& options = {}) {
+  detail::SideTable table(path);
+  detail::TableShape& shape = table.shape;
+  if (shape.delimiter.mark.empty() || shape.names.size() < 2)
+    table.input.fail_file(
+        "names need a row for each item, with a tab or a comma between its ID and its name");
+  // Among IDs and names that are all words, only a known name tells a header from a row.
+  if (shape.header.empty() && !shape.sample.empty() &&
+      std::ranges::any_of(shape.sample[0].fields, detail::name_column_rank)) {
+    shape.names = shape.sample[0].fields;
+    shape.header = shape.sample[0].text;
+  }
+  const detail::Columns columns(table.input, shape.names, shape.sample);
+  const auto chosen = [&](const std::string& given, const char* option, int (*rank)(const std::string&)) {
+    return given.empty() ? table.best(rank) : columns.find(given, option);
+  };
+  const Index id = std::max(chosen(options.id_column, "`id_column`", detail::id_column_rank), 0),
+              category = chosen(options.category_column, "`category_column`", detail::category_column_rank),
+              next = (id + 1) % columns.count();
+  Index name = chosen(options.name_column, "`name_column`", detail::name_column_rank);
+  if (name == no_index && (shape.header.empty() || (next != category && !columns.holds_numbers(next))))
+    name = next;
+  ItemNames names;
+  table.read([&](const detail::Fields& row, Size /*line*/) {
+    if (!row[id].empty())
+      names.add(row[id], name != no_index ? row[name] : "", category != no_index ? row[category] : "");
+  });
+  if (names.items().size() == 0) table.input.fail_file("it has no names");
+  return names;
 }
 
 }  // namespace drrec

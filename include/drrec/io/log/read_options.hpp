@@ -85,13 +85,12 @@ struct ReadOptions {
 
   /// A header with no rows, or filters that leave no event, then give a warning in place of an error.
   bool may_be_empty = false;
-  /// Read every row and ID as it is written: refunds, impressions and placeholder IDs too.
+  /// Keep refunds, impressions and placeholder IDs, and a later file that seems to spell known IDs anew.
   bool keep_all_rows = false;
   /// How a model's log was read. It gives the columns, the dates and the filters that are not set here,
   /// unless the file is one that `write_log` wrote.
   std::shared_ptr<const ReadOptions> remembered = {};
-  bool ignore_schema =
-      false;  ///< Tells a command of the workflow not to fill in `remembered` from its model.
+  bool ignore_schema = false;  ///< Keeps a command from filling in `remembered` from its model.
 };
 
 namespace detail {
@@ -107,6 +106,7 @@ DRREC_COLD inline ReadOptions completed(ReadOptions given, bool is_own = false) 
   const ReadOptions& old = *given.remembered;
   if (is_own && given.weight_column.empty() && !old.weight_column.empty() && old.weight_column != "none")
     given.weight_column = "weight";
+  given.keep_all_rows = given.keep_all_rows || old.keep_all_rows;
   if (is_own) return given;
   const auto fill = [&](auto... options) {
     ((given.*options = given.*options == ReadOptions{}.*options ? old.*options : given.*options), ...);
@@ -114,7 +114,7 @@ DRREC_COLD inline ReadOptions completed(ReadOptions given, bool is_own = false) 
   for (const auto column : column_options) fill(column);
   fill(&ReadOptions::format, &ReadOptions::header, &ReadOptions::delimiter, &ReadOptions::skip_lines,
        &ReadOptions::time_format, &ReadOptions::date_order, &ReadOptions::list_separator,
-       &ReadOptions::min_rating, &ReadOptions::keep_all_rows);
+       &ReadOptions::min_rating);
   if (given.where.empty()) given.where = old.where;
   return given;
 }
@@ -139,6 +139,7 @@ struct ReadReport {
   Size removed_by_where = 0;  ///< Rows that failed `where`. Each filter counts only what earlier ones left.
   Size removed_by_min_rating = 0;  ///< Rows with a lower rating than `min_rating`, or with none.
   Size not_choices = 0;           ///< Rows such as refunds and impressions, which `keep_all_rows` would keep.
+  Size overlap = 0;               ///< Events that an earlier file has too, with the same user, item and time.
   Size removed_by_since = 0;      ///< Events before `since`.
   Size removed_by_min_count = 0;  ///< Events outside the k-core of `min_count`.
 

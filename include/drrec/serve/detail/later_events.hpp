@@ -25,15 +25,11 @@ struct Untaken {
   std::vector<Fingerprint> taken;  ///< The model's files, and the log's.
 };
 
-/// A log without the overlap of its own files and, if it or the model has no times, without the files that
-/// the model has taken.
+/// If the log or the model has no times, the log without the files that the model has taken.
 DRREC_COLD inline Untaken untaken(const TrainedModel& model, Log log, const Ids& ids) {
   std::vector<Fingerprint> taken = model.taken;
-  if (knows_its_files(model) && (log.times.empty() || model.events.times.empty())) {
-    const std::vector<bool> known = take_files(log, ids, taken);
-    keep_events(log, [&](Index e) { return !known[e]; });
-  }
-  drop_overlap(log);
+  if (knows_its_files(model) && (log.times.empty() || model.events.times.empty()))
+    drop_marked(log, take_files(log, ids, taken));
   return {std::move(log), std::move(taken)};
 }
 

@@ -301,7 +301,7 @@ class Command {
                {"min_count", report.removed_by_min_count}}},
              {"notes", texts(report.notes, true)},
              {"warnings", texts(report.warnings, true)}});
-    json["not_choices"] = report.not_choices;
+    json.update({{"not_choices", report.not_choices}, {"overlap", report.overlap}});
     if (report.removed_by_until > 0) json["removed_by"]["until"] = report.removed_by_until;
     for (const std::string& line : with_notes ? report.notes : std::vector<std::string>())
       note(log_name, ": ", line);

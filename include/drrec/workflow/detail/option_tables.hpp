@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cctype>
 #include <string>
 #include <vector>
 
-#include "drrec/io/log/schema.hpp"
+#include "drrec/io/schema.hpp"
 #include "drrec/workflow/requests.hpp"
 
 /// The requests' option tables. The program's flags and help, and the checks of Python's keywords, are made

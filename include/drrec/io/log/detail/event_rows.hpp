@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "drrec/io/log/detail/log_builder.hpp"
 
@@ -29,12 +27,11 @@ struct Reading : RowReading {
 };
 
 /// `noun` is what the source counts, such as "line".
-inline void warn_of_skipped_rows(const Layout& layout, ReadReport& report, const char* noun) {
+inline void warn_of_skipped_rows(ReadReport& report, const char* noun) {
   if (report.skipped_rows == 0) return;
-  report.warnings.push_back(sentence("skipped ", counted(report.skipped_rows, "row"),
-                                     report.time_column != no_index ? " with no user, item or time, first on "
-                                                                    : " with no user or no item, first on ",
-                                     noun, ' ', report.first_skipped_line, layout.advice_on_skipped));
+  const char* lacking = report.time_column != no_index ? "user, item or time" : "user or no item";
+  report.warnings.push_back(sentence("skipped ", counted(report.skipped_rows, "row"), " with no ", lacking,
+                                     ", first on ", noun, ' ', report.first_skipped_line));
 }
 
 /// Turns the rows of any format that has columns into events.

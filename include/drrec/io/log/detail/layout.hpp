@@ -46,8 +46,6 @@ struct Layout : TextLayout {
   std::optional<double> min_rating;
   bool skips_placeholders = false;  ///< Whether an ID such as NULL or (not set) means that there is none.
   bool is_json_array = false;
-  /// How a warning about skipped rows ends: with another column that could serve, if there is one.
-  std::string advice_on_skipped;
 
   /// Set for a file with no rows, which is an error unless the log has other files.
   const char* fault_if_alone = nullptr;

@@ -51,6 +51,8 @@ inline void report_losses(const NamedFile& name, const ReadOptions& options, Siz
     name.fail_file("no row has both a user and an item; check the columns and what separates them");
   }
   if (!removed.empty()) report.notes.push_back(removed);
+  if (report.overlap > 0)
+    report.notes.push_back(sentence("left out ", counted(report.overlap, "event"), " of an earlier file"));
 }
 
 /// Refuses a log that spells the known IDs in another way, and warns of a few such IDs.
@@ -103,7 +105,10 @@ class LogBuilder {
 
   void add_weight(float weight) { log_.weights.push_back(weight); }
 
-  void end_file() { log_.file_ends.push_back(events_); }
+  void end_file(std::size_t file) {
+    log_.file_ends.resize(file, log_.file_ends.empty() ? 0 : log_.file_ends.back());
+    log_.file_ends.push_back(events_);
+  }
 
   TimeColumn& times() { return times_; }
   std::vector<RowFilter>& filters() { return filters_; }
@@ -114,7 +119,7 @@ class LogBuilder {
     times_.agree(name_, ranks);
     for (RowFilter& filter : filters_) filter.agree(ranks);
     end_rows({});
-    log_.file_ends.clear();
+
     return {std::move(log_), std::move(dislikes_), std::move(own_), std::move(disliked_)};
   }
 
@@ -122,12 +127,13 @@ class LogBuilder {
   Log finish(Ids& ids) && {
     end_rows(ids);
     if (log_.times.empty()) take_files(log_, own_, log_.fingerprints);
+    report_.overlap = drop_marked(log_, overlap_of_files(log_));
     const Index in_time = log_.size();
     if (options_.min_count > 1) keep_k_core(log_, options_.min_count);
     report_.removed_by_min_count = in_time - log_.size();
     report_losses(name_, options_, log_.size(), report_);
-    warn_of_odd_ids(own_.users, "user", report_.warnings);
-    warn_of_odd_ids(own_.items, "item", report_.warnings);
+    check_odd_ids(name_, own_.users, "user", options_.keep_all_rows, report_.warnings);
+    check_odd_ids(name_, own_.items, "item", options_.keep_all_rows, report_.warnings);
     Ids grown = ids;
     log_.user_count = merge(log_.users, own_.users, grown.users, log_.size() == events_);
     log_.item_count = merge(log_.items, own_.items, grown.items, log_.size() == events_);
@@ -148,7 +154,7 @@ class LogBuilder {
     }
     log_.user_count = own_.users.size();
     log_.item_count = own_.items.size();
-    log_.times = std::move(times_).finish(report_);
+    log_.times = std::move(times_).finish(name_, options_.time_format.empty(), report_);
     for (const RowFilter& filter : filters_)
       filter.finish(name_, report_, inherits_where_ && options_.may_be_empty);
     report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());

@@ -18,25 +18,11 @@ namespace drrec::detail {
 
 /// Whether this is what databases, R, pandas, spreadsheets and analytics tools write for no value.
 inline bool is_word_for_none(std::string_view text) {
-  constexpr std::array<std::string_view, 17> words{"NULL",
-                                                   "null",
-                                                   "\\N",
-                                                   "NA",
-                                                   "<NA>",
-                                                   "N/A",
-                                                   "n/a",
-                                                   "#N/A",
-                                                   "NaN",
-                                                   "nan",
-                                                   "None",
-                                                   "undefined",
-                                                   "(not set)",
-                                                   "(none)",
-                                                   "(null)",
-                                                   "(other)",
-                                                   "00000000-0000-0000-0000-000000000000"};
-  return !text.empty() && (!is_digit(text[0]) || text.size() == words.back().size()) &&
-         std::ranges::find(words, text) != words.end();
+  if (text.empty() || is_digit(text[0])) return text == "00000000-0000-0000-0000-000000000000";
+  constexpr std::array<std::string_view, 16> words{
+      "NULL", "null", "\\N",  "NA",        "<NA>",      "N/A",    "n/a",    "#N/A",
+      "NaN",  "nan",  "None", "undefined", "(not set)", "(none)", "(null)", "(other)"};
+  return std::ranges::find(words, text) != words.end();
 }
 
 template <std::predicate<std::string_view> Test>
@@ -58,18 +44,20 @@ inline std::optional<std::string_view> word_among_numbers(const IdMap& ids) {
   return first_id(ids, is_word);
 }
 
-/// Warns about IDs that are probably mistakes. IDs are opaque, so they are still read as written.
-inline void warn_of_odd_ids(const IdMap& ids, const std::string& noun, std::vector<std::string>& warnings) {
+/// Refuses IDs that a spreadsheet has rounded, and warns of others that are probably mistakes.
+inline void check_odd_ids(const NamedFile& log, const IdMap& ids, const char* noun, bool keep_all_rows,
+                          std::vector<std::string>& warnings) {
+  const auto rounded = first_id(ids, [](std::string_view id) {
+    return id.size() >= 5 && id.substr(id.size() - 4, 3) == "E+1" && parse_number(id);
+  });
+  if (rounded && !keep_all_rows)
+    log.fail_file("the ", noun, ' ', shown(*rounded),
+                  " was rounded by a spreadsheet, which merges IDs; export the column as text, or pass "
+                  "`keep_all_rows`");
   const auto warn = [&](std::optional<std::string_view> id, const char* rest) {
     if (id) warnings.push_back(sentence("the ", noun, " ", shown(*id), " ", rest));
   };
   warn(word_among_numbers(ids), "is a word among numbers; if its row is a total or a remark, remove it");
-  warn(first_id(ids,
-                [](std::string_view id) {
-                  return id.size() >= 5 && lower_case(id[id.size() - 4]) == 'e' && id[id.size() - 3] == '+' &&
-                         parse_number(id);
-                }),
-       "looks rounded by a spreadsheet, which merges IDs; export the column as text");
   warn(first_id(ids, [](std::string_view id) { return line_end(id) < id.size(); }),
        "holds a line end; check the quotes");
 }

@@ -81,7 +81,7 @@ class TimeColumn {
     latest_ = ranks.largest(last);
   }
 
-  std::vector<Time> finish(ReadReport& report) && {
+  std::vector<Time> finish(const NamedFile& log, bool was_guessed, ReadReport& report) && {
     require_settled();
     if (times_.empty()) return {};
     if (rival_.empty()) report.schema.time_format = format_;
@@ -97,7 +97,16 @@ class TimeColumn {
     const bool mixed = std::ranges::count(units_, true) > 1;
     (mixed ? report.warnings : report.notes)
         .push_back("times are " + forms + (mixed ? ", inferred from the size of each" : ""));
-    remark_on_range(report);
+    const auto [first, last] = range();
+    if (was_guessed && format_.ends_with("%y") && last - first > one_day * 365 * 20)
+      log.fail_file("its two-digit years span over 20 years, or else come first; pass their `time_format`");
+    // A spreadsheet counts days from 1900, which puts these between 1954 and 2064.
+    if (was_guessed && !dates_ && first >= 20'000 * one_second && last <= 60'000 * one_second)
+      log.fail_file(
+          "its times may be a spreadsheet's day numbers; format them as dates, or for seconds, pass "
+          "`time_format = iso`");
+    if (!dates_ && last < least_likely_time)
+      report.notes.emplace_back("all times are small numbers: they order the events, but may not be dates");
     return std::move(times_);
   }
 
@@ -128,24 +137,6 @@ class TimeColumn {
     if (times_.empty()) return {earliest_, latest_};
     const auto [first, last] = std::ranges::minmax(times_);
     return {std::min(first, earliest_), std::max(last, latest_)};
-  }
-
-  void remark_on_range(ReadReport& report) const {
-    const auto [first, last] = range();
-    if (format_.ends_with("%y") && last - first > one_day * 365 * 20) {
-      report.warnings.emplace_back(
-          "two-digit years were read from the end of the dates, and span over 20 years; if the year comes "
-          "first, say so with `time_format`");
-    }
-    if (dates_) return;
-    // A spreadsheet counts days from 1900, which puts these between 1954 and 2064.
-    if (first >= 20'000 * one_second && last <= 60'000 * one_second) {
-      report.warnings.emplace_back(
-          "the times look like a spreadsheet's day numbers, which give the order but not the dates; format "
-          "the column as dates");
-    } else if (last < least_likely_time) {
-      report.notes.emplace_back("all times are small numbers: they order the events, but may not be dates");
-    }
   }
 
   std::string format_, rival_;

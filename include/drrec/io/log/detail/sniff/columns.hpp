@@ -134,18 +134,14 @@ class Columns {
     };
     if (lower_case(names_[column]).ends_with(":token_seq")) return " ";
     const auto is_list_of_one = [](std::string_view text) {
-      return text[1] == '"' || text[1] == '\'' || parse_whole(text.substr(1, text.size() - 2));
+      return is_bracketed(text) &&
+             (text[1] == '"' || text[1] == '\'' || parse_whole(text.substr(1, text.size() - 2)));
     };
     if (!holds(column, is_bracketed, 0.999) || any_has("[{") ||
         (holds(column, [](std::string_view text) { return text[0] == '{'; }) && any_has(":")))
       return "";
     if (!any_has(",") && any_has(" ")) return " ";
-    return any_has(",") ||
-                   holds(
-                       column,
-                       [&](std::string_view text) { return is_bracketed(text) && is_list_of_one(text); }, 0)
-               ? ","
-               : "";
+    return any_has(",") || holds(column, is_list_of_one, 0) ? "," : "";
   }
 
   [[nodiscard]] std::string label(Index column) const {
@@ -241,11 +237,7 @@ class Columns {
     if (fourth && holds_times(3) && !holds_times(2)) return 3;
     const std::vector<Index> times = matching([&](Index c) { return is_free(c, report) && holds_times(c); });
     if (!times.empty()) return times[0];
-    return fourth && count() == 4 && holds_numbers(2) && is_dated_or_number(3) ? 3 : no_index;
-  }
-
-  [[nodiscard]] bool is_dated_or_number(Index column) const {
-    return is_dated(column) || holds_numbers(column);
+    return fourth && count() == 4 && holds_numbers(2) && (is_dated(3) || holds_numbers(3)) ? 3 : no_index;
   }
 
   [[nodiscard]] Index rating_by_position(const ReadReport& report) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <set>
+
 #include <string>
 #include <vector>
 
@@ -69,24 +69,6 @@ inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOpti
   return signs;
 }
 
-/// Names a column that could take the place of a user or item column with gaps, such as a session's ID.
-inline std::string advice_on_skipped(const Columns& columns, const ReadReport& report) {
-  const auto filled = [&](Index c) {
-    return std::ranges::count_if(columns.values(c), std::not_fn(is_word_for_none));
-  };
-  for (const Role role : {Role::user, Role::item}) {
-    const Index chosen = role == Role::user ? report.user_column : report.item_column;
-    for (Index c = 0; c < columns.count(); ++c) {
-      if (!Columns::is_free(c, report) || name_rank(columns.name(c), role) == 0 ||
-          filled(c) <= filled(chosen))
-        continue;
-      return sentence("; column ", columns.label(c), " has fewer gaps, and `",
-                      role == Role::user ? "user" : "item", "_column = ", c + 1, "` would use it");
-    }
-  }
-  return "";
-}
-
 /// Chooses the columns, and completes the layout from their values.
 inline void sniff_columns(const Columns& columns, const ReadOptions& options, Layout& layout) {
   ReadReport& report = layout.report;
@@ -111,7 +93,7 @@ inline void sniff_columns(const Columns& columns, const ReadOptions& options, La
   layout.skips_placeholders = !options.keep_all_rows;
   layout.min_rating = options.min_rating;
   layout.signs = find_signs(columns, options, layout);
-  layout.advice_on_skipped = advice_on_skipped(columns, report);
+
   require_sure_columns(columns, options, layout);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <iomanip>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,19 @@
 
 /// The table of the options for reading. Flags, keywords and printed schemas are made from it.
 namespace drrec {
+
+/// The inverse of `parse_where`.
+inline std::string where_text(const Where& where) {
+  std::string text = where.column;
+  for (const auto& [mark, test] : detail::where_operators) text += test == where.test ? mark : "";
+  for (const std::string& value : where.values) {
+    const bool is_plain = !value.empty() && value.find_first_of(",\"=<> ") == std::string::npos;
+    text += &value == where.values.data() ? "" : ",";
+    text += is_plain ? value : (std::ostringstream() << std::quoted(value, '"', '"')).str();
+  }
+  return text;
+}
+
 namespace detail {
 
 DRREC_COLD inline void add_time(OptionTable& table, std::optional<Time>& time, const ReadOptions& reading,

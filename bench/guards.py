@@ -10,6 +10,7 @@ from replay import Program, read_days, write_events
 
 MODELS = (
     ["walk", "--half-life", "14d"],
+    ["walk", "--half-life", "3d"],
     ["drgnn", "--epochs", "100"],
     ["drgnn", "--epochs", "100", "--loss", "softmax", "--half-life", "14d"],
     ["desmil", "--epochs", "3"],
@@ -68,7 +69,7 @@ def main() -> None:
         for typo in ("1", "1e9"):
             events = enumerate(event for day in earlier for event in days[day])
             batch.write_text("user,item,q\n" + "".join(f"{u},{i},{1 + n % 3 if n else typo}\n" for n, (u, i, _) in events))
-            found = drrec.json("train", *MODELS[1], "--train", batch, "--weight-column", "q", "--test", test)
+            found = drrec.json("train", *MODELS[2], "--train", batch, "--weight-column", "q", "--test", test)
             print(f"a first weight of {typo}: NDCG@20 {found['test']['ndcg@20']:.4f}")
 
 

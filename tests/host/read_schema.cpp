@@ -178,7 +178,7 @@ TEST_CASE("The files of a folder are read as one log", "[io]") {
   CHECK(file.log == Log{2, 2, {0, 0, 1, 1}, {0, 1, 0, 1}});
   CHECK(file.report.removed_by_where == 1);
   CHECK(file.report.files.size() == 4);
-  CHECK_THROWS_WITH(read_logs({folder.path(), folder.path() / "part2.csv"}, ids), says("twice"));
+  CHECK(read_logs({folder.path(), folder.path() / "part2.csv"}, ids).report.files.size() == 4);
   folder.write("part99.csv", "item,user,kind,tag\na,1,buy,nice\n");
   CHECK_THAT(read_log(folder.path(), ids).report.warnings.at(0),
              says("part99.csv, the columns are not the same"));

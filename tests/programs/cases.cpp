@@ -82,7 +82,7 @@ TEST_CASE("an ID with .0 is the plain ID wherever they meet, and other near matc
   TemporaryFolder folder;
   const std::string model = folder.path() / "model", train = case_file("float-train.csv"),
                     tested = case_file("float-test.csv");
-  const std::string lists = folder.write("lists", "user,item,rank\n1.0,107,1\n2,129,1\n");
+  const std::string lists = folder.write("lists", "user,item,rank\n1.0,103,1\n2,129,1\n");
   for (const Words& command :
        {Words{"train", "walk", "--train", train, "--test", tested, "--out", model},
         Words{"auto", train, "--test", tested, "--trials", "2", "--dim", "2"},

@@ -76,11 +76,15 @@ TEST_CASE("a model reads later logs by the filters of its own") {
     model.require_refusal(
         model.update({model.folder.write("other.csv", "customer,item,timestamp\na,oil,2024-03-05\n")}),
         "no column \"user\"");
-    REQUIRE(run_json(model.update({day}))["events"] == 1);
+    REQUIRE(run_json(model.update({day, "--where", "user!=nobody"}))["events"] == 1);
     REQUIRE(model.list({"--user", "c"}).at(0) == "tea");
     REQUIRE(run_json(model.update({model.folder.write(
                 "own.tsv", "user\titem\ttimestamp\na\toil\t1709600000\n")}))["events"] == 1);
   }
+  const Model own({"walk", "--train", given("dmy.csv"), "--where", "item!=bag"});
+  REQUIRE(run_json(own.update({own.folder.write(
+              "own.tsv", "user\titem\ttimestamp\na\tbag\t01/03/2024\na\toil\t01/03/2024\n")}))["events"] ==
+          1);
   const Model model({"walk", "--train", given("dmy.csv")});
   REQUIRE(run_json(model.update({given("dmy-day.csv")}))["events"] == 2);
   REQUIRE(run_json({"inspect", model.path})["last_time"] == "2024-03-01T00:00:00Z");
@@ -99,6 +103,24 @@ TEST_CASE("a stray row moves no age, and a stray weight takes nothing over") {
   for (int n = 0; n < 60; ++n) rows += "u" + std::to_string(n) + (n < 40 ? ",tea,2\n" : ",jam,1\n");
   const Model weighted({"popularity", "--train", clean.folder.write("q.csv", rows), "--weight-column", "q"});
   REQUIRE(weighted.list({"--history", "jam"}).at(0) == "tea");
+}
+
+TEST_CASE("strays that add up over several updates do not move the present") {
+  const TemporaryFolder logs;
+  const Model model({"popularity", "--train", logs.write("history.csv", shop(0, 20)), "--half-life", "7d"});
+  const auto day_with_strays = [&](int day) {
+    std::string rows = shop(day, 1);
+    for (int n = 0; n < 40; ++n)
+      rows += "u" + std::to_string(n) + ",i" + std::to_string(n) + ',' + std::to_string(2'000'000'000 + day) +
+              '\n';
+    return model.update({logs.write("day.csv", rows)});
+  };
+  for (const int day : {20, 21}) run_json(day_with_strays(day));
+  run_json(model.update({logs.write("untimed.csv", "user,item\nu1,i31\n")}));
+  REQUIRE(run_json({"recommend", model.path, "--user", "nobody",
+                    "--popular-for-unknown"})["lists"][0]["items"][19]["score"] > 2);
+  model.require_refusal(day_with_strays(22), "times jump");
+  run_json(model.update({logs.write("day.csv", shop(22, 1))}));
 }
 
 TEST_CASE("update refuses a batch of another log, and a result that is ruined") {
@@ -138,6 +160,11 @@ TEST_CASE("a log with no times keeps its repeats, and a file counts once") {
   REQUIRE(run_json(model.update({model.folder.write(
               "longer.csv", "user,item\na,jam\na,jam\na,jam\na,jam\nb,tea\n")}))["events"] == 2);
   model.require_refusal({"evaluate", model.path, "--test", day}, "no test of it");
+  const std::string both = model.folder.write("both.csv", "user,item\nb,oil\nb,oil\n");
+  run_json(model.update({both}));
+  REQUIRE(run_json(model.update({model.folder.write(
+              "all.csv", "user,item\nb,oil\nb,oil\na,jam\na,jam\na,jam\nb,rye\n")}))["events"] == 1);
+  REQUIRE(run_json({"inspect", day, model.folder.path() / "copy.csv"})["events"] == 3);
 }
 
 TEST_CASE("no test is of what the model has learned, and no split divides a moment") {
@@ -178,6 +205,15 @@ TEST_CASE("what is no choice is no event") {
     const std::string rows = "user,item," + std::string(column) + "\n0,tea,1\n0,jam,0\n1,tea,-1\n1,oil,1\n";
     REQUIRE(run_json({"inspect", logs.write("signs.csv", rows)})["events"] == (column[0] == 'l' ? 2 : 3));
   }
+  for (const auto& [columns, good, bad] :
+       std::vector<std::array<std::string, 3>>{{"event,liked", "purchase,0", "view,0"},
+                                               {"event,clicked", "ad_impression,t", "ad_impression,f"},
+                                               {"customer_type,is_refund", "Return,0", "New,1"},
+                                               {"state", "complete", "canceled"}})
+    require_counts(
+        {logs.write("kinds.csv", "user,item," + columns + "\na,tea," + good + "\na,jam," + bad + '\n')}, 1, 1,
+        1);
+  require_failure({"inspect", given("woo.csv"), "--where", "customer_id!=4"}, 1, "many people");
   require_counts({logs.write("labels.csv", "user,item,click,like\na,tea,1,0\na,jam,0,0\nb,tea,0,1\n")}, 2, 1,
                  2);
   require_counts(
@@ -198,6 +234,10 @@ TEST_CASE("IDs are read in their plain spelling, and a failed join is refused") 
                     logs.write("b.csv", "user,item\n003\u00A0,11.0\n")})["test"]["recall@20"] == 1);
   model.require_refusal({"evaluate", model.path, "--test", logs.write("c.csv", "user,item\n1,13\n2,12\n")},
                         "leading zeros");
+  require_failure({"inspect", logs.path() / "a.csv", logs.path() / "c.csv"}, 1, "leading zeros");
+  model.require_refusal({"recommend", model.path, "--user", "001", "--deny", logs.write("deny", "013\n")},
+                        "leading zeros");
+  REQUIRE(run_json(model.update({logs.path() / "c.csv", "--force"}))["new_users"] == 2);
   require_counts({logs.write("d.csv", "user,item\n007,tea\n7,tea\n")}, 2, 1, 2);
 }
 
@@ -209,6 +249,12 @@ TEST_CASE("columns are found, or asked for") {
   require_counts({given("kuairec.csv")}, 3, 4, 7);
   REQUIRE(run_json({"inspect", given("kuairec.csv")})["skipped_rows"] == 1);
   require_failure({"inspect", given("gorse-noheader.csv")}, 1, "--user-column");
+  const TemporaryFolder logs;
+  std::string rows = "user_id,session_id,item\n";
+  for (int n = 0; n < 3000; ++n)
+    rows += (n < 700 ? "" : std::to_string(n % 9)) + ',' + std::to_string(n / 3) + ",tea\n";
+  require_failure({"inspect", logs.write("late.csv", rows)}, 1, "mostly empty at first");
+  require_counts({logs.write("films.csv", "user,item,release_date\na,tea,1999-01-01\n")}, 1, 1, 1);
   require_failure({"train", "desmil", "--train", given("instacart.csv")}, 1, "order_number");
 
   const Model model({"walk", "--train", given("two-shops.csv")});

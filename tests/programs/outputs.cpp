@@ -119,7 +119,7 @@ TEST_CASE("a log may be a folder or several files, and be cut at a time") {
 
   const Json found = run_json({"inspect", folder.path()});
   const std::string schema = out.write("schema.json", found["schema"].dump());
-  REQUIRE(run_json({"inspect", first, "--config", schema})["first_time"] == "2024-02-01T00:00:00Z");
+  REQUIRE(run_json({"inspect", first, "--config", schema})["last_time"] == "2024-02-01T00:00:00Z");
 }
 
 }  // namespace drrec::test

@@ -40,7 +40,7 @@ class LogReader {
       file.report.overlap = drop_overlap(log, ends);
       file.report.removed_by_min_count = keep_k_core(log, options.min_count);
       detail::check_odd_ids(name, items, "item", options.keep_all_rows, file.report.warnings);
-      detail::check_join(name, options, homes_, known_users, log.users, "user", file.report);
+      detail::check_join(name, options, homes_, known_users, log.users, {}, "user", file.report);
       join_reports(file.report, files.size());
       file.report.file = name.name();
       detail::report_losses(name, options, ranks_.sum<Size>(log.size()), file.report);
@@ -51,7 +51,7 @@ class LogReader {
       std::vector<Index> used(items.size());
       for (Index n = 0; n < items.size(); ++n) used[n] = ids.items.find(items.id(n));
       std::erase(used, no_index);
-      detail::check_join(name, options, ids.items, known_items, used, "item", file.report);
+      detail::check_join(name, options, ids.items, known_items, used, {}, "item", file.report);
     });
     return file;
   }

@@ -26,36 +26,46 @@ struct EventWeightOptions {
 
 namespace detail {
 
-/// The largest of all ranks' values once the few that may be stray rows are set aside: a thousandth of them,
-/// from 10 to 10,000, and under a third. There must be a value.
+/// The `count` largest of all ranks' values, largest first. There must be that many.
 template <Reducible T>
-DRREC_COLD T largest_but_strays(std::vector<T> values, const Ranks& ranks) {
-  const Size count = ranks.sum(std::ssize(values));
-  const Size strays = std::min(std::clamp<Size>(count / 1000, 10, 10'000), (count - 1) / 3);
-  const auto top_of = [&](std::vector<T>& all) {
-    const auto last = all.begin() + std::min(strays, std::ssize(all));
-    std::nth_element(all.begin(), last, all.end(), std::greater());
-    return Span<const T>(all.data(), std::min(strays + 1, std::ssize(all)));
-  };
-  std::vector<T> tops = ranks.gather<T>(top_of(values));
-  return top_of(tops)[strays];
+DRREC_COLD std::vector<T> largest_values(std::vector<T> values, Size count, const Ranks& ranks) {
+  for (const bool own : {true, false}) {
+    const auto end = values.begin() + std::min(count, std::ssize(values));
+    std::nth_element(values.begin(), end, values.end(), std::greater());
+    values.erase(end, values.end());
+    if (own) values = ranks.gather<T>(values);
+  }
+  std::sort(values.begin(), values.end(), std::greater());
+  return values;
 }
 
-/// The time that ages count from: that of the newest event, unless it is one of a few that come over a
-/// half-life after all others.
+/// How many of `count` events may be stray rows: one in `share`, but from ten to a million, and under a
+/// third.
+inline Size most_strays(Size count, Size share) {
+  return std::min(std::clamp<Size>(count / share, 10, 1'000'000), (count - 1) / 3);
+}
+
+/// The time that ages count from. It is that of the newest event, without the strays: the last thousandth of
+/// the events if they come over a half-life after all others, and the last fiftieth if ten days pass before
+/// them too.
 DRREC_COLD inline Time present_of(const std::vector<Time>& times, double half_life, const Ranks& ranks = {}) {
-  const Time sure = largest_but_strays(times, ranks);
-  const double limit = static_cast<double>(sure) + half_life * one_day;
-  Time present = sure;
-  for (const Time time : times)
-    present = static_cast<double>(time) <= limit ? std::max(present, time) : present;
-  return ranks.largest(present);
+  const Size count = ranks.sum(std::ssize(times));
+  const std::vector<Time> latest = largest_values(times, most_strays(count, 50) + 1, ranks);
+  const auto days = [](Time from, Time to) {
+    return (static_cast<double>(to) - static_cast<double>(from)) / one_day;
+  };
+  Size n = std::ssize(latest) - 1;
+  while (n > 0 && days(latest[most_strays(count, 1000)], latest[n - 1]) <= half_life &&
+         days(latest[n], latest[n - 1]) <= std::max(half_life, 10.0))
+    --n;
+  return latest[n];
 }
 
 /// The log's weights with a mean of 1. So that no mistyped one takes over, none counts for more than ten
 /// times the largest but strays.
 DRREC_COLD inline std::vector<float> tamed(std::vector<float> weights, const Ranks& ranks) {
-  const float sure = ranks.any(!weights.empty()) ? largest_but_strays(weights, ranks) : 0;
+  const Size count = ranks.sum(std::ssize(weights));
+  const float sure = count > 0 ? largest_values(weights, most_strays(count, 1000) + 1, ranks).back() : 0;
   for (float& weight : weights) weight = sure > 0 ? std::min(weight, 10 * sure) : weight;
   return with_mean_one(std::move(weights), ranks);
 }

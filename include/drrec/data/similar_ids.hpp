@@ -110,21 +110,32 @@ DRREC_COLD inline std::string mismatch_text(const IdMap& ids,
                   "); if they are the same, write the IDs alike, as text");
 }
 
-/// Why a file does not join the IDs before `first_new`, if it does not: much of it has known IDs in another
-/// spelling, and not in their own. `used` has the numbers in the file. A few such IDs are usually just
-/// different ones.
+/// Why a file does not join the IDs before it, if it does not: much of it has known IDs in another spelling,
+/// and not in their own. A few such IDs are usually just different ones. `used` has the numbers in the files,
+/// which end at `file_ends`. New IDs are numbered from `first_new` on, as they appear.
 DRREC_COLD inline std::optional<std::string> broken_join(const IdMap& ids, Index first_new,
-                                                         Span<const Index> used, const char* noun) {
-  if (first_new == 0 || first_new == ids.size()) return std::nullopt;
-  std::vector<char> is_used(ids.size());
-  for (const Index number : used) is_used[number] = 1;
-  std::vector<std::pair<Index, Index>> pairs = respelled_pairs(ids, first_new);
-  std::erase_if(pairs, [&](const auto& pair) { return pair.first >= first_new || is_used[pair.first] != 0; });
-  const Size count = std::ssize(pairs);
-  if (count == 0 ||
-      (10 * count < std::ranges::count(is_used, 1) && (count < 10 || 2 * count < ids.size() - first_new)))
-    return std::nullopt;
-  return mismatch_text(ids, pairs, first_new, noun);
+                                                         Span<const Index> used, const char* noun,
+                                                         Span<const Index> file_ends = {}) {
+  const std::vector<std::pair<Index, Index>> all = respelled_pairs(ids, first_new);
+  std::vector<Index> last_file(ids.size(), no_index);
+  for (Index file = 0, e = 0; e < used.size() && !all.empty(); ++file) {
+    Index distinct = 0, end_of_new = first_new;
+    for (; e < (file < file_ends.size() ? file_ends[file] : used.size()); ++e) {
+      distinct += std::exchange(last_file[used[e]], file) != file ? 1 : 0;
+      end_of_new = std::max(end_of_new, used[e] + 1);
+    }
+    std::vector<std::pair<Index, Index>> pairs;
+    for (const auto& [early, late] : all) {
+      if (early < first_new && last_file[early] != file && late >= first_new && late < end_of_new)
+        pairs.emplace_back(early, late);
+    }
+    const Size count = std::ssize(pairs);
+    if (count >= std::min(distinct, 2) && count > 0 &&
+        (10 * count >= distinct || (count >= 10 && 2 * count >= end_of_new - first_new)))
+      return mismatch_text(ids, pairs, first_new, noun);
+    first_new = end_of_new;
+  }
+  return std::nullopt;
 }
 
 /// The number of an ID of a file. A new one is added in its plain spelling.

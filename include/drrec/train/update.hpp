@@ -101,7 +101,10 @@ class Update {
     result_.duplicates = log.size() - result_.events;
     result_.new_users = log.user_count - model_.users();
     result_.new_items = log.item_count - model_.items();
-    events_ = joined(known, later);
+    events_ = joined(known, later,
+                     known.times.empty() || !later.times.empty()
+                         ? 0
+                         : present_of(known.times, half_lives_of(model_).front()));
   }
 
   /// Clearly worse is under half the hits, by more than four standard deviations.
@@ -112,7 +115,7 @@ class Update {
     require(2 * after >= before || before - after <= 4 * std::sqrt(before + after),
             "the updated model ranks clearly worse than the old one: it finds the last item of ", after,
             " of ", probe.users(), " recent users, where that finds ", before,
-            "; check the events and `lr`, or pass `force`");
+            "; check the events and any `lr`, or pass `force`");
   }
 
   void tell(double done) const {

@@ -22,7 +22,9 @@ DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
   std::optional<AtomicFile> out;
   if (request.out) out.emplace(*request.out);
   const TrainedModel model = read_model();
-  command.read_like(model, request.reading);
+  ReadOptions reading = request.reading;
+  reading.may_respell = reading.may_respell || request.force;
+  command.read_like(model, reading);
   Ids ids = model.ids;
   const Log log = command.read_later(request.events, ids, true);
   if (session.on_training) session.on_training();

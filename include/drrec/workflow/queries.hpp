@@ -84,7 +84,7 @@ class ListCommand : Command {
     if (!cold_.empty() && !request.history.empty()) {
       warn("the history has no known item, so these are the popular items, scored by their events");
     } else if (!cold_.empty()) {
-      warn("popular items, scored by their events, for  ", counted(std::ssize(cold_), "user"),
+      warn("popular items, scored by their events, for ", counted(std::ssize(cold_), "user"),
            " with no known item, such as ", shown(owners_[cold_.front()]));
     }
     return finish();
@@ -104,6 +104,12 @@ class ListCommand : Command {
       require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
               shown(id), " is an item and more columns; keep one item on each line");
     }
+    IdMap all = items;
+    std::vector<Index> used;
+    for (const auto* ids : {&known, &unknown}) {
+      for (const std::string& id : *ids) used.push_back(match_or_add(all, id));
+    }
+    if (const auto fault = broken_join(all, items.size(), used, "item")) fail(printable(path), ": ", *fault);
     if (!unknown.empty())
       warn(printable(path), ": the model does not know ", unknown.size(), " of its ",
            known.size() + unknown.size(), " IDs, such as ", shown(unknown.front()),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -23,14 +24,51 @@ inline std::size_t invisible_at(std::string_view text, bool at_end) {
   return 0;
 }
 
+inline std::string_view visible_part(std::string_view text) {
+  while (const std::size_t bytes = invisible_at(text, false)) text.remove_prefix(bytes);
+  while (const std::size_t bytes = invisible_at(text, true)) text.remove_suffix(bytes);
+  return text;
+}
+
+/// Whether this is what databases, R, pandas, spreadsheets and analytics tools write for no value.
+inline bool is_word_for_none(std::string_view text) {
+  if (text.empty() || is_digit(text[0])) return text == "00000000-0000-0000-0000-000000000000";
+  constexpr std::array<std::string_view, 23> words{"-",
+                                                   "NULL",
+                                                   "Null",
+                                                   "null",
+                                                   "\\N",
+                                                   "NA",
+                                                   "<NA>",
+                                                   "N/A",
+                                                   "n/a",
+                                                   "#N/A",
+                                                   "NaN",
+                                                   "nan",
+                                                   "NONE",
+                                                   "None",
+                                                   "none",
+                                                   "nil",
+                                                   "undefined",
+                                                   "(not set)",
+                                                   "(not provided)",
+                                                   "(none)",
+                                                   "(null)",
+                                                   "(other)",
+                                                   "(empty)"};
+  text = visible_part(text);
+  // Most IDs are told from these by their first or last character.
+  return text.empty() || (!is_digit(text.back()) && std::ranges::find(words, text) != words.end());
+}
+
 /// An ID without what programs add to one unasked: invisible characters at its ends, the ".0" of a column of
-/// floats, and the apostrophe that keeps a spreadsheet from running it.
+/// floats, and the apostrophe that keeps a formula or a word such as NULL from being taken for one.
 inline std::string_view plain_id(std::string_view id) {
-  std::string_view plain = id;
-  while (const std::size_t bytes = invisible_at(plain, false)) plain.remove_prefix(bytes);
-  while (const std::size_t bytes = invisible_at(plain, true)) plain.remove_suffix(bytes);
-  const std::string_view unguarded = plain.substr(std::min(plain.find_first_not_of('\''), plain.size()));
-  return plain.empty() ? id : (is_formula(unguarded) ? unguarded : without_point_zero(plain));
+  const std::string_view plain = visible_part(id),
+                         unguarded = plain.substr(std::min(plain.find_first_not_of('\''), plain.size()));
+  if (unguarded.size() < plain.size() && (is_formula(unguarded) || is_word_for_none(unguarded)))
+    return unguarded;
+  return plain.empty() ? id : without_point_zero(plain);
 }
 
 }  // namespace drrec::detail

@@ -61,11 +61,11 @@ struct JoinedEvents {
 };
 
 /// Merges the two, with the users and items of `later`. The result has times only if `known` has, and later
-/// events with no time then get the latest known one. Either both inputs have weights, or neither.
-DRREC_COLD inline JoinedEvents joined(const TimedEvents& known, const TimedEvents& later) {
+/// events with no time then get the time `latest`. Either both inputs have weights, or neither.
+DRREC_COLD inline JoinedEvents joined(const TimedEvents& known, const TimedEvents& later, Time latest) {
   JoinedEvents both{{Csr(later.items.cols())}, std::vector<Index>(later.items.rows(), no_index)};
   const bool timed = !known.times.empty();
-  const Time latest = timed ? *std::max_element(known.times.begin(), known.times.end()) : 0;
+
   const auto time_of = [&](const TimedEvents& events, Index e) {
     return timed && !events.times.empty() ? events.times[e] : latest;
   };

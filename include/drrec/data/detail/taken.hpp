@@ -49,28 +49,30 @@ class Fingerprinter {
   std::vector<std::uint64_t> users_, items_;
 };
 
-/// Marks the events at the start of each file that are a file in `taken`, and adds the files to that.
+/// Marks the events at the start of each file that are files in `taken`, one after another, and adds the
+/// files to that.
 DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids,
                                                std::vector<Fingerprint>& taken) {
   const Fingerprinter hasher(log, ids);
-  const auto by_length = [](const Fingerprint& a, const Fingerprint& b) {
-    return std::tie(a.events, a.hash) < std::tie(b.events, b.hash);
-  };
-  std::sort(taken.begin(), taken.end(), by_length);
   std::vector<bool> known(log.size());
   Index first = 0;
   for (const Index end : ends_of_files(log)) {
-    Fingerprint run;
-    Size matched = 0;
-    auto next = taken.begin();
-    for (Index e = first; e < end; ++e) {
-      hasher.add(run, e);
-      for (; next != taken.end() && next->events <= run.events; ++next)
-        matched = *next == run ? run.events : matched;
+    std::vector<Fingerprint> unused = taken;
+    std::ranges::sort(unused, {}, &Fingerprint::events);
+    Index rest = first;
+    for (Fingerprint longest{1}; longest.events > 0; rest += static_cast<Index>(longest.events)) {
+      std::erase(unused, std::exchange(longest, {}));
+      Fingerprint run;
+      for (const Fingerprint& file : unused) {
+        if (file.events > end - rest) break;
+        while (run.events < file.events) hasher.add(run, rest + static_cast<Index>(run.events));
+        if (run == file) longest = run;
+      }
     }
-    std::fill_n(known.begin() + first, matched, true);
-    if (matched < run.events) taken.insert(std::upper_bound(taken.begin(), taken.end(), run, by_length), run);
-    first = end;
+    std::fill(known.begin() + first, known.begin() + rest, true);
+    Fingerprint whole;
+    for (; first < end; ++first) hasher.add(whole, first);
+    if (rest < end) taken.push_back(whole);
   }
   return known;
 }

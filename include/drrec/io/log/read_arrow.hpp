@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -54,14 +55,14 @@ class ArrowReader {
       return is_among(name, {"user", "item", "timestamp", "weight"});
     };
     const bool own_names = std::ranges::all_of(names_, is_own);
-    options_ = completed(options_, own_names);
-    options_.remembered = nullptr;
-    const Layout layout = sniffed();
+    options_ =
+        completed(options_, own_names ? std::accumulate(names_.begin(), names_.end(), std::string()) : "");
+    const Layout layout = sniffed(own_names);
     ArrowLog result;
     ReadReport& report = result.report = layout.report;
     report.schema = schema_of(layout);
     report.schema.format = {};
-    report.is_own = own_names;
+
     LogBuilder log(name_, options_, report);
     EventRows events({name_, options_, layout, report, log});
     const std::vector<Index> needed = needed_columns(events, layout);
@@ -101,7 +102,7 @@ class ArrowReader {
   }
 
   /// A table whose columns are only numbered, as pandas numbers them, is like a file with no header.
-  DRREC_COLD Layout sniffed() {
+  DRREC_COLD Layout sniffed(bool is_own) {
     Sample sample;
     while (sample.size() < sampled_rows && fetch()) {
       for (Size row = 0; row < batches_.back().length && sample.size() < sampled_rows; ++row) {
@@ -121,6 +122,7 @@ class ArrowReader {
       names_.assign(names_.size(), "");
     }
     Layout layout;
+    layout.report.is_own = is_own;
     layout.report.file = name_.name();
     sniff_columns(Columns(name_, names_, sample), options_, layout);
     if (const Index time = layout.report.time_column; time != no_index && columns_[time].holds_times())
@@ -141,7 +143,8 @@ class ArrowReader {
                         shown(schema_.children[c]->format),
                         "; cast it to integers, floats, text or times, or explode its lists into rows");
       }
-      if (is_read || std::ranges::count(layout.signs, c, &SignColumn::column) > 0) needed.push_back(c);
+      if (is_read || std::ranges::count(layout.signs, c, &std::pair<SignKind, Index>::second) > 0)
+        needed.push_back(c);
     }
     return needed;
   }

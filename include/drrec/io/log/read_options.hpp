@@ -33,6 +33,7 @@ struct Where {
   /// Any number of them for `equal` and `not_equal`, and otherwise one number.
   std::vector<std::string> values;
   Test test = Test::equal;  ///< A row with no value fails the tests that compare numbers.
+  bool inherited = false;   ///< Set for one that comes from `ReadOptions::remembered`.
 };
 
 /// What is left empty is detected from the file. `sniff_log` returns these options with all of that filled
@@ -85,10 +86,9 @@ struct ReadOptions {
 
   /// A header with no rows, or filters that leave no event, then give a warning in place of an error.
   bool may_be_empty = false;
-  /// Keep refunds, impressions and placeholder IDs, and a later file that seems to spell known IDs anew.
-  bool keep_all_rows = false;
-  /// How a model's log was read. It gives the columns, the dates and the filters that are not set here,
-  /// unless the file is one that `write_log` wrote.
+  bool keep_all_rows = false;  ///< Keep refunds, impressions and placeholder IDs. It implies `may_respell`.
+  bool may_respell = false;    ///< Only warn of a file that seems to spell the known IDs in another way.
+  /// How a model's log was read. It gives the columns, the dates and the filters that are not set here.
   std::shared_ptr<const ReadOptions> remembered = {};
   bool ignore_schema = false;  ///< Keeps a command from filling in `remembered` from its model.
 };
@@ -100,22 +100,26 @@ inline constexpr std::array column_options{&ReadOptions::user_column,    &ReadOp
                                            &ReadOptions::history_column, &ReadOptions::rating_column,
                                            &ReadOptions::weight_column};
 
-/// The options with what they remember filled in. Of that, a file of drrec's own needs only the weights.
-DRREC_COLD inline ReadOptions completed(ReadOptions given, bool is_own = false) {
+/// The options with what they remember filled in. `own_header` is that of a file that `write_log` wrote.
+DRREC_COLD inline ReadOptions completed(ReadOptions given, std::string_view own_header = {}) {
   if (!given.remembered) return given;
-  const ReadOptions& old = *given.remembered;
-  if (is_own && given.weight_column.empty() && !old.weight_column.empty() && old.weight_column != "none")
-    given.weight_column = "weight";
-  given.keep_all_rows = given.keep_all_rows || old.keep_all_rows;
-  if (is_own) return given;
+  const ReadOptions old = *std::exchange(given.remembered, nullptr);
   const auto fill = [&](auto... options) {
     ((given.*options = given.*options == ReadOptions{}.*options ? old.*options : given.*options), ...);
   };
+  fill(&ReadOptions::date_order, &ReadOptions::keep_all_rows);
+  const std::vector<Where> own = given.where;
+  for (const Where& where : old.where) {
+    if (std::ranges::count(own, where.column, &Where::column) == 0)
+      given.where.push_back({where.column, where.values, where.test, true});
+  }
+  if (own_header.find("weight") != own_header.npos && given.weight_column.empty() &&
+      !old.weight_column.empty())
+    given.weight_column = "weight";
+  if (!own_header.empty()) return given;
   for (const auto column : column_options) fill(column);
   fill(&ReadOptions::format, &ReadOptions::header, &ReadOptions::delimiter, &ReadOptions::skip_lines,
-       &ReadOptions::time_format, &ReadOptions::date_order, &ReadOptions::list_separator,
-       &ReadOptions::min_rating);
-  if (given.where.empty()) given.where = old.where;
+       &ReadOptions::time_format, &ReadOptions::list_separator, &ReadOptions::min_rating);
   return given;
 }
 

@@ -30,9 +30,13 @@ inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
   detail::require_log(log);
   file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
                                log.weights.empty() ? "\n" : "\tweight\n"));
+  const auto field = [](std::string_view id) {
+    return detail::is_word_for_none(id) ? strings::tsv_field(strings::sentence('\'', id))
+                                        : strings::table_field(id);
+  };
   for (Index e = 0; e < log.size(); ++e) {
-    std::string row = strings::table_field(ids.users.id(log.users[e])) + '\t';
-    row += strings::table_field(ids.items.id(log.items[e]));
+    std::string row = field(ids.users.id(log.users[e])) + '\t';
+    row += field(ids.items.id(log.items[e]));
     if (!log.times.empty()) row += '\t' + detail::time_field(log.times[e]);
     if (!log.weights.empty()) {
       std::array<char, 32> digits{'\t'};

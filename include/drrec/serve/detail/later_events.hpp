@@ -40,22 +40,24 @@ DRREC_COLD inline std::optional<std::string> jump_in_time(const TrainedModel& mo
   const std::vector<Time>& known = model.events.times;
   if (known.empty() || batch.times.empty()) return std::nullopt;
   const double half_life = half_lives_of(model).front();
-  const Time first = std::ranges::min(known), present = present_of(known, std::min(half_life, 365.0));
   const auto days = [](Time from, Time to) {
     return (static_cast<double>(to) - static_cast<double>(from)) / one_day;
   };
-  const double most = std::min(std::max(5 * half_life, 30.0), std::max(days(first, present), 5 * 365.0));
   std::vector<Time> times = batch.times, all = known;
+  const auto early = all.begin() + most_strays(std::ssize(all), 50);
+  std::nth_element(all.begin(), early, all.end());
+  const Time first = *early, present = present_of(known, std::min(half_life, 365.0));
+  const double most = std::min(std::max(5 * half_life, 30.0), std::max(days(first, present), 5 * 365.0));
   std::sort(times.begin(), times.end());
   all.insert(all.end(), times.begin(), times.end());
-  const Time median = times[(times.size() - 1) / 2],
-             last = std::max(median, largest_but_strays(std::move(all), {}));
+  // Strays that the model has already may add up with the batch's, and so move the present.
+  const Time last = std::max(times[(times.size() - 1) / 2], present_of(all, std::min(half_life, 365.0)));
+  std::erase_if(all, [&](Time time) { return time <= present || time > last; });
+  std::sort(all.begin(), all.end());
   double gap = days(times[times.size() / 2], first);
   const bool is_early = gap > most;
   Time before = present;
-  for (const Time time : times) {
-    if (time > before && time <= last) gap = std::max(gap, days(std::exchange(before, time), time));
-  }
+  for (const Time time : all) gap = std::max(gap, days(std::exchange(before, time), time));
   if (gap <= most) return std::nullopt;
   return sentence("their times jump by ", fixed(gap, 0),
                   is_early ? " days, to before the model's first" : " days, from the model's latest");

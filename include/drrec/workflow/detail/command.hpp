@@ -115,6 +115,8 @@ class Command {
   /// Warns if a column is not what it seems. With `with_notes`, it also tells what was assumed.
   DRREC_COLD Log read_training(const LogSource& source, Ids& ids, bool with_notes = true) {
     LogFile file = read(source, ids, options_);
+    if (std::vector<Fingerprint> files; file.log.times.empty() && file.log.file_ends.size() > 1)
+      file.report.overlap = drop_marked(file.log, take_files(file.log, ids, files));
     const Json counts = counts_of(file.log, session.ranks);
     const char* fault = counts["users"] == counts["events"]
                             ? "no user has a second event; check `user_column`, and that a row holds one item"

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -55,6 +57,7 @@ class EventRows {
       items_.push_back(item);
     }
     if (is_none(user) || items_.empty()) return reading_.skip(line);
+    if (layout_.rival_column != no_index) rival_lead_ += is_none(field(layout_.rival_column)) ? -1 : 1;
     const bool has_history = report_.history_column != no_index;
     if (!passes(user, earlier, line) || !is_choice(line)) {
       for (Size k = earlier; has_history && k < std::ssize(items_); ++k)
@@ -64,6 +67,7 @@ class EventRows {
     if (report_.time_column != no_index && is_blank_time(field(report_.time_column)))
       return untimed_.add(line);
     ++rows_;
+    if (layout_.person_column != no_index && may_be_guest(user)) check_guest(user, line);
     const Size first = has_history ? log_.histories().repeated(user, items_, earlier) : 0;
     if (first == std::ssize(items_) && report_.time_column != no_index) out_of_order_.add(line);
     for (Size k = first; k < std::ssize(items_); ++k) {
@@ -78,6 +82,7 @@ class EventRows {
   [[nodiscard]] bool needs(Index column) const {
     return column == report_.user_column || column == report_.item_column || column == report_.time_column ||
            column == report_.time_of_day_column || column == report_.weight_column ||
+           column == layout_.person_column || column == layout_.rival_column ||
            (column == report_.rating_column && layout_.min_rating) ||
            std::ranges::count(layout_.where_columns, column) > 0;
   }
@@ -91,6 +96,10 @@ class EventRows {
     mention(report_.warnings, out_of_order_, "row",
             "came after a row whose history has its events, which kept that row's time; sort the rows oldest "
             "first");
+    if (rival_lead_ > 0)
+      input_.fail_file("column ", label(layout_.rival_column),
+                       " is mostly empty at first, and full later; choose it or column ",
+                       label(report_.user_column), " with `user_column`");
     report_.not_choices += not_choices_.count;
     mention(report_.warnings, not_choices_, "row",
             "left out as no choice of the user's (" + example_ + "; `keep_all_rows` keeps such rows)");
@@ -116,30 +125,35 @@ class EventRows {
     return text.empty() || text == "NaT" || is_word_for_none(text);
   }
 
-  /// A log may have several labels, such as click and like, and any one of them makes a choice.
+  [[nodiscard]] std::string label(Index column) const {
+    return sentence(column + 1, report_.columns[column].empty() ? "" : " " + shown(report_.columns[column]));
+  }
+
   bool is_choice(Size line) {
-    Index against = no_index, label = no_index;
-    bool labelled = false;
-    for (const auto& [kind, column] : layout_.signs) {
-      if (is_no_choice(kind, field(column))) {
-        (kind == SignColumn::Kind::label ? label : against) = column;
-      } else if (kind == SignColumn::Kind::label && !field(column).empty()) {
-        labelled = true;
-      }
-    }
-    if (against == no_index && !labelled) against = label;
-    if (against == no_index) return true;
-    if (example_.empty())
-      example_ = sentence(shown(field(against)), " in column ", against + 1,
-                          report_.columns[against].empty() ? "" : " " + shown(report_.columns[against]));
+    std::pair<Sign, Index> top{};
+    for (const auto& [kind, column] : layout_.signs)
+      top = std::max(top, {sign_of(kind, field(column)), column});
+    if (top.first == Sign::none || top.first == Sign::chosen) return true;
+    if (example_.empty()) example_ = sentence(shown(field(top.second)), " in column ", label(top.second));
     not_choices_.add(line);
     return false;
+  }
+
+  void check_guest(std::string_view user, Size line) {
+    std::set<std::string>& people = guests_[std::string(user)];
+    if (!is_none(field(layout_.person_column))) people.emplace(field(layout_.person_column));
+    if (people.size() < 3) return;
+    input_.fail_line(line, "column ", label(layout_.person_column), " shows many people behind the user ",
+                     shown(user), "; choose it with `user_column`, leave them out with `where = '",
+                     report_.user_column + 1, "!=", user, "'`, or pass `keep_all_rows`");
   }
 
   bool passes(std::string_view user, Size earlier, Size line) {
     bool wanted = true;
     for (std::size_t k = 0; k < layout_.where_columns.size(); ++k)
-      wanted = log_.filters()[k].passes(input_, field(layout_.where_columns[k]), line) && wanted;
+      wanted = (layout_.where_columns[k] == no_index ||
+                log_.filters()[k].passes(input_, field(layout_.where_columns[k]), line)) &&
+               wanted;
     report_.removed_by_where += wanted ? 0 : 1;
     const ReadOptions& options = reading_.options;
     if (!wanted || !layout_.min_rating) return wanted;
@@ -180,7 +194,8 @@ class EventRows {
   Fields items_;
   std::string joined_;
   Tally unrated_, out_of_order_, untimed_, not_choices_;
-  Size rows_ = 0;
+  Size rows_ = 0, rival_lead_ = 0;
+  std::map<std::string, std::set<std::string>> guests_;
   std::string example_;  ///< Of `not_choices_`.
 };
 

@@ -54,6 +54,7 @@ class RowFilter {
       : test_(where.test),
         column_(shown(where.column)),
         bound_(bound_of(where)),
+        inherited_(where.inherited),
         numbers_("value", "`where`", bound_) {
     for (const std::string& value : where.values) values_.add(without_point_zero(value));
     seen_.resize(values_.size());
@@ -89,13 +90,13 @@ class RowFilter {
     other_.assign(example.begin(), example.end());
   }
 
-  void finish(const NamedFile& log, ReadReport& report, bool may_match_none) const {
-    if (!by_text() || other_.empty()) return;
-    if (!may_match_none && test_ == Test::equal && std::ranges::count(seen_, true) == 0) {
+  void finish(const NamedFile& log, ReadReport& report, bool may_be_empty) const {
+    if (!by_text() || other_.empty() || (inherited_ && may_be_empty)) return;
+    if (test_ == Test::equal && std::ranges::count(seen_, true) == 0) {
       log.fail_file("`where` matches no row; column ", column_, " has values such as ", other_,
                     "; write them exactly");
     }
-    for (Index value = 0; value < values_.size() && !may_match_none; ++value) {
+    for (Index value = 0; value < values_.size(); ++value) {
       if (seen_[value]) continue;
       report.warnings.push_back(sentence("`where`: no row has ", shown(values_.id(value)), " in column ",
                                          column_, ", which has values such as ", other_));
@@ -120,31 +121,12 @@ class RowFilter {
   Test test_;
   std::string column_;
   double bound_;
+  bool inherited_;
   NumberColumn numbers_;
   IdMap values_;
   std::vector<bool> seen_;
   std::string other_;  // The first value seen that is not in `values_`, for a message.
   Tally missing_;
 };
-
-/// Whether this value of a column shows that its row is no choice of the user's.
-inline bool is_no_choice(SignColumn::Kind kind, std::string_view text) {
-  if (text.empty() || (text[0] > '0' && text[0] <= '9')) return false;
-  if (kind == SignColumn::Kind::amount) return text[0] == '-' && parse_number(text).value_or(0) < 0;
-  std::string word;
-  for (const char c : text.substr(0, 32))
-    word.append(c == ' ' || c == '_' || c == '-' ? 0 : 1, lower_case(c));
-  if (kind == SignColumn::Kind::label &&
-      (word == "false" || word == "no" || parse_number(text).value_or(1) <= 0))
-    return true;
-  for (const std::string_view owner : {"wc", "order", "product"})
-    word.erase(0, word.starts_with(owner) ? owner.size() : 0);
-  constexpr std::array<std::string_view, 23> words{
-      "dislike",  "disliked",       "thumbsdown",   "skip",       "skipped",      "return",
-      "returned", "refund",         "refunded",     "cancel",     "canceled",     "cancelled",
-      "failed",   "removefromcart", "removed",      "impression", "impressions",  "exposure",
-      "shown",    "displayed",      "viewitemlist", "listviewed", "viewpromotion"};
-  return std::ranges::find(words, word) != words.end();
-}
 
 }  // namespace drrec::detail

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "drrec/data/detail/choices.hpp"
 #include "drrec/io/log/detail/fields.hpp"
 #include "drrec/io/log/read_options.hpp"
 
@@ -24,19 +25,14 @@ struct TextLayout {
   Writer writer = Writer::unknown;
 };
 
-/// A column that can show that a row is no choice of the user's.
-struct SignColumn {
-  enum class Kind { none, label, amount, action };
-  Kind kind;
-  Index column;
-};
-
 struct Layout : TextLayout {
   ReadReport report;           ///< The format, the columns and their roles, and the remarks so far.
   std::size_t full_width = 0;  ///< A row with fewer fields is short.
 
   std::vector<Index> where_columns;
-  std::vector<SignColumn> signs;
+  std::vector<std::pair<SignKind, Index>> signs;  ///< The columns that can show that a row is no choice.
+  Index person_column = no_index;                 ///< One that tells people apart, such as an e-mail address.
+  Index rival_column = no_index;  ///< One with a better name for the user, whose first rows are mostly empty.
 
   /// The format of the times. There are two if the first rows leave the order of day and month open.
   std::vector<std::string> time_formats;

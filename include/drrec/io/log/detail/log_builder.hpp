@@ -40,7 +40,9 @@ inline void report_losses(const NamedFile& name, const ReadOptions& options, Siz
   add_filter("`until = " + format_time(options.until.value_or(0)) + "`", options.until.has_value(),
              report.removed_by_until);
   add_filter("`min_count`", options.min_count > 1, report.removed_by_min_count);
-  if (events == 0 && options.may_be_empty && report.skipped_rows == 0) {
+  if (events == 0 && options.may_be_empty &&
+      (report.skipped_rows == 0 ||
+       report.not_choices + report.removed_by_where + report.removed_by_min_rating > 0)) {
     report.warnings.emplace_back("it has no event, or the filters leave none");
   } else if (events == 0) {
     const Size filtered = report.removed_by_where + report.removed_by_min_rating + report.removed_by_since +
@@ -57,11 +59,15 @@ inline void report_losses(const NamedFile& name, const ReadOptions& options, Siz
 
 /// Refuses a log that spells the known IDs in another way, and warns of a few such IDs.
 inline void check_join(const NamedFile& name, const ReadOptions& options, const IdMap& ids, Index first_new,
-                       Span<const Index> used, const char* noun, ReadReport& report) {
+                       Span<const Index> used, Span<const Index> file_ends, const char* noun,
+                       ReadReport& report) {
   const std::optional<std::string> warning = similar_ids(ids, first_new, noun);
   if (!warning) return;
-  if (const auto fault = options.keep_all_rows ? std::nullopt : broken_join(ids, first_new, used, noun))
-    name.fail_file(*fault, ", and if not, pass `keep_all_rows`");
+  if (const auto fault = options.keep_all_rows || options.may_respell
+                             ? std::nullopt
+                             : broken_join(ids, first_new, used, noun, file_ends))
+    name.fail_file(*fault, ", and if not, pass ", options.may_be_empty ? "`force` to an update, or " : "",
+                   "`keep_all_rows`");
   report.warnings.push_back(*warning);
 }
 
@@ -79,8 +85,7 @@ class LogBuilder {
       : name_(name),
         options_(completed(options)),
         report_(report),
-        filters_(options_.where.begin(), options_.where.end()),
-        inherits_where_(options.where.empty()) {}
+        filters_(options_.where.begin(), options_.where.end()) {}
 
   LogBuilder(const LogBuilder&) = delete;
   LogBuilder& operator=(const LogBuilder&) = delete;
@@ -137,8 +142,8 @@ class LogBuilder {
     Ids grown = ids;
     log_.user_count = merge(log_.users, own_.users, grown.users, log_.size() == events_);
     log_.item_count = merge(log_.items, own_.items, grown.items, log_.size() == events_);
-    check_join(name_, options_, grown.users, ids.users.size(), log_.users, "user", report_);
-    check_join(name_, options_, grown.items, ids.items.size(), log_.items, "item", report_);
+    check_join(name_, options_, grown.users, ids.users.size(), log_.users, log_.file_ends, "user", report_);
+    check_join(name_, options_, grown.items, ids.items.size(), log_.items, log_.file_ends, "item", report_);
     ids = std::move(grown);
     number_dislikes(ids);
     return std::move(log_);
@@ -155,8 +160,7 @@ class LogBuilder {
     log_.user_count = own_.users.size();
     log_.item_count = own_.items.size();
     log_.times = std::move(times_).finish(name_, options_.time_format.empty(), report_);
-    for (const RowFilter& filter : filters_)
-      filter.finish(name_, report_, inherits_where_ && options_.may_be_empty);
+    for (const RowFilter& filter : filters_) filter.finish(name_, report_, options_.may_be_empty);
     report_.removed_by_since = cut_in_time("since", options_.since, std::greater_equal());
     report_.removed_by_until = cut_in_time("until", options_.until, std::less());
   }
@@ -212,7 +216,7 @@ class LogBuilder {
   ReadOptions options_;
   ReadReport& report_;
   std::vector<RowFilter> filters_;
-  bool inherits_where_;
+
   TimeColumn times_;
   SeenHistories histories_;
   Ids own_, disliked_;

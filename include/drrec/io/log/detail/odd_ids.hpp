@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
+
 #include <concepts>
 #include <optional>
 #include <string>
@@ -15,15 +15,6 @@
 #include "drrec/io/log/detail/tally.hpp"
 
 namespace drrec::detail {
-
-/// Whether this is what databases, R, pandas, spreadsheets and analytics tools write for no value.
-inline bool is_word_for_none(std::string_view text) {
-  if (text.empty() || is_digit(text[0])) return text == "00000000-0000-0000-0000-000000000000";
-  constexpr std::array<std::string_view, 16> words{
-      "NULL", "null", "\\N",  "NA",        "<NA>",      "N/A",    "n/a",    "#N/A",
-      "NaN",  "nan",  "None", "undefined", "(not set)", "(none)", "(null)", "(other)"};
-  return std::ranges::find(words, text) != words.end();
-}
 
 template <std::predicate<std::string_view> Test>
 std::optional<std::string_view> first_id(const IdMap& ids, const Test& test) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -30,12 +29,6 @@ inline std::string plain_name(std::string_view name) {
 
 inline constexpr std::size_t longest_usual_name = 64;
 
-using Names = std::initializer_list<std::string_view>;
-
-inline bool is_among(std::string_view plain, Names names) {
-  return std::ranges::find(names, plain) != names.end();
-}
-
 inline bool is_history_name(std::string_view plain) {
   const auto has = [&](std::string_view part) { return plain.find(part) != std::string_view::npos; };
   const bool of_items = has("item") || has("product") || has("movie") || has("click");
@@ -43,21 +36,22 @@ inline bool is_history_name(std::string_view plain) {
          (of_items && !has("neg") && !has("cand") && (has("seq") || has("hist") || has("prev")));
 }
 
+/// These are dates of an item or of a user, or numbers that only look like times.
+inline bool is_no_event_time(std::string_view plain) {
+  return has_any(plain,
+                 {"release", "birth", "publi", "signup", "regist", "joindate", "phone", "isbn", "code"});
+}
+
 inline int time_name_rank(std::string_view name) {
   const std::string plain = plain_name(name);
   const auto is = [&](Names names) { return is_among(plain, names); };
-  const auto has = [&](Names parts) {
-    return std::ranges::any_of(parts,
-                               [&](std::string_view part) { return plain.find(part) != std::string::npos; });
-  };
   if (is({"timestamp", "ts", "datetime", "unixtime", "unixreviewtime", "epoch", "eventtime", "eventtimestamp",
           "timems", "timestampms", "utctimestamp"}))
     return 3;
   if (is({"time", "date", "datum", "createdat", "dateadded", "timestampcreated", "tdat"})) return 2;
-  // These are dates of an item or of a user.
-  if (has({"release", "birth", "publi", "signup", "regist", "joindate"})) return 0;
+  if (is_no_event_time(plain)) return 0;
   const bool loosely = plain.ends_with("date") || plain.ends_with("time") || plain.starts_with("date") ||
-                       is({"created", "createdon"}) || has({"timestamp", "datum"}) ||
+                       is({"created", "createdon"}) || has_any(plain, {"timestamp", "datum"}) ||
                        lower_case(name).ends_with("_at") || lower_case(name).ends_with("_dt");
   return loosely ? 1 : 0;
 }
@@ -114,23 +108,6 @@ inline int name_rank(std::string_view name, Role role) {
 inline bool is_time_of_day_name(std::string_view name) {
   return is_among(plain_name(name), {"time", "timeofday", "hour", "eventtime", "ordertime", "invoicetime",
                                      "transactiontime", "uhrzeit", "zeit", "heure", "hora"});
-}
-
-/// How a column of this name could show that a row is no choice. Only the last part of outer.inner counts.
-inline SignColumn::Kind sign_kind(std::string_view name) {
-  const std::string plain = plain_name(name.substr(name.rfind('.') + 1));
-  const std::string_view stem = std::string_view(plain).substr(plain.starts_with("is") ? 2 : 0);
-  if (is_among(stem, {"label",       "target",    "y",         "click",    "clicked",   "clk",
-                      "like",        "liked",     "purchased", "bought",   "converted", "recommend",
-                      "recommended", "votedup",   "feedback",  "response", "reward",    "positive",
-                      "interaction", "relevance", "relevant",  "watched"}))
-    return SignColumn::Kind::label;
-  if (is_among(plain, {"event", "eventname", "behavior", "behaviour"}) || plain.ends_with("type") ||
-      plain.ends_with("action") || plain.ends_with("status"))
-    return SignColumn::Kind::action;
-  const bool amount = plain.find("quantity") != std::string::npos || plain.ends_with("qty") ||
-                      is_among(plain, {"amount", "units", "count", "menge", "anzahl", "vote", "confidence"});
-  return amount ? SignColumn::Kind::amount : SignColumn::Kind::none;
 }
 
 }  // namespace drrec::detail

@@ -65,6 +65,7 @@ inline bool holds_unread_times(const Columns& columns, Index c) {
   const auto number = [](std::string_view text) { return parse_whole(text); };
   if (is_among(plain_name(name), {"ordernumber", "eventnumber", "eventorder", "sequencenumber", "step"}))
     return columns.holds_numbers(c) && !std::ranges::is_sorted(columns.values(c), {}, number);
+  if (is_no_event_time(plain_name(name))) return false;
   return columns.holds_dates(c) ||
          (name_rank(name, Role::time) > 0 && columns.is_dated(c) && !columns.holds_numbers(c)) ||
          (!plain_name(name).ends_with("id") && columns.holds(c, is_recent_epoch, 0.99));
@@ -124,20 +125,20 @@ inline std::size_t distinct_values(const Columns& columns, Index c) {
   return std::set(all.begin(), all.end()).size();
 }
 
-/// Whether column c, such as an e-mail address, has one value for each user, but three or more for `guest`.
-inline bool shows_many_people(const Columns& columns, Index c, Index user, std::string_view guest) {
+/// Whether column c, such as an e-mail address, has one value for nearly every user.
+inline bool tells_people(const Columns& columns, Index c, Index user) {
   const std::string name = plain_name(columns.name(c));
-  if (name.find("mail") == std::string::npos && name.find("phone") == std::string::npos &&
-      !name.ends_with("name") && name_rank(name, Role::user) < 2)
+  if (name_rank(name, Role::item) > 0 ||
+      (!has_any(name, {"mail", "phone"}) && !name.ends_with("name") && name_rank(name, Role::user) < 2))
     return false;
   std::map<std::string_view, std::set<std::string_view>> values;
   for (const SampleRow& row : columns.sample()) {
-    if (std::max(c, user) < std::ssize(row.fields) && !row.fields[c].empty())
-      values[plain_id(row.fields[user])].insert(row.fields[c]);
+    if (std::max(c, user) < std::ssize(row.fields) && !row.fields[c].empty() &&
+        !may_be_guest(row.fields[user]))
+      values[row.fields[user]].insert(row.fields[c]);
   }
-  const Size varied = std::ranges::count_if(values, [](const auto& one) { return one.second.size() > 1; });
-  return name_rank(name, Role::item) == 0 && values[guest].size() >= 3 &&
-         10 * (varied - 1) < std::ssize(values) - 1;
+  return 10 * std::ranges::count_if(values, [](const auto& one) { return one.second.size() > 1; }) <
+         std::ssize(values);
 }
 
 inline void require_sure_columns(const Columns& columns, const ReadOptions& options, const Layout& layout) {
@@ -167,21 +168,13 @@ inline void require_sure_columns(const Columns& columns, const ReadOptions& opti
   const auto has_digit = [](std::string_view text) { return std::ranges::any_of(text, is_digit); };
   const auto is_outnumbered = [&](Index c) {
     const auto has_more = [&](Index other) {
-      return distinct_values(columns, other) > distinct_values(columns, c);
+      return other > 1 && other != report.time_column && !holds_stars(columns, other) &&
+             distinct_values(columns, other) > distinct_values(columns, c);
     };
-    return !columns.holds(c, has_digit, 0) && !unread(true, has_more).empty();
+    return !columns.holds(c, has_digit, 0) && !columns.matching(has_more).empty();
   };
   refuse_first(guessed(is_outnumbered),
                " would be read as IDs, and may be kinds of events; pass `user_column` and `item_column`");
-  const bool takes_guests =
-      options.keep_all_rows || std::ranges::count(layout.where_columns, report.user_column) > 0;
-  for (const char* guest : {"0", "-1", "guest", "Guest", "anonymous", "Anonymous", "unknown"}) {
-    refuse_first(unread(!takes_guests,
-                        [&](Index c) { return shows_many_people(columns, c, report.user_column, guest); }),
-                 " shows many people behind the user ", shown(guest),
-                 "; choose it with `user_column`, leave them out with `where = '", report.user_column + 1,
-                 "!=", guest, "'`, or pass `keep_all_rows`");
-  }
   refuse_first(unread(options.history_column.empty() && report.history_column == no_index,
                       [&](Index c) { return holds_history(columns, c, report.item_column); }),
                " may hold lists of items; choose it with `history_column`, or pass "

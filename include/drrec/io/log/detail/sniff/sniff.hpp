@@ -180,7 +180,9 @@ inline ReadOptions schema_of(const Layout& layout) {
 
 /// A later file of a log must have the columns that were chosen in the `first`.
 inline Layout sniff(const Input& input, ReadOptions options, const Layout* first = nullptr) {
-  options = completed(options, writer_of(input.whole_lines()) == Writer::drrec);
+  const std::string_view start = input.whole_lines();
+  const bool is_own = writer_of(start) == Writer::drrec;
+  options = completed(options, start.substr(0, is_own ? line_end(start) : 0));
   const bool lists_first = first != nullptr && first->report.format == Format::lists;
   if (first != nullptr && !lists_first) {
     for (const auto column : {&ReadOptions::user_column, &ReadOptions::item_column, &ReadOptions::time_column,
@@ -194,6 +196,7 @@ inline Layout sniff(const Input& input, ReadOptions options, const Layout* first
   Layout layout;
   ReadReport& report = layout.report;
   report.file = input.name();
+  report.is_own = is_own;
   report.format = options.format.value_or(format_by_first_lines(input.whole_lines()));
   if (report.format == Format::mtx) {
     sniff_matrix_market(input, options, layout);
@@ -207,7 +210,7 @@ inline Layout sniff(const Input& input, ReadOptions options, const Layout* first
     input.fail_file(
         "the log's first file has lists, and this one does not seem to; make them alike, or pass `format`");
   report.schema = schema_of(layout);
-  report.is_own = layout.writer == Writer::drrec;
+
   return layout;
 }
 

@@ -47,34 +47,36 @@ inline std::vector<std::string> find_time_formats(const Columns& columns, Index 
   return {iso_format};
 }
 
-/// The columns that could show that a row is no choice. The user's own filter on one of them overrules it,
-/// and on one label, all labels.
-inline std::vector<SignColumn> find_signs(const Columns& columns, const ReadOptions& options,
-                                          const Layout& layout) {
-  using Kind = SignColumn::Kind;
+/// The user's own choice of values overrules the sign of that column, and any filter on a label all labels.
+inline void find_signs(const Columns& columns, const ReadOptions& options, Layout& layout) {
   const ReadReport& report = layout.report;
-  const auto is_label = [&](Index c) { return sign_kind(columns.name(c)) == Kind::label; };
-  const bool by_label = std::ranges::any_of(layout.where_columns, is_label);
-  std::vector<SignColumn> signs;
-  for (Index c = 0; c < columns.count() && signs.size() < 16 && !options.keep_all_rows; ++c) {
-    Kind kind = Columns::is_free(c, report) ? sign_kind(columns.name(c)) : Kind::none;
-    if ((c == report.rating_column && !options.min_rating) ||
-        (c == report.weight_column && kind == Kind::none))
-      kind = Kind::amount;
-    const auto filter = std::ranges::find(layout.where_columns, c);
-    const bool chosen = filter != layout.where_columns.end() &&
-                        options.where[filter - layout.where_columns.begin()].test != Where::Test::not_equal;
-    if (kind != Kind::none && !chosen && !(kind == Kind::label && by_label)) signs.push_back({kind, c});
+  const auto kind_of = [&](Index c) {
+    const std::string& name = columns.name(c);
+    if (c == report.weight_column || (c == report.rating_column && !options.min_rating))
+      return SignKind::amount;
+    return Columns::is_free(c, report) ? sign_kind(plain_name(name.substr(name.rfind('.') + 1)))
+                                       : SignKind::none;
+  };
+  for (Index c = 0; c < columns.count() && layout.signs.size() < 16 && !options.keep_all_rows; ++c) {
+    bool chosen = false;
+    for (std::size_t k = 0; k < options.where.size(); ++k) {
+      const Index tested = layout.where_columns[k];
+      chosen = chosen || (tested == c && options.where[k].test == Where::Test::equal) ||
+               (tested != no_index && kind_of(tested) == SignKind::label && kind_of(c) == SignKind::label);
+    }
+    if (kind_of(c) != SignKind::none && !chosen) layout.signs.emplace_back(kind_of(c), c);
   }
-  return signs;
 }
 
 /// Chooses the columns, and completes the layout from their values.
 inline void sniff_columns(const Columns& columns, const ReadOptions& options, Layout& layout) {
   ReadReport& report = layout.report;
   columns.choose(options, report);
-  for (const Where& where : options.where)
-    layout.where_columns.push_back(columns.find(where.column, "`where`"));
+  for (const Where& where : options.where) {
+    const bool is_done =
+        where.inherited && report.is_own && std::ranges::count(report.columns, where.column) == 0;
+    layout.where_columns.push_back(is_done ? no_index : columns.find(where.column, "`where`"));
+  }
   if (report.time_column != no_index)
     layout.time_formats = find_time_formats(columns, report.time_column, options);
   const bool foreign = layout.writer == Writer::unknown;
@@ -92,7 +94,16 @@ inline void sniff_columns(const Columns& columns, const ReadOptions& options, La
     layout.item_separator = given;
   layout.skips_placeholders = !options.keep_all_rows;
   layout.min_rating = options.min_rating;
-  layout.signs = find_signs(columns, options, layout);
+  find_signs(columns, options, layout);
+  for (Index c = 0; c < columns.count(); ++c) {
+    if (!Columns::is_free(c, report)) continue;
+    if (!options.keep_all_rows && layout.person_column == no_index &&
+        tells_people(columns, c, report.user_column))
+      layout.person_column = c;
+    if (options.user_column.empty() &&
+        name_rank(columns.name(c), Role::user) > name_rank(columns.name(report.user_column), Role::user))
+      layout.rival_column = c;
+  }
 
   require_sure_columns(columns, options, layout);
 }

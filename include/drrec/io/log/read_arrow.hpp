@@ -143,7 +143,8 @@ class ArrowReader {
                         shown(schema_.children[c]->format),
                         "; cast it to integers, floats, text or times, or explode its lists into rows");
       }
-      if (is_read || std::ranges::count(layout.signs, c, &std::pair<SignKind, Index>::second) > 0)
+      if (is_read || c == layout.person_column || c == layout.rival_column ||
+          std::ranges::count(layout.signs, c, &std::pair<SignKind, Index>::second) > 0)
         needed.push_back(c);
     }
     return needed;

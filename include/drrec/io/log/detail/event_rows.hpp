@@ -82,7 +82,7 @@ class EventRows {
   [[nodiscard]] bool needs(Index column) const {
     return column == report_.user_column || column == report_.item_column || column == report_.time_column ||
            column == report_.time_of_day_column || column == report_.weight_column ||
-           column == layout_.person_column || column == layout_.rival_column ||
+
            (column == report_.rating_column && layout_.min_rating) ||
            std::ranges::count(layout_.where_columns, column) > 0;
   }

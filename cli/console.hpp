@@ -43,7 +43,8 @@ struct Console {
         .names_file = names.value_or(""),
         .ranks = engine_->ranks,
         .processes = machine.local_size,
-        .read_files = machine.read_files};
+        .read_files = machine.read_files,
+        .split_words = compiled::split_words};
     if (config) own.inputs.emplace_back("--config", *config);
     if (print)
       own.on_summary =
@@ -65,10 +66,20 @@ struct Console {
     return own;
   }
 
+  /// The flags for the columns of `--names` serve `--items` too.
+  void add_columns_to(workflow::ItemsSource& items) const {
+    const std::vector<std::string> rules = column_kinds(names_columns);
+    detail::require<OptionError>(rules.empty() || names || items,
+                                 "--id-column, --name-column and --category-column need --names or --items");
+    if (!names) items.column_kinds.insert(items.column_kinds.end(), rules.begin(), rules.end());
+  }
+
   /// The model file, which no output of the session may then replace.
   TrainedModel model(workflow::Session& own) const {
     own.inputs.emplace_back("the model", model_file);
-    return load_model(model_file);
+    TrainedModel loaded = load_model(model_file);
+    if (!own.names) own.names = workflow::names_of(own, loaded);
+    return loaded;
   }
 
   static Option threads_option() {

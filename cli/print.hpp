@@ -64,8 +64,25 @@ inline void print_metrics(const Json& summary) {
   print_table(cout, rows);
 }
 
+inline void print_items(const Json& table) {
+  labelled("table of items", 16) << counted(table["items"], "item") << ", which share "
+                                 << counted(table["tokens"], "token") << '\n';
+  for (const Json& column : table["columns"]) {
+    labelled("", 16) << shown(bytes_of_json_text(column["name"].get<std::string>())) << ": "
+                     << text_of(column["kind"]) << (column["is_name"] == true ? ", and the names" : "");
+    if (column["kind"] == "number") cout << ", in " << counted(std::ssize(column["bounds"]) + 1, "range");
+    if (column["kind"] != "none") cout << ", filled for " << column["filled"];
+    cout << '\n';
+  }
+}
+
 inline void print_log(const Json& log) {
   const auto line = [](const char* label) -> std::ostream& { return labelled(label, 16); };
+  if (log.contains("table")) print_items(log["table"]);
+  if (!log.contains("events")) return;
+  if (log.contains("table"))
+    line("") << "it lacks " << log["table"]["lacking"] << " of the log's items, and has "
+             << log["table"]["new_items"] << " with no event\n\n";
   for (const Json& note : log["notes"])
     line(&note == &log["notes"].front() ? "read as" : "") << text_of(note) << '\n';
   if (std::ranges::any_of(log["columns"], [](const Json& name) { return !text_of(name).empty(); })) {
@@ -110,6 +127,7 @@ inline void print_model(const Json& model) {
                                 : text_of(model["first_time"]) + " to " + text_of(model["last_time"]))
                         << '\n';
   if (!model["schema"].empty()) labelled("log read by") << schema_text(model["schema"]) << '\n';
+  if (!model["table"].is_null()) labelled("items") << detail::table_text(model["table"]) << '\n';
   labelled("vectors") << (model["dim"] > 0 ? "width " + model["dim"].dump() : "none") << '\n';
   labelled("seen items") << (model["keep_seen"] == true ? "kept in lists" : "left out of lists") << '\n';
   std::string metrics;
@@ -157,9 +175,10 @@ inline void print_search(const Json& search) {
     for (const std::string& cell : cells) cout << std::setw(12) << cell;
     cout << '\n';
   };
-  const std::string robustness = text_of(search["robustness"]);
-  cout << text_of(search["verdict"]) << ".\n"
-       << robustness << (robustness.empty() ? "" : "\n") << text_of(search["reasons"]) << "\n\n";
+  cout << text_of(search["verdict"]) << ".\n";
+  for (const char* key : {"features", "robustness"})
+    cout << text_of(search[key]) << (text_of(search[key]).empty() ? "" : "\n");
+  cout << text_of(search["reasons"]) << "\n\n";
   row("", {"validation", "training s", "query ms", "file MB"});
   for (const Json& one : search["contenders"]) {
     row(text_of(one["model"]), {fixed(one["valid"], 4), fixed(one["training_seconds"], 1),
@@ -188,9 +207,12 @@ inline void print_explanation(const Json& why, Index most) {
   for (Size n = 0; n < all; ++n) {
     const Json& reason = why["because"][n];
     if (n >= most) others += reason["contribution"].get<double>();
+    std::string shared;
+    for (const Json& word : reason.value("shared", Json::array()))
+      shared += (shared.empty() ? "; both have " : ", ") + text_of(word);
     if (n < most)
       line(amount(reason["contribution"]), reason.contains("attention") ? fixed(reason["attention"], 3) : "",
-           item_text(reason));
+           item_text(reason) + shared);
   }
   if (all > most) line(amount(others), "", counted(all - most, "other item") + " of the history");
   if (why["remainder"] != 0 || all == 0)

@@ -62,8 +62,12 @@ class Subcommands {
     if (takes.names) {
       command.add_option("--names", console_.names, "A table of item IDs and the names to show beside them")
           ->type_name("FILE");
+    }
+    if (const bool takes_items = command.get_option_no_throw("--items") != nullptr;
+        takes.names || takes_items) {
       const auto column = [&](const char* flag, std::string& value, const char* text) {
-        command.add_option(flag, value, text)->type_name("COLUMN")->needs("--names");
+        CLI::Option* added = command.add_option(flag, value, text)->type_name("COLUMN");
+        if (!takes_items) added->needs("--names");
       };
       column("--name-column", console_.names_columns.name_column,
              "Its column of names [found from the header, or the second]");
@@ -83,6 +87,7 @@ class Subcommands {
                 const std::function<int()>& run) {
     return add(name, help, takes, detail::table_of(request).rows(), [this, &request, run] {
       request = detail::options_of(console_.given, request);
+      if constexpr (requires { request.items; }) console_.add_columns_to(request.items);
       return run();
     });
   }
@@ -98,19 +103,21 @@ class Subcommands {
   }
 
   void add_for_logs() {
-    CLI::App& inspect = add("inspect", "Describe what a log or a model file holds", {}, inspect_, [this] {
-      const std::vector<std::string>& paths = inspect_.log.paths;
-      if (paths.size() == 1 && is_model_file(paths[0])) {
-        detail::Command::require_no_reading(inspect_.reading);
-        console_.session(print_model)
-            .on_summary(workflow::summary_of(load_model(paths[0]), compiled::models()));
-      } else {
-        workflow::inspect(console_.session(print_log), inspect_);
-      }
-      return 0;
-    });
-    add_log(inspect, "file", inspect_.log, "A model file, or a log: files, folders, or - for standard input")
-        ->required();
+    CLI::App& inspect =
+        add("inspect", "Describe what a log, a table of items or a model file holds", {}, inspect_, [this] {
+          const std::vector<std::string>& paths = inspect_.log.paths;
+          if (paths.size() == 1 && is_model_file(paths[0])) {
+            detail::Command::require_no_reading(inspect_.reading);
+            detail::require<OptionError>(!inspect_.items,
+                                         "--items does not go with a model file, which has its own table");
+            console_.session(print_model)
+                .on_summary(workflow::summary_of(load_model(paths[0]), compiled::models()));
+          } else {
+            workflow::inspect(console_.session(print_log), inspect_);
+          }
+          return 0;
+        });
+    add_log(inspect, "file", inspect_.log, "A model file, or a log: files, folders, or - for standard input");
 
     CLI::App& split = add("split", "Split a log, and measure the shift", {}, split_, [this] {
       outlive_pipes();
@@ -174,9 +181,10 @@ class Subcommands {
         *add("recommend", "List the best items for users or for histories", ranks_items, recommend_,
              [this] {
                workflow::Session session = console_.session({});
+               TrainedModel model = console_.model(session);
                ListPrinter printer{"user", "item", session.names.get(), console_.json,
                                    recommend_.popular_for_unknown};
-               workflow::recommend(session, console_.model(session), recommend_, std::ref(printer));
+               workflow::recommend(session, std::move(model), recommend_, std::ref(printer));
                printer.finish();
                return 0;
              })
@@ -191,8 +199,9 @@ class Subcommands {
     CLI::App& items = *add("similar", "List the items most like an item", ranks_items, similar_,
                            [this] {
                              workflow::Session session = console_.session({});
+                             TrainedModel model = console_.model(session);
                              ListPrinter printer{"item", "similar", session.names.get(), console_.json};
-                             workflow::similar(session, console_.model(session), similar_, std::ref(printer));
+                             workflow::similar(session, std::move(model), similar_, std::ref(printer));
                              printer.finish();
                              return 0;
                            })
@@ -221,13 +230,13 @@ class Subcommands {
 
   void add_for_production() {
     CLI::App& update =
-        add("update", "Let a saved model learn from new events", {.model = true, .device = true}, update_,
-            [this] {
+        add("update", "Let a saved model learn from new events and items", {.model = true, .device = true},
+            update_, [this] {
               outlive_pipes();
               workflow::update_file(console_.session(print_update), console_.model_file, update_);
               return 0;
             });
-    add_log(update, "--events", update_.events, new_events)->required();
+    add_log(update, "--events", update_.events, new_events);
     update.get_option("--out")->required();
 
     CLI::App& drift =

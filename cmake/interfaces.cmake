@@ -14,6 +14,17 @@ function(drrec_io_interface target)
   target_link_libraries(${target} INTERFACE drrec::drrec nlohmann_json::nlohmann_json ZLIB::ZLIB)
 endfunction()
 
+# drrec::text, if utf8proc is installed.
+function(drrec_add_text_target)
+  find_path(DRREC_UTF8PROC_INCLUDE_DIR utf8proc.h)
+  find_library(DRREC_UTF8PROC_LIBRARY utf8proc)
+  if(DRREC_UTF8PROC_INCLUDE_DIR AND DRREC_UTF8PROC_LIBRARY AND NOT TARGET drrec::text)
+    add_library(drrec::text INTERFACE IMPORTED GLOBAL)
+    target_include_directories(drrec::text INTERFACE ${DRREC_UTF8PROC_INCLUDE_DIR})
+    target_link_libraries(drrec::text INTERFACE drrec::drrec ${DRREC_UTF8PROC_LIBRARY})
+  endif()
+endfunction()
+
 # drrec::serve and drrec::train. Each is built only if something links it.
 function(drrec_add_library name source definition)
   add_library(drrec_${name} STATIC EXCLUDE_FROM_ALL "${source}")

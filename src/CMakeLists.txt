@@ -13,7 +13,7 @@ set_target_properties(drrec_compiled PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE 
 set_source_files_properties(commands.cpp choose_build.cpp PROPERTIES UNITY_GROUP commands)
 set_source_files_properties(cpu_build.cpp desmil.cpp dr_gnn.cpp item_to_item.cpp PROPERTIES UNITY_GROUP models)
 drrec_own_target(drrec_train)
-target_link_libraries(drrec_compiled PUBLIC drrec::train)
+target_link_libraries(drrec_compiled PUBLIC drrec::train drrec::text)
 target_include_directories(drrec_compiled PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 if(DRREC_CUDA)
   drrec_cuda_sources(drrec_compiled cuda.cpp)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu_build.hpp"
-#include "drrec/io/log/read_names.hpp"
+#include "drrec/io/read_items.hpp"
 #include "drrec/workflow.hpp"
 
 /// The commands are compiled once, by commands.cpp, which defines this macro as nothing.

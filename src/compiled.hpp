@@ -43,4 +43,7 @@ Engine open(const Machine& machine);
 /// The models of this build.
 const Descriptions& models();
 
+/// `drrec::split_words`, so that only this library needs utf8proc's header.
+void split_words(std::string_view text, const std::function<void(std::string_view)>& take);
+
 }  // namespace drrec::compiled

@@ -14,4 +14,5 @@ extern template void Registry<Cpu>::add<Desmil<Cpu>>();
 extern template void Registry<Cpu>::add<Walk<Cpu>>();
 extern template void Registry<Cpu>::add<Ease<Cpu>>();
 extern template void Registry<Cpu>::add<BuyAgain<Cpu>>();
+extern template void Registry<Cpu>::add<SharedWords<Cpu>>();
 }  // namespace drrec

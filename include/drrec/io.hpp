@@ -6,6 +6,7 @@
 #include "drrec/io/log/read_lists.hpp"
 #include "drrec/io/log/read_log.hpp"
 #include "drrec/io/log/write_log.hpp"
+#include "drrec/io/read_items.hpp"
 #include "drrec/io/schema.hpp"
 #include "drrec/io/store/checkpoint.hpp"
 #include "drrec/io/store/checkpoint_file.hpp"

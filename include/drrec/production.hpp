@@ -2,7 +2,7 @@
 
 /// Updating a model, watching it for drift and explaining it, with the library's models. Link `drrec::io`.
 
-#include "drrec/io/log/read_names.hpp"
+#include "drrec/io/read_items.hpp"
 #include "drrec/models/built_in.hpp"
 #include "drrec/report/drift_report.hpp"
 #include "drrec/serve/explainer.hpp"

@@ -1,4 +1,4 @@
-#include "drrec/io/log/read_names.hpp"
+#include "drrec/io/read_items.hpp"
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

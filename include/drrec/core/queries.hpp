@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "drrec/core/weighted_csr.hpp"
@@ -15,6 +16,8 @@ struct Queries {
   /// Empty, or a positive weight for each entry of `histories`. A user who was in training has the weights
   /// that the model keeps, and an encoder reads none.
   std::vector<float> weights = {};
+  /// If it is set, lists hold only these items, which are in rising order.
+  std::shared_ptr<const std::vector<Index>> only = {};
 
   /// The number of queries.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
@@ -40,6 +43,7 @@ struct Queries {
   /// `count` of the queries, from `first`.
   [[nodiscard]] Queries slice(Index first, Index count) const {
     Queries part = over(histories.cols());
+    part.only = only;
     for (Index q = first; q < first + count; ++q) part.add(users[q], histories.row(q), excluded.row(q));
     if (!weights.empty()) {
       part.weights.assign(weights.begin() + histories.offsets()[first],
@@ -66,6 +70,7 @@ inline void require_queries(const Queries& queries, Index items) {
   require(queries.histories.cols() == items && queries.excluded.cols() == items,
           "Queries: histories and excluded must have a column for each of the model's ", items, " items");
   require_weights("Queries: weights", queries.weights, queries.histories.entries());
+  if (queries.only) require_indices("Queries: only", Span<const Index>(*queries.only), 0, items);
 }
 
 }  // namespace detail

@@ -17,7 +17,8 @@ struct Evaluation {
   double seconds = 0;                               ///< For the ranking and its metrics at one k.
 
   /// The metrics as "ndcg@20" and so on, then the holdout's counts of users and pairs. If it has both known
-  /// and new users, each group also has its own, as "known_ndcg@20" and "new_ndcg@20".
+  /// and new users, each group also has its own, as "known_ndcg@20" and "new_ndcg@20". A `Recommender` whose
+  /// model has a table of items also gets "cold_ndcg@20" and "cold_recall@20", on `Holdout::cold`.
   NamedValues summary;
 };
 
@@ -55,6 +56,19 @@ DRREC_COLD inline void add_groups(NamedValues& summary, const Holdout& holdout, 
   }
 }
 
+template <Ranker M>
+DRREC_COLD void add_cold_metrics(NamedValues& summary, M& model, const Holdout& cold,
+                                 const std::vector<Index>& ks) {
+  if (ks.empty()) return;
+  const Csr lists = model.recommend(cold.queries(), *std::max_element(ks.begin(), ks.end())).items;
+  for (const Index k : ks) {
+    const Metrics metrics = score_lists(lists, cold, k);
+    summary.set(sentence("cold_ndcg@", k), cold.ranked_users() > 0 ? Value(metrics.ndcg) : Value());
+    summary.set(sentence("cold_recall@", k), cold.ranked_users() > 0 ? Value(metrics.recall) : Value());
+  }
+  summary.set("cold_users", cold.ranked_users());
+}
+
 }  // namespace detail
 
 /// Ranks once, and scores the lists at each length in `ks`. `also_k`, if given, is scored too but is left out
@@ -75,6 +89,9 @@ Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Inde
     if (result.at_each_k.size() > ks.size()) continue;
     detail::add_metrics(result.summary, result.at_each_k.back());
     detail::add_groups(result.summary, holdout, k, result.each_user.back());
+  }
+  if constexpr (requires { model.model().table; }) {
+    if (model.model().table) detail::add_cold_metrics(result.summary, model, holdout.cold(), ks);
   }
   result.summary.set("users", holdout.ranked_users());
   result.summary.set("new_users", holdout.new_users());

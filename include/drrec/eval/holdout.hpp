@@ -24,6 +24,7 @@ struct HoldoutOptions {
   const Csr* disliked = nullptr;       ///< For a test set: items that a user's list never holds.
   bool validation_in_history = false;  ///< A known user's validation events follow their training events.
   const Ranks* ranks = nullptr;        ///< If ranks divide the users, counts and metrics cover all of them.
+  std::shared_ptr<const std::vector<Index>> on_offer = {};  ///< If it is set, it becomes `Queries::only`.
 };
 
 namespace detail {
@@ -69,6 +70,7 @@ class Holdout {
         options.validation != nullptr && detail::same_held_out(train, events, *options.validation, ranks_);
     if (repeats_validation_) options.validation = options.disliked = nullptr;
     keeps_seen_ = options.keep_seen;
+    queries_.only = options.on_offer;
     users_ = choose_users(events, train.rows(), options);
     for (const Index user : users_) {
       const Span<const Index> own = events.row(user);
@@ -99,12 +101,31 @@ class Holdout {
       queries_.add(known ? user : no_index, history, left_out);
       truth_.push_row(truth);
     }
-    ranked_users_ = queries_.size();
-    new_users_ = std::ranges::count(queries_.users, no_index);
-    pairs_ = truth_.entries() + unknown_items_;
-    for (Size* count : {&ranked_users_, &new_users_, &pairs_, &unknown_items_, &seen_items_})
-      *count = ranks_.sum(*count);
-    truth_counts_ = ranks_.sums(truth_.column_counts());
+    count();
+  }
+
+  /// The same task among the cold items alone: those of the catalogue that have no training event. It ranks
+  /// the users who picked one.
+  [[nodiscard]] DRREC_COLD Holdout cold() const {
+    Holdout part(Csr(truth_.cols()), Csr(), {.ranks = &ranks_});
+    part.item_counts_ = item_counts_;
+    std::vector<Index> items, truth;
+    for (Index item = 0; item < truth_.cols(); ++item) {
+      if (item_counts_[item] == 0 && (!queries_.only || std::ranges::binary_search(*queries_.only, item)))
+        items.push_back(item);
+    }
+    for (Index q = 0; q < queries_.size(); ++q) {
+      truth.assign(truth_.row(q).begin(), truth_.row(q).end());
+      std::erase_if(truth, [&](Index item) { return item_counts_[item] > 0; });
+      if (truth.empty()) continue;
+      part.queries_.add(queries_.users[q], queries_.histories.row(q), queries_.excluded.row(q));
+      part.users_.push_back(users_[q]);
+      part.truth_.push_row(truth);
+      part.truth_sizes_.push_back(static_cast<Index>(truth.size()));
+    }
+    part.queries_.only = std::make_shared<const std::vector<Index>>(std::move(items));
+    part.count();
+    return part;
   }
 
   /// With several ranks, these are of this rank's users, and so is whatever has a row for each query.
@@ -159,6 +180,15 @@ class Holdout {
   }
 
  private:
+  void count() {
+    ranked_users_ = queries_.size();
+    new_users_ = std::ranges::count(queries_.users, no_index);
+    pairs_ = truth_.entries() + unknown_items_;
+    for (Size* total : {&ranked_users_, &new_users_, &pairs_, &unknown_items_, &seen_items_})
+      *total = ranks_.sum(*total);
+    truth_counts_ = ranks_.sums(truth_.column_counts());
+  }
+
   /// Over all ranks, the first `trained` users of each come before any rank's later ones.
   [[nodiscard]] std::vector<Index> choose_users(const Csr& events, Index trained,
                                                 const HoldoutOptions& options) const {

@@ -27,20 +27,23 @@ class TopK {
   }
 
   /// `excluded` has a row of items to leave out for each query, or no rows at all. `item_bias` is empty, or
-  /// is added to each item's score. Both are on the host, as is the result.
+  /// is added to each item's score. With `only`, in rising order, no other item is ranked. All are on the
+  /// host, as is the result.
   Rankings rank(MatrixOn<const T, B> queries, MatrixOn<const T, B> items, const Csr& excluded = Csr(),
-                Span<const T> item_bias = {}) {
+                Span<const T> item_bias = {}, const std::vector<Index>* only = nullptr) {
     const Index count = queries.rows() / options_.vectors_per_query;
     detail::require_shape("TopK: items", items, items.rows(), items.cols());
     detail::require_shape("TopK: queries", queries, Size{count} * options_.vectors_per_query, items.cols());
     if (excluded.rows() == 0 && (count > 0 || excluded.cols() != items.rows())) {
       return rank(queries, items,
-                  Csr(items.rows(), std::vector<Index>(Size{count} + 1), std::vector<Index>()), item_bias);
+                  Csr(items.rows(), std::vector<Index>(Size{count} + 1), std::vector<Index>()), item_bias,
+                  only);
     }
     detail::require(excluded.rows() == count && excluded.cols() == items.rows(), "TopK: excluded must be ",
                     count, " x ", items.rows(), ", not ", excluded.rows(), " x ", excluded.cols());
     catalogue_.assign(*backend_, items, options_.scoring, item_bias);
-    return catalogue_.rank(*backend_, {queries, options_.vectors_per_query, excluded, options_.k}, space_);
+    return catalogue_.rank(*backend_, {queries, options_.vectors_per_query, excluded, options_.k, only},
+                           space_);
   }
 
  private:

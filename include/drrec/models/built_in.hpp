@@ -6,6 +6,7 @@
 #include "drrec/models/simple/buy_again.hpp"
 #include "drrec/models/simple/ease.hpp"
 #include "drrec/models/simple/walk.hpp"
+#include "drrec/models/simple/words.hpp"
 
 namespace drrec {
 
@@ -18,6 +19,7 @@ Registry<B> built_in_models() {
   models.template add<Walk<B>>();
   models.template add<Ease<B>>();
   models.template add<BuyAgain<B>>();
+  models.template add<SharedWords<B>>();
   return models;
 }
 

@@ -90,6 +90,7 @@ struct Description {
   /// and the search tries it only if they are kept.
   bool keep_seen = false;
 
+  bool needs_items = false;  ///< Whether it cannot be trained without `TrainingData::features`.
   std::string robust_parts = "robust parts";  ///< What the first preset leaves out, in the plural.
 
   /// False if the model is fitted in one pass, by its constructor. The registry fills this in.

@@ -67,6 +67,11 @@ DRREC_COLD inline Resolution resolve(const Description& model, Settings fixed, c
   return result;
 }
 
+inline Settings without_features(Settings settings) {
+  if (settings.contains("features")) settings.set("features", 0.0);
+  return settings;
+}
+
 /// The options in `settings` that a user would have to give, beyond those in `given`, and the searched ones.
 DRREC_COLD inline Settings spelled_out(const Description& model, const Settings& fixed, Settings given,
                                        const Settings& settings) {

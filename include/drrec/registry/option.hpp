@@ -46,8 +46,8 @@ struct Option {
   /// For a number that only serving reads: the search's first step in tuning it, which needs no training.
   double (*serving_step)(const Settings&) = nullptr;
 
-  /// What the log must have for the search to vary this option.
-  enum class Needs { nothing, times, repeats };
+  /// What the data must have for the search to vary this option.
+  enum class Needs { nothing, times, repeats, items };
   Needs needs = Needs::nothing;  ///< The search leaves the option at its default on a log that lacks this.
 
   bool is_duration = false;  ///< Whether it is a number of days, which may be given as text such as "12h".
@@ -126,6 +126,30 @@ DRREC_COLD inline Option dim_option(Index usual = 32) {
           .help = "The width of the vectors",
           .range = {1, 1 << 16},
           .search = {16, 32, 64, 128, 256, 512, 1024}};
+}
+
+/// The row of a model that can learn from `TrainingData::features`. The search also tries the model with 0,
+/// so that a report can say what they add.
+DRREC_COLD inline Option features_option() {
+  return {
+      .name = "features",
+      .value = 1.0,
+      .help = "The weight of an item's tokens beside its ID, if there is a table of items; 0 leaves them out",
+      .range = {0, 1e3},
+      .search = {0, 0.5, 1, 2, 4},
+      .needs = Option::Needs::items};
+}
+
+/// The row of a model whose items' ID rows may learn more slowly than its tokens' rows, so that it relies on
+/// those.
+DRREC_COLD inline Option id_rate_option() {
+  return {.name = "id_rate",
+          .value = 1.0,
+          .help = "With features, the learning rate of the items' ID rows, as a share of that of the rest",
+          .range = {1e-6, 1e3},
+          .search = {0.01, 0.03, 0.1, 0.3, 1},
+          .applies = [](const Settings& s) { return s.number_or("features", 0) > 0; },
+          .needs = Option::Needs::items};
 }
 
 /// The row that lets a model with vectors take a multiple of each item's log popularity off its score.

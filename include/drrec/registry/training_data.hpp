@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "drrec/core/item_features.hpp"
 #include "drrec/data/event_weights.hpp"
 #include "drrec/forms/form.hpp"
 #include "drrec/registry/option.hpp"
@@ -35,6 +36,10 @@ struct TrainingData {
 
   Ranks ranks = {};                  ///< If there are several, the events are those of this rank's users.
   std::vector<FormPart> parts = {};  ///< For a model that combines others: those, fitted on the same events.
+  const ItemFeatures* features =
+      nullptr;  ///< A row for each column of `events`. Null: there is no table of items.
+  /// If `events` is only a sample of the log, each item's number of events in all of it. Otherwise empty.
+  Span<const Index> item_counts = {};
 
   /// A weight for each entry of `events`, by the log's weights and by the settings `half_life` and `repeats`,
   /// where the model has those. It is empty if they would all be 1.

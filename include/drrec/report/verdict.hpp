@@ -17,6 +17,8 @@ struct Verdict {
   /// One line, such as "DR-GNN beats LightGCN by 52%".
   std::string headline, reasons;  ///< `reasons` has the metrics, their 95% intervals and the cautions.
   std::string robustness = {};    ///< What the robust parts add. Empty without trials.
+  std::string features =
+      {};  ///< What the items' features add. Empty without trials, or without a table of items.
 };
 
 namespace detail {
@@ -36,14 +38,15 @@ inline std::string standing(const Contender& ours, const Contender& theirs, cons
   return text.str();
 }
 
-/// Finds the best trial with robust parts whose settings were also tried without them, and compares the two.
-/// A gain over a baseline's defaults may come from tuning, but this one cannot.
-DRREC_COLD inline std::string robustness_of(const Findings& findings, const Descriptions& models) {
+/// Finds the best trial with robust parts, or with features, whose settings were also tried without them, and
+/// compares the two. A gain over a baseline's defaults may come from tuning, but this one cannot.
+DRREC_COLD inline std::string gain_of_parts(const Findings& findings, const Descriptions& models,
+                                            bool of_features) {
   const Trial *robust = nullptr, *plain = nullptr;
   for (const Trial& one : findings.trials) {
     if (one.each_user.empty() || models.find(one.settings["model"].text()) == nullptr) continue;
     const Description& model = models.of(one.settings);
-    const Settings without = models.plain(one.settings);
+    const Settings without = of_features ? without_features(one.settings) : models.plain(one.settings);
     if (without == simplified(model, one.settings) || (robust != nullptr && one.figure <= robust->figure))
       continue;
     for (const Trial& other : findings.trials) {
@@ -55,12 +58,14 @@ DRREC_COLD inline std::string robustness_of(const Findings& findings, const Desc
     }
   }
   if (robust == nullptr)
-    return findings.finalists.empty() ? "" : "No setting was tried both with and without the robust parts.";
+    return findings.finalists.empty() ? ""
+                                      : sentence("No setting was tried both with and without the ",
+                                                 of_features ? "items' features." : "robust parts.");
   const Gain gain = paired_gain(robust->each_user, plain->each_user);
   const Description& model = models.of(robust->settings);
   const double base = plain->figure.value_or(0);
   auto text = plain_stream();
-  text << model.title << "'s " << model.robust_parts << std::fixed;
+  text << model.title << "'s " << (of_features ? "item features" : model.robust_parts) << std::fixed;
   if (base == 0 || (gain.low <= 0 && gain.high >= 0)) {
     text << " add nothing clear";
   } else {
@@ -70,6 +75,9 @@ DRREC_COLD inline std::string robustness_of(const Findings& findings, const Desc
   text << std::setprecision(4) << ": a validation " << metric_name(findings) << " of "
        << robust->figure.value_or(0) << " with them and " << base << " without";
   if (const Value* dim = robust->settings.find("dim")) text << ", at width " << dim->text();
+  if (!of_features && findings.model != nullptr && findings.model->table &&
+      robust->settings.number_or("features", 0) > 0)
+    text << " and with the items' features";
   text << " (trials " << robust - findings.trials.data() << " and " << plain - findings.trials.data()
        << ", with otherwise equal settings)";
   const auto [fewer, more] = std::minmax(robust->best_epoch, plain->best_epoch);
@@ -117,7 +125,10 @@ DRREC_COLD inline Verdict verdict_of(const Findings& findings, const Description
   if (judged && findings.simple) headline = detail::against_simple(findings, *findings.simple);
   if (judged && !findings.on_test) text << " The same data chose the model, so its metric is a little high.";
   for (const std::string& caution : findings.cautions) text << ' ' << caution;
-  return {headline, text.str(), judged ? detail::robustness_of(findings, models) : ""};
+  return {headline, text.str(), judged ? detail::gain_of_parts(findings, models, false) : "",
+          judged && findings.model != nullptr && findings.model->table
+              ? detail::gain_of_parts(findings, models, true)
+              : ""};
 }
 
 }  // namespace drrec

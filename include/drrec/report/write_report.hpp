@@ -19,7 +19,9 @@ class ReportWriter : Page {
   std::string html() {
     const Verdict verdict = verdict_of(findings_, models_);
     begin(verdict.headline);
-    if (!verdict.robustness.empty()) out() << "<p><b>" << html_text(verdict.robustness) << "</b></p>\n";
+    for (const std::string* line : {&verdict.features, &verdict.robustness}) {
+      if (!line->empty()) out() << "<p><b>" << html_text(*line) << "</b></p>\n";
+    }
     out() << "<p>" << html_text(verdict.reasons) << "</p>\n";
     about();
     finalists();

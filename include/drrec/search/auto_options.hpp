@@ -80,6 +80,8 @@ struct AutoOptions {
   /// Called now and then with the current phase, such as "the split", and the share of it or of its epoch
   /// that is done.
   std::function<void(const char* phase, double done)> on_progress = {};
+  std::shared_ptr<const ItemTable> table = {};  ///< As in `TrainingSetOptions`.
+  std::optional<Time> validation_end = {};      ///< As in `TrainingSetOptions`.
 };
 
 /// What `auto_fit` returns.

@@ -28,9 +28,17 @@ DRREC_COLD inline AutoResult auto_fit(const Trainer& trainer, const Log& log, co
   // Ranking a large catalogue for each validation would leave a short budget no time for training.
   const double affordable = std::max(1e8 * options.budget_seconds / std::max(log.item_count, 1), 1000.0);
   const TrainingSet data(log, &ids,
-                         {options.family, options.validation, options.shift, options.keep_seen,
-                          static_cast<Index>(std::min<double>(options.eval_users, affordable)), options.seed,
-                          known_users, on_split});
+                         {options.family,
+                          options.validation,
+                          options.shift,
+                          options.keep_seen,
+                          static_cast<Index>(std::min<double>(options.eval_users, affordable)),
+                          options.seed,
+                          known_users,
+                          on_split,
+                          {},
+                          options.table,
+                          options.validation_end});
   data.require_reachable_validation();
   detail::require(data.validation()->pairs() > 0,
                   "there is too little data to validate on; give a longer log, or validation data");

@@ -21,12 +21,14 @@ namespace drrec {
 /// cosine of their vectors.
 class Diversity {
  public:
-  /// `model` and `categories` must outlive it. Names with no categories count as none. A strength of 0 leaves
-  /// lists as they are.
+  /// `model` and `categories` must outlive it. Without categories, it takes any that the model's table has. A
+  /// strength of 0 leaves lists as they are.
   DRREC_COLD Diversity(const TrainedModel& model, double strength, const ItemNames* categories = nullptr)
       : ids_(model.ids.items),
         strength_(strength),
         categories_(categories != nullptr && categories->has_categories() ? categories : nullptr) {
+    if (categories_ == nullptr && model.table && model.table->has_categories())
+      categories_ = model.table.get();
     detail::require_between("diversity", strength, 0, 1e3);
     if (strength == 0 || categories_ != nullptr) return;
     const Form& form = model.form();

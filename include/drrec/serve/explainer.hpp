@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ struct Reason {
   double contribution = 0;  ///< In the units of the score. It may be negative.
   /// The item's attention weight in `Explanation::interest`, if any. These weights add up to 1.
   std::optional<double> attention = {};
+  /// If the model has a table, up to five tokens that this item and the scored one share, the rarest first.
+  std::vector<std::string> shared = {};
 };
 
 /// Why an item has its score. The contributions and the remainder add up to it.
@@ -42,6 +45,7 @@ class Explainer {
                                 const Encoders<Cpu>& encoders = built_in_encoders<Cpu>())
       : model_(model) {
     detail::check(model);
+    if (model.table) holders_ = model.table->rows().column_counts();
     Cpu cpu({.threads = 1});
     for (const FormPart& own : detail::parts_of(model.settings(), model.form())) {
       if (own.weight == 0) continue;
@@ -111,6 +115,21 @@ class Explainer {
     return shares;
   }
 
+  [[nodiscard]] DRREC_COLD std::vector<std::string> shared_tokens(std::string_view one,
+                                                                  std::string_view other) const {
+    const ItemTable& table = *model_.table;
+    const Index first = table.items().match(one), second = table.items().match(other);
+    if (first == no_index || second == no_index) return {};
+    std::set<std::pair<Index, Index>> both;
+    for (const Index token : table.rows().row(first)) {
+      if (std::ranges::count(table.rows().row(second), token) > 0) both.emplace(holders_[token], token);
+    }
+    std::vector<std::string> words;
+    for (auto token = both.begin(); token != both.end() && words.size() < 5; ++token)
+      words.emplace_back(table.tokens().id(token->second));
+    return words;
+  }
+
   [[nodiscard]] DRREC_COLD Explanation explained(const Queries& query, std::string_view id) const {
     const Index item = model_.ids.items.match(id);
     if (item == no_index) detail::fail("the model has no item ", strings::shown(id));
@@ -137,6 +156,7 @@ class Explainer {
     }
     for (auto& [source, reason] : reasons) {
       reason.item = model_.ids.items.id(source);
+      if (model_.table) reason.shared = shared_tokens(reason.item, id);
       if (reason.contribution != 0 || reason.attention) result.because.push_back(std::move(reason));
     }
     std::ranges::stable_sort(result.because, std::greater(), &Reason::contribution);
@@ -145,6 +165,7 @@ class Explainer {
 
   const TrainedModel& model_;
   std::vector<Part> parts_;
+  std::vector<Index> holders_;  ///< How often each of the table's tokens occurs.
 };
 
 }  // namespace drrec

@@ -16,6 +16,7 @@ struct FreezeOptions {
   const TimedEvents* timed = nullptr;  ///< The events with their repeats, times and weights.
   const Csr* disliked = nullptr;       ///< The log's.
   Ranks ranks = {};                    ///< Those that divide the users.
+  std::shared_ptr<const ItemTable> table = {};  ///< What the items are, for their names and for updates.
 };
 
 namespace detail {
@@ -65,6 +66,7 @@ DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form
 
   model.also_seen = detail::cut_to(events, {with.validation});
   model.keep_seen = with.keep_seen;
+  model.table = with.table;
   if (const TimedEvents* all = with.timed) {
     if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries())
       model.events = *all;

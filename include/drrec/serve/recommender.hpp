@@ -28,6 +28,8 @@ struct Request {
   /// The CPU threads for this call; 0 is all. By default as the `Recommender` was made. It has no effect on
   /// similar items, or on a lent back end.
   std::optional<int> threads = {};
+  /// Lists hold no item that the model's table says is added after this time. By default it is the clock's.
+  std::optional<Time> now = {};
 };
 
 /// One entry of a list.
@@ -159,14 +161,29 @@ class Recommender {
   }
 
  private:
+  [[nodiscard]] DRREC_COLD std::vector<std::pair<Time, Index>> launches() const {
+    std::vector<std::pair<Time, Index>> all;
+    for (Index item = 0; model_.table && item < model_.items(); ++item) {
+      if (const Time added = model_.table->added(model_.ids.items.id(item));
+          added != std::numeric_limits<Time>::min())
+        all.emplace_back(added, item);
+    }
+    std::sort(all.begin(), all.end());
+    return all;
+  }
+
   [[nodiscard]] bool keeps_seen(const Request& request) const {
     return request.keep_seen.value_or(model_.keep_seen);
   }
 
   [[nodiscard]] DRREC_COLD ItemFilter filter_of(const Request& request) const {
-    return {
+    ItemFilter filter{
         request.allow ? std::optional(detail::numbers_of(model_.ids.items, *request.allow)) : std::nullopt,
         detail::numbers_of(model_.ids.items, request.deny)};
+    const Time now = request.now ? *request.now : (launches_.empty() ? 0 : detail::time_now());
+    for (auto item = launches_.rbegin(); item != launches_.rend() && item->first > now; ++item)
+      filter.deny.push_back(item->second);
+    return filter;
   }
 
   [[nodiscard]] DRREC_COLD std::vector<Recommendations> named(const Rankings& lists) const {
@@ -181,6 +198,8 @@ class Recommender {
 
   TrainedModel model_;
   std::unique_ptr<const detail::BoundScorer> scorer_;
+  std::vector<std::pair<Time, Index>> launches_ =
+      launches();  ///< The items that have a time of addition, in its order.
 };
 
 }  // namespace drrec

@@ -28,13 +28,15 @@ class Scorer {
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
     detail::require_queries(queries, items());
-    if (folds_into_rows(filter, queries.size())) {
+    if (!queries.only && folds_into_rows(filter, queries.size())) {
       return recommend(
           backend, {queries.users, queries.histories, with_denied(queries.excluded, filter), queries.weights},
           k);
     }
-    const auto only = chosen(filter);
-    const std::vector<Index>* subset = only ? &*only : nullptr;
+    auto only = chosen(filter);
+    if (only && queries.only)
+      std::erase_if(*only, [&](Index item) { return !std::ranges::binary_search(*queries.only, item); });
+    const std::vector<Index>* subset = only ? &*only : queries.only.get();
     if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
     Rankings lists = parts_.size() == 1 && parts_[0].vectors
                          ? parts_[0].vectors->recommend(backend, queries, k, subset)

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "drrec/data/event_weights.hpp"
-#include "drrec/data/id_map.hpp"
+#include "drrec/data/item_table.hpp"
 #include "drrec/forms/detail/check.hpp"
 
 namespace drrec {
@@ -29,6 +29,8 @@ class TrainedModel {
   /// If the model has a half-life, the counts with that decay. They rank the items for someone of whom
   /// nothing is known. Otherwise it is empty, and `item_counts` does that. It is not stored.
   std::vector<float> popularity;
+
+  std::shared_ptr<const ItemTable> table;  ///< What its items are, or null. The catalogue has all of them.
 
   /// How its log was read, by the names of `ReadOptions`. It is empty if that is not known.
   NamedValues reading;

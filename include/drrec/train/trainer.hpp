@@ -17,7 +17,7 @@ struct FitJob {
   TrainingData data;
   FitOptions options = {};
   std::vector<Hooks> callbacks = {};
-  const Form* start = nullptr;  ///< The parameters to start from, for an update.
+  const Form* start = nullptr;  ///< The parameters to start from, for an update. It may then have 0 epochs.
 };
 
 struct Fitted {
@@ -70,6 +70,8 @@ class Trainer {
 
     [[nodiscard]] DRREC_COLD detail::Fitted fit(const detail::FitJob& job) const override {
       const Description& description = registry.of(job.settings);
+      detail::require<OptionError>(!description.needs_items || job.data.features != nullptr, description.name,
+                                   " needs a table of `items`");
       const auto model = registry.make(backend, job.data, job.settings);
       model->rank_by_form = [&](const Queries& queries, Index k) {
         const Csr& events = job.data.events;
@@ -81,7 +83,7 @@ class Trainer {
       };
       if (job.start != nullptr) model->start_from(*job.start);
       std::optional<FitResult> result;
-      if (description.has_epochs) {
+      if (description.has_epochs && (job.start == nullptr || job.options.epochs > 0)) {
         detail::Fit<detail::Learner<B>, B, float> run(*model, job.options);
         result = run.run(job.callbacks, run.state(job.settings, registry.resolve(description.name).settings));
       }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "drrec/data/catalogue.hpp"
 #include "drrec/data/detail/taken.hpp"
 #include "drrec/data/split.hpp"
 #include "drrec/eval/holdout.hpp"
@@ -37,6 +38,11 @@ struct TrainingSetOptions {
 
   /// If there are several, the logs and the IDs are this rank's shares, from a `cluster::LogReader`.
   Ranks ranks = {};
+  /// What the items are. `add_items` must have put them into the log's catalogue.
+  std::shared_ptr<const ItemTable> table = {};
+  /// The end of `validation`. It ranks only the items that the table says were added by then. By default it
+  /// is now.
+  std::optional<Time> validation_end = {};
 };
 
 /// A log, ready for any number of models of one family to train and validate on.
@@ -49,6 +55,7 @@ class TrainingSet {
     Csr also_seen = {};      ///< Validation events. They are not trained on, and count as seen in the model.
     TimedEvents timed = {};  ///< `events` with their repeats, times and weights.
     Csr disliked = {};       ///< What each user rated too low, which lists never hold.
+    std::optional<ItemFeatures> features = {};  ///< If there is a table of items.
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
@@ -60,12 +67,17 @@ class TrainingSet {
       detail::take_files(log, *ids, taken_);
     if (options.validation != nullptr || !options.hold_out) return;
     ValidationSplit split = held_out(log, ids, *options.hold_out);
+    if (options.table) add_table_to(split);
     if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
     part_ = {for_family(options.family, split.train),
              ids != nullptr ? &part_ids_ : nullptr,
              std::move(split.valid),
              {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)},
              std::move(split.disliked)};
+    if (options.table) {
+      options_.validation_end = detail::end_of(log, options.ranks);
+      part_->features = features_of(*options.table, part_ids_.items, part_->events.cols());
+    }
     validate_on(*part_);
     detail::require(
         validation_->ranked_users() > 0,
@@ -89,9 +101,18 @@ class TrainingSet {
   [[nodiscard]] TrainedModel freeze(const Stage& stage, const Settings& settings, const Form& form) const {
     TrainedModel model = drrec::freeze(settings, form, stage.events,
                                        {stage.ids, &stage.also_seen, options_.keep_seen.value_or(false),
-                                        &stage.timed, &stage.disliked, options_.ranks});
+                                        &stage.timed, &stage.disliked, options_.ranks, options_.table});
     if (&stage == &whole_) model.taken = taken_;
     return model;
+  }
+
+  /// What a model is made from, on one of this set's stages.
+  [[nodiscard]] TrainingData training_data(const Stage& stage) const {
+    return {.events = stage.events,
+            .timed = &stage.timed,
+            .family = options_.family,
+            .ranks = options_.ranks,
+            .features = stage.features ? &*stage.features : nullptr};
   }
 
   /// Whether a part of the log is held out.
@@ -112,7 +133,10 @@ class TrainingSet {
             {.keep_seen = keep_seen,
              .most_users = options_.eval_users,
              .seed = options_.seed,
-             .ranks = &options_.ranks}};
+             .ranks = &options_.ranks,
+             .on_offer = options_.table ? options_.table->on_offer(stage.ids->items, stage.events.cols(),
+                                                                   options_.validation_end.value_or(0))
+                                        : nullptr}};
   }
 
   /// Throws if every model would score 0 on the validation data, so that it could choose nothing.
@@ -130,6 +154,16 @@ class TrainingSet {
     detail::require<OptionError>(from_log || !options.hold_out, "`hold_out` needs a Log, not a Csr");
     detail::require(ids != nullptr || !options.ranks.several(),
                     "on several ranks, a training set needs its IDs");
+    if (options.table) {
+      const IdMap& listed = options.table->items();
+      for (Index row = 0; row < listed.size(); ++row) {
+        const Index item = ids != nullptr ? ids->items.match(listed.id(row)) : no_index;
+        detail::require(item != no_index && item < whole_.events.cols(),
+                        "a table of items needs IDs, and its items in the catalogue; call add_items");
+      }
+      whole_.features = features_of(*options.table, ids->items, whole_.events.cols());
+      if (!options.validation_end) options_.validation_end = options.ranks.largest(detail::time_now());
+    }
     if (const Csr* validation = std::exchange(options_.validation, nullptr)) {
       options_.hold_out.reset();
       whole_.also_seen = *validation;
@@ -149,6 +183,25 @@ class TrainingSet {
     ValidationSplit split = hold_out(log, rule);
     part_ids_ = ids_of(split, *ids);
     return split;
+  }
+
+  /// Puts the table's other items into the part's catalogue, after those that it trains on.
+  DRREC_COLD void add_table_to(ValidationSplit& split) {
+    IdMap items = detail::first_ids(&part_ids_.items, split.train.cols());
+    const IdMap& all = whole_.ids->items;
+    for (Index item = 0; item < whole_.events.cols(); ++item) {
+      if (options_.table->items().match(all.id(item)) != no_index) items.add(all.id(item));
+    }
+    split.train = Csr(items.size(), split.train.offsets(), split.train.columns());
+    std::vector<Index> numbers(part_ids_.items.size());
+    for (Index item = 0; item < part_ids_.items.size(); ++item)
+      numbers[item] = items.add(part_ids_.items.id(item));
+    for (Csr* rows : {&split.valid, &split.disliked}) {
+      std::vector<Index> columns(rows->columns().begin(), rows->columns().end());
+      for (Index& item : columns) item = numbers[item];
+      *rows = Csr(items.size(), rows->offsets(), columns);
+    }
+    part_ids_.items = std::move(items);
   }
 
   /// The known users are the first `known` rows, and every later row has events.

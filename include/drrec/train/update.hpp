@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/data/catalogue.hpp"
 #include "drrec/forms/detail/growth.hpp"
 #include "drrec/serve/detail/later_events.hpp"
 #include "drrec/serve/freeze.hpp"
@@ -28,6 +29,9 @@ struct UpdateOptions {
   std::function<void(double)> on_progress = {};
   /// Take events that do not seem to be from the model's log, and keep a result that ranks clearly worse.
   bool force = false;
+  /// The table that replaces the model's. Make it with that one as `ItemTableOptions::earlier`, and call
+  /// `add_items`.
+  std::shared_ptr<const ItemTable> table = {};
 };
 
 /// What `update_model` returns.
@@ -55,14 +59,17 @@ class Update {
   DRREC_COLD UpdateResult run(const Log& log, const Ids& ids) {
     add_events(log, ids);
     const Csr disliked = cut_to(events_.all.items, {&model_.disliked, &log.disliked}).as_sets();
-    if (result_.events + result_.new_users + result_.new_items == 0) {
+    if (result_.events + result_.new_users + result_.new_items == 0 && !options_.table) {
       result_.model = model_;
       if (disliked.entries() > 0) result_.model.disliked = disliked;
       return std::move(result_);
     }
     histories_ = for_family(family_, events_.all.items);
+    const auto table = options_.table ? options_.table : model_.table;
+    if (table) features_ = features_of(*table, ids.items, histories_.cols());
+    counts_ = histories_.column_counts();
     result_.model = freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
-                           {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked});
+                           {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked, {}, table});
     result_.model.validation = model_.validation;
     result_.model.notes = model_.notes;
     result_.model.reading = model_.reading;
@@ -128,8 +135,13 @@ class Update {
     // A file may lack an option that was added after it was written.
     Settings settings = trainer_.models().resolve(model.name, stored).settings;
     if (!model.has_epochs) {
-      TrainingData data{histories_, &events_.all, family_, [this](double done) { tell(done); },
-                        {},         form.parts};
+      TrainingData data{histories_,
+                        &events_.all,
+                        family_,
+                        [this](double done) { tell(done); },
+                        {},
+                        form.parts,
+                        features_ ? &*features_ : nullptr};
       for (FormPart& part : data.parts)
         part.form = std::make_shared<Form>(updated(part.settings, *part.form));
       return trainer_.fit({settings, data}).form;
@@ -146,6 +158,8 @@ class Update {
       settings.set("lr", options_.lr.value_or(
                              std::max(settings["lr"].as<double>() * model.warm.lr_share, smallest_option)));
     const Form start = grown(form, events_.all.items, model_.users(), model_.items(), seed);
+    // New items with no event get their vectors from their tokens, which needs no training.
+    if (result_.events == 0 && !options_.epochs) return fitted(settings, events_.all, histories_, 0, &start);
     if (form.kind == FormKind::encoder) {
       const auto context = static_cast<Index>(
           std::max(settings.number_or("history_length", 50), settings.number_or("min_history", 1)));
@@ -168,7 +182,13 @@ class Update {
     }};
     const FitOptions fit{.epochs = epochs,
                          .on_progress = [&](double share) { tell((done + share) / epochs); }};
-    Fitted fitted = trainer_.fit({settings, {events, &timed, family_}, fit, {{hooks}}, start});
+    const TrainingData data{.events = events,
+                            .timed = &timed,
+                            .family = family_,
+                            .features = features_ ? &*features_ : nullptr,
+                            .item_counts = counts_};
+    Fitted fitted = trainer_.fit({settings, data, fit, {{hooks}}, start});
+    if (!fitted.result) return std::move(fitted.form);
     require<Interrupted>(fitted.result->stop != StopReason::callback,
                          "interrupted before the model was updated");
     require(fitted.result->stop != StopReason::diverged, "the update's training diverged; lower `lr`");
@@ -183,6 +203,8 @@ class Update {
   JoinedEvents events_;
   std::vector<Fingerprint> taken_;
   Csr histories_;
+  std::vector<Index> counts_;
+  std::optional<ItemFeatures> features_;
   UpdateResult result_;
 };
 

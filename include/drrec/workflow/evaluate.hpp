@@ -33,7 +33,7 @@ class EvaluateCommand : Command {
     const Log log = read_held_out(request_.test, ids_);
     require_unlearned(model.events, model.taken, log, ids_);
     const Csr events = histories(log);
-    const Holdout test(model.histories, events, sampled(test_options(model, request_.valid_in_history)));
+    const Holdout test(model.histories, events, sampled(test_options(model, log, request_.valid_in_history)));
     describe(log_name, test, family_);
     return scored(evaluate_at(server, test, request_.k, 0, progress("ranking")), test);
   }

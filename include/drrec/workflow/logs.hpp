@@ -20,8 +20,13 @@ DRREC_ONCE DRREC_COLD Result inspect(const Session& session, const InspectReques
   detail::Command command(session);
   command.read_by(request.reading, Family::graph);
   Ids ids;
-  const Log log = command.read_training(request.log, ids, false);
-  const Json read = command.summary["read"][0];
+  detail::require<OptionError>(request.log || request.items, "inspect needs a log, a model file or `items`");
+  const Log log = request.log ? command.read_training(request.log, ids, false) : Log();
+  Log with_table{log.user_count, log.item_count};
+  command.read_table(request.items, with_table, ids);
+  if (!request.log) return command.finish();
+  Json read = command.summary["read"][0];
+  if (request.items) read["table"] = command.summary["table"];
   Json& summary = command.summary = detail::counts_of(log);
   const Degrees users(log.users, log.user_count), items(log.items, log.item_count);
   summary["pairs"] =

@@ -18,7 +18,9 @@ DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
                                                const std::function<TrainedModel()>& read_model,
                                                const workflow::UpdateRequest& request) {
   Command command(session);
-  require_outputs({{"`out`", request.out, a_model}}, command.inputs({{"`events`", &request.events}}));
+  require_outputs({{"`out`", request.out, a_model}},
+                  command.inputs({{"`events`", &request.events}}, request.items));
+  require<OptionError>(request.events || request.items, "an update needs `events` or `items`");
   std::optional<AtomicFile> out;
   if (request.out) out.emplace(*request.out);
   const TrainedModel model = read_model();
@@ -26,11 +28,13 @@ DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
   reading.may_respell = reading.may_respell || request.force;
   command.read_like(model, reading);
   Ids ids = model.ids;
-  const Log log = command.read_later(request.events, ids, true);
+  Log log =
+      request.events ? command.read_later(request.events, ids, true) : Log{model.users(), model.items()};
+  const auto table = command.read_table(request.items, log, ids, &model);
   if (session.on_training) session.on_training();
   UpdateResult result =
       update_model(session.trainer, model, log, ids,
-                   {request.epochs, request.lr, command.progress("updating"), request.force});
+                   {request.epochs, request.lr, command.progress("updating"), request.force, table});
   if (log.size() > 0 && log.times.empty() && !model.events.times.empty())
     command.warn("these events have no times, so they get the model's latest; check `time_column`");
   if (!knows_its_files(model) && result.duplicates > 0)
@@ -82,7 +86,7 @@ DRREC_ONCE DRREC_COLD Drifted drift(const Session& session, TrainedModel saved, 
   command.read_like(model, request.reading);
   Ids ids = model.ids;
   const Log all = command.read_later(request.events, ids, false), log = detail::untaken(model, all, ids).log;
-  const ItemNames* names = command.names_for(ids.items);
+  const ItemNames* names = command.names_for(ids.items, &model);
   const bool by_week = request.by_week || request.report;
   const Drift found = measure_drift(
       server, model, log,

@@ -22,7 +22,7 @@ DRREC_COLD inline void require_known(const TrainedModel& model, const std::strin
   if (known.match(id) != no_index) return;
   fail("the model has no ", noun, ' ', shown(id),
        is_user ? "; for someone who was not in training, pass their items with `history`"
-               : "; it knows only those of its training data",
+               : "; it knows only those of its training data and of `items`",
        Command::near_miss(known, {id}, noun));
 }
 
@@ -35,7 +35,7 @@ class ListCommand : Command {
         owners_(request.ids) {
     require<OptionError>(request.allow != "-" || request.deny != "-",
                          "standard input can be read only once; name a file for `allow` or `deny`");
-    lists_ = {.k = request.k, .diversity = request.diversity, .names = names_for(model_.ids.items)};
+    lists_ = {.k = request.k, .diversity = request.diversity, .names = names_for(model_.ids.items, &model_)};
     if (request.allow) {
       lists_.allow = read_items(*request.allow);
       require(!lists_.allow->empty(), *request.allow,
@@ -131,8 +131,9 @@ class ListCommand : Command {
 
   DRREC_COLD Queries test_users(const workflow::RecommendRequest& request) {
     Ids ids = model_.ids;
-    const Holdout test(model_.histories, histories(read_held_out(request.test, ids)),
-                       test_options(model_, request.valid_in_history));
+    const Log log = read_held_out(request.test, ids);
+    const Holdout test(model_.histories, histories(log), test_options(model_, log, request.valid_in_history));
+    lists_.now = end_of(log);
     for (const Index user : test.users()) owners_.emplace_back(ids.users.id(user));
     return test.queries();
   }
@@ -212,7 +213,7 @@ DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
                                      const Encoders<Cpu>& encoders = built_in_encoders<Cpu>()) {
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);
-  command.names_for(model.ids.items);
+  command.names_for(model.ids.items, &model);
   detail::require<OptionError>(!request.user || request.history.empty(),
                                "give `user` or `history`, not both");
   detail::require_known(model, request.item, false);
@@ -234,6 +235,7 @@ DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
     Json& entry = summary["because"].emplace_back(command.item_json(reason.item));
     entry["contribution"] = reason.contribution;
     if (reason.attention) entry["attention"] = *reason.attention;
+    for (const std::string& word : reason.shared) entry["shared"].push_back(strings::json_text(word));
   }
   return command.finish();
 }

@@ -16,6 +16,7 @@ namespace drrec::workflow {
 struct InspectRequest {
   LogSource log = {};        ///< What to describe.
   ReadOptions reading = {};  ///< How to read it.
+  ItemsSource items = {};    ///< A table of items to describe, beside the log or alone.
 };
 
 /// For `split`.
@@ -51,6 +52,7 @@ struct TrainRequest {
   std::optional<std::string> report = {};  ///< Where to write an HTML report.
   std::optional<std::string> checkpoint = {};  ///< Where to keep the state of training.
   bool resume = false;                         ///< Go on from the checkpoint, if there is one.
+  ItemsSource items = {};                      ///< What the items are.
 };
 
 /// For `search`, which is the program's `auto`.
@@ -73,6 +75,7 @@ struct SearchRequest {
   std::uint64_t seed = 1;                ///< Of all random choices.
   /// A folder for the model, its configuration, the trials and the report.
   std::optional<std::string> out = {};
+  ItemsSource items = {};  ///< What the items are.
 };
 
 /// What a call may change of a saved model. What is empty stays as it was trained.
@@ -145,6 +148,7 @@ struct UpdateRequest {
   std::optional<double> lr = {};        ///< Its learning rate.
   std::optional<std::string> out = {};  ///< Where to save the model.
   bool force = false;                   ///< As in `UpdateOptions`.
+  ItemsSource items = {};               ///< Items to add or to change. With those, there need be no events.
 };
 
 /// For `drift`.

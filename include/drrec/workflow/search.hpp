@@ -68,12 +68,16 @@ class SearchCommand : Command {
            {config_name, a_config},
            {trials_name, a_table_of_trials},
            {report_name, a_report}},
-          inputs({{"the log", &request.log}, {"`valid`", &request.valid}, {"`test`", &request.test}}));
+          inputs({{"the log", &request.log}, {"`valid`", &request.valid}, {"`test`", &request.test}},
+                 request.items));
     }
     read_by(request.reading, family_);
     log_ = read_training(request.log, ids_);
     findings_.data = log_name;
-    if (request.valid) valid_ = histories(read_held_out(request.valid, ids_));
+    table_ = read_table(request.items, log_, ids_);
+    const Log valid = request.valid ? read_held_out(request.valid, ids_) : Log();
+    valid_ = histories(valid);
+    valid_end_ = end_of(valid);
     valid_name_ = log_name;
     if (request.test)
       test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.
@@ -137,7 +141,9 @@ class SearchCommand : Command {
                         .models = request_.models,
                         .max_dim = request_.max_dim.value_or(AutoOptions{}.max_dim),
                         .most_bytes = bytes_allowed(session.processes),
-                        .on_progress = session.on_progress};
+                        .on_progress = session.on_progress,
+                        .table = table_,
+                        .validation_end = valid_end_};
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
       const Label own = models.label(trial.settings);
       std::ostringstream line;
@@ -197,7 +203,7 @@ class SearchCommand : Command {
     const TimedEvents events = events_of(winner);
     const Form form = session.trainer.fit({settings, {winner.histories, &events, family_}}).form;
     summary[models.reference().name][part] =
-        add(freeze(settings, form, winner.histories, {.timed = &events}), tuned, "");
+        add(freeze(settings, form, winner.histories, {.timed = &events, .table = table_}), tuned, "");
     if (is_reference({result.simple})) all.pop_back();
     return all;
   }
@@ -211,7 +217,7 @@ class SearchCommand : Command {
     test_log_.user_count = own.users.size();
     test_log_.item_count = own.items.size();
     const Holdout holdout(model.histories, histories(test_log_),
-                          test_options(model, request_.valid_in_history));
+                          test_options(model, test_log_, request_.valid_in_history));
     describe(log_name, holdout, family_);
     std::vector<Contender> tested = compare(result, holdout, "test");
     findings_.on_test = result.baseline_model && result.simple_model && !holdout.repeats_validation();
@@ -274,13 +280,19 @@ class SearchCommand : Command {
     // Only the last epoch is then evaluated, so that is the one kept.
     if (request_.valid && model.has_epochs) config["eval-every"] = result.epochs;
     config.update(config_of(changes(ReadOptions{}, request_.reading)));
+    if (const auto& path = request_.items.path; path && *path != "-")
+      config["items"] = json_text(std::filesystem::absolute(*path).string());
+    for (const std::string& rule : request_.items.column_kinds)
+      config["column-kinds"].push_back(json_text(rule));
     return config;
   }
 
   DRREC_COLD void summarize(const AutoResult& result) {
     const Verdict verdict = verdict_of(findings_, models);
-    summary.update(
-        {{"verdict", verdict.headline}, {"robustness", verdict.robustness}, {"reasons", verdict.reasons}});
+    summary.update({{"verdict", verdict.headline},
+                    {"robustness", verdict.robustness},
+                    {"features", verdict.features},
+                    {"reasons", verdict.reasons}});
     for (const auto& [key, rival] : {std::pair<const char*, std::size_t>("gain", 1),
                                      {"gain_over_simple", findings_.simple.value_or(0)}}) {
       const Gain gain =
@@ -330,6 +342,8 @@ class SearchCommand : Command {
   Ids ids_, test_ids_;
   Log log_, test_log_;
   Csr valid_;
+  Time valid_end_ = 0;
+  std::shared_ptr<const ItemTable> table_;
   Findings findings_;
 };
 

@@ -9,6 +9,7 @@
 #include "drrec/data/item_names.hpp"
 #include "drrec/io/json.hpp"
 #include "drrec/io/log/read_options.hpp"
+#include "drrec/io/read_items.hpp"
 #include "drrec/search/auto_options.hpp"
 #include "drrec/train/trainer.hpp"
 
@@ -34,6 +35,16 @@ struct LogSource {
   explicit operator bool() const { return !paths.empty() || read; }
 };
 
+/// Where a table of items comes from, and how it is read.
+struct ItemsSource {
+  std::optional<std::string> path = {};         ///< A file of delimited text.
+  std::vector<std::string> column_kinds = {};   ///< As in `ItemTableOptions`.
+  std::shared_ptr<const TextTable> table = {};  ///< In place of a file.
+
+  /// Whether there is a table.
+  explicit operator bool() const { return path || table; }
+};
+
 /// What the calls run on, and how they reach their caller. Only the trainer is needed.
 struct Session {
   Trainer trainer;  ///< The back end and the models.
@@ -54,7 +65,7 @@ struct Session {
   /// option stays in backticks.
   std::function<std::string(const std::string& name, const std::string& value)> spell = {};
 
-  std::shared_ptr<const ItemNames> names = {};  ///< To show beside the items' IDs.
+  std::shared_ptr<const ItemNames> names = {};  ///< To show beside the items' IDs, in place of a model's own.
   std::string names_file = {};                  ///< Where those are from, if from a file.
   /// More files that no output may replace, as pairs of a name for messages and a path.
   std::vector<std::pair<std::string, std::string>> inputs = {};
@@ -63,7 +74,15 @@ struct Session {
   int processes = 1;  ///< How many of those share this machine's memory.
   /// In place of `read_logs`. Several ranks need a `cluster::LogReader` here.
   std::function<LogFile(const std::vector<std::string>& paths, Ids&, const ReadOptions&)> read_files = {};
+
+  WordSplitter split_words = {};  ///< For a table of items with text: `split_words` of `drrec/text.hpp`.
 };
+
+/// The names to show beside a model's items: the session's, or else those of its table, or null.
+inline std::shared_ptr<const ItemNames> names_of(const Session& session, const TrainedModel& model) {
+  if (session.names || !model.table) return session.names;
+  return std::ranges::any_of(model.table->columns(), &ItemColumn::is_name) ? model.table : nullptr;
+}
 
 /// A message of the library, with each option that it names in backticks written as `spell` says.
 DRREC_COLD inline std::string respelled(std::string_view message, const decltype(Session::spell)& spell) {

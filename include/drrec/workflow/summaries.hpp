@@ -27,6 +27,31 @@ inline std::string counts_text(const workflow::Json& counts) {
                   counted(counts["events"], "event"));
 }
 
+DRREC_COLD inline workflow::Json summary_of(const ItemTable& table) {
+  const std::vector<Index> holders = table.rows().without_repeats().column_counts();
+  workflow::Json json{{"items", table.items().size()},
+                      {"tokens", std::ranges::count_if(holders, [](Index count) { return count > 1; })}};
+  for (const ItemColumn& column : table.columns()) {
+    json["columns"].push_back({{"name", json_text(column.name)},
+                               {"kind", column_kind_names.at(static_cast<std::size_t>(column.kind))},
+                               {"is_name", column.is_name},
+                               {"filled", std::ssize(column.cells) - std::ranges::count(column.cells, "")},
+                               {"bounds", column.bounds}});
+  }
+  return json;
+}
+
+/// One line on the summary of a table of items.
+DRREC_COLD inline std::string table_text(const workflow::Json& table) {
+  std::string text = sentence(counted(table["items"], "item"), " share ", counted(table["tokens"], "token"));
+  for (const workflow::Json& column : table["columns"]) {
+    text += sentence(&column == &table["columns"].front() ? "; " : ", ",
+                     shown(bytes_of_json_text(column["name"].get<std::string>())), " as ",
+                     column["kind"].get<std::string>(), column["is_name"] == true ? " and names" : "");
+  }
+  return text;
+}
+
 /// Options as a configuration has them.
 DRREC_COLD inline workflow::Json config_of(const NamedValues& options) {
   workflow::Json config = workflow::Json::object();
@@ -64,6 +89,7 @@ DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions&
           {"event_weights", facts.has_event_weights},
           {"keep_seen", model.keep_seen},
           {"schema", detail::config_of(model.reading)},
+          {"table", model.table ? detail::summary_of(*model.table) : Json()},
           {"options", json_of(settings)},
           {"valid", json_of(model.validation)}};
 }

@@ -31,7 +31,8 @@ class TrainCommand : Command {
           {{"`out`", request.out, a_model},
            {"`checkpoint`", request.checkpoint, a_checkpoint},
            {"`report`", request.report, a_report}},
-          inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}}));
+          inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}},
+                 request.items));
     plan();
     summary = {{"model", request.model},
                {"device", session.trainer.on_host() ? "cpu" : "cuda"},
@@ -89,6 +90,11 @@ class TrainCommand : Command {
         models.needs_validation(plan_.settings) && !request_.valid && !(request_.epochs && model_.has_epochs);
     if (request_.epochs && !model_.has_epochs) plan_.unused.emplace_back("epochs");
     if (request_.checkpoint && !model_.has_epochs) plan_.unused.emplace_back("checkpoint");
+    for (const char* option : {"features", "id_rate"}) {
+      if (!request_.items && request_.settings.contains(option) && model_.option(option) != nullptr)
+        plan_.unused.emplace_back(option);
+    }
+    require<OptionError>(!model_.needs_items || request_.items, request_.model, " needs a table of `items`");
     if (request_.shift && !holds_out_) plan_.unused.emplace_back("shift");
     if (ranks().several()) {
       models.require_divisible(plan_.settings);
@@ -105,9 +111,11 @@ class TrainCommand : Command {
 
   DRREC_COLD void read() {
     read_by(request_.reading, family_);
-    const Log log = read_training(request_.train, ids_);
+    Log log = read_training(request_.train, ids_);
     data_name_ = log_name;
-    const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
+    const auto table = read_table(request_.items, log, ids_);
+    const Log valid_log = request_.valid ? read_held_out(request_.valid, ids_) : Log();
+    const Csr valid = histories(valid_log);
     const std::string valid_name = log_name;
     const Log test_log = request_.test ? read_held_out(request_.test, ids_) : Log();
     if (request_.test) require_unlearned(timed_histories(log), log.fingerprints, test_log, ids_);
@@ -121,7 +129,9 @@ class TrainCommand : Command {
                            .eval_users = request_.eval_users,
                            .seed = request_.seed,
                            .on_progress = progress("splitting"),
-                           .ranks = ranks()});
+                           .ranks = ranks(),
+                           .table = table,
+                           .validation_end = end_of(valid_log, ranks())});
     const Csr& events = data_->whole().events;
     if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
       note("a graph has each repeated pair once, which leaves ", edges, " edges");
@@ -139,7 +149,10 @@ class TrainCommand : Command {
                                  .validation = &valid,
                                  .disliked = &log.disliked,
                                  .validation_in_history = request_.valid_in_history,
-                                 .ranks = &ranks()});
+                                 .ranks = &ranks(),
+                                 .on_offer = table ? table->on_offer(ids_.items, events.cols(),
+                                                                     end_of(test_log, ranks()))
+                                                   : nullptr});
     describe(log_name, *test_, family_);
   }
 

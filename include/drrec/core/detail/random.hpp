@@ -26,6 +26,7 @@ enum class Purpose : std::uint64_t {
   layer_dropout = 14,
   svd = 15,
   user_clusters = 16,
+  unsold = 17,
 };
 
 /// Random numbers as a pure function of (seed, purpose, step, index), so that neither threads nor the device

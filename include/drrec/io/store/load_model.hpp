@@ -20,21 +20,56 @@ inline constexpr std::array<const char*, 5> form_names{"prior", "vectors", "enco
 inline bool is_data_tensor(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   return stem == "user_ids" || stem == "item_ids" || stem == "histories" || stem == "also_seen" ||
-         stem == "item_counts" || stem == "events" || stem == "disliked" || stem == "taken_files";
+         stem == "item_counts" || stem == "events" || stem == "disliked" || stem == "taken_files" ||
+         stem == "table";
 }
 
-DRREC_COLD inline IdMap read_id_map(const Tensors& tensors, const char* name) {
-  const auto offsets = tensors.get<Size>(sentence(name, ".offsets"));
-  const auto bytes = tensors.get<char>(sentence(name, ".bytes"));
+DRREC_COLD inline std::vector<std::string_view> read_texts(const Tensors& tensors, const std::string& name) {
+  const auto offsets = tensors.get<Size>(name + ".offsets");
+  const auto bytes = tensors.get<char>(name + ".bytes");
   require(!offsets.empty() && offsets[0] == 0 && offsets[offsets.size() - 1] == bytes.size() &&
               std::is_sorted(offsets.begin(), offsets.end()),
           "its ", name, ".offsets do not rise from 0 to the number of bytes");
+  std::vector<std::string_view> texts(offsets.size() - 1);
+  for (Size n = 0; n + 1 < offsets.size(); ++n)
+    texts[n] = {bytes.data() + offsets[n], static_cast<std::size_t>(offsets[n + 1] - offsets[n])};
+  return texts;
+}
+
+DRREC_COLD inline IdMap read_id_map(const Tensors& tensors, const char* name) {
   IdMap ids;
-  for (Size n = 0; n + 1 < offsets.size(); ++n) {
-    const std::string_view id(bytes.data() + offsets[n], offsets[n + 1] - offsets[n]);
-    if (ids.add(id) != n) fail("its ", name, " hold ", shown(id), " twice");
+  for (const std::string_view id : read_texts(tensors, name)) {
+    if (const Index next = ids.size(); ids.add(id) != next) fail("its ", name, " hold ", shown(id), " twice");
   }
   return ids;
+}
+
+DRREC_COLD inline std::shared_ptr<const ItemTable> read_table_of_items(const Tensors& tensors) {
+  std::vector<ItemColumn> columns;
+  const std::vector<std::string_view> names = read_texts(tensors, "table.names"),
+                                      cells = read_texts(tensors, "table.cells");
+  const Span<const Index> kinds = tensors.get<Index>("table.kinds", {std::ssize(names), 4});
+  const Span<const double> bounds = tensors.get<double>("table.bounds");
+  const Span<const Index> offsets = tensors.get<Index>("table.rows.offsets");
+  Size cell = 0, bound = 0;
+  for (Size c = 0; c < std::ssize(names); ++c) {
+    const Index* facts = &kinds[4 * c];
+    const Size length = facts[0] == static_cast<Index>(ColumnKind::none) ? 0 : offsets.size() - 1;
+    require(facts[0] >= 0 && facts[0] < std::ssize(column_kind_names) && facts[3] >= 0 && length >= 0 &&
+                cell + length <= std::ssize(cells) && bound + facts[3] <= bounds.size(),
+            "its table of items does not fit its columns");
+    columns.push_back({std::string(names[c]),
+                       static_cast<ColumnKind>(facts[0]),
+                       {cells.begin() + cell, cells.begin() + cell + length},
+                       {bounds.begin() + bound, bounds.begin() + bound + facts[3]},
+                       facts[1] != 0,
+                       facts[2] != 0});
+    cell += length;
+    bound += facts[3];
+  }
+  IdMap tokens = read_id_map(tensors, "table.tokens");
+  Csr rows(tokens.size(), offsets, tensors.get<Index>("table.rows.tokens"));
+  return std::make_shared<ItemTable>(std::move(columns), std::move(tokens), std::move(rows));
 }
 
 DRREC_COLD inline Csr read_rows(const Tensors& tensors, const char* name, const Ids& ids) {
@@ -133,6 +168,7 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   count_items(model);
   require(std::equal(counts.begin(), counts.end(), model.item_counts.begin()),
           "its item_counts are not those of its histories");
+  if (tensors.contains("table.kinds")) model.table = read_table_of_items(tensors);
   if (tensors.contains("taken_files")) {
     const Span<const Size> taken = tensors.get<Size>("taken_files", {no_index, 2});
     for (Size n = 0; n < taken.size(); n += 2) model.taken.push_back({taken[n], taken[n + 1]});

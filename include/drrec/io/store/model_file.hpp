@@ -24,11 +24,17 @@ class ModelTensors {
 
   /// `ranks` is one rank for IDs that all have.
   void add_ids(const std::string& name, const IdMap& ids, const Ranks& ranks) {
+    std::vector<std::string_view> texts(ids.size());
+    for (Index n = 0; n < ids.size(); ++n) texts[n] = ids.id(n);
+    add_texts(name, texts, ranks);
+  }
+
+  void add_texts(const std::string& name, const std::vector<std::string_view>& texts,
+                 const Ranks& ranks = {}) {
     std::vector<char> bytes;
     std::vector<Size> offsets{0};
-    for (Index n = 0; n < ids.size(); ++n) {
-      const std::string_view id = ids.id(n);
-      bytes.insert(bytes.end(), id.begin(), id.end());
+    for (const std::string_view text : texts) {
+      bytes.insert(bytes.end(), text.begin(), text.end());
       offsets.push_back(std::ssize(bytes));
     }
     add_offsets(name + ".offsets", std::move(offsets), ranks);
@@ -81,6 +87,26 @@ DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, con
   }
 }
 
+DRREC_COLD inline void add_table(ModelTensors& data, const ItemTable& table) {
+  std::vector<std::string_view> names, cells;
+  std::vector<Index> kinds;
+  std::vector<double> bounds;
+  for (const ItemColumn& column : table.columns()) {
+    names.push_back(column.name);
+    if (column.kind != ColumnKind::none) cells.insert(cells.end(), column.cells.begin(), column.cells.end());
+    bounds.insert(bounds.end(), column.bounds.begin(), column.bounds.end());
+    kinds.insert(kinds.end(), {static_cast<Index>(column.kind), column.is_name, column.is_category,
+                               static_cast<Index>(column.bounds.size())});
+  }
+  data.add_texts("table.names", names);
+  data.add_texts("table.cells", cells);
+  data.add_ids("table.tokens", table.tokens(), {});
+  data.tensors.add("table.kinds", std::move(kinds), {std::ssize(names), 4});
+  data.tensors.add("table.bounds", std::move(bounds));
+  data.tensors.refer("table.rows.offsets", table.rows().offsets());
+  data.tensors.refer("table.rows.tokens", table.rows().columns());
+}
+
 /// An optional array is written if any rank has it. A rank that lacks it writes empty rows.
 DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ranks& ranks) {
   ModelTensors data(ranks);
@@ -93,6 +119,7 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
     data.add_rows("disliked", model.disliked.rows() > 0 ? model.disliked : none);
   }
   data.tensors.add("item_counts", model.item_counts);
+  if (model.table) add_table(data, *model.table);
   std::vector<Size> taken;
   for (const Fingerprint& file : model.taken) taken.insert(taken.end(), {file.events, file.hash});
   if (!taken.empty()) data.tensors.add("taken_files", taken, {std::ssize(model.taken), 2});

@@ -11,6 +11,7 @@
 #include "drrec/loss/negatives.hpp"
 #include "drrec/loss/sampled_softmax.hpp"
 #include "drrec/models/desmil/detail/description.hpp"
+#include "drrec/models/detail/learned_features.hpp"
 #include "drrec/optim/adam.hpp"
 #include "drrec/optim/detail/row_exchange.hpp"
 #include "drrec/registry/step.hpp"
@@ -40,6 +41,12 @@ class Desmil {
   /// With event weights. A sample counts as much as its target does.
   Desmil(B& backend, WeightedCsr sequences, const DesmilOptions& options = {})
       : Desmil(backend, Ranks(), sequences, options) {}
+
+  /// With the items' features, which are copied. An item with no event is then ranked by its tokens alone.
+  Desmil(B& backend, const Csr& sequences, const ItemFeatures& features, const DesmilOptions& options = {})
+      : Desmil(backend, sequences, options) {
+    learn_from(&features, popularity_.counts());
+  }
 
   /// On several ranks. `sequences` has this rank's users, who follow those of the ranks before it, and a
   /// column for every item. The rank computes their samples of each batch, and the loss is that of the whole
@@ -79,7 +86,9 @@ class Desmil {
   /// As a registry makes it.
   Desmil(B& backend, const TrainingData& data, const Settings& settings)
       : Desmil(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
-               detail::options_of<DesmilOptions>(settings)) {}
+               detail::options_of<DesmilOptions>(settings)) {
+    learn_from(data.features, data.item_counts.empty() ? popularity_.counts() : data.item_counts);
+  }
 
   /// What serves its form.
   using Encoder = DesmilEncoder<B>;
@@ -120,12 +129,14 @@ class Desmil {
     return first_half([&] { compute_gradient(batch, negatives); });
   }
 
-  /// Between the halves, calls visit("table", row_gradient) and visit("attention", matrix). The visitor may
-  /// change them. The sample weights belong to the batch's own samples, and move in `update`.
+  /// Between the halves, calls visit("table", row_gradient) and visit("attention", matrix). With features,
+  /// "id_rows" and "token_rows" take the place of "table". The visitor may change them. The sample weights
+  /// belong to the batch's own samples, and move in `update`.
   template <GradientVisitor<B, T> Visitor>
   void visit_gradients(Visitor&& visit) {
     require_gradient();
-    visit("table", d_table_);
+    visit(features_ ? "id_rows" : "table", d_table_);
+    if (features_) visit("token_rows", features_->d_token_rows());
     visit("attention", MatrixOn<T, B>(d_attention_.data(), 1, static_cast<Index>(d_attention_.size())));
   }
 
@@ -143,20 +154,21 @@ class Desmil {
   [[nodiscard]] Index steps_per_epoch() const { return batcher_.steps_per_epoch(); }
 
   /// `options().interests` adjacent rows for each history, from its last `history_length` items.
-  Matrix<T, B> interests(const Csr& histories) { return extractor_.infer(histories, table_, attention_); }
+  Matrix<T, B> interests(const Csr& histories) { return extractor_.infer(histories, table(), attention_); }
 
   /// The best k items for each query, an item's score being its best over the interests of the query's
   /// history.
   Rankings recommend(const Queries& queries, Index k) {
     detail::require_queries(queries, table_.rows());
     TopK<B, T> top(*backend_, {k, options_.scoring, options_.interests});
-    Rankings lists = top.rank(interests(queries.histories), table_, queries.excluded);
-    return popularity_.complete(&lists, queries, k);
+    Rankings lists = top.rank(interests(queries.histories), table_, queries.excluded, {}, queries.only.get());
+    return popularity_.complete(&lists, queries, k, queries.only.get());
   }
 
   /// What is served and saved: the items' vectors and the attention.
   Form freeze() {
-    Form form = encoder_form<T>(*backend_, table_, options_.scoring, options_.interests);
+    Form form = encoder_form<T>(*backend_, table(), options_.scoring, options_.interests);
+    if (features_) features_->keep_in(form);
     detail::visit_attention<B>(
         detail::extractor_options(options_), attention_.data(),
         [&](const char* name, MatrixOn<T, B> part) { form.keep<T>(*backend_, name, part); });
@@ -167,6 +179,7 @@ class Desmil {
   /// stay.
   void start_from(const Form& form) requires std::same_as<T, float> {
     form.restore(*backend_, "item_vectors", table_);
+    if (features_) features_->start_from(form, "item_vectors");
     detail::visit_attention<B>(
         detail::extractor_options(options_), attention_.data(),
         [&](const char* name, MatrixOn<T, B> part) { form.restore(*backend_, name, part); });
@@ -175,7 +188,11 @@ class Desmil {
   /// Calls visit(name, matrix) for everything that is learned.
   template <std::invocable<const char*, MatrixOn<T, B>> Visitor>
   void visit_parameters(Visitor&& visit) {
-    visit("table", table_.view());
+    if (features_) {
+      features_->visit_parameters(visit);
+    } else {
+      visit("table", table_.view());
+    }
     visit("attention", MatrixOn<T, B>(attention_.data(), 1, static_cast<Index>(attention_.size())));
     visit("sample_weights", MatrixOn<T, B>(weights_.values().data(), 1, batcher_.samples()));
   }
@@ -185,10 +202,11 @@ class Desmil {
   void visit_state(Visitor& visit) {
     recording_.forget();
     visit("steps", steps_);
-    visit("table", table_.values());
+    if (!features_) visit("table", table_.values());
     visit("attention", attention_.view());
     visit("sample_weights", weights_.values());
-    table_adam_.visit_state(visit, "table_adam", table_.values().size());
+    features_ ? features_->visit_state(visit)
+              : table_adam_.visit_state(visit, "table_adam", table_.values().size());
     attention_adam_.visit_state(visit, "attention_adam", attention_.size());
     if (groups_) groups_->visit_state(visit, "groups");
   }
@@ -201,8 +219,11 @@ class Desmil {
   /// The parameters of the `InterestExtractor`.
   [[nodiscard]] SpanOn<const T, B> attention() const { return attention_; }
 
-  /// The items' vectors.
-  [[nodiscard]] MatrixOn<const T, B> table() const { return table_; }
+  /// The items' vectors. With features, each call makes them anew.
+  [[nodiscard]] MatrixOn<const T, B> table() const {
+    if (features_) features_->make(table_);
+    return table_;
+  }
   /// The learned weight of each training sample. With a `lambda` of 0, all stay 1.
   [[nodiscard]] const SampleWeights<B, T>& sample_weights() const { return weights_; }
   /// The options that it was made with.
@@ -222,6 +243,18 @@ class Desmil {
 
  private:
   [[nodiscard]] bool weighted() const { return options_.lambda > 0; }
+
+  DRREC_COLD void learn_from(const ItemFeatures* features, Span<const Index> counts) {
+    detail::require_between("features", options_.features, 0, 1e3);
+    if (!detail::uses(features, options_.features)) return;
+    features_.emplace(
+        *backend_, *features, counts, table_,
+        detail::LearnedFeaturesOptions{options_.features,
+                                       getenv("DEV") ? atof(getenv("DEV")) : 0.03,
+                                       {.lr = options_.lr * options_.id_rate, .lazy = options_.lazy_adam},
+                                       {.lr = options_.lr, .lazy = !getenv("DENSE")},
+                                       options_.seed});
+  }
 
   DRREC_COLD void keep_event_weights(WeightedCsr sequences) {
     detail::require_size("Desmil: weights", sequences.weights, sequences.events.entries());
@@ -243,6 +276,7 @@ class Desmil {
 
   void compute_next_gradient() {
     sampler_.shared(table_.rows(), steps_, negatives_);
+    if (features_) features_->keep_to_sold(steps_, 0, negatives_);
     const HistoryBatch<B> batch = batcher_.padded_batch(steps_);
     compute_gradient(batch, negatives_, batcher_.places());
   }
@@ -257,6 +291,7 @@ class Desmil {
     d_table_.clear();
     if (size > 0 || !ranks_.several()) compute_own_gradient(batch, negatives, places);
     if (ranks_.several()) add_up_gradients(size);
+    if (features_) features_->backward(d_table_);
   }
 
   /// Each rank has the mean over its own part of the batch.
@@ -281,6 +316,9 @@ class Desmil {
     if (groups_) weights = groups_->gather(samples_, weights);
     const SoftmaxTargets<B, T> items{batch.targets, negatives, weights};
 
+    for (const auto listed : {batch.histories.items, batch.targets, negatives}) {
+      if (features_) features_->make(listed, table_, Size{batch.histories.size()} * options_.history_length);
+    }
     extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_, places);
     if (options_.max_over_interests) {
       ranking_ = loss_.forward_backward(items, interests_, table_, d_interests_, d_table_);
@@ -294,7 +332,7 @@ class Desmil {
   }
 
   void apply_gradient() {
-    table_adam_.step(table_, d_table_);
+    features_ ? features_->step(d_table_) : table_adam_.step(table_, d_table_);
     attention_adam_.step_flat(attention_, d_attention_);
   }
 
@@ -337,7 +375,9 @@ class Desmil {
   detail::RowExchange<B, T> exchange_;
   typename InterestExtractor<B, T>::Context extraction_;
   typename InterestSelection<B, T>::Context choice_;
-  Matrix<T, B> table_, interests_, selected_, d_interests_, d_selected_;
+  std::optional<detail::LearnedFeatures<B, T>> features_;
+  mutable Matrix<T, B> table_;  ///< With features, only the rows of the latest batch are up to date.
+  Matrix<T, B> interests_, selected_, d_interests_, d_selected_;
   Buffer<T, B> attention_, d_attention_;
   Buffer<Index, B> negatives_;
   Size steps_ = 0;

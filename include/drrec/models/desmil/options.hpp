@@ -35,6 +35,9 @@ struct DesmilOptions {
   bool max_over_interests = false;  ///< In training too, each item is scored by its own best interest.
   bool mean_one = false;            ///< The sample weights keep a mean of 1.
   double group_dro = 0;  ///< How much more a cluster of users with a high loss counts. See `GroupWeights`.
+  double features =
+      1;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
+  double id_rate = 1;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
 };
 
 /// The same model, trained as in the paper. The paper's metrics keep seen items in the lists.
@@ -85,6 +88,8 @@ inline void require_divisible(const DesmilOptions& o) {
 /// DESMIL's option table. The names are part of the file format.
 DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
   table.add(o.dim, dim_option());
+  table.add(o.id_rate, id_rate_option());
+  table.add(o.features, features_option());
   table.add(o.interests, {.name = "interests",
                           .help = "The number of vectors for each user",
                           .range = {1, most_interests},

@@ -21,6 +21,7 @@
 #include "drrec/loss/cosine_softmax.hpp"
 #include "drrec/loss/l2.hpp"
 #include "drrec/loss/negatives.hpp"
+#include "drrec/models/detail/learned_features.hpp"
 #include "drrec/models/dr_gnn/detail/description.hpp"
 #include "drrec/optim/adam.hpp"
 #include "drrec/optim/initialize.hpp"
@@ -90,6 +91,14 @@ class DrGnn {
       : DrGnn(backend, interactions, options, Ranks(), std::move(loss), std::move(rule), std::move(sampler)) {
   }
 
+  /// With the items' features, which are copied. An item with no interaction is then ranked by its tokens
+  /// alone.
+  DrGnn(B& backend, const Csr& interactions, const ItemFeatures& features,
+        const DrGnnOptions& options = {}) requires detail::AllBuiltIn<Loss, Rule, Sampler>
+      : DrGnn(backend, interactions, options) {
+    learn_from(&features);
+  }
+
   /// On several ranks. `interactions` has this rank's users, who follow those of the ranks before it, and a
   /// column for every item. The rank holds and ranks these users alone, and the loss is that of all.
   DrGnn(B& backend, const Ranks& ranks, WeightedCsr interactions,
@@ -102,6 +111,7 @@ class DrGnn {
       : DrGnn(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
               detail::options_of<DrGnnOptions>(settings)) {
     trend_ = settings.number_or("trend", 0);
+    learn_from(data.features);
   }
 
   /// Its name, presets and options.
@@ -117,7 +127,7 @@ class DrGnn {
     start_step(finished);
     backend_->repeat(recording_, graph_.weight_count(), [this] {
       compute_gradient();
-      adam_.step(table_, d_table());
+      apply_gradient();
     });
     return finish_step(finished);
   }
@@ -138,7 +148,10 @@ class DrGnn {
   template <std::invocable<const char*, MatrixOn<T, B>> Visitor>
   void visit_gradients(Visitor&& visit) {
     require_gradient();
-    visit("table", d_table());
+    visit("table", learned(d_table()));
+    if (!features_) return;
+    visit("id_rows", items(d_table()));
+    visit("token_rows", features_->d_tokens());
   }
 
   /// The second half of a step, which applies the gradient. It returns what `gradient` did.
@@ -146,7 +159,7 @@ class DrGnn {
   StepResult<B, T> update(Observer&& finished = {}) {
     require_gradient();
     pending_ = false;
-    adam_.step(table_, d_table());
+    apply_gradient();
     return finish_step(finished);
   }
 
@@ -158,6 +171,7 @@ class DrGnn {
   MatrixOn<const T, B> embeddings() {
     pending_ = false;
     recording_.forget();
+    make_items();
     (options_.precision == Precision::full ? propagation_ : unrounded_)
         .forward(context_, graph_, table_, out_);
     return out_;
@@ -169,9 +183,9 @@ class DrGnn {
     const MatrixOn<const T, B> served = embeddings();
     const std::vector<T> bias = detail::item_bias<T>(options_.popularity_penalty, trend_,
                                                      popularity_.counts(), graph_.data().item_weights);
-    Rankings lists =
-        top.rank(query_vectors(*backend_, graph_, served, queries), items(served), queries.excluded, bias);
-    return popularity_.complete(&lists, queries, k);
+    Rankings lists = top.rank(query_vectors(*backend_, graph_, served, queries), items(served),
+                              queries.excluded, bias, queries.only.get());
+    return popularity_.complete(&lists, queries, k, queries.only.get());
   }
 
   /// What is served and saved: the served vectors, and the table for updates to start from.
@@ -182,6 +196,7 @@ class DrGnn {
     form.keep<T>(*backend_, "item_layer0", items(table()));
     if (const auto& weights = graph_.data().item_weights; !weights.empty())
       form.tensors.add("item_weights", weights);
+    if (features_) features_->keep_in(form);
     return form;
   }
 
@@ -189,6 +204,7 @@ class DrGnn {
   void start_from(const Form& form) requires std::same_as<T, float> {
     form.restore(*backend_, "user_layer0", users(table_.view()));
     form.restore(*backend_, "item_layer0", items(table_.view()));
+    if (features_) features_->start_from(form, "item_layer0");
   }
 
   /// Frees the largest arrays that serving does not need. No step may follow.
@@ -200,7 +216,8 @@ class DrGnn {
   /// Calls visit(name, matrix) for everything that is learned.
   template <std::invocable<const char*, MatrixOn<T, B>> Visitor>
   void visit_parameters(Visitor&& visit) {
-    visit("table", table_.view());
+    visit("table", learned(table_.view()));
+    if (features_) features_->visit_parameters(visit);
   }
 
   /// The parameters, the optimiser, the added edges and the position. Plug-ins' state is their owner's to
@@ -210,7 +227,8 @@ class DrGnn {
     recording_.forget();
     visit("steps", steps_);
     visit("table", table_.values());
-    adam_.visit_state(visit, "adam", table_.values().size());
+    adam_.visit_state(visit, "adam", Size{learned(table_.view()).rows()} * options_.dim);
+    if (features_) features_->visit_state(visit);
     Size grown = graph_.data().rounds > 0 ? 1 : 0;
     Buffer<Index, B> added(*backend_, graph_.users(), no_index);
     backend_->copy(added.data(), graph_.added_items().data(), graph_.added_items().size() * sizeof(Index));
@@ -230,7 +248,8 @@ class DrGnn {
     return name == "added_items" ? std::optional<Size>(graph_.users()) : std::nullopt;
   }
 
-  /// The layer-0 vectors, users above items.
+  /// The layer-0 vectors, users above items. With features, the items' are those that the latest step or
+  /// ranking used.
   [[nodiscard]] MatrixOn<const T, B> table() const { return table_; }
   /// The dot product with the BPR loss, and the cosine with the softmax loss.
   [[nodiscard]] Scoring scoring() const { return detail::scoring_of(options_); }
@@ -289,13 +308,40 @@ class DrGnn {
   [[nodiscard]] auto users(auto rows) const { return rows.middle_rows(0, graph_.users()); }
   [[nodiscard]] auto items(auto rows) const { return rows.middle_rows(graph_.users(), graph_.items()); }
 
+  /// The rows of the table that are parameters. With features, the items' are made from others.
+  [[nodiscard]] auto learned(auto rows) const { return features_ ? users(rows) : rows; }
+
+  DRREC_COLD void learn_from(const ItemFeatures* features) {
+    if (!detail::uses(features, options_.features)) return;
+    const AdamOptions adam{options_.lr, options_.beta1, options_.beta2};
+    features_.emplace(*backend_, *features, popularity_.counts(), items(table()),
+                      detail::LearnedFeaturesOptions{options_.features,
+                                                     getenv("DEV") ? atof(getenv("DEV")) : 0.1,
+                                                     {adam.lr * options_.id_rate, adam.beta1, adam.beta2},
+                                                     adam,
+                                                     options_.seed});
+    make_items();
+  }
+
+  void make_items() {
+    if (features_) features_->make(items(table_.view()));
+  }
+
+  void apply_gradient() {
+    adam_.step(learned(table_.view()), learned(d_table()));
+    if (features_) features_->step(items(d_table()));
+  }
+
   [[nodiscard]] bool uses_bpr() const { return options_.loss == GraphLossKind::bpr; }
 
   template <std::invocable<Phase> Observer>
   void start_step(Observer& finished) {
     pending_ = false;
     const double decay = std::exp2(-static_cast<double>(steps_) / options_.lr_half_life);
-    adam_.set_lr(std::max(options_.lr * decay, detail::smallest_option));
+    const double lr = std::max(options_.lr * decay, detail::smallest_option);
+    adam_.set_lr(lr);
+    if (features_) features_->set_lr(std::max(lr * options_.id_rate, detail::smallest_option), lr);
+    make_items();
     if (!edges_are_due()) return;
     addition_.add_edges(graph_, table_, steps_);
     finished(Phase::edge_addition);
@@ -308,6 +354,7 @@ class DrGnn {
     detail::all_reduce(*backend_, ranks(), detail::values_of<B, T>(items(d_out_.view())));
     propagation_.backward(context_, d_out_, d_table());  // The weights count as constants.
     penalty_ = l2_.forward_backward(graph_, penalized_negatives(), table_, d_table());
+    if (features_) features_->backward(items(d_table()));
     detail::add_up(ranks(), 1, ranking_, penalty_);
   }
 
@@ -343,6 +390,10 @@ class DrGnn {
     } else {
       sampler.per_user(graph_, steps_, negatives_.view());
     }
+    const auto& data = graph_.data();
+    if (features_)
+      features_->keep_to_sold(
+          steps_, uses_bpr() ? data.all_edges.first : data.all_users.first * options_.negatives, negatives_);
   }
 
   /// The L2 penalty counts BPR's negatives, and not those of the softmax loss.
@@ -389,6 +440,7 @@ class DrGnn {
   Sampler own_sampler_;
   NormalizedAdjacency<B, T> graph_;
   detail::PopularItems popularity_;
+  std::optional<detail::LearnedFeatures<B, T>> features_;
   double trend_ = 0;  ///< The option `trend`, which `DrGnnOptions` lacks.
   typename Propagation<B, T>::Context context_;
   Matrix<T, B> table_, out_, d_out_;

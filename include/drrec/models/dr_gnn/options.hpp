@@ -37,6 +37,9 @@ struct DrGnnOptions {
   double beta2 = 0.999;  ///< Adam's decay of the gradient's square.
   double lr_half_life = detail::infinity<double>;  ///< The number of steps in which `lr` falls to half.
   Index spectral_rounds = 0;                       ///< How often the random start is smoothed over the graph.
+  double features =
+      1;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
+  double id_rate = 0.3;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
 };
 
 /// The same settings with neither robust weights nor added edges.
@@ -64,6 +67,7 @@ inline DrGnnOptions resolved(DrGnnOptions options) {
   options.tau = options.tau.value_or(bpr ? 1 : 0.1);
   options.l2 = options.l2.value_or(bpr ? 1e-4 : 0);
   require_between("popularity_penalty", options.popularity_penalty, -1e6, 1e6);
+  require_between("features", options.features, 0, 1e3);
   require_count("dim", options.dim, 1, 1 << 16);
   require_count("negatives", options.negatives, 1, 1 << 20);
   require_count("add_edges_every", options.add_edges_every, 1);
@@ -99,6 +103,8 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
             {.name = "l2",
              .help = "The strength of the L2 penalty",
              .search = {0, 1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3}});
+  table.add(o.id_rate, id_rate_option());
+  table.add(o.features, features_option());
   table.add(o.layers, {.name = "layers",
                        .help = "The number of propagation layers",
                        .range = {0, 1000},

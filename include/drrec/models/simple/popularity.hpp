@@ -35,7 +35,7 @@ class Popularity {
 
   /// The k most popular items that each query does not exclude.
   [[nodiscard]] Rankings recommend(const Queries& queries, Index k) const {
-    return items_.complete(nullptr, queries, k);
+    return items_.complete(nullptr, queries, k, queries.only.get());
   }
 
   /// What is served and saved.

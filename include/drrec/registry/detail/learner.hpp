@@ -97,7 +97,9 @@ class LearnerOf final : public Learner<B> {
   }
 
   Rankings recommend(const Queries& queries, Index k) override {
-    if constexpr (Ranker<M>) return model_.recommend(queries, k);
+    if constexpr (Ranker<M>) {
+      if (!queries.only) return model_.recommend(queries, k);  // A model of one's own need not know of that.
+    }
     return this->rank_by_form(queries, k);
   }
 

@@ -127,6 +127,9 @@ class FinalModel {
     for (const IdMap* ids : {&model.ids.users, &model.ids.items}) {
       for (Index n = 0; n < ids->size(); ++n) bytes += 8 + std::ssize(ids->id(n));
     }
+    for (const ItemColumn& column : model.table ? model.table->columns() : std::vector<ItemColumn>()) {
+      for (const std::string& cell : column.cells) bytes += 8 + std::ssize(cell);
+    }
     for (const FormPart& part : parts_of(model.settings(), model.form())) {
       for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor.bytes);
     }

@@ -117,12 +117,12 @@ class Search {
       // trial without the robust parts.
       const double wide =
           std::min(space_.widths(best.settings).back(), 4 * best.settings.number_or("dim", 1));
-      return seconds_at(best, wide) + 4 * best.seconds;
+      return seconds_at(best, wide) + (options_.table ? 5 : 4) * best.seconds;
     });
-    try_without_robust_parts(limits);
+    try_without_parts(limits, true);
     widen(limits);
     climb_trained(limits, 16, true, [](const Trial& best) { return 1.5 * best.seconds; });
-    try_without_robust_parts(limits);
+    try_without_parts(limits, false);
   }
 
   /// Varies the best trials until `patience` in a row gain under 0.2%, or only `reserve(best)` seconds are
@@ -156,14 +156,17 @@ class Search {
     if (!trials_.was_tried(wide)) trials_.run(wide, order.front());
   }
 
-  /// This is what lets a report say what the robust parts add.
-  DRREC_COLD void try_without_robust_parts(Limits limits) {
-    for (const Index number : ranking(true)) {
-      const Settings plain = models_.plain(trial(number).settings);
-      if (trial(number).each_user.empty() || plain == simplified(models_.of(plain), trial(number).settings))
-        continue;
-      if (!trials_.was_tried(plain) && may_go_on(limits, trial(number).seconds)) trials_.run(plain);
-      return;
+  /// This is what lets a report say what the features add, and what the robust parts add beside them.
+  DRREC_COLD void try_without_parts(Limits limits, bool features_too) {
+    for (const bool of_features : {false, true}) {
+      for (const Index number :
+           of_features && !(features_too && options_.table) ? std::vector<Index>() : ranking(true)) {
+        const Settings& whole = trial(number).settings;
+        const Settings less = of_features ? without_features(whole) : models_.plain(whole);
+        if (trial(number).each_user.empty() || less == simplified(models_.of(less), whole)) continue;
+        if (!trials_.was_tried(less) && may_go_on(limits, trial(number).seconds)) trials_.run(less);
+        break;
+      }
     }
   }
 

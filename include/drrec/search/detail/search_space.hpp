@@ -65,7 +65,11 @@ class SearchSpace {
       const bool of_use = options_.keep_seen || !model.keep_seen;
       require<OptionError>(of_use || options_.models.empty(), "`models` names ", name,
                            ", which needs `keep_seen`");
-      if (!suits || !of_use || (options_.models.empty() && name != model.name)) continue;
+      require<OptionError>(!model.needs_items || options_.table || options_.models.empty(), "`models` names ",
+                           name, ", which needs a table of `items`");
+      if (!suits || !of_use || (model.needs_items && !options_.table) ||
+          (options_.models.empty() && name != model.name))
+        continue;
       for (const Settings& changes : model.starting_points) {
         Settings possible;
         for (const auto& [option, value] : changes) {
@@ -116,7 +120,8 @@ class SearchSpace {
  private:
   [[nodiscard]] bool has_what_it_needs(const Option& option) const {
     return (option.needs != Option::Needs::times || has_times_) &&
-           (option.needs != Option::Needs::repeats || has_repeats_);
+           (option.needs != Option::Needs::repeats || has_repeats_) &&
+           (option.needs != Option::Needs::items || options_.table);
   }
 
   const Descriptions& models_;

@@ -213,6 +213,7 @@ class Trials {
     double figure = before;
     for (const Option& option : models_[name].options) {
       if (option.serving_step == nullptr || !applies(option, trial.settings)) continue;
+      if (option.needs == Option::Needs::items && !options_.table) continue;
       if (option.worth_searching != nullptr && !option.worth_searching(trial.settings)) continue;
       const double start = trial.settings[option.name].as<double>(),
                    step = option.serving_step(trial.settings);

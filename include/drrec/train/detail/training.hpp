@@ -142,9 +142,10 @@ class Training {
     };
     FitJob job{
         settings,
-        {stage.events, &stage.timed, data_.options().family, on_progress, ranks()},
+        data_.training_data(stage),
         fit_,
         {{options_.hooks}, {{.on_epoch = [this](const EpochReport& /*report*/) { return !interrupted(); }}}}};
+    job.data.progress = on_progress;
     job.options.epochs = epochs.value_or(fit_.epochs);
     job.options.validation = epochs ? nullptr : validation;
     if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs &&
@@ -155,6 +156,11 @@ class Training {
       // Decayed weights round differently on other machines, so only the log's own weights are hashed. The
       // half-life is compared with the other settings.
       rule[event_weights_key] = weights_fingerprint(stage.timed.weights, ranks());
+      if (stage.features)
+        rule["the items' features"] =
+            weights_fingerprint(std::vector<float>(stage.features->tokens.columns().begin(),
+                                                   stage.features->tokens.columns().end()),
+                                {});
       job.callbacks.push_back(checkpoint_->keeper(stage.events, rule, chosen_, stored_state_is_stale_));
     }
     return trainer_.fit(job);

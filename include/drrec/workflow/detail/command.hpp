@@ -38,8 +38,9 @@ class Command {
   const Descriptions& models = session.trainer.models();
   const Stopwatch clock = {};
   Json summary = Json::object();
-  NamedValues reading = {};   ///< What a model should remember of how the training log was read.
-  std::string log_name = {};  ///< That of the latest log to be read.
+  NamedValues reading = {};  ///< What a model should remember of how the training log was read.
+  std::shared_ptr<const ItemNames> names = session.names;  ///< Or else those of a table.
+  std::string log_name = {};                               ///< That of the latest log to be read.
 
   [[nodiscard]] std::string spelled(const Printable auto&... parts) const {
     return workflow::respelled(sentence(parts...), session.spell);
@@ -65,9 +66,10 @@ class Command {
   }
 
   /// The files that no output may replace: the session's, and each file and folder of these logs.
-  [[nodiscard]] DRREC_COLD Inputs
-  inputs(std::initializer_list<std::pair<const char*, const LogSource*>> logs) const {
+  [[nodiscard]] DRREC_COLD Inputs inputs(std::initializer_list<std::pair<const char*, const LogSource*>> logs,
+                                         const workflow::ItemsSource& items = {}) const {
     Inputs all = session.inputs;
+    if (items.path) all.emplace_back("`items`", *items.path);
     if (!session.names_file.empty()) all.emplace_back("`names`", session.names_file);
     for (const auto& [called, log] : logs) {
       if (log->paths.empty()) continue;
@@ -156,6 +158,31 @@ class Command {
     return read_held_out(source, ids, weighted);
   }
 
+  /// Reads any table of items, and adds them to the catalogue of `log`. `earlier` is a model's table.
+  DRREC_COLD std::shared_ptr<const ItemTable> read_table(const workflow::ItemsSource& source, Log& log,
+                                                         Ids& ids, const TrainedModel* model = nullptr) {
+    require<OptionError>(source || source.column_kinds.empty(), "`column_kinds` needs `items`");
+    if (!source) return nullptr;
+    TextTable text = source.table ? *source.table : read_text_table(source.path.value_or(""));
+    const std::string name = printable(text.name);
+    std::vector<std::string> faults;
+    const auto table = std::make_shared<const ItemTable>(
+        item_table(std::move(text), {source.column_kinds, session.split_words,
+                                     model != nullptr ? model->table.get() : nullptr, &faults}));
+    for (const std::string& fault : faults) warn(name, ": ", fault);
+    const Index known = log.item_count, lacking = add_items(*table, log, ids);
+    Json& json = summary["table"] = summary_of(*table);
+    json.update({{"lacking", lacking}, {"new_items", log.item_count - known}});
+    note(name, ": ", table_text(json));
+    if (5 * lacking > known)
+      warn(name, ": it lacks ", lacking, " of the ", known,
+           " items, which are then known by their IDs alone; check that it is whole");
+    if (json["tokens"] == 0)
+      warn(name, ": no two items share a token, so it gives no features; check `column_kinds`");
+    if (!session.names) names = table;
+    return table;
+  }
+
   /// The shift, or the random one. Warns if the order of the rows has to stand for time.
   Shift shift_for(std::optional<Shift> shift, const Log& log) {
     if ((shift == Shift::temporal || shift == Shift::leave_one_out) && log.times.empty())
@@ -207,9 +234,10 @@ class Command {
          shown(items.front()), near_miss(model.ids.items, items, "item"));
   }
 
-  /// The session's names, or null. Warns if their file has few of `items`.
-  DRREC_COLD const ItemNames* names_for(const IdMap& items) {
-    if (session.names_file.empty() || !session.names) return session.names.get();
+  /// The names to show, or null. Warns if the session's file has few of `items`.
+  DRREC_COLD const ItemNames* names_for(const IdMap& items, const TrainedModel* model = nullptr) {
+    if (model != nullptr) names = workflow::names_of(session, *model);
+    if (session.names_file.empty() || !session.names) return names.get();
     const IdMap& named = session.names->items();
     std::vector<std::string> unnamed;
     for (Index item = 0; item < items.size(); ++item) {
@@ -222,11 +250,10 @@ class Command {
     return session.names.get();
   }
 
-  /// An object with the item's ID and, if the session has names, its name or null.
+  /// An object with the item's ID and, if there are names, its name or null.
   [[nodiscard]] Json item_json(std::string_view id) const {
     Json object{{"item", json_text(id)}};
-    if (session.names)
-      object["name"] = session.names->name(id).empty() ? Json() : Json(json_text(session.names->name(id)));
+    if (names) object["name"] = names->name(id).empty() ? Json() : Json(json_text(names->name(id)));
     return object;
   }
 
@@ -241,13 +268,15 @@ class Command {
   }
 
   /// How a model is tested. It refers to the model.
-  HoldoutOptions test_options(const TrainedModel& model, bool valid_in_history) {
+  HoldoutOptions test_options(const TrainedModel& model, const Log& test, bool valid_in_history) {
     if (valid_in_history && model.also_seen.entries() == 0)
       warn("`valid_in_history` has no effect, because the model holds no validation events");
     return {.keep_seen = model.keep_seen,
             .validation = &model.also_seen,
             .disliked = &model.disliked,
-            .validation_in_history = valid_in_history};
+            .validation_in_history = valid_in_history,
+            .on_offer =
+                model.table ? model.table->on_offer(model.ids.items, model.items(), end_of(test)) : nullptr};
   }
 
   /// Runs `write`. If that fails, the command goes on and throws at its end, so that the metrics are still

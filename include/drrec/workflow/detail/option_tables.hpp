@@ -10,6 +10,17 @@
 /// from them.
 namespace drrec::detail {
 
+DRREC_COLD inline void list_options(workflow::ItemsSource& r, OptionTable& table) {
+  table.add(r.path,
+            text_row("items", "FILE",
+                     "A table of items, with their titles, categories, numbers and times of addition"));
+  table.add(r.column_kinds, {.name = "column_kinds",
+                             .value = "",
+                             .help = "What its columns are: text, category, list, number, added, none, id or "
+                                     "name [found from the table]",
+                             .placeholder = "COLUMN=KIND,..."});
+}
+
 inline Option shift_row(const char* help) {
   return {.name = "shift", .help = help, .choices = {shift_names.begin(), shift_names.end()}};
 }
@@ -55,6 +66,7 @@ DRREC_COLD inline void list_options(workflow::ModelChanges& r, OptionTable& tabl
 }
 
 DRREC_COLD inline void list_options(workflow::InspectRequest& r, OptionTable& table) {
+  list_options(r.items, table);
   list_options(r.reading, table);
 }
 
@@ -94,6 +106,7 @@ DRREC_COLD inline void list_options(workflow::TrainRequest& r, OptionTable& tabl
   table.add(r.eval_users, count_row("eval_users", "The most users that validation ranks"));
   table.add(r.valid_in_history, valid_in_history_row());
   add_scoring(table, r.k, r.seed);
+  list_options(r.items, table);
   list_options(r.reading, table);
 }
 
@@ -119,6 +132,7 @@ DRREC_COLD inline void list_options(workflow::SearchRequest& r, OptionTable& tab
   table.add(r.keep_seen, {"keep_seen", {}, "Keep seen items in the lists"});
   table.add(r.valid_in_history, valid_in_history_row());
   add_scoring(table, r.k, r.seed);
+  list_options(r.items, table);
   list_options(r.reading, table);
 }
 
@@ -175,6 +189,7 @@ DRREC_COLD inline void list_options(workflow::UpdateRequest& r, OptionTable& tab
       r.force,
       {"force", {}, "Take events that seem to be from another log, and keep a result that ranks worse"});
   table.add(r.lr, {"lr", {}, "Its learning rate [a share of the model's]", Range::positive()});
+  list_options(r.items, table);
   list_options(r.reading, table);
 }
 

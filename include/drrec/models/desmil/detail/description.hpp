@@ -28,6 +28,9 @@ inline double desmil_memory(const Settings& settings, const Csr& events) {
 DRREC_COLD inline Description describe_desmil() {
   std::vector<Option> options = table_of(DesmilOptions{}).rows();
   options.insert(options.begin() + 1, half_life_option());
+  options.push_back(
+      popularity_penalty_option([](const Settings& s) { return s["scoring"] == "cosine" ? 0.02 : 0.2; }));
+  options.back().needs = Option::Needs::items;
   return {
       .name = desmil_name,
       .title = "DESMIL",

@@ -63,6 +63,31 @@ class RowSum {
     sums_[column] += value;
   }
 
+  [[nodiscard]] Index size() const { return count_; }
+
+  /// Drops the entries for which keeps(column, sum) is false.
+  template <std::predicate<Index, float> Keeps>
+  void keep_if(const Keeps& keeps) {
+    Index kept = 0;
+    for (Index n = 0; n < count_; ++n) {
+      const Index column = touched_[kept] = touched_[n];
+      const bool stays = keeps(column, sums_[column]);
+      kept += used_[column] = stays;
+      sums_[column] = stays ? sums_[column] : 0;
+    }
+    count_ = kept;
+  }
+
+  /// Drops all but the `most` largest sums, and returns the columns that are left.
+  Span<const Index> keep_largest(Index most) {
+    if (count_ > most) {
+      for (Index n = 0; n < count_; ++n) entries_[n] = {sums_[touched_[n]], touched_[n]};
+      std::nth_element(entries_.begin(), entries_.begin() + most, entries_.begin() + count_);
+      keep_if([last = entries_[most]](Index column, float sum) { return Entry{sum, column} < last; });
+    }
+    return {touched_.data(), count_};
+  }
+
   /// Writes the `most` entries whose sums, times their column's `scale`, are furthest from 0. They come
   /// largest first, unscaled. Returns how many there are, and starts a new row.
   Index take(const float* scale, Index most, Index* columns, float* sums) {

@@ -285,7 +285,7 @@ TEST_CASE("Any IDs and times survive TSV and JSON, also across the reader's bloc
     log.user_count = ids.users.size();
     log.item_count = ids.items.size();
     write_log(folder.path() / "log", log, ids);
-    REQUIRE(read_log(folder.path() / "log", ids, {.may_respell = true}).log == log);
+    REQUIRE(read_log(folder.path() / "log", ids, {.keep_all_rows = true}).log == log);
     REQUIRE(read_log(folder.write("log.gz", gzipped(folder.read("log"))), ids, {.keep_all_rows = true}).log ==
             log);
     const std::string id = any_id(), json = nlohmann::json(detail::json_text(id)).dump();

@@ -37,7 +37,7 @@ TEST_CASE("a filter does what it says, or is refused") {
                                                                   {"UnitPrice<=2.55", 2},
                                                                   {"Quantity=6.0", 1}}));
   CAPTURE(filter);
-  REQUIRE(counts_in("retail.csv", {"--where", filter})[2] == events);
+  REQUIRE(counts_in("retail.csv", {"--where", filter, "--keep-all-rows"})[2] == events);
 }
 
 TEST_CASE("a filter that is not understood is refused") {

@@ -116,7 +116,7 @@ TEST_CASE("strays that add up over several updates do not move the present") {
     return model.update({logs.write("day.csv", rows)});
   };
   for (const int day : {20, 21}) run_json(day_with_strays(day));
-  run_json(model.update({logs.write("untimed.csv", "user,item\nu1,i31\n")}));
+  run_json(model.update({logs.write("untimed.csv", "user,item\nu1,i31\n"), "--time-column", "none"}));
   REQUIRE(run_json({"recommend", model.path, "--user", "nobody",
                     "--popular-for-unknown"})["lists"][0]["items"][19]["score"] > 2);
   model.require_refusal(day_with_strays(22), "times jump");
@@ -220,6 +220,16 @@ TEST_CASE("what is no choice is no event") {
       {logs.write("zero.mtx",
                   "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n1 2 0.0\n2 1 2\n")},
       2, 1, 2);
+}
+
+TEST_CASE("a placeholder that was kept survives a split") {
+  const TemporaryFolder logs;
+  const std::string log = logs.write("log.csv", shop(0, 1) + "NA,None,1600000000\n");
+  const Json parts =
+      run_json({"split", log, "--keep-all-rows", "--shift", "timeline", "--out", logs.path() / "parts"});
+  const Model model({"popularity", "--train", logs.path() / "parts/train.tsv"});
+  REQUIRE(run_json({"inspect", model.path})["events"] == parts["train"]["events"]);
+  REQUIRE(model.list({"--user", "NA", "--k", "1"}).size() == 1);
 }
 
 TEST_CASE("IDs are read in their plain spelling, and a failed join is refused") {

@@ -31,8 +31,9 @@ inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
   file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
                                log.weights.empty() ? "\n" : "\tweight\n"));
   const auto field = [](std::string_view id) {
-    return detail::is_word_for_none(id) ? strings::tsv_field(strings::sentence('\'', id))
-                                        : strings::table_field(id);
+    return detail::is_word_for_none(id) && id == detail::visible_part(id)
+               ? strings::tsv_field(strings::sentence('\'', id))
+               : strings::table_field(id);
   };
   for (Index e = 0; e < log.size(); ++e) {
     std::string row = field(ids.users.id(log.users[e])) + '\t';

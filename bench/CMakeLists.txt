@@ -5,12 +5,12 @@ find_package(OpenMP COMPONENTS CXX)
 link_libraries($<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
 # The programs time many of the same kernels, so their sources are compiled as one file.
-add_library(bench_objects STATIC dro.cpp hsic.cpp kernels.cpp limits.cpp serve.cpp)
+add_library(bench_objects STATIC dro.cpp features.cpp hsic.cpp kernels.cpp limits.cpp serve.cpp)
 drrec_own_target(bench_objects)
 target_link_libraries(bench_objects PRIVATE benchmark::benchmark drrec::train)
 set_target_properties(bench_objects PROPERTIES UNITY_BUILD ON)
 
-foreach(name dro hsic kernels limits serve)
+foreach(name dro features hsic kernels limits serve)
   drrec_program(bench_${name} main.cpp)
   target_compile_definitions(bench_${name} PRIVATE DRREC_BENCH=of_${name})
   target_link_libraries(bench_${name} PRIVATE bench_objects)

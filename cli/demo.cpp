@@ -15,15 +15,18 @@ namespace {
 struct Entrant {
   const char* name;
   Index most_epochs;
-  bool shows_lists = false;
+  bool shows_lists = false, has_tags = false;
 };
 
-constexpr std::array<Entrant, 6> entrants{{{"popularity", 1},
+constexpr std::array<Entrant, 9> entrants{{{"popularity", 1},
                                            {"walk", 1},
                                            {"lightgcn", 400},
                                            {"drgnn", 400, true},
                                            {"comirec", 10},
-                                           {"desmil", 10, true}}};
+                                           {"desmil", 10, true},
+                                           {"words", 1, false, true},
+                                           {"drgnn", 400, false, true},
+                                           {"desmil", 10, false, true}}};
 
 /// The first items that `model` gives the first users, with a star on those that the user went on to pick.
 void print_examples(std::ostream& out, const char* name, const Recommender& model, const Holdout& test) {
@@ -43,20 +46,28 @@ void print_examples(std::ostream& out, const char* name, const Recommender& mode
 DemoResults run_demo(const Trainer& trainer, const DemoRequest& request) {
   const SyntheticLog log = synthetic_log({.seed = request.seed});
   const Holdout test(log.train, log.test, {.validation = &log.valid});
+  const auto table = std::make_shared<const ItemTable>(synthetic_items(log, request.seed));
+  const Ids ids{detail::first_ids(nullptr, log.train.rows()), table->items()};
   DemoResults results;
   std::ostringstream text, examples;
   for (const Entrant& entrant : entrants) {
-    if (!request.quiet) std::cerr << "training " << entrant.name << '\n';
+    const std::string name = sentence(entrant.name, entrant.has_tags ? "+tags" : "");
+    if (!request.quiet) std::cerr << "training " << name << '\n';
     const Family family = trainer.models()[entrant.name].family_for({});
-    const TrainingSet data(log.train, nullptr,
-                           {.family = family, .validation = &log.valid, .seed = request.seed});
+    const TrainingSet data(log.train, &ids,
+                           {.family = family,
+                            .validation = &log.valid,
+                            .seed = request.seed,
+                            .table = entrant.has_tags ? table : nullptr});
     const Recommender model = trainer.serve(
         train_model(trainer, entrant.name, data, {.epochs = entrant.most_epochs, .k = {}}).model);
-    results.tests.push_back({entrant.name, evaluate_at(model, test, request.k).summary});
+    results.tests.push_back({name, evaluate_at(model, test, request.k).summary});
     if (entrant.shows_lists) print_examples(examples, entrant.name, model, test);
   }
   text << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "
-       << log.train.entries() << " events.\nPopular items dominate training; in the test they do not.\n\n";
+       << log.train.entries()
+       << " events.\nPopular items dominate training; in the test they do not.\nThe last three models also "
+          "learn from the items' tags.\n\n";
   print_table(text, results.tests);
   text << "\nAll have their default settings. DR-GNN is made for this shift. On real logs a tuned walk or "
           "EASE is\n"

@@ -1,5 +1,9 @@
 drrec_program(hsic hsic.cpp)
 
+drrec_program(new_items new_items.cpp)
+target_link_libraries(new_items PRIVATE drrec::train drrec::text)
+target_compile_options(new_items PRIVATE $<$<CONFIG:Release>:-O1>)
+
 if(DRREC_CUDA)
   drrec_cuda_program(train_drgnn train_drgnn.cpp)
   drrec_cuda_program(train_desmil train_desmil.cpp)

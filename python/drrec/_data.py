@@ -111,6 +111,33 @@ def request(reading: Mapping[str, Any], **keywords: object) -> dict[str, Any]:
     return keywords | {"where": listed(reading.get("where"))}
 
 
+def cell_of(value: Any) -> object:
+    is_list = isinstance(value, list | tuple | set | np.ndarray)
+    return "\x1f".join(str(field_of(one)) for one in value) + "\x1f" if is_list else field_of(value)
+
+
+def table_of(items: Data) -> object:
+    """A table of items as the module takes it: a path, or each column's name and cells."""
+    if items is None or (isinstance(items, str | os.PathLike) and not os.fspath(items).endswith(".parquet")):
+        return items and os.fsencode(items)
+    if isinstance(items, str | os.PathLike):
+        import pyarrow.parquet
+
+        items = pyarrow.parquet.read_table(items)
+    if getattr(getattr(items, "index", None), "name", None) is not None:  # pandas may hold the IDs there.
+        items = items.reset_index(allow_duplicates=True)
+    if hasattr(items, "to_pydict"):
+        items = items.to_pydict()
+    if not hasattr(items, "keys") and not hasattr(items, "columns"):
+        raise TypeError(f"items must be a data frame, a dict of columns or a path, not {type(items).__name__}")
+    names = list(items.keys() if hasattr(items, "keys") else items.columns)
+    return [(str(name), [cell_of(value) for value in items[name]]) for name in dict.fromkeys(names)]
+
+
+def kinds_of(column_kinds: Mapping[str, str] | None) -> object:
+    return column_kinds and listed(f"{column}={kind}" for column, kind in column_kinds.items()) or None
+
+
 def names_of(names: Names) -> object:
     return None if names is None else dict(names) if isinstance(names, Mapping) else os.fsencode(names)
 

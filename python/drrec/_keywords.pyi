@@ -40,6 +40,8 @@ class TrainKeywords(ReadKeywords, total=False):
     negatives: int
     tau: float
     l2: float
+    id_rate: float
+    features: float
     layers: int
     alpha: float
     gamma: float
@@ -86,6 +88,7 @@ class TrainKeywords(ReadKeywords, total=False):
     l2_power: float
     exact_items: int
     block: int
+    least_similarity: float
 
 def keyword_of(option: str) -> str: ...
 def require_known(keywords: Mapping[str, object], known: Iterable[str]) -> None: ...

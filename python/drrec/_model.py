@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drrec import _core
-from drrec._data import Data, Names, Path, id_array, listed, names_of, request, source_of
+from drrec._data import Data, Names, Path, id_array, kinds_of, listed, names_of, request, source_of, table_of
 from drrec._keywords import ReadKeywords, document
 from drrec._progress import Progress, warn
 from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report
@@ -63,6 +63,11 @@ class Model:
     def item_ids(self) -> NDArray[Any]:
         """The ID of each row of `item_vectors`."""
         return id_array(self._core.item_ids())
+
+    @property
+    def item_names(self) -> dict[Id, str]:
+        """The names that the model's table of items gives."""
+        return {item: name for item, name in zip(self.item_ids.tolist(), self._core.item_names(), strict=True) if name}
 
     @property
     def user_vectors(self) -> NDArray[np.float32] | None:
@@ -164,7 +169,9 @@ class Model:
             raise TypeError("explain needs an item, and exactly one of user and history")
         score, because, *rest, unknown = self._core.explain(user, history, item)
         warn_of_unknown(unknown, 1)
-        return Explanation(score, [Reason(self.item_ids.item(number), *shares) for number, *shares in because], *rest)
+        reasons = [Reason(self.item_ids.item(number), amount, attention) for number, amount, attention, _ in because]
+        shared = {self.item_ids.item(number): words for number, *_, words in because if words}
+        return Explanation(score, reasons, rest[0], rest[1], rest[2], rest[3], shared)
 
     def evaluate(
         self,
@@ -191,8 +198,10 @@ class Model:
 
     def update(
         self,
-        events: Data,
+        events: Data = None,
         *,
+        items: Data = None,
+        column_kinds: Mapping[str, str] | None = None,
         epochs: int | None = None,
         lr: float | None = None,
         force: bool = False,
@@ -200,14 +209,16 @@ class Model:
         progress: bool | None = None,
         **reading: Unpack[ReadKeywords],
     ) -> Model:
-        """Returns a new model that has also learned from these events. This one stays as it is.
+        """Returns a new model that has also learned from these events, or these items. This one stays as it is.
 
         Events that the model already has are left out. epochs and lr override those of the warm training.
         It refuses events that do not seem to be from the same log, and a result that ranks clearly worse, unless force.
         """
         keywords = request(reading, epochs=epochs, lr=lr, force=force, threads=threads)
+        keywords |= {"column_kinds": kinds_of(column_kinds)}
+        logs = (None if events is None else source_of(events), table_of(items))
         with Progress(progress) as show:
-            core, summary, _ = _core.update(self._core, source_of(events), keywords, show)
+            core, summary, _ = _core.update(self._core, logs, keywords, show)
         updated = Model(core, summary)
         updated.changes = {key: count for key, count in summary.items() if isinstance(count, int)}
         return updated

@@ -48,7 +48,10 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """The contributions of the history's items and the remainder add up to the score."""
+    """The contributions of the history's items and the remainder add up to the score.
+
+    shared: for each item of the history, the words and categories that it has in common with the scored one.
+    """
 
     score: float
     because: list[Reason]
@@ -56,6 +59,7 @@ class Explanation:
     interest: int | None
     left_out: bool
     popular: bool
+    shared: dict[Id, list[str]]
 
 
 class ItemChange(NamedTuple):

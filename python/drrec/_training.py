@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 from drrec import _core
-from drrec._data import Data, Names, Path, listed, names_of, request, source_of
+from drrec._data import Data, Names, Path, kinds_of, listed, names_of, request, source_of, table_of
 from drrec._keywords import OPTIONS, READING, ReadKeywords, TrainKeywords, document, keyword_of, require_known
 from drrec._model import Model
 from drrec._progress import Progress
@@ -16,6 +16,9 @@ from drrec._results import Report
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+LOGS = ("train", "valid", "items", "column-kinds")
 
 
 def sources(*logs: Data) -> tuple[object, ...]:
@@ -31,6 +34,8 @@ def train(
     data: Data,
     *,
     valid: Data = None,
+    items: Data = None,
+    column_kinds: Mapping[str, str] | None = None,
     shift: str | None = None,
     epochs: int | None = None,
     family: str | None = None,
@@ -51,6 +56,8 @@ def train(
     neither, it holds out events by `shift`, stops early, and trains on everything for the best number of epochs.
 
     data, valid: a data frame or an Arrow table, a dict of columns, a SciPy matrix of users x items, or a path.
+    items: a table with a row for each item. The model learns from its words and categories, and lists its items too.
+    column_kinds: what its columns are, where that should not be found from them, such as {"year": "category"}.
     shift: "random" (the default), "popularity", "temporal", "timeline", "user-group" or "leave-one-out".
     family: for a model of either family, "graph" or "sequence".
     keep_seen: whether lists may hold what the user has picked.
@@ -73,8 +80,9 @@ def train(
     keywords = request(reading, shift=shift, epochs=epochs, family=family, keep_seen=keep_seen)
     keywords |= {"eval_every": eval_every, "patience": patience, "eval_users": eval_users, "seed": seed}
     keywords |= {"checkpoint": checkpoint and os.fspath(checkpoint), "resume": resume, "threads": threads}
+    keywords |= {"column_kinds": kinds_of(column_kinds)}
     with Progress(progress) as show:
-        core, summary, _ = _core.train(model, settings, sources(data, valid), keywords, show)
+        core, summary, _ = _core.train(model, settings, (*sources(data, valid), table_of(items)), keywords, show)
     return Model(core, summary)
 
 
@@ -83,7 +91,7 @@ class AutoResult:
     """What a search has found. A notebook displays its report.
 
     model: the winner, trained on the whole log.
-    config: the keywords with which `train` makes it again, from the same data and any `valid`.
+    config: the keywords with which `train` makes it again, from the same data and any `valid` and `items`.
     valid, test: its metrics.
     baseline, simple, popularity: the name and the metrics of the plain model, the best simple one, and popularity.
     gain, gain_over_simple: the mean gain over the first two of those, and its 95% interval.
@@ -91,6 +99,7 @@ class AutoResult:
 
     verdict: str
     robustness: str
+    features: str
     model: Model
     config: dict[str, Any]
     report: Report = field(repr=False)
@@ -114,6 +123,8 @@ def auto(
     budget: str | float = "10m",
     valid: Data = None,
     test: Data = None,
+    items: Data = None,
+    column_kinds: Mapping[str, str] | None = None,
     trials: int | None = None,
     family: str | None = None,
     models: Sequence[str] = (),
@@ -133,6 +144,7 @@ def auto(
         "temporal", "timeline", "user-group" or "leave-one-out".
     budget: the time for the search, such as "90s" or "5m", or a number of seconds.
     test: events that are only scored at the end.
+    items, column_kinds: as in `train`.
     trials: the most trials. With time to spare, this and the seed fix the result.
     models: search among these only, such as ["walk", "drgnn", "blend"].
     dim, max_dim: a fixed width for the vectors, or the largest that is searched (256).
@@ -140,12 +152,13 @@ def auto(
     """
     keywords = request(reading, shift=shift, budget=budget, trials=trials, family=family, models=listed(models))
     keywords |= {"dim": dim, "max_dim": max_dim, "keep_seen": keep_seen, "eval_users": eval_users}
-    keywords |= {"seed": seed, "threads": threads}
+    keywords |= {"seed": seed, "threads": threads, "column_kinds": kinds_of(column_kinds)}
+    logs = (*sources(data, valid, test), table_of(items))
     with Progress(progress) as show:
-        core, summary, report = _core.search(sources(data, valid, test), names_of(names), keywords, show)
+        core, summary, report = _core.search(logs, names_of(names), keywords, show)
     found = {"test": None, **summary, "model": Model(core, summary), "report": Report(report)}
     found["popularity"] = {"model": "popularity", **summary["popularity"]}
-    found["config"] = as_keywords({key: one for key, one in summary["config"].items() if key not in ("train", "valid")})
+    found["config"] = as_keywords({key: one for key, one in summary["config"].items() if key not in LOGS})
     found["trials"] = [as_keywords(trial) for trial in summary["trials"]]
     return AutoResult(**{member.name: found[member.name] for member in fields(AutoResult)})
 

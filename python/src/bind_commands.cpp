@@ -1,7 +1,8 @@
 #include "long_call.hpp"
 #include "objects.hpp"
 
-/// Each command takes its logs, the keywords of its request, and what `LongCall` shows progress to.
+/// Each command takes its logs and then any table of items, the keywords of its request, and what `LongCall`
+/// shows progress to.
 namespace drrec::python {
 namespace {
 
@@ -14,6 +15,21 @@ void add_names(workflow::Session& session, nb::handle names) {
   for (const auto [item, name] : is_path ? nb::dict() : nb::borrow<nb::dict>(names))
     all.add(id_of(item), id_of(name));
   session.names = std::make_shared<ItemNames>(std::move(all));
+}
+
+/// `items` is None, a path, or a list of each column's name and cells.
+void add_table(workflow::ItemsSource& source, nb::handle items) {
+  if (items.is_none()) return;
+  if (!nb::isinstance<nb::list>(items)) {
+    source.path = id_of(items);
+    return;
+  }
+  TextTable table{"items"};
+  for (const nb::handle column : items) {
+    table.header.push_back(id_of(column[0]));
+    table.columns.push_back(ids_of(column[1], "items"));
+  }
+  source.table = std::make_shared<TextTable>(std::move(table));
 }
 
 /// Returns the model, the summary, and any report.
@@ -30,23 +46,26 @@ nb::tuple trained_by(LongCall& call, const std::function<workflow::Trained()>& c
 nb::tuple train(const std::string& model, const nb::dict& settings, const nb::tuple& logs,
                 const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
-  const auto request = call.filled(workflow::TrainRequest{
-      model, values_of(settings), call.log(logs[0], "data"), call.log(logs[1], "valid")});
+  auto request = call.filled(workflow::TrainRequest{model, values_of(settings), call.log(logs[0], "data"),
+                                                    call.log(logs[1], "valid")});
+  add_table(request.items, logs[2]);
   return trained_by(call, [&] { return workflow::train(call.session, request); });
 }
 
 nb::tuple search(const nb::tuple& logs, nb::handle names, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
-  const auto request = call.filled(workflow::SearchRequest{
-      call.log(logs[0], "data"), call.log(logs[1], "valid"), call.log(logs[2], "test")});
+  auto request = call.filled(workflow::SearchRequest{call.log(logs[0], "data"), call.log(logs[1], "valid"),
+                                                     call.log(logs[2], "test")});
+  add_table(request.items, logs[3]);
   add_names(call.session, names);
   call.session.on_training = [&] { call.session.on_progress = {}; };  // The trials' notes say more.
   return trained_by(call, [&] { return workflow::search(call.session, request); });
 }
 
-nb::tuple update(const Model& model, nb::handle events, const nb::dict& keywords, nb::handle show) {
+nb::tuple update(const Model& model, const nb::tuple& logs, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
-  const auto request = call.filled(workflow::UpdateRequest{call.log(events, "events")});
+  auto request = call.filled(workflow::UpdateRequest{call.log(logs[0], "events")});
+  add_table(request.items, logs[1]);
   return trained_by(call, [&] { return workflow::update(call.session, model.trained(), request); });
 }
 

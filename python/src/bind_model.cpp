@@ -77,8 +77,8 @@ nb::tuple explain(Model& model, nb::handle user, nb::handle history, nb::handle 
                                       : model.explainer->for_history(ids_of(history, "history"), id_of(item));
   nb::list because;
   for (const Reason& reason : explanation.because)
-    because.append(
-        nb::make_tuple(model.trained().ids.items.find(reason.item), reason.contribution, reason.attention));
+    because.append(nb::make_tuple(model.trained().ids.items.find(reason.item), reason.contribution,
+                                  reason.attention, texts_of(reason.shared)));
 
   return nb::make_tuple(explanation.score, because, explanation.remainder, explanation.interest,
                         explanation.left_out, explanation.popular, texts_of(explanation.unknown_items));
@@ -123,6 +123,14 @@ void bind_model(nb::module_& module) {
       .def("item_ids",
            [](const Model& model) {
              return ids_object(model.trained().ids.items, model.trained().notes.contains("text_items"));
+           })
+      .def("item_names",
+           [](const Model& model) {
+             const TrainedModel& own = model.trained();
+             std::vector<std::string> names(own.items());
+             for (Index item = 0; own.table && item < own.items(); ++item)
+               names[item] = own.table->name(own.ids.items.id(item));
+             return texts_of(names);
            })
       .def("rank", rank, "kind"_a, "owners"_a, "keywords"_a, "allow"_a.none(), "deny"_a.none(),
            "names"_a.none())

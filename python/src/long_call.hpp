@@ -34,6 +34,7 @@ class LongCall {
                      [this](const FitResult& /*fit*/) { in_fit_ = false; }};
     session.interrupted = [this] { return interrupted(); };
     session.spell = keyword_with;
+    session.split_words = compiled::split_words;
   }
 
   LongCall(const LongCall&) = delete;

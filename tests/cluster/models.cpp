@@ -5,6 +5,7 @@
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "ranks.hpp"
 #include "support/backend.hpp"
+#include "support/tags.hpp"
 
 #ifdef DRREC_TEST_CUDA
 #include "drrec/cluster/nccl.cuh"
@@ -115,6 +116,28 @@ TEST_CASE("DESMIL's steps and lists do not depend on the ranks") {
   const bool weighted = GENERATE(false, true);
   CAPTURE(variant, weighted);
   require_same_on_any_ranks<Desmil<Tested, double>>(all[variant], weighted);
+}
+
+template <std::move_constructible Model>
+void require_same_with_features(const Settings& settings) {
+  const Csr events = with_unsold(Data(false).events, 9);
+  const ItemFeatures features = tags_for(49);
+  on_ranks(3, [&](const Ranks& host) {
+    const Index first = borders(3)[host.rank()], last = borders(3)[host.rank() + 1];
+    const Csr own = rows_of(events, first, last);
+    const auto divided =
+        outcome(Model(backend(), {.events = own, .ranks = link_for(host), .features = &features}, settings),
+                events, first, last, first);
+    const auto whole = outcome(Model(backend(), {.events = events, .features = &features}, settings), events,
+                               first, last, 0);
+    for (std::size_t n = 0; n < whole.size(); ++n) REQUIRE(std::abs(divided.at(n) - whole[n]) <= 1e-9);
+  });
+}
+
+TEST_CASE("steps with features do not depend on the ranks") {
+  require_same_with_features<DrGnn<Tested, double>>({{"dim", 7}, {"lr", 0.03}, {"add_edges_every", 3}});
+  require_same_with_features<Desmil<Tested, double>>(
+      {{"dim", 6}, {"hidden", 5}, {"batch", 48}, {"negatives", 9}});
 }
 
 TEST_CASE("DESMIL refuses group_dro on several ranks") {

@@ -2,6 +2,7 @@
 
 #include "cuda/training.hpp"
 #include "drrec/data/synthetic.hpp"
+#include "support/tags.hpp"
 
 namespace drrec::test::replay {
 
@@ -58,6 +59,20 @@ TEST_CASE_METHOD(Pair, "DESMIL's replays draw new samples, across the short batc
                                                              .group_dro = 1}));
   Desmil<Cuda> replayed(replaying, log, options), unreplayed(plain, log, options);
   require_same_steps(replayed, unreplayed, replayed.steps_per_epoch() + 4);
+}
+
+TEST_CASE_METHOD(Pair, "Steps with features are replayed too", "[cuda]") {
+  const Csr events = with_unsold(log, 9);
+  const DrGnnOptions options{.dim = 8, .layers = 1, .add_edges_every = 4};
+  DrGnn<Cuda> graph(replaying, events, tags_for(49), options),
+      plain_graph(plain, events, tags_for(49), options);
+  require_same_steps(graph, plain_graph, 10);
+  Desmil<Cuda> replayed(replaying, events, tags_for(49), small()),
+      unreplayed(plain, events, tags_for(49), small());
+  for (int round = 0; round < 2; ++round) {
+    require_same_steps(replayed, unreplayed, replayed.steps_per_epoch() + 2);
+    REQUIRE(replayed.table().rows() == 49);
+  }
 }
 
 TEST_CASE_METHOD(Pair, "A replay survives whatever comes between two steps", "[cuda]") {

@@ -8,6 +8,7 @@
 #include "drrec/models/desmil/desmil.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
 #include "support/graphs.hpp"
+#include "support/tags.hpp"
 
 // Counting allocations and reserving address space both depend on the C library.
 #ifdef __GLIBC__
@@ -140,6 +141,10 @@ TEST_CASE("A warm step allocates nothing", "[memory]") {
       CAPTURE(options.dim, options.layers, options.alpha, options.gamma);
       memory::require_no_allocation(DrGnn(cpu, log, options), options.gamma > 0 ? 6 : 1, 10);
     }
+  }
+  SECTION("with features") {
+    memory::require_no_allocation(DrGnn(cpu, with_unsold(log, 9), tags_for(309), {.candidates = 50}), 6, 10);
+    memory::require_no_allocation(Desmil(cpu, with_unsold(log, 9), tags_for(309), {.negatives = 40}), 1, 10);
   }
   SECTION("Desmil, over batches of other lengths and an epoch's short last one") {
     for (DesmilOptions options : {DesmilOptions{}, paper_recipe({.dim = 19}), comirec({.lazy_adam = true}),

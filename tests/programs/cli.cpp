@@ -156,6 +156,7 @@ TEST_CASE("the demo is synthetic, and shows DR-GNN's gain", "[devices]") {
   const auto ndcg = [&](const char* model) { return result[model]["test"]["ndcg@20"].get<double>(); };
   REQUIRE(result["synthetic"] == true);
   REQUIRE(ndcg("drgnn") > 1.1 * ndcg("lightgcn"));
+  REQUIRE(ndcg("desmil+tags") > ndcg("desmil"));
   REQUIRE(ndcg("desmil") > 5 * ndcg("popularity"));
 }
 

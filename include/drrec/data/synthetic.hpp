@@ -7,6 +7,7 @@
 
 #include "drrec/core/csr.hpp"
 #include "drrec/core/detail/random.hpp"
+#include "drrec/data/item_table.hpp"
 
 namespace drrec {
 
@@ -23,6 +24,7 @@ struct SyntheticLog {
   Csr train;  ///< Biased toward popular items. No user has an item twice, in one period or across them.
   Csr valid;  ///< Up to 3 items for each user, picked whatever their popularity.
   Csr test;   ///< Up to 6 more, picked in the same way.
+  std::vector<Index> topics = {};  ///< Each item's.
 };
 
 /// Generates a log with a popularity shift. Each user likes two topics of about 100 items. In training they
@@ -39,6 +41,8 @@ inline SyntheticLog synthetic_log(SyntheticOptions options = {}) {
   for (Index rank = 0; rank < items; ++rank) item_of_rank[rank] = labels.permuted(rank, items);
 
   SyntheticLog log{Csr(items), Csr(items), Csr(items)};
+  log.topics.resize(items);
+  for (Index rank = 0; rank < items; ++rank) log.topics[item_of_rank[rank]] = rank % topics;
   for (Index user = 0; user < options.users; ++user) {
     const detail::Random random(options.seed, detail::Purpose::synthetic, user);
     Size draws = 0;
@@ -65,6 +69,25 @@ inline SyntheticLog synthetic_log(SyntheticOptions options = {}) {
     period(log.test, 6, [&] { return liked(below(per_topic)); });
   }
   return log;
+}
+
+/// A table for the items of such a log, whose IDs are their numbers. Each has four tags, and a tag is one of
+/// its topic's five with a chance of 0.4. The others are any topic's.
+DRREC_COLD inline ItemTable synthetic_items(const SyntheticLog& log, std::uint64_t seed = 1) {
+  const detail::Random random(seed, detail::Purpose::synthetic, -2);
+  const Index topics = std::max(log.train.cols() / 100, 1);
+  ItemColumn ids{"item", ColumnKind::id}, tags{"tag", ColumnKind::list};
+  Size draws = 0;
+  for (const Index topic : log.topics) {
+    ids.cells.push_back(std::to_string(ids.cells.size()));
+    std::string& cell = tags.cells.emplace_back();
+    for (int n = 0; n < 4; ++n, draws += 3) {
+      const Index tag = 5 * (random.uniform(draws) < 0.4 ? topic : random.below(draws + 1, topics)) +
+                        random.below(draws + 2, 5);
+      cell.append(n > 0 ? 1 : 0, ItemColumn::mark).append(std::to_string(tag));
+    }
+  }
+  return ItemTable({std::move(ids), std::move(tags)});
 }
 
 }  // namespace drrec

@@ -65,7 +65,7 @@ class FeatureEmbedding {
     backend_->sort_by_key(listed, items(), order_.data());
     backend_->for_each_row(detail::Work<T>{count, 8 * Size{vectors.cols()}},
                            detail::EmbedListed<T>{by_item_.view(), weights_.data(), listed.data(),
-                                                  order_.data(), id_rows, token_rows, vectors});
+                                                  order_.data(), count, id_rows, token_rows, vectors});
   }
 
   /// Overwrites `d_tokens`.

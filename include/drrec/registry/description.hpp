@@ -70,8 +70,9 @@ struct Description {
   /// fit several presets, the last names them.
   std::vector<Preset> presets = {};
 
-  /// Where the search starts, as changes to the defaults. It is initialised without braces, which would crash
-  /// g++ 12 wherever a template returns a description.
+  /// Where the search starts, as changes to the defaults. One that sets an option which needs a table of
+  /// items is left out without one. It is initialised without braces, which would crash g++ 12 wherever a
+  /// template returns a description.
   std::vector<Settings> starting_points = std::vector<Settings>(1);
 
   /// Changes to the defaults that only save time. Every trial of the search has them, the baseline too.

@@ -136,7 +136,7 @@ DRREC_COLD inline Option features_option() {
       .value = 1.0,
       .help = "The weight of an item's tokens beside its ID, if there is a table of items; 0 leaves them out",
       .range = {0, 1e3},
-      .search = {0, 0.5, 1, 2, 4},
+      .search = {0, 1, 4, 16},
       .needs = Option::Needs::items};
 }
 
@@ -147,7 +147,7 @@ DRREC_COLD inline Option id_rate_option() {
           .value = 1.0,
           .help = "With features, the learning rate of the items' ID rows, as a share of that of the rest",
           .range = {1e-6, 1e3},
-          .search = {0.01, 0.03, 0.1, 0.3, 1},
+          .search = {0.03, 0.1, 0.3, 1},
           .applies = [](const Settings& s) { return s.number_or("features", 0) > 0; },
           .needs = Option::Needs::items};
 }

@@ -247,13 +247,12 @@ class Desmil {
   DRREC_COLD void learn_from(const ItemFeatures* features, Span<const Index> counts) {
     detail::require_between("features", options_.features, 0, 1e3);
     if (!detail::uses(features, options_.features)) return;
-    features_.emplace(
-        *backend_, *features, counts, table_,
-        detail::LearnedFeaturesOptions{options_.features,
-                                       getenv("DEV") ? atof(getenv("DEV")) : 0.03,
-                                       {.lr = options_.lr * options_.id_rate, .lazy = options_.lazy_adam},
-                                       {.lr = options_.lr, .lazy = !getenv("DENSE")},
-                                       options_.seed});
+    features_.emplace(*backend_, *features, counts, table_,
+                      detail::LearnedFeaturesOptions{options_.features,
+                                                     0.03,
+                                                     {.lr = options_.lr * options_.id_rate, .lazy = true},
+                                                     {.lr = options_.lr, .lazy = true},
+                                                     options_.seed});
   }
 
   DRREC_COLD void keep_event_weights(WeightedCsr sequences) {

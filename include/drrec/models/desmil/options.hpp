@@ -26,10 +26,11 @@ struct DesmilOptions {
   Positions positions = Positions::newest_in_attention;  ///< How the position embeddings are used.
   /// With the cosine, interests have unit length for selection and HSIC too.
   Scoring scoring = Scoring::cosine;
-  double tau = 0.1;                 ///< The temperature of the loss. Raise it to about 1 for the dot product.
-  double dropout = 0.3;             ///< The dropout rate on the history's vectors, in training.
-  std::uint64_t seed = 1;           ///< For the initial parameters, the batches, the negatives and dropout.
-  bool lazy_adam = false;           ///< Update only the batch's items. Far faster on a large catalogue.
+  double tau = 0.1;        ///< The temperature of the loss. Raise it to about 1 for the dot product.
+  double dropout = 0.3;    ///< The dropout rate on the history's vectors, in training.
+  std::uint64_t seed = 1;  ///< For the initial parameters, the batches, the negatives and dropout.
+  bool lazy_adam =
+      false;  ///< Update only the batch's items. Far faster on a large catalogue. Features imply it.
   double variance_penalty = 0;      ///< REMI's penalty on the variance of the attention.
   double hard_negatives = 0;        ///< REMI's beta: how much more a negative with a high score counts.
   bool max_over_interests = false;  ///< In training too, each item is scored by its own best interest.
@@ -37,7 +38,7 @@ struct DesmilOptions {
   double group_dro = 0;  ///< How much more a cluster of users with a high loss counts. See `GroupWeights`.
   double features =
       1;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
-  double id_rate = 1;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
+  double id_rate = 0.1;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
 };
 
 /// The same model, trained as in the paper. The paper's metrics keep seen items in the lists.

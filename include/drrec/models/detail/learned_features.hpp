@@ -90,7 +90,7 @@ class LearnedFeatures {
     backend_->for_each(
         negatives.size(),
         RedrawUnsold<T>{stepwise_random(*backend_, seed_, Purpose::unsold, step), skipped, is_sold_.data(),
-                     sold_.data(), static_cast<Index>(sold_.size()), negatives.data()});
+                        sold_.data(), static_cast<Index>(sold_.size()), negatives.data()});
   }
 
   /// Each gives the gradient of the token rows, which the `step` of the same kind then applies.
@@ -109,9 +109,9 @@ class LearnedFeatures {
 
   void step(MatrixOn<const T, B> d_vectors) {
     id_adam_.step(ids_, d_vectors);
-token_adam_.step(tokens_, d_tokens_);
-// An added edge may have reached an item that has no event.
-if (sold_.size() < ids_.rows()) ops::scale_rows(*backend_, std::as_const(is_sold_).view(), ids_, ids_);
+    token_adam_.step(tokens_, d_tokens_);
+    // An added edge may have reached an item that has no event.
+    if (sold_.size() < ids_.rows()) ops::scale_rows(*backend_, std::as_const(is_sold_).view(), ids_, ids_);
   }
   void step(const RowGradient<B, T>& d_vectors) {
     id_adam_.step(ids_, d_vectors);

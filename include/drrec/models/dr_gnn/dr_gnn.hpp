@@ -316,7 +316,7 @@ class DrGnn {
     const AdamOptions adam{options_.lr, options_.beta1, options_.beta2};
     features_.emplace(*backend_, *features, popularity_.counts(), items(table()),
                       detail::LearnedFeaturesOptions{options_.features,
-                                                     getenv("DEV") ? atof(getenv("DEV")) : 0.1,
+                                                     0.1,
                                                      {adam.lr * options_.id_rate, adam.beta1, adam.beta2},
                                                      adam,
                                                      options_.seed});

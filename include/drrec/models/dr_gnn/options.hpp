@@ -38,8 +38,8 @@ struct DrGnnOptions {
   double lr_half_life = detail::infinity<double>;  ///< The number of steps in which `lr` falls to half.
   Index spectral_rounds = 0;                       ///< How often the random start is smoothed over the graph.
   double features =
-      1;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
-  double id_rate = 0.3;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
+      4;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
+  double id_rate = 0.1;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
 };
 
 /// The same settings with neither robust weights nor added edges.

@@ -124,6 +124,7 @@ DRREC_COLD inline Description describe_words() {
           .help = "From the items of a history to those that share their words and categories",
           .family = std::nullopt,
           .options = std::move(options),
+          .starting_points = {{}, {{"half_life", 60.0}}},
           .needs_items = true};
 }
 

@@ -11,16 +11,24 @@ struct EmbedListed {
   Pattern features;
   const T* weights;
   const Index *items, *order;
+  Index count;
   Rows<const T> ids, tokens;
   Rows<T> vectors;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index place) const {
-    const Index item = items[order[place]];
+    const Index item = items[order[place]], next = items[order[min(place + 1, count - 1)]],
+                width = ids.cols();
+    if (next != no_index && next != item) {
+      lanes.prefetch(ids.row(next), width);
+      lanes.prefetch(vectors.row(next), width);
+      for (Index e = features.offsets[next]; e < features.offsets[next + 1]; ++e)
+        lanes.prefetch(tokens.row(features.columns[e]), width);
+    }
     if (item == no_index || (place > 0 && items[order[place - 1]] == item)) return;
-    lanes.each(ids.cols(), [&](auto at) { at.store(vectors.row(item), at(ids.row(item))); });
-    if (features.length(item) > 0)
-      lanes.combine(weights + features.offsets[item], tokens, features.picks(item), vectors.row(item),
-                    Write::add);
+    lanes.each(width, [&](auto at) { at.store(vectors.row(item), at(ids.row(item))); });
+    const Picks own{features.columns + features.offsets[item], features.length(item), 0};
+    if (own.count > 0)
+      lanes.combine(weights + features.offsets[item], tokens, own, vectors.row(item), Write::add);
   }
 };
 

@@ -54,7 +54,18 @@ class FinalModel {
     PartWeights weights(result_.validation, trials_.monitor());
     for (const Trials::Best* best : candidates)
       weights.add(trainer_.serve(best->model), query_cost(best->model));
-    const PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
+    PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
+    // Items with no event may be too rare to earn a part its place. Without one, nothing would tell them
+    // apart.
+    const auto knows_items = [&](const Settings& settings) {
+      return trainer_.models().of(settings).needs_items || settings.number_or("features", 0) > 0;
+    };
+    bool is_blind = options_.table && result_.validation.cold().ranked_users() > 0;
+    for (std::size_t n = 0; n < candidates.size(); ++n)
+      is_blind = is_blind && !(choice.weights[n] > 0 && knows_items(candidates[n]->model.settings()));
+    for (std::size_t n = 0; n < candidates.size() && is_blind; ++n) {
+      if (trainer_.models().of(candidates[n]->model.settings()).needs_items) choice.weights[n] = 0.01;
+    }
     std::vector<PartRecipe> recipes;
     std::vector<Form> forms;
     double training_seconds = 0;
@@ -70,6 +81,10 @@ class FinalModel {
     if (recipes.size() < 2) return;
     trials_.add(combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part()),
                 clock.seconds(), training_seconds);
+    const Trial& winner = trials_.all()[result_.winner];
+    if (options_.table && !knows_items(winner.settings) &&
+        trials_.all().back().figure >= (1 - least_gain) * winner.figure.value_or(0))
+      result_.winner = static_cast<Index>(trials_.all().size()) - 1;
   }
 
   /// The work of a typical query, counted and not timed, so that a seed fixes the choice. The unit is one

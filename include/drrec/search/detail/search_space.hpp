@@ -71,6 +71,10 @@ class SearchSpace {
           (options_.models.empty() && name != model.name))
         continue;
       for (const Settings& changes : model.starting_points) {
+        const auto is_for_items = [&](const auto& change) {
+          return model.option(change.name)->needs == Option::Needs::items;
+        };
+        if (!options_.table && std::any_of(changes.begin(), changes.end(), is_for_items)) continue;
         Settings possible;
         for (const auto& [option, value] : changes) {
           if (has_what_it_needs(*model.option(option))) possible.set(option, value);

@@ -47,11 +47,13 @@ DRREC_COLD inline std::vector<Settings> dr_gnn_starting_points() {
                          {"beta1", 0.7},      {"beta2", 0.8},     {"spectral_rounds", 4}};
   Settings recent = softmax;
   recent.set("half_life", 120.0);
-  return {softmax,
-          recent,
-          {},
-          {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}},
-          {{"l2", 1e-2}, {"alpha", 0.5}, {"lr_half_life", 40.0}}};
+  return {
+      {{"loss", "softmax"}, {"id_rate", 0.1}},  // Features learn quickly, and do best with the usual Adam.
+      softmax,
+      recent,
+      {},
+      {{"l2", 1e-3}, {"alpha", 0.08}, {"gamma", 0.25}},
+      {{"l2", 1e-2}, {"alpha", 0.5}, {"lr_half_life", 40.0}}};
 }
 
 /// It is a template so that only a program that registers the model compiles it.

@@ -24,6 +24,15 @@ RUNS = {
     "sequences": ["beauty-sequences-random", "train.txt", "test.txt", "recall@50", "--shift", "random", *SEQUENCES],
     "user-group": ["beauty-sequences-user-group", "train.txt", "test.txt", "recall@50", *SEQUENCES, *OWN_VALIDATION],
 }
+TITLED = ["train.tsv.gz", "test.tsv.gz"]
+ITEMS = ["--items", "items.tsv", "--shift"]
+RUNS |= {
+    "cosmetics-user-group": ["cosmetics-user-group", *TITLED, "recall@50", "--k", "50", *ITEMS, "user-group"],
+    "cosmetics-popularity": ["cosmetics-popularity", *TITLED, "ndcg@20", *ITEMS, "popularity"],
+    "books": ["books-timeline", *TITLED, "ndcg@20", *ITEMS, "timeline"],
+    "steam": ["steam-timeline", *TITLED, "ndcg@20", *ITEMS, "timeline"],
+    "retail-names": [*RUNS["retail-new"], "--items", "names.tsv"],
+}
 RUNS |= {f"{name}-drgnn": [*RUNS[name], "--models", "drgnn"] for name in ("gowalla", "retail-new")}
 
 
@@ -39,8 +48,8 @@ def main() -> None:
     if unknown := set(args.runs) - set(RUNS):
         parser.error(f"there is no run named {min(unknown)}")
     args.results.mkdir(parents=True, exist_ok=True)
-    print("| Run | Winner | Test | Best simple model | Its test | Baseline | Trials | Seconds |")
-    print("|---|---|--:|---|--:|--:|--:|--:|")
+    print("| Run | Winner | Test | Best simple model | Its test | Baseline | Cold NDCG@20 | Trials | Seconds |")
+    print("|---|---|--:|---|--:|--:|--:|--:|--:|")
     for name in args.runs or RUNS:
         folder, train, test, metric, *flags = RUNS[name]
         path = args.results / f"{name}-{args.budget}-{args.threads}.json"
@@ -55,7 +64,8 @@ def main() -> None:
             f"{one['test'][metric]:.4f}" if "test" in one else "-"
             for one in (result, result["simple"], result["baseline"])
         )
-        cells = [name, winner, ours, result["simple"]["model"], simple, baseline, len(result["trials"])]
+        cold = f"{result['test']['cold_ndcg@20']:.4f}" if "cold_ndcg@20" in result["test"] else "-"
+        cells = [name, winner, ours, result["simple"]["model"], simple, baseline, cold, len(result["trials"])]
         print("|", " | ".join(map(str, cells)), f"| {result['total_seconds']:.0f} |", flush=True)
 
 

@@ -15,18 +15,21 @@ namespace {
 struct Entrant {
   const char* name;
   Index most_epochs;
-  bool shows_lists = false, has_tags = false;
+  bool shows_lists = false;
+  /// With one, it trains without the events of every tenth item.
+  const char* suffix = "";
 };
 
-constexpr std::array<Entrant, 9> entrants{{{"popularity", 1},
-                                           {"walk", 1},
-                                           {"lightgcn", 400},
-                                           {"drgnn", 400, true},
-                                           {"comirec", 10},
-                                           {"desmil", 10, true},
-                                           {"words", 1, false, true},
-                                           {"drgnn", 400, false, true},
-                                           {"desmil", 10, false, true}}};
+constexpr std::array<Entrant, 10> entrants{{{"popularity", 1},
+                                            {"walk", 1},
+                                            {"lightgcn", 400},
+                                            {"drgnn", 400, true},
+                                            {"comirec", 10},
+                                            {"desmil", 10, true},
+                                            {"drgnn", 400, false, "-tags"},
+                                            {"drgnn", 400, false, "+tags"},
+                                            {"desmil", 10, false, "+tags"},
+                                            {"words", 1, false, "+tags"}}};
 
 /// The first items that `model` gives the first users, with a star on those that the user went on to pick.
 void print_examples(std::ostream& out, const char* name, const Recommender& model, const Holdout& test) {
@@ -45,30 +48,35 @@ void print_examples(std::ostream& out, const char* name, const Recommender& mode
 
 DemoResults run_demo(const Trainer& trainer, const DemoRequest& request) {
   const SyntheticLog log = synthetic_log({.seed = request.seed});
-  const Holdout test(log.train, log.test, {.validation = &log.valid});
+  const Csr older = detail::events_where({log.train}, [&](Index /*user*/, Index e) {
+    return log.train.columns()[e] % 10 != 0; }).items;
   const auto table = std::make_shared<const ItemTable>(synthetic_items(log, request.seed));
   const Ids ids{detail::first_ids(nullptr, log.train.rows()), table->items()};
   DemoResults results;
   std::ostringstream text, examples;
+  std::array<std::vector<MetricsRow>, 2> tables;
   for (const Entrant& entrant : entrants) {
-    const std::string name = sentence(entrant.name, entrant.has_tags ? "+tags" : "");
+    const std::string name = sentence(entrant.name, entrant.suffix);
+    const bool has_new_items = name != entrant.name;
+    const Csr& train = has_new_items ? older : log.train;
     if (!request.quiet) std::cerr << "training " << name << '\n';
-    const Family family = trainer.models()[entrant.name].family_for({});
-    const TrainingSet data(log.train, &ids,
-                           {.family = family,
+    const TrainingSet data(train, &ids,
+                           {.family = trainer.models()[entrant.name].family_for({}),
                             .validation = &log.valid,
                             .seed = request.seed,
-                            .table = entrant.has_tags ? table : nullptr});
+                            .table = name.ends_with("+tags") ? table : nullptr});
     const Recommender model = trainer.serve(
         train_model(trainer, entrant.name, data, {.epochs = entrant.most_epochs, .k = {}}).model);
+    const Holdout test(train, log.test, {.validation = &log.valid});
     results.tests.push_back({name, evaluate_at(model, test, request.k).summary});
+    tables.at(has_new_items ? 1 : 0).push_back(results.tests.back());
     if (entrant.shows_lists) print_examples(examples, entrant.name, model, test);
   }
   text << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "
-       << log.train.entries()
-       << " events.\nPopular items dominate training; in the test they do not.\nThe last three models also "
-          "learn from the items' tags.\n\n";
-  print_table(text, results.tests);
+       << log.train.entries() << " events.\nPopular items dominate training; in the test they do not.\n\n";
+  print_table(text, tables[0]);
+  text << "\nNow every tenth item has never sold, and only its tags say what it is. The cold rows rank those alone.\n\n";
+  print_table(text, tables[1]);
   text << "\nAll have their default settings. DR-GNN is made for this shift. On real logs a tuned walk or "
           "EASE is\n"
           "often as good and a blend better, and drrec auto finds out which for yours.\n";

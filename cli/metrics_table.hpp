@@ -18,7 +18,7 @@ struct MetricsRow {
   NamedValues metrics;
 };
 
-/// Prints a line for each row and list length, and below it those of known and new users if it has both.
+/// Prints a line for each row and list length. Below it come any for known and new users, and for cold items.
 inline void print_table(std::ostream& out, const std::vector<MetricsRow>& rows) {
   constexpr std::array<std::array<const char*, 2>, 6> columns{{{"ndcg", "ndcg"},
                                                                {"recall", "recall"},
@@ -37,7 +37,7 @@ inline void print_table(std::ostream& out, const std::vector<MetricsRow>& rows) 
     for (const auto& first : row.metrics) {
       if (!first.name.starts_with("ndcg@")) continue;
       const std::string k = first.name.substr(5);
-      for (const std::string group : {"", "known", "new"}) {
+      for (const std::string group : {"", "known", "new", "cold"}) {
         const std::string prefix = group.empty() ? "" : group + '_';
         if (!row.metrics.contains(prefix + first.name)) continue;
         start_line(group.empty() ? row.name : "  " + group, k);

@@ -28,7 +28,7 @@ if(Python3_FOUND)
   add_test(NAME commands COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/commands.py $<TARGET_FILE:drrec_cli>)
 endif()
 
-add_dependencies(program_tests train_drgnn train_desmil hsic)
+add_dependencies(program_tests train_drgnn train_desmil hsic new_items)
 add_test(NAME programs COMMAND program_tests "~[data]~[examples]~[devices]")
 add_test(NAME programs_on_each_device COMMAND program_tests "[devices]")
 set_tests_properties(programs programs_on_each_device PROPERTIES COST 100)  # They are the longest, so they start first.

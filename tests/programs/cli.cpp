@@ -156,7 +156,8 @@ TEST_CASE("the demo is synthetic, and shows DR-GNN's gain", "[devices]") {
   const auto ndcg = [&](const char* model) { return result[model]["test"]["ndcg@20"].get<double>(); };
   REQUIRE(result["synthetic"] == true);
   REQUIRE(ndcg("drgnn") > 1.1 * ndcg("lightgcn"));
-  REQUIRE(ndcg("desmil+tags") > ndcg("desmil"));
+  for (const char* model : {"drgnn+tags", "desmil+tags", "words+tags"})
+    REQUIRE(result[model]["test"]["cold_ndcg@20"] > 2 * result["drgnn-tags"]["test"]["cold_ndcg@20"].get<double>());
   REQUIRE(ndcg("desmil") > 5 * ndcg("popularity"));
 }
 

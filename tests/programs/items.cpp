@@ -85,7 +85,7 @@ TEST_CASE_METHOD(Shop, "a training with features resumes, and only with the same
   REQUIRE(folder.read("model") == unbroken);
   require_failure(
       Words{"train"} + how + kept +
-          Words{"--epochs", "7", "--train", log, "--items", items, "--column-kinds", "title=category"},
+          Words{"--epochs", "7", "--train", log, "--items", items, "--column-kinds", "title=category", "--quiet"},
       1, "features");
 }
 
@@ -100,11 +100,13 @@ TEST_CASE_METHOD(Shop, "inspect describes a table, and a table that cannot serve
 }
 
 TEST_CASE_METHOD(Shop, "auto searches with a table, and its configuration trains the winner again") {
-  const Json found = run_json({"auto", log, "--items", items, "--shift", "timeline", "--trials", "20",
+  const Json found = run_json({"auto", log, "--items", items, "--shift", "timeline", "--trials", "30",
                                "--dim", "8", "--out", folder.path() / "a"});
   REQUIRE_THAT(found["contenders"].dump(), says("words"));
+  
   REQUIRE_THAT(found["features"].get<std::string>(), says("otherwise equal settings"));
   run_json({"train", "--config", folder.path() / "a/config.json", "--out", model});
+  REQUIRE(listed({"recommend", "--user", "1"}, "40\n41\n").at(0) == "Plum jam no41");
   REQUIRE(run_json({"recommend", model, "--all"}) ==
           run_json({"recommend", folder.path() / "a/model.safetensors", "--all"}));
 }

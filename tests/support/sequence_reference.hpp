@@ -127,7 +127,7 @@ Dense scattered(const RowGradient<Tested, T>& gradient, Index rows, Index cols) 
   const Dense values = fetch<T>(gradient.values());
   Dense table = filled(rows, cols);
   for (Index e = 0; e < std::ssize(owners); ++e) {
-    for (Index k = 0; k < cols; ++k) table(owners[e], k) += values(e, k);
+    for (Index k = 0; k < cols && owners[e] != no_index; ++k) table(owners[e], k) += values(e, k);
   }
   return table;
 }

@@ -46,8 +46,8 @@ struct Option {
   /// For a number that only serving reads: the search's first step in tuning it, which needs no training.
   double (*serving_step)(const Settings&) = nullptr;
 
-  /// What the data must have for the search to vary this option.
-  enum class Needs { nothing, times, repeats, items };
+  /// What the data must have for the search to vary this option. `items` is a table of items.
+  enum class Needs { nothing, times, repeats, items, no_items };
   Needs needs = Needs::nothing;  ///< The search leaves the option at its default on a log that lacks this.
 
   bool is_duration = false;  ///< Whether it is a number of days, which may be given as text such as "12h".

@@ -36,8 +36,8 @@ struct TrainingData {
 
   Ranks ranks = {};                  ///< If there are several, the events are those of this rank's users.
   std::vector<FormPart> parts = {};  ///< For a model that combines others: those, fitted on the same events.
-  const ItemFeatures* features =
-      nullptr;  ///< A row for each column of `events`. Null: there is no table of items.
+  /// A row for each column of `events`. It is null if there is no table of items.
+  const ItemFeatures* features = nullptr;
   /// If `events` is only a sample of the log, each item's number of events in all of it. Otherwise empty.
   Span<const Index> item_counts = {};
 

@@ -17,8 +17,8 @@ struct Verdict {
   /// One line, such as "DR-GNN beats LightGCN by 52%".
   std::string headline, reasons;  ///< `reasons` has the metrics, their 95% intervals and the cautions.
   std::string robustness = {};    ///< What the robust parts add. Empty without trials.
-  std::string features =
-      {};  ///< What the items' features add. Empty without trials, or without a table of items.
+  /// What the items' features add. It is empty without trials, or without a table of items.
+  std::string features = {};
 };
 
 namespace detail {

@@ -198,8 +198,8 @@ class Recommender {
 
   TrainedModel model_;
   std::unique_ptr<const detail::BoundScorer> scorer_;
-  std::vector<std::pair<Time, Index>> launches_ =
-      launches();  ///< The items that have a time of addition, in its order.
+  /// The items that have a time of addition, in its order.
+  std::vector<std::pair<Time, Index>> launches_ = launches();
 };
 
 }  // namespace drrec

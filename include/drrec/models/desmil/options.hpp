@@ -29,8 +29,8 @@ struct DesmilOptions {
   double tau = 0.1;        ///< The temperature of the loss. Raise it to about 1 for the dot product.
   double dropout = 0.3;    ///< The dropout rate on the history's vectors, in training.
   std::uint64_t seed = 1;  ///< For the initial parameters, the batches, the negatives and dropout.
-  bool lazy_adam =
-      false;  ///< Update only the batch's items. Far faster on a large catalogue. Features imply it.
+  /// Update only the batch's items, which is far faster on a large catalogue. Features imply it.
+  bool lazy_adam = false;
   double variance_penalty = 0;      ///< REMI's penalty on the variance of the attention.
   double hard_negatives = 0;        ///< REMI's beta: how much more a negative with a high score counts.
   bool max_over_interests = false;  ///< In training too, each item is scored by its own best interest.
@@ -134,8 +134,7 @@ DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
   table.add(o.batch, {"batch", {}, "The number of samples in a step", {1}});
   table.add(o.negatives, {"negatives", {}, "The number of negatives that a batch shares", {1, 1 << 20}});
   table.add(o.lazy_adam, {.name = "lazy_adam",
-                          .help = "Update only a batch's items, which is far faster on a large catalogue",
-                          .search = {0, 1}});
+                          .help = "Update only a batch's items, which is far faster on a large catalogue", .search = {0, 1}, .needs = Option::Needs::no_items});
   table.add(o.hidden, {"hidden", {}, "The width of the attention's hidden layer", {1, 1 << 16}});
   table.add(o.sigma, {.name = "sigma",
                       .help = "The bandwidth of HSIC",

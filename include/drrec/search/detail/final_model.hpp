@@ -55,12 +55,11 @@ class FinalModel {
     for (const Trials::Best* best : candidates)
       weights.add(trainer_.serve(best->model), query_cost(best->model));
     PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
-    // Items with no event may be too rare to earn a part its place. Without one, nothing would tell them
-    // apart.
+    // Items with no event may be too rare to earn a part its place, and yet something must tell them apart.
     const auto knows_items = [&](const Settings& settings) {
       return trainer_.models().of(settings).needs_items || settings.number_or("features", 0) > 0;
     };
-    bool is_blind = options_.table && result_.validation.cold().ranked_users() > 0;
+    bool is_blind = options_.table && std::ranges::count(result_.validation.item_counts(), 0) > 0;
     for (std::size_t n = 0; n < candidates.size(); ++n)
       is_blind = is_blind && !(choice.weights[n] > 0 && knows_items(candidates[n]->model.settings()));
     for (std::size_t n = 0; n < candidates.size() && is_blind; ++n) {

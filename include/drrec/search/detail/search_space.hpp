@@ -125,7 +125,7 @@ class SearchSpace {
   [[nodiscard]] bool has_what_it_needs(const Option& option) const {
     return (option.needs != Option::Needs::times || has_times_) &&
            (option.needs != Option::Needs::repeats || has_repeats_) &&
-           (option.needs != Option::Needs::items || options_.table);
+           option.needs != (options_.table ? Option::Needs::no_items : Option::Needs::items);
   }
 
   const Descriptions& models_;

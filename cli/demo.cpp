@@ -6,6 +6,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "drrec/data/detail/new_events.hpp"
 #include "drrec/data/synthetic.hpp"
 #include "drrec/train/train_model.hpp"
 
@@ -49,7 +50,8 @@ void print_examples(std::ostream& out, const char* name, const Recommender& mode
 DemoResults run_demo(const Trainer& trainer, const DemoRequest& request) {
   const SyntheticLog log = synthetic_log({.seed = request.seed});
   const Csr older = detail::events_where({log.train}, [&](Index /*user*/, Index e) {
-    return log.train.columns()[e] % 10 != 0; }).items;
+                      return log.train.columns()[e] % 10 != 0;
+                    }).items;
   const auto table = std::make_shared<const ItemTable>(synthetic_items(log, request.seed));
   const Ids ids{detail::first_ids(nullptr, log.train.rows()), table->items()};
   DemoResults results;
@@ -64,9 +66,12 @@ DemoResults run_demo(const Trainer& trainer, const DemoRequest& request) {
                            {.family = trainer.models()[entrant.name].family_for({}),
                             .validation = &log.valid,
                             .seed = request.seed,
-                            .table = name.ends_with("+tags") ? table : nullptr});
-    const Recommender model = trainer.serve(
-        train_model(trainer, entrant.name, data, {.epochs = entrant.most_epochs, .k = {}}).model);
+                            .table = has_new_items ? table : nullptr});
+    const Settings settings = name.ends_with("-tags") ? Settings{{"features", 0.0}} : Settings();
+    const Recommender model =
+        trainer.serve(train_model(trainer, entrant.name, data,
+                                  {.settings = settings, .epochs = entrant.most_epochs, .k = {}})
+                          .model);
     const Holdout test(train, log.test, {.validation = &log.valid});
     results.tests.push_back({name, evaluate_at(model, test, request.k).summary});
     tables.at(has_new_items ? 1 : 0).push_back(results.tests.back());
@@ -75,7 +80,8 @@ DemoResults run_demo(const Trainer& trainer, const DemoRequest& request) {
   text << "A synthetic log of " << log.train.rows() << " users, " << log.train.cols() << " items and "
        << log.train.entries() << " events.\nPopular items dominate training; in the test they do not.\n\n";
   print_table(text, tables[0]);
-  text << "\nNow every tenth item has never sold, and only its tags say what it is. The cold rows rank those alone.\n\n";
+  text << "\nNow every tenth item has never sold, and only its tags say what it is. The cold rows rank those "
+          "alone.\n\n";
   print_table(text, tables[1]);
   text << "\nAll have their default settings. DR-GNN is made for this shift. On real logs a tuned walk or "
           "EASE is\n"

@@ -226,7 +226,10 @@ inline std::string duplicates_text(const Json& summary) {
 inline void print_update(const Json& update) {
   cout << text_of(update["out"]) << ": added " << counted(update["events"], "event") << ", "
        << counted(update["new_users"], "user") << " and " << counted(update["new_items"], "item") << " in "
-       << fixed(update["total_seconds"], 1) << " s" << duplicates_text(update) << '\n';
+       << fixed(update["total_seconds"], 1) << " s" << duplicates_text(update);
+  if (update.contains("table"))
+    cout << ", and took " << counted(update["table"]["rows"], "row") << " of items";
+  cout << '\n';
 }
 
 inline void print_drift(const Json& drift) {

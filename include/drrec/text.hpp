@@ -31,11 +31,22 @@ inline void append_folded(utf8proc_int32_t c, std::vector<utf8proc_int32_t>& wor
   }
 }
 
+/// The length of the HTML tag or character reference that starts a text, or 0. Shops' descriptions are full
+/// of them.
+inline std::size_t markup_at(std::string_view text) {
+  if (text.size() < 3 || (text[0] != '<' && text[0] != '&')) return 0;
+  const bool is_tag = text[0] == '<';
+  const std::size_t end = text.substr(0, is_tag ? 2000 : 10).find_first_of(is_tag ? "<>" : "; ", 1);
+  const bool is_named = (text[1] | 0x20) >= 'a' && (text[1] | 0x20) <= 'z';
+  const bool ends = end != std::string_view::npos && text[end] == (is_tag ? '>' : ';');
+  return ends && (is_named || text[1] == (is_tag ? '/' : '#')) ? end + 1 : 0;
+}
+
 }  // namespace detail
 
 /// Calls `take` with each word of UTF-8 text: each run of letters and digits, in lower case and without
 /// accents. A script with no spaces gives each pair of neighbouring characters. A lone letter or digit of
-/// ASCII is no word.
+/// ASCII is no word, and nor is the markup of HTML.
 inline void split_words(std::string_view text, const std::function<void(std::string_view)>& take) {
   std::vector<utf8proc_int32_t> run;
   std::string word;
@@ -61,7 +72,7 @@ inline void split_words(std::string_view text, const std::function<void(std::str
     utf8proc_int32_t c = 0;
     const auto bytes =
         utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &c);
-    text.remove_prefix(std::max<utf8proc_ssize_t>(bytes, 1));
+    text.remove_prefix(std::max<std::size_t>(std::max<utf8proc_ssize_t>(bytes, 1), detail::markup_at(text)));
     const utf8proc_category_t category = bytes > 0 ? utf8proc_category(c) : UTF8PROC_CATEGORY_CN;
     // The letters, the marks and the decimal digits, and the soft hyphen and the joiners, which folding
     // drops.

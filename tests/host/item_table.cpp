@@ -34,6 +34,7 @@ TEST_CASE("Words are split and folded in any script", "[items]") {
   CHECK(words_in("東京タワーtour 茶 ｶﾞｽ") == "東京 京タ タワ ワー tour 茶 ガス ");
   CHECK(words_in("हिंदी किताब 녹차 라떼") == "हिंदी किताब 녹차 라떼 ");
   CHECK(words_in("caf\xE9 noir") == "caf noir ");
+  CHECK(words_in("<p style='red'>Tea&nbsp;pot</p> R&D; 10 < 20 > 15") == "tea pot 10 20 15 ");
 }
 
 TEST_CASE("Each kind of column gives its tokens, and a rule overrules the kind", "[items]") {
@@ -47,8 +48,8 @@ TEST_CASE("Each kind of column gives its tokens, and a rule overrules the kind",
   std::vector<std::string> warnings;
   const ItemTable table = table_in(saved, {.warnings = &warnings});
   CHECK(tokens_of(table, "1") ==
-        "green tea brand=Acme Inc genres=Drink genres=Hot tags=eco tags=new price=..9 ");
-  CHECK(tokens_of(table, "2") == "plum jam brand=Acme Inc genres=Drink genres=Sweet price=9.. ");
+        "green tea brand=acme inc genres=drink genres=hot tags=eco tags=new price=..9 ");
+  CHECK(tokens_of(table, "2") == "plum jam brand=acme inc genres=drink genres=sweet price=9.. ");
   CHECK((table.name("2") == "Plum jam" && table.added("1") == parse_time("2024-01-31") &&
          table.added("2") < 0));
   CHECK(warnings ==
@@ -66,6 +67,40 @@ TEST_CASE("Each kind of column gives its tokens, and a rule overrules the kind",
   CHECK(tokens_of(later, "2") == tokens_of(table, "2"));
   CHECK((later.name("1") == "White tea" && later.added("1") == table.added("1") &&
          later.tokens().find("tea") == table.tokens().find("tea")));
+}
+
+TEST_CASE("Tables as shops export them give the right tokens", "[items]") {
+  const auto first = [](const std::string& bytes) { return tokens_of(table_in(bytes), "1"); };
+  CHECK(first("商品ID,商品名称\n1,红茶叶\n2,绿茶\n") == "红茶 茶叶 ");
+  CHECK(first("1,Red hat | Acme\n2,Blue hat | Acme\n") == "red hat acme ");
+  CHECK(first(",id,title,gtin\n0,1,Tea,40001\n1,2,Jam,40002\n") == "tea gtin=40001 ");
+  CHECK(first("id\ttitle\tgenres\n1\tTea\t[{'id': 7, 'name': 'Hot'}]\n") == "tea genres=7 genres=hot ");
+  for (const char* dear : {"$1,200.00", "1200.00 USD", "1.200,00 €", "1,200"})
+    CHECK(first(strings::sentence("id\ttitle\tprice\n1\tTea\t", dear, "\n2\tJam\t$9\n")) ==
+          "tea price=1200.. ");
+  CHECK(table_in("id,title,added\n1,Tea,0000-00-00\n").added("1") < 0);
+  CHECK_THROWS_WITH(table_in("id,title,added\n1,Tea,47000\n"), says("is no time"));
+  CHECK_THROWS_WITH(table_in("{\"id\": 1, \"title\": \"Tea\"}\n{\"id\": 2, \"title\": \"Jam\"}\n"),
+                    says("JSON"));
+  IdMap known;
+  known.add("1");
+  CHECK(table_in("ID,SKU,Name\n1,a,Tea\n2,b,Jam\n", {.catalogue = &known}).name("1") == "Tea");
+}
+
+TEST_CASE("A later table changes only what it has", "[items]") {
+  const ItemTable table = table_in("item,title,price,tags\n1,Green tea,2,\n2,Plum jam,9,\n");
+  const auto later = [&](const std::string& bytes, std::vector<std::string> kinds = {}) {
+    const ItemTable merged = table_in(bytes, {.column_kinds = std::move(kinds), .earlier = &table});
+    CHECK((merged.name("2") == "Plum jam" && tokens_of(merged, "2") == tokens_of(table, "2")));
+    return strings::sentence(merged.name("1"), ": ", tokens_of(merged, "1"));
+  };
+  CHECK(later("item,brand,tags\n1,Acme,hot\n") == "Green tea: green tea price=..9 brand=acme tags=hot ");
+  CHECK(later("item,description\n1,Very good\n") == "Green tea: green tea price=..9 very good ");
+  for (const char* renamed : {"item,name\n1,Mint tea\n", "1,Mint tea\n3,Fig jam\n"})
+    CHECK(later(renamed) == "Mint tea: mint tea price=..9 ");
+  CHECK(later("item,sku,title\n,1,Mint tea\n", {"sku=id"}) == "Mint tea: mint tea price=..9 ");
+  CHECK_THROWS_WITH(later("item,price\n1,5\n", {"price=category"}), says("another kind"));
+  CHECK_THROWS_WITH(later("1,Mint tea,5\n3,Fig jam,6\n"), says("needs a header"));
 }
 
 TEST_CASE("A table joins a log, and its features are weighted by their rarity", "[items]") {

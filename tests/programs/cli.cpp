@@ -157,7 +157,8 @@ TEST_CASE("the demo is synthetic, and shows DR-GNN's gain", "[devices]") {
   REQUIRE(result["synthetic"] == true);
   REQUIRE(ndcg("drgnn") > 1.1 * ndcg("lightgcn"));
   for (const char* model : {"drgnn+tags", "desmil+tags", "words+tags"})
-    REQUIRE(result[model]["test"]["cold_ndcg@20"] > 2 * result["drgnn-tags"]["test"]["cold_ndcg@20"].get<double>());
+    REQUIRE(result[model]["test"]["cold_ndcg@20"] >
+            2 * result["drgnn-tags"]["test"]["cold_ndcg@20"].get<double>());
   REQUIRE(ndcg("desmil") > 5 * ndcg("popularity"));
 }
 

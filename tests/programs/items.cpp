@@ -73,6 +73,25 @@ TEST_CASE_METHOD(Shop, "a test ranks the items that were added before its end") 
                      folder.write("test.csv", "user,item,time\n0,42," + time + '\n')})["test"]["recall@44"];
   };
   REQUIRE((recall("2998-01-01") == 0 && recall("2999-01-02") == 1));
+  const std::string test = folder.write("later.csv", "user,item,time\n0,40,1700300000\n2,42,1700300000\n");
+  const Json scored = run_json({"evaluate", model, "--test", test})["test"];
+  REQUIRE(run_json({"drift", model, "--events", test})["test"] == scored);
+  const std::string lists = folder.write("lists", run("drrec", {"recommend", model, "--test", test}).out);
+  REQUIRE(run_json({"evaluate", "--lists", lists, "--train", log, "--items", items, "--test",
+                    test})["test"]["ndcg@20"] == scored["ndcg@20"]);
+  run_json(
+      {"update", model, "--out", model, "--items", folder.write("late.csv", "item,added\n2,2999-01-01\n")});
+  REQUIRE(listed({"similar", "--item", "40"}, "2\n42\n") == Words{"Green tea no2"});
+}
+
+TEST_CASE_METHOD(Shop, "an update refuses a table that it cannot use") {
+  train({"words"});
+  require_failure(
+      {"update", model, "--out", model, "--items", folder.write("zeros.csv", "item,title\n01,Jam\n02,Tea\n")},
+      1, "leading zeros");
+  run_json({"train", "mf", "--epochs", "3", "--train", log, "--out", model});
+  require_failure({"update", model, "--out", model, "--items", items, "--quiet"}, 1,
+                  "train it again with --items");
 }
 
 TEST_CASE_METHOD(Shop, "a training with features resumes, and only with the same table") {
@@ -83,10 +102,10 @@ TEST_CASE_METHOD(Shop, "a training with features resumes, and only with the same
   train(how + kept + Words{"--epochs", "6"});
   REQUIRE(train(how + kept + Words{"--epochs", "7"})["resumed_at"] == 6);
   REQUIRE(folder.read("model") == unbroken);
-  require_failure(
-      Words{"train"} + how + kept +
-          Words{"--epochs", "7", "--train", log, "--items", items, "--column-kinds", "title=category", "--quiet"},
-      1, "features");
+  require_failure(Words{"train"} + how + kept +
+                      Words{"--epochs", "7", "--train", log, "--items",
+                            folder.write("other.csv", folder.read("items.csv").replace(19, 5, "White"))},
+                  1, "features");
 }
 
 TEST_CASE_METHOD(Shop, "inspect describes a table, and a table that cannot serve is refused") {
@@ -103,7 +122,7 @@ TEST_CASE_METHOD(Shop, "auto searches with a table, and its configuration trains
   const Json found = run_json({"auto", log, "--items", items, "--shift", "timeline", "--trials", "30",
                                "--dim", "8", "--out", folder.path() / "a"});
   REQUIRE_THAT(found["contenders"].dump(), says("words"));
-  
+
   REQUIRE_THAT(found["features"].get<std::string>(), says("otherwise equal settings"));
   run_json({"train", "--config", folder.path() / "a/config.json", "--out", model});
   REQUIRE(listed({"recommend", "--user", "1"}, "40\n41\n").at(0) == "Plum jam no41");

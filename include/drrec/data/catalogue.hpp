@@ -14,14 +14,17 @@ namespace drrec {
 
 /// Adds the table's items to the catalogue, after those of the log. Call it before you read any later log
 /// into `ids`. Returns how many of the log's items the table lacks. Throws if the two do not name items
-/// alike.
-DRREC_COLD inline Index add_items(const ItemTable& table, Log& log, Ids& ids) {
+/// alike. `earlier` is any table that this one has added to.
+DRREC_COLD inline Index add_items(const ItemTable& table, Log& log, Ids& ids,
+                                  const ItemTable* earlier = nullptr) {
   detail::require(ids.items.size() == log.item_count, "add the table's items before you read a later log");
   IdMap grown = ids.items;
   std::vector<Index> listed(table.items().size());
   for (Index row = 0; row < table.items().size(); ++row)
     listed[row] = detail::match_or_add(grown, table.items().id(row));
-  if (const auto fault = detail::broken_join(grown, log.item_count, listed, "item"))
+  const std::vector<Index> latest(listed.begin() + (earlier != nullptr ? earlier->items().size() : 0),
+                                  listed.end());
+  if (const auto fault = detail::broken_join(grown, log.item_count, latest, "item"))
     detail::fail("in the table of items, ", *fault);
   const Index joined = table.items().size() - (grown.size() - log.item_count),
               lacking = log.item_count - joined;
@@ -78,8 +81,8 @@ DRREC_COLD inline ItemFeatures features_of(const ItemTable& table, const IdMap& 
 namespace detail {
 
 /// The time up to which a test or a window runs. One with no times is taken to be now.
-inline Time end_of(const Log& log, const Ranks& ranks = {}) {
-  return ranks.any(!log.times.empty()) ? present_of(log.times, 90, ranks) : ranks.largest(time_now());
+inline Time end_of(const std::vector<Time>& times, const Ranks& ranks = {}) {
+  return ranks.any(!times.empty()) ? present_of(times, 90, ranks) : ranks.largest(time_now());
 }
 
 }  // namespace detail

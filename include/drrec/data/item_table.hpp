@@ -84,7 +84,7 @@ class ItemTable : public ItemNames {
              (column.kind == ColumnKind::category || column.kind == ColumnKind::list) && at < cell.size();
              at = end + 1) {
           end = std::min(cell.find(ItemColumn::mark, at), cell.size());
-          add_word(strings::sentence(column.name, '=', cell.substr(at, end - at)));
+          add_word(strings::sentence(column.name, '=', detail::lower_case(cell.substr(at, end - at))));
         }
       }
       offsets.push_back(detail::to_index("the items' tokens", std::ssize(all)));
@@ -101,7 +101,7 @@ class ItemTable : public ItemNames {
   }
 
   [[nodiscard]] const std::vector<ItemColumn>& columns() const { return columns_; }  ///< As they were given.
-  /// Each word, and each value of a category as "brand=Acme".
+  /// Each word, and each value of a category as "brand=acme".
   [[nodiscard]] const IdMap& tokens() const { return tokens_; }
   [[nodiscard]] const Csr& rows() const { return rows_; }  ///< Each item's tokens, with repeats.
 
@@ -111,7 +111,7 @@ class ItemTable : public ItemNames {
     return row != no_index ? added_[row] : std::numeric_limits<Time>::min();
   }
 
-  /// The first `count` of `ids` that are on offer at a time, by their numbers. Null if all are.
+  /// The first `count` of `ids` that have been added by a time, by their numbers. Null if all are.
   [[nodiscard]] DRREC_COLD std::shared_ptr<const std::vector<Index>> on_offer(const IdMap& ids, Index count,
                                                                               Time at) const {
     std::vector<Index> offered;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 #include "drrec/core/detail/random.hpp"
@@ -24,7 +26,8 @@ struct HoldoutOptions {
   const Csr* disliked = nullptr;       ///< For a test set: items that a user's list never holds.
   bool validation_in_history = false;  ///< A known user's validation events follow their training events.
   const Ranks* ranks = nullptr;        ///< If ranks divide the users, counts and metrics cover all of them.
-  std::shared_ptr<const std::vector<Index>> on_offer = {};  ///< If it is set, it becomes `Queries::only`.
+  /// If it is set, an item with no training event is ranked only if it is among these, in rising order.
+  std::shared_ptr<const std::vector<Index>> on_offer = {};
 };
 
 namespace detail {
@@ -70,7 +73,16 @@ class Holdout {
         options.validation != nullptr && detail::same_held_out(train, events, *options.validation, ranks_);
     if (repeats_validation_) options.validation = options.disliked = nullptr;
     keeps_seen_ = options.keep_seen;
-    queries_.only = options.on_offer;
+    const auto is_offered = [&](Index item) {
+      return in_catalogue(item) && (!options.on_offer || item_counts_[item] > 0 ||
+                                    std::ranges::binary_search(*options.on_offer, item));
+    };
+    if (options.on_offer) {
+      std::vector<Index> offered(train.cols());
+      std::iota(offered.begin(), offered.end(), 0);
+      if (std::erase_if(offered, std::not_fn(is_offered)) > 0)
+        queries_.only = std::make_shared<const std::vector<Index>>(std::move(offered));
+    }
     users_ = choose_users(events, train.rows(), options);
     for (const Index user : users_) {
       const Span<const Index> own = events.row(user);
@@ -90,8 +102,7 @@ class Holdout {
       std::ranges::sort(truth);
       truth.erase(std::unique(truth.begin(), truth.end()), truth.end());
       truth_sizes_.push_back(static_cast<Index>(truth.size()));
-      unknown_items_ +=
-          static_cast<Size>(std::erase_if(truth, [&](Index item) { return !in_catalogue(item); }));
+      unknown_items_ += static_cast<Size>(std::erase_if(truth, std::not_fn(is_offered)));
       seen_items_ += std::ranges::count_if(
           truth, [&](Index item) { return std::ranges::binary_search(left_out, item); });
 
@@ -158,7 +169,7 @@ class Holdout {
   /// Ranked users who were not in training.
   [[nodiscard]] Size new_users() const { return new_users_; }
 
-  /// Truth pairs whose item is outside the catalogue.
+  /// Truth pairs whose item is outside the catalogue, or not on offer.
   [[nodiscard]] Size unknown_items() const { return unknown_items_; }
 
   /// Truth pairs that the user has seen before. They are misses, unless seen items are kept.
@@ -174,7 +185,8 @@ class Holdout {
   /// Text for a message: why most of the `unreachable_pairs` are out of reach, and what to do about it.
   [[nodiscard]] const char* why_unreachable() const {
     return 2 * unknown_items_ > unreachable_pairs()
-               ? "of items that training does not have; check that both name items alike"
+               ? "of items that training does not have, or that are added later; check that both name items "
+                 "alike"
                : "repeats, and lists leave out what a user has picked before; pass `keep_seen` to recommend "
                  "repeats";
   }

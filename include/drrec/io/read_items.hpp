@@ -26,6 +26,8 @@ struct ItemTableOptions {
   /// them too.
   const ItemTable* earlier = nullptr;
   std::vector<std::string>* warnings = nullptr;  ///< If given, it is told what was left out.
+  const IdMap* catalogue = nullptr;              ///< If given, the column of IDs is one that has these items.
+  std::optional<DateOrder> date_order = {};      ///< For dates that do not show it.
 };
 
 namespace detail {
@@ -35,6 +37,8 @@ DRREC_COLD inline TextTable read_text_table(const std::filesystem::path& path) {
   TableShape& shape = file.shape;
   if (shape.delimiter.mark.empty() || shape.names.size() < 2)
     file.input.fail_file("it needs a row for each item, with a tab or a comma between its ID and its name");
+  if (shape.header.starts_with('{') || (!shape.sample.empty() && shape.sample[0].text.starts_with('{')))
+    file.input.fail_file("it looks like JSON; save it as CSV, with a row for each item");
   // Among IDs and names that are all words, only a known name tells a header from a row.
   const auto is_known = [](const std::string& name) {
     return name_column_rank(name) > 0 || plain_name(name) == "id";
@@ -66,6 +70,9 @@ class ItemColumns {
           text.header[c].empty() ? sentence(c + 1) : text.header[c], {}, std::move(text.columns[c])});
       if (column.cells.size() != all[0].cells.size()) file_.fail_file("its columns must be equally long");
       for (std::string& cell : column.cells) cell.resize(is_word_for_none(cell) ? 0 : cell.size());
+      // A column with no heading among those that have one is the index of a data frame.
+      is_settled_[c] =
+          header.has_names() && (text.header[c].empty() || text.header[c].starts_with("Unnamed: "));
       if (const ItemColumn* old = earlier_column(column.name)) {
         column = {old->name, old->kind, std::move(column.cells), old->bounds};
         is_settled_[c] = old->kind != ColumnKind::id;
@@ -75,21 +82,25 @@ class ItemColumns {
       }
     }
     for (const std::string& rule : options.column_kinds) overrule(header, rule);
-    const auto best = [&](int (*rank)(const std::string&)) {
-      const auto found = std::ranges::max_element(text.header, {}, rank);
-      return rank(*found) > 0 ? static_cast<Index>(found - text.header.begin()) : no_index;
-    };
-    if (id == no_index) id = std::max(best(id_column_rank), 0);
-    if (category == no_index) category = best(category_column_rank);
-    if (name == no_index) name = best(name_column_rank);
-    const Index next = (id + 1) % header.count();
-    const auto is_number = [](std::string_view cell) { return parse_number(cell).has_value(); };
-    const SomeCells cells(all[next].cells);
-    if (name == no_index && next != id && !is_settled_[next] &&
-        (!header.has_names() || (next != category && !cells.mostly(is_number, 0.5) &&
-                                 (all.size() == 2 || kind_of(all[next]) == ColumnKind::text))) &&
-        !cells.have('|', 0.1))
+    if (id == no_index) id = id_column(text.header);
+    const bool is_name_given = name != no_index;
+    if (category == no_index && earlier_with(&ItemColumn::is_category) == nullptr)
+      category = best(text.header, category_column_rank);
+    if (name == no_index) name = best(text.header, name_column_rank);
+    if (const Index next = (id + 1) % header.count();
+        name == no_index && next != id && next != category && !is_settled_[next] && may_be_names(all[next]))
       name = next;
+    const ItemColumn* old_names = earlier_with(&ItemColumn::is_name);
+    if (old_names == nullptr) return;
+    if (!header.has_names() && all.size() > 2 && earlier_column(all[1].name) == nullptr)
+      file_.fail_file("it needs a header, as the model's table had");
+    // The names may come under another heading, but no other column takes their place.
+    if (name == no_index || is_settled_[name]) return;
+    if (is_name_given || !header.has_names() || name_column_rank(all[name].name) > 1) {
+      all[name].name = old_names->name;
+    } else {
+      name = no_index;
+    }
   }
 
   /// With one row for each item, after those of the earlier table.
@@ -107,17 +118,26 @@ class ItemColumns {
     check_odd_ids(file_, ids, "item", false, odd);
     if (merged.empty()) merged.push_back({all[id].name, ColumnKind::id});
     for (Index c = 0; c < std::ssize(all); ++c) {
-      if (c == id) continue;
       ItemColumn& own = all[c];
+      const ItemColumn* old = earlier_column(own.name);
+      const bool is_empty = std::ranges::count(own.cells, "") == std::ssize(own.cells);
+      if (c == id || (old != nullptr ? old->kind == ColumnKind::id : is_empty && !is_settled_[c])) continue;
       own.is_name = c == name;
       own.is_category = c == category;
       if (!is_settled_[c]) own.kind = kind_of(own);
+      if (old != nullptr && old->kind != own.kind && old->kind != ColumnKind::none &&
+          own.kind != ColumnKind::none)
+        file_.fail_file("the model has column ", shown(own.name),
+                        " as another kind; to change that, train it again");
       if (own.kind == ColumnKind::number && own.bounds.empty()) own.bounds = bounds_of(own.cells);
-      const bool is_new = earlier_column(own.name) == nullptr;
       ItemColumn& target =
-          is_new ? merged.emplace_back() : *std::ranges::find(merged, own.name, &ItemColumn::name);
-      if (target.kind != own.kind) target.cells.clear();
-      target = {own.name, own.kind, std::move(target.cells), own.bounds, own.is_name, own.is_category};
+          old == nullptr ? merged.emplace_back() : *std::ranges::find(merged, own.name, &ItemColumn::name);
+      target = {own.name,
+                own.kind,
+                std::move(target.cells),
+                own.bounds,
+                own.is_name && own.kind != ColumnKind::none,
+                own.is_category};
       if (own.kind != ColumnKind::none) fill(target, own, rows, ids.size());
     }
     for (ItemColumn& column : merged) column.cells.resize(column.kind == ColumnKind::none ? 0 : ids.size());
@@ -129,6 +149,38 @@ class ItemColumns {
   Index id = no_index, name = no_index, category = no_index;
 
  private:
+  static Index best(const std::vector<std::string>& header, int (*rank)(const std::string&)) {
+    const auto found = std::ranges::max_element(header, {}, rank);
+    return rank(*found) > 0 ? static_cast<Index>(found - header.begin()) : no_index;
+  }
+
+  /// By the header. Exports often have several columns of IDs, so one that has far more of the catalogue
+  /// wins.
+  [[nodiscard]] DRREC_COLD Index id_column(std::vector<std::string> header) const {
+    for (std::size_t c = 0; c < header.size(); ++c) header[c].resize(is_settled_[c] ? 0 : header[c].size());
+    const auto joins = [&](Index c) {
+      IdMap found;
+      for (const std::string& cell : all[c].cells) {
+        if (options_.catalogue->match(cell) != no_index) found.add(cell);
+      }
+      return Size{found.size()};
+    };
+    Index chosen = std::max(best(header, id_column_rank), 0);
+    for (Index c = 0; options_.catalogue != nullptr && c < std::ssize(all); ++c) {
+      const std::string plain = plain_name(header[c]);
+      if (c != chosen && (id_column_rank(header[c]) > 0 || plain.ends_with("sku") || plain == "handle") &&
+          joins(c) > 2 * joins(chosen))
+        chosen = c;
+    }
+    return chosen;
+  }
+
+  [[nodiscard]] const ItemColumn* earlier_with(bool ItemColumn::*role) const {
+    if (options_.earlier == nullptr) return nullptr;
+    const auto found = std::ranges::find(options_.earlier->columns(), true, role);
+    return found != options_.earlier->columns().end() ? &*found : nullptr;
+  }
+
   [[nodiscard]] const ItemColumn* earlier_column(const std::string& wanted) const {
     if (options_.earlier == nullptr) return nullptr;
     const std::vector<ItemColumn>& old = options_.earlier->columns();
@@ -177,7 +229,13 @@ class ItemColumns {
       std::string& kept = target.cells[rows[n]];
       if (given.kind == ColumnKind::category || given.kind == ColumnKind::list) {
         add_values(kept, cell, mark);
-      } else if (given.kind == ColumnKind::number && !parse_number(cell)) {
+        continue;
+      }
+      if (given.kind == ColumnKind::number) {
+        const std::optional<double> amount = amount_in(cell);
+        cell = amount ? shortest(*amount) : "";
+      }
+      if (cell.empty()) {
         ++unreadable;
       } else if (kept.empty()) {
         kept = std::move(cell);
@@ -185,13 +243,15 @@ class ItemColumns {
         differing += kept != cell ? 1 : 0;
       }
     }
+    if (const Size nameless = std::ranges::count(target.cells, ""); given.is_name && 5 * nameless > count)
+      warn(nameless, "item", "with no " + shown(given.name) + "; check the column of IDs");
     warn(unreadable, "cell", "of column " + shown(given.name) + " left out as no number");
     warn(differing, "later row", "of an item had another " + shown(given.name) + ", and the first was kept");
   }
 
   /// A date that is not ambiguous, in any row, gives the order of day and month.
   DRREC_COLD void convert_times(ItemColumn& column) const {
-    std::optional<DateOrder> order;
+    std::optional<DateOrder> order = options_.date_order;
     for (auto cell = column.cells.begin(); cell != column.cells.end() && !order; ++cell) {
       const bool by_day = any_time(*cell, DateOrder::day_first).has_value();
       if (by_day != any_time(*cell, DateOrder::month_first).has_value())
@@ -199,11 +259,14 @@ class ItemColumns {
     }
     for (std::string& cell : column.cells) {
       try {
+        if (cell.starts_with("0000-00-00")) cell.clear();  // MySQL's missing date.
+        // A small number is a year or a spreadsheet's count of days.
+        require<OptionError>(parse_number(cell).value_or(1e7) >= 1e7, "");
         if (!cell.empty()) cell = sentence(parse_time(cell, order));
       } catch (const OptionError&) {
         file_.fail_file(shown(cell), " in column ", shown(column.name),
                         " is no time, or may be day-first or month-first; write it as 2024-01-31, or pass "
-                        "`column_kinds = ",
+                        "`date_order` or `column_kinds = ",
                         column.name, "=none`");
       }
     }
@@ -246,7 +309,12 @@ inline std::vector<std::string> column_kinds(const NamesOptions& options) {
 /// Reads only the names and the categories of such a file.
 DRREC_COLD inline ItemNames read_names(const std::filesystem::path& path, const NamesOptions& options = {}) {
   const ItemTableOptions roles{column_kinds(options)};
-  const detail::ItemColumns table(detail::read_text_table(path), roles);
+  detail::ItemColumns table(detail::read_text_table(path), roles);
+  // A file of names has them somewhere.
+  if (const auto next = static_cast<Index>((table.id + 1) % table.all.size());
+      table.name == no_index && next != table.category &&
+      detail::kind_of(table.all[next]) != ColumnKind::number)
+    table.name = next;
   ItemNames names;
   for (std::size_t row = 0; row < table.all[0].cells.size(); ++row) {
     const auto cell = [&](Index column) {

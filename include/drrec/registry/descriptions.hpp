@@ -79,7 +79,8 @@ DRREC_COLD inline Settings spelled_out(const Description& model, const Settings&
   for (const Option& option : model.options) {
     const Value* value = settings.find(option.name);
     if (value == nullptr || fixed.contains(option.name) || option.name == std::string_view("seed")) continue;
-    const bool shown = is_searched(option, settings) && (option.needs == Option::Needs::nothing || option.needs == Option::Needs::no_items);
+    const bool shown = is_searched(option, settings) &&
+                       (option.needs == Option::Needs::nothing || option.needs == Option::Needs::no_items);
     if (shown || *value != defaults[option.name]) given.set(option.name, *value);
   }
   return given;

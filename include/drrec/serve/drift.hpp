@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "drrec/core/detail/value_text.hpp"
+#include "drrec/data/catalogue.hpp"
 #include "drrec/data/detail/item_shift.hpp"
 #include "drrec/eval/evaluation.hpp"
 #include "drrec/serve/detail/later_events.hpp"
@@ -152,7 +153,10 @@ class DriftMeter {
         m.total_variation > shift.most_by_chance && m.total_variation - m.by_chance >= options_.least_shift;
     const Holdout holdout(
         model_.histories, events.items,
-        {model_.keep_seen, &model_.also_seen, options_.eval_users, options_.seed, true, &model_.disliked});
+        {model_.keep_seen, &model_.also_seen, options_.eval_users, options_.seed, true, &model_.disliked,
+         false, nullptr,
+         model_.table ? model_.table->on_offer(model_.ids.items, model_.items(), end_of(events.times))
+                      : nullptr});
     m.metrics = evaluate_at(server_, holdout, {k_}, 0, options_.on_progress).summary;
     m.accuracy = m.metrics.number_or(drift_.metric, 0);
     return m;

@@ -28,7 +28,8 @@ struct Request {
   /// The CPU threads for this call; 0 is all. By default as the `Recommender` was made. It has no effect on
   /// similar items, or on a lent back end.
   std::optional<int> threads = {};
-  /// Lists hold no item that the model's table says is added after this time. By default it is the clock's.
+  /// Lists hold no unsold item that the model's table says is added after this time. By default it is the
+  /// clock's.
   std::optional<Time> now = {};
 };
 
@@ -165,7 +166,7 @@ class Recommender {
     std::vector<std::pair<Time, Index>> all;
     for (Index item = 0; model_.table && item < model_.items(); ++item) {
       if (const Time added = model_.table->added(model_.ids.items.id(item));
-          added != std::numeric_limits<Time>::min())
+          added != std::numeric_limits<Time>::min() && model_.item_counts[item] == 0)
         all.emplace_back(added, item);
     }
     std::sort(all.begin(), all.end());

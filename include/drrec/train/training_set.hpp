@@ -75,7 +75,7 @@ class TrainingSet {
              {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)},
              std::move(split.disliked)};
     if (options.table) {
-      options_.validation_end = detail::end_of(log, options.ranks);
+      options_.validation_end = detail::end_of(log.times, options.ranks);
       part_->features = features_of(*options.table, part_ids_.items, part_->events.cols());
     }
     validate_on(*part_);

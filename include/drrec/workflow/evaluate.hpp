@@ -16,15 +16,15 @@ class EvaluateCommand : Command {
   EvaluateCommand(const workflow::Session& own, const workflow::EvaluateRequest& request)
       : Command(own), request_(request) {
     require_in_range(request);
-    Inputs files =
-        inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}});
+    Inputs files = inputs(
+        {{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}}, request.items);
     if (request.lists) files.emplace_back("`lists`", *request.lists);
     require_outputs({{"`per_user`", request.per_user, a_table_of_users}}, files);
   }
 
   DRREC_COLD workflow::Result of_model(TrainedModel saved) {
-    require<OptionError>(!request_.lists && !request_.train && !request_.valid,
-                         "`lists`, `train` and `valid` do not go with a model");
+    require<OptionError>(!request_.lists && !request_.train && !request_.valid && !request_.items,
+                         "`lists`, `train`, `valid` and `items` do not go with a model");
     const Recommender server = session.trainer.serve(changed(std::move(saved), request_.changes));
     const TrainedModel& model = server.model();
     if (family_of(model, models) == Family::sequence) family_ = Family::sequence;
@@ -44,12 +44,15 @@ class EvaluateCommand : Command {
     require<OptionError>(!request_.valid_in_history && !request_.changes.popularity_penalty,
                          "`valid_in_history` and `popularity_penalty` do not go with `lists`");
     const bool has_train(request_.train);
-    require<OptionError>(has_train || !request_.valid, "`valid` needs `train`");
+    require<OptionError>(has_train || (!request_.valid && !request_.items),
+                         request_.valid ? "`valid`" : "`items`", " needs `train`");
     read_by(request_.reading, family_);
-    const Log log = has_train ? read_training(request_.train, ids_) : Log();
+    Log log = has_train ? read_training(request_.train, ids_) : Log();
+    const auto table = read_table(request_.items, log, ids_);
     const Csr train = for_family(family_, histories(log));
     const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
-    const Csr events = histories(read_held_out(request_.test, ids_));
+    const Log test_log = read_held_out(request_.test, ids_);
+    const Csr events = histories(test_log);
     const std::string path = request_.lists.value_or("");
     const Index users = ids_.users.size(), items = ids_.items.size();
     const Csr lists = read_lists(path, ids_);
@@ -57,10 +60,12 @@ class EvaluateCommand : Command {
          {similar_ids(ids_.users, users, "user"), similar_ids(ids_.items, items, "item")}) {
       if (warning) warn(printable(path), ": ", *warning);
     }
-    const HoldoutOptions rule = sampled({.keep_seen = request_.changes.keep_seen.value_or(false),
-                                         .validation = &valid,
-                                         .cut_new_users = has_train,
-                                         .disliked = &log.disliked});
+    const HoldoutOptions rule = sampled(
+        {.keep_seen = request_.changes.keep_seen.value_or(false),
+         .validation = &valid,
+         .cut_new_users = has_train,
+         .disliked = &log.disliked,
+         .on_offer = table ? table->on_offer(ids_.items, train.cols(), end_of(test_log.times)) : nullptr});
     const Holdout test(has_train ? train : Csr(ids_.items.size()), events, rule);
     if (has_train) describe(log_name, test, family_);
     Evaluation scores = evaluate_at(GivenLists{lists_for(test, lists, path)}, test, request_.k);

@@ -133,7 +133,7 @@ class ListCommand : Command {
     Ids ids = model_.ids;
     const Log log = read_held_out(request.test, ids);
     const Holdout test(model_.histories, histories(log), test_options(model_, log, request.valid_in_history));
-    lists_.now = end_of(log);
+    lists_.now = end_of(log.times);
     for (const Index user : test.users()) owners_.emplace_back(ids.users.id(user));
     return test.queries();
   }

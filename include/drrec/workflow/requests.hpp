@@ -96,8 +96,9 @@ struct EvaluateRequest {
   std::uint64_t seed = 1;                                ///< Of the sample.
   std::optional<std::string> per_user = {};              ///< Where to write each user's metrics.
   std::optional<std::string> lists = {};                 ///< For `evaluate_lists`: their file.
-  LogSource train = {};  ///< For lists: it gives the catalogue and the seen items.
-  LogSource valid = {};  ///< For lists: its items count as seen too.
+  LogSource train = {};    ///< For lists: it gives the catalogue and the seen items.
+  LogSource valid = {};    ///< For lists: its items count as seen too.
+  ItemsSource items = {};  ///< For lists: more items of the catalogue.
 };
 
 /// For `similar`, and a part of a `RecommendRequest`.

@@ -77,7 +77,7 @@ class SearchCommand : Command {
     table_ = read_table(request.items, log_, ids_);
     const Log valid = request.valid ? read_held_out(request.valid, ids_) : Log();
     valid_ = histories(valid);
-    valid_end_ = end_of(valid);
+    valid_end_ = end_of(valid.times);
     valid_name_ = log_name;
     if (request.test)
       test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.

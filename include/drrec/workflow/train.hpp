@@ -131,7 +131,7 @@ class TrainCommand : Command {
                            .on_progress = progress("splitting"),
                            .ranks = ranks(),
                            .table = table,
-                           .validation_end = end_of(valid_log, ranks())});
+                           .validation_end = end_of(valid_log.times, ranks())});
     const Csr& events = data_->whole().events;
     if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
       note("a graph has each repeated pair once, which leaves ", edges, " edges");
@@ -151,7 +151,7 @@ class TrainCommand : Command {
                                  .validation_in_history = request_.valid_in_history,
                                  .ranks = &ranks(),
                                  .on_offer = table ? table->on_offer(ids_.items, events.cols(),
-                                                                     end_of(test_log, ranks()))
+                                                                     end_of(test_log.times, ranks()))
                                                    : nullptr});
     describe(log_name, *test_, family_);
   }

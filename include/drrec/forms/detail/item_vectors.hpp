@@ -71,7 +71,19 @@ class ItemVectors {
   DRREC_COLD Rankings similar(B& backend, const Csr& items, Index k, const std::vector<Index>* only) const {
     const Buffer<Index, B> picks(backend, items.columns());
     const Matrix<float, B> vectors = picked_rows<B, float>(backend, items_, picks);
-    return Catalogue<B, float>(backend, items_, Scoring::cosine).rank(backend, {vectors, 1, items, k, only});
+    const Rankings all =
+        Catalogue<B, float>(backend, items_, Scoring::cosine).rank(backend, {vectors, 1, items, k, only});
+    // An item with no event and no token has a vector of 0, and is like no other.
+    Rankings lists{Csr(items.cols()), {}};
+    std::vector<Index> list;
+    for (Index q = 0, e = 0; q < items.rows(); ++q, lists.items.push_row(std::exchange(list, {}))) {
+      for (; e < all.items.offsets()[q + 1]; ++e) {
+        if (all.scores[e] == 0) continue;
+        list.push_back(all.items.columns()[e]);
+        lists.scores.push_back(all.scores[e]);
+      }
+    }
+    return lists;
   }
 
   [[nodiscard]] const Catalogue<B, float>& catalogue() const { return catalogue_; }

@@ -50,12 +50,36 @@ struct SomeCells {
     return std::ranges::count_if(values, test) > share * std::ssize(values);
   }
 
-  [[nodiscard]] bool have(char mark, double share) const {
+  [[nodiscard]] bool repeat() const {
+    IdMap distinct;
+    for (const std::string_view cell : values) distinct.add(cell);
+    return 2 * Size{distinct.size()} <= std::ssize(values);
+  }
+
+  template <std::copyable Mark>
+  [[nodiscard]] bool have(Mark mark, double share) const {
     return mostly([mark](std::string_view cell) { return cell.find(mark) != cell.npos; }, share);
   }
 
   std::vector<std::string_view> values;
 };
+
+/// A number with any currency or unit beside it, as in $1,200.50, 12.99 USD or 3,5 kg.
+inline std::optional<double> amount_in(std::string_view cell) {
+  const auto is_sign = [](char c) { return c == '$' || c == '%' || c == ' ' || (c & 0x80) != 0; };
+  const std::size_t length = cell.size();
+  if (const std::size_t space = cell.rfind(' ');
+      space < length && length - space <= 4 && !is_digit(cell.back()))
+    cell = cell.substr(0, space);
+  while (!cell.empty() && is_sign(cell.front())) cell.remove_prefix(1);
+  while (!cell.empty() && is_sign(cell.back())) cell.remove_suffix(1);
+  if (length - cell.size() > 4) return std::nullopt;
+  std::string number(cell);
+  const std::size_t comma = cell.rfind(','), point = cell.rfind('.');
+  if (std::max(comma, point) < cell.size() || may_mark_thousands(cell, ','))
+    std::erase(number, comma < point ? ',' : '.');
+  return parse_number(number);
+}
 
 /// What divides a column's cells into lists, or nothing. Prose has commas too, so those need a name that says
 /// so.
@@ -67,9 +91,15 @@ DRREC_COLD inline std::string list_mark_of(const ItemColumn& column, const SomeC
                        has_any(plain_name(column.name),
                                {"tags", "keywords", "labels", "authors", "artists", "actors", "topics"});
   for (const char mark : std::string_view(is_list ? "|>;," : "|")) {
-    if (cells.have(mark, is_list ? 0.02 : 0.1)) return {mark};
+    if (cells.have(mark, is_list ? 0.02 : 0.1) && (is_list || !cells.have(" | ", 0.05))) return {mark};
   }
   return "";
+}
+
+inline bool names_a_category(const std::string& plain) {
+  return plain.ends_with("id") || plain.ends_with("code") ||
+         is_among(plain, {"gtin", "ean", "upc", "isbn"}) ||
+         has_any(plain, {"brand", "author", "artist", "manufacturer", "vendor"});
 }
 
 DRREC_COLD inline ColumnKind kind_of(const ItemColumn& column) {
@@ -84,24 +114,30 @@ DRREC_COLD inline ColumnKind kind_of(const ItemColumn& column) {
   };
   if (cells.values.empty() || cells.mostly(is_link_or_date, 0.5)) return ColumnKind::none;
   if (!list_mark_of(column, cells).empty()) return ColumnKind::list;
-  if (column.is_category || name.ends_with("id") || name.ends_with("code") ||
-      has_any(name, {"brand", "author", "artist", "manufacturer", "vendor"}))
-    return ColumnKind::category;
-  if (cells.mostly([](std::string_view cell) { return parse_number(cell).has_value(); }, 0.9))
+  if (column.is_category || names_a_category(name)) return ColumnKind::category;
+  if (cells.mostly([](std::string_view cell) { return amount_in(cell).has_value(); }, 0.9))
     return ColumnKind::number;
-  IdMap distinct;
-  for (const std::string_view cell : cells.values) distinct.add(cell);
+  // Some scripts have no spaces.
+  const auto may_be_words = [](std::string_view cell) {
+    return std::ranges::any_of(cell, [](char c) { return c == ' ' || (c & 0x80) != 0; });
+  };
   const bool is_long = cells.mostly([](std::string_view cell) { return cell.size() > 40; }, 0.5);
-  return !is_long && (2 * Size{distinct.size()} <= std::ssize(cells.values) || !cells.have(' ', 0.5))
-             ? ColumnKind::category
-             : ColumnKind::text;
+  return is_long || (!cells.repeat() && cells.mostly(may_be_words, 0.5)) ? ColumnKind::text
+                                                                         : ColumnKind::category;
+}
+
+/// For a column whose heading does not say so.
+inline bool may_be_names(const ItemColumn& column) {
+  const ColumnKind kind = kind_of(column);
+  return kind == ColumnKind::text || (kind == ColumnKind::category && !SomeCells(column.cells).repeat() &&
+                                      !names_a_category(plain_name(column.name)));
 }
 
 /// Up to ten ranges, with equally many of the numbers in each.
 DRREC_COLD inline std::vector<double> bounds_of(const std::vector<std::string>& cells) {
   std::vector<double> numbers, bounds;
   for (const std::string& cell : cells) {
-    if (const auto number = parse_number(cell)) numbers.push_back(*number);
+    if (const auto number = amount_in(cell)) numbers.push_back(*number);
   }
   std::sort(numbers.begin(), numbers.end());
   for (std::size_t n = 1; n < 10 && !numbers.empty(); ++n) {
@@ -118,8 +154,10 @@ inline void add_values(std::string& cell, std::string_view more, std::string_vie
   split_list(more, mark, values);
   const std::string between{ItemColumn::mark};
   for (std::string_view value : values) {
-    value = value.substr(std::min(value.find_first_not_of("['\""), value.size()));  // Lists may be nested.
-    value = without_point_zero(value.substr(0, value.find_last_not_of("]'\"") + 1));
+    // Lists may be nested, or hold objects, whose values count.
+    if (more.starts_with("[{")) value.remove_prefix(std::min(value.rfind(':') + 1, value.size()));
+    value = value.substr(std::min(value.find_first_not_of("['\" "), value.size()));
+    value = without_point_zero(value.substr(0, value.find_last_not_of("]}'\"") + 1));
     if (!value.empty() &&
         sentence(between, cell, between).find(sentence(between, value, between)) == std::string::npos)
       cell.append(cell.empty() ? "" : between).append(value);

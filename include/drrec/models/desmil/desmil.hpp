@@ -179,7 +179,7 @@ class Desmil {
   /// stay.
   void start_from(const Form& form) requires std::same_as<T, float> {
     form.restore(*backend_, "item_vectors", table_);
-    if (features_) features_->start_from(form, "item_vectors");
+    if (features_) features_->start_from(form);
     detail::visit_attention<B>(
         detail::extractor_options(options_), attention_.data(),
         [&](const char* name, MatrixOn<T, B> part) { form.restore(*backend_, name, part); });

@@ -134,7 +134,9 @@ DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
   table.add(o.batch, {"batch", {}, "The number of samples in a step", {1}});
   table.add(o.negatives, {"negatives", {}, "The number of negatives that a batch shares", {1, 1 << 20}});
   table.add(o.lazy_adam, {.name = "lazy_adam",
-                          .help = "Update only a batch's items, which is far faster on a large catalogue", .search = {0, 1}, .needs = Option::Needs::no_items});
+                          .help = "Update only a batch's items, which is far faster on a large catalogue",
+                          .search = {0, 1},
+                          .needs = Option::Needs::no_items});
   table.add(o.hidden, {"hidden", {}, "The width of the attention's hidden layer", {1, 1 << 16}});
   table.add(o.sigma, {.name = "sigma",
                       .help = "The bandwidth of HSIC",

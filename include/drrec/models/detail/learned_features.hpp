@@ -138,17 +138,17 @@ class LearnedFeatures {
     form.tensors.add("token_keys", keys_);
   }
 
-  /// A token that the form lacks starts at 0. If it has no features at all, the ID rows are its tensor
-  /// `whole`.
-  DRREC_COLD void start_from(const Form& form, const char* whole) requires std::same_as<T, float> {
-    const bool has_features = form.tensors.contains("token_keys");
-    form.restore(*backend_, has_features ? "item_id_rows" : whole, ids_);
+  /// A token that the form lacks starts at 0.
+  DRREC_COLD void start_from(const Form& form) requires std::same_as<T, float> {
+    require(form.tensors.contains("token_keys"),
+            "the model was trained without the items' features, and an update is too short to learn them; "
+            "train it again with `items`");
+    form.restore(*backend_, "item_id_rows", ids_);
     ops::scale_rows(*backend_, std::as_const(is_sold_).view(), ids_, ids_);
     const Size width = tokens_.cols();
     std::vector<float> rows(tokens_.values().size());
-    const Span<const Index> keys = has_features ? form.tensors.get<Index>("token_keys") : Span<const Index>();
-    const auto old =
-        has_features ? form.tensors.matrix("token_rows", keys.size(), width) : MatrixView<const float>();
+    const Span<const Index> keys = form.tensors.get<Index>("token_keys");
+    const MatrixView<const float> old = form.tensors.matrix("token_rows", keys.size(), width);
     for (Index n = 0; n < keys.size(); ++n) {
       const auto found = std::lower_bound(keys_.begin(), keys_.end(), keys[n]);
       if (found != keys_.end() && *found == keys[n])

@@ -204,7 +204,7 @@ class DrGnn {
   void start_from(const Form& form) requires std::same_as<T, float> {
     form.restore(*backend_, "user_layer0", users(table_.view()));
     form.restore(*backend_, "item_layer0", items(table_.view()));
-    if (features_) features_->start_from(form, "item_layer0");
+    if (features_) features_->start_from(form);
   }
 
   /// Frees the largest arrays that serving does not need. No step may follow.

@@ -33,12 +33,16 @@ inline Settings start_of(const Descriptions& models, const AutoOptions& options,
   return models.resolve(name, changes).settings;
 }
 
-/// The family's first model that has robust parts, without them. If there is none, its first model.
+/// The family's first model that has robust parts, without them and without features. If there is none, its
+/// first model.
 DRREC_COLD inline Settings baseline_of(const Descriptions& models, const AutoOptions& options) {
   const Description* first = nullptr;
   for (const Description& model : models.all()) {
     if (model.family != options.family) continue;
-    if (!model.presets.empty()) return start_of(models, options, model.presets.front().name);
+    if (!model.presets.empty()) {
+      const Settings plain = start_of(models, options, model.presets.front().name);
+      return options.table ? without_features(plain) : plain;
+    }
     if (first == nullptr) first = &model;
   }
   if (first == nullptr) fail<OptionError>("the registry has no model of this `family`");
@@ -83,6 +87,8 @@ class SearchSpace {
       }
     }
     require<OptionError>(!starts.empty(), "`models` needs a model other than the ", models_.combiner().name);
+    std::ranges::stable_partition(starts,
+                                  [&](const Settings& start) { return models_.of(start).needs_items; });
     return starts;
   }
 

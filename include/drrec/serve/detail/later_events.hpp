@@ -105,8 +105,11 @@ DRREC_COLD inline std::optional<std::string> failed_join(const TrainedModel& mod
   std::string failed;
   int failures = 0;
   for (const bool of_users : {true, false}) {
+    // A table's items are known before they have sold.
+    const std::vector<Index> own =
+        of_users ? counts(known.items, true) : std::vector<Index>(model.items(), 1);
     const Joins usual = joins_of(counts(before, of_users), counts(latest, of_users)),
-                now = joins_of(counts(known.items, of_users), counts(batch.items, of_users));
+                now = joins_of(own, counts(batch.items, of_users));
     if (usual.share() < 0.4 || usual.share() * now.distinct < 10 || 5 * now.share() >= usual.share())
       continue;
     failed += sentence(failures++ > 0 ? ", and " : "", fixed(100 * now.share(), 0), "% of their ",

@@ -166,13 +166,15 @@ class Command {
     TextTable text = source.table ? *source.table : read_text_table(source.path.value_or(""));
     const std::string name = printable(text.name);
     std::vector<std::string> faults;
-    const auto table = std::make_shared<const ItemTable>(
-        item_table(std::move(text), {source.column_kinds, session.split_words,
-                                     model != nullptr ? model->table.get() : nullptr, &faults}));
+    const ItemTable* earlier = model != nullptr ? model->table.get() : nullptr;
+    const Size rows = text.columns.empty() ? 0 : std::ssize(text.columns[0]);
+    const auto table = std::make_shared<const ItemTable>(item_table(
+        std::move(text),
+        {source.column_kinds, session.split_words, earlier, &faults, &ids.items, options_.date_order}));
     for (const std::string& fault : faults) warn(name, ": ", fault);
-    const Index known = log.item_count, lacking = add_items(*table, log, ids);
+    const Index known = log.item_count, lacking = add_items(*table, log, ids, earlier);
     Json& json = summary["table"] = summary_of(*table);
-    json.update({{"lacking", lacking}, {"new_items", log.item_count - known}});
+    json.update({{"rows", rows}, {"lacking", lacking}, {"new_items", log.item_count - known}});
     note(name, ": ", table_text(json));
     if (5 * lacking > known)
       warn(name, ": it lacks ", lacking, " of the ", known,
@@ -275,8 +277,9 @@ class Command {
             .validation = &model.also_seen,
             .disliked = &model.disliked,
             .validation_in_history = valid_in_history,
-            .on_offer =
-                model.table ? model.table->on_offer(model.ids.items, model.items(), end_of(test)) : nullptr};
+            .on_offer = model.table
+                            ? model.table->on_offer(model.ids.items, model.items(), end_of(test.times))
+                            : nullptr};
   }
 
   /// Runs `write`. If that fails, the command goes on and throws at its end, so that the metrics are still

@@ -144,6 +144,7 @@ DRREC_COLD inline void list_options(workflow::EvaluateRequest& r, OptionTable& t
   table.add(r.eval_users, count_row("eval_users", "Rank a seeded sample of at most this many [all]"));
   table.add(r.valid_in_history, valid_in_history_row());
   add_scoring(table, r.k, r.seed);
+  list_options(r.items, table);
   list_options(r.changes, table);
   list_options(r.reading, table);
 }

@@ -78,7 +78,8 @@ class ItemVectors {
     std::vector<Index> list;
     for (Index q = 0, e = 0; q < items.rows(); ++q, lists.items.push_row(std::exchange(list, {}))) {
       for (; e < all.items.offsets()[q + 1]; ++e) {
-        if (all.scores[e] == 0) continue;
+        if (all.scores[all.items.offsets()[q]] == 0 && all.scores[all.items.offsets()[q + 1] - 1] == 0)
+          continue;
         list.push_back(all.items.columns()[e]);
         lists.scores.push_back(all.scores[e]);
       }

@@ -58,7 +58,8 @@ class LearnedFeatures {
         d_token_rows_(backend) {
     require(embedding_.items() == start.rows(), "the features have ", embedding_.items(), " rows, for ",
             start.rows(), " items");
-    if (keys_.empty()) std::iota(keys_.insert(keys_.end(), embedding_.tokens(), 0), keys_.end(), 0);
+    for (Index token = 0; features.keys.empty() && token < embedding_.tokens(); ++token)
+      keys_.push_back(token);
     require_size("ItemFeatures: keys", Span<const Index>(keys_), embedding_.tokens());
     std::vector<Index> sold;
     std::vector<float> is_sold(counts.size());

@@ -27,7 +27,7 @@ RUNS = {
 TITLED = ["train.tsv.gz", "test.tsv.gz"]
 ITEMS = ["--items", "items.tsv", "--shift"]
 RUNS |= {
-    "cosmetics-user-group": ["cosmetics-user-group", *TITLED, "recall@50", "--k", "50", *ITEMS, "user-group"],
+    "cosmetics-user-group": ["cosmetics-user-group", *TITLED, "recall@50", "--k", "20,50", *ITEMS, "user-group"],
     "cosmetics-popularity": ["cosmetics-popularity", *TITLED, "ndcg@20", *ITEMS, "popularity"],
     "books": ["books-timeline", *TITLED, "ndcg@20", *ITEMS, "timeline"],
     "steam": ["steam-timeline", *TITLED, "ndcg@20", *ITEMS, "timeline"],
@@ -64,7 +64,7 @@ def main() -> None:
             f"{one['test'][metric]:.4f}" if "test" in one else "-"
             for one in (result, result["simple"], result["baseline"])
         )
-        cold = f"{result['test']['cold_ndcg@20']:.4f}" if "cold_ndcg@20" in result["test"] else "-"
+        cold = f"{result['test']['cold_ndcg@20']:.4f}" if result["test"].get("cold_users") else "-"
         cells = [name, winner, ours, result["simple"]["model"], simple, baseline, cold, len(result["trials"])]
         print("|", " | ".join(map(str, cells)), f"| {result['total_seconds']:.0f} |", flush=True)
 

@@ -105,7 +105,7 @@ DRREC_COLD inline Description describe_words() {
   std::vector<Option> options{family_option(),
                               half_life_option(),
                               {.name = "power",
-                               .value = 2.0,
+                               .value = 3.0,
                                .help = "Each similarity is raised to this power",
                                .range = {0.1, 8},
                                .search = {1, 1.5, 2, 3, 4}},
@@ -117,13 +117,14 @@ DRREC_COLD inline Description describe_words() {
                                .search = {0.03, 0.06, 0.1, 0.15, 0.25}},
                               repeats_option()};
   add_serving_options(options, 0, 0);
-  options.back().value = 0.7;
+  options.back().value = 0.3;
   options.back().worth_searching = nullptr;
   return {.name = "words",
           .title = "Words",
           .help = "From the items of a history to those that share their words and categories",
           .family = std::nullopt,
           .options = std::move(options),
+          .implications = {{"family", "sequence", {{"power", 2.0}, {"recency", 0.7}}}},
           .starting_points = {{}, {{"half_life", 60.0}}},
           .needs_items = true};
 }

@@ -42,6 +42,8 @@ class FinalModel {
  private:
   /// A part must gain this share to be worth its time in every query.
   static constexpr double least_gain = 0.005;
+  /// The share of the metric that may be given up for items with no event.
+  static constexpr double most_loss = 0.01;
   static constexpr Index most_chosen = 3;
 
   DRREC_COLD void try_a_combination() {
@@ -55,19 +57,22 @@ class FinalModel {
     for (const Trials::Best* best : candidates)
       weights.add(trainer_.serve(best->model), query_cost(best->model));
     PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
-    // Items with no event may be too rare to earn a part its place, and yet something must tell them apart.
-    const auto knows_items = [&](const Settings& settings) {
-      return trainer_.models().of(settings).needs_items || settings.number_or("features", 0) > 0;
-    };
-    bool is_blind = options_.table && std::ranges::count(result_.validation.item_counts(), 0) > 0;
+    const bool has_cold = options_.table && std::ranges::count(result_.validation.item_counts(), 0) > 0;
+    if (has_cold) weigh_for_cold_items(candidates, weights, choice);
+    if (std::ranges::count(choice.weights, 0) + 2 > std::ssize(candidates)) return;
+    double training_seconds = 0;
     for (std::size_t n = 0; n < candidates.size(); ++n)
-      is_blind = is_blind && !(choice.weights[n] > 0 && knows_items(candidates[n]->model.settings()));
-    for (std::size_t n = 0; n < candidates.size() && is_blind; ++n) {
-      if (trainer_.models().of(candidates[n]->model.settings()).needs_items) choice.weights[n] = 0.01;
-    }
+      training_seconds += choice.weights[n] > 0 ? trials_.all()[candidates[n]->trial].training_seconds : 0;
+    trials_.add(blended(candidates, choice), clock.seconds(), training_seconds);
+    const Trial& winner = trials_.all()[result_.winner];
+    if (has_cold && trials_.all().back().figure >= (1 - most_loss) * winner.figure.value_or(0))
+      result_.winner = static_cast<Index>(trials_.all().size()) - 1;
+  }
+
+  [[nodiscard]] DRREC_COLD TrainedModel blended(const std::vector<const Trials::Best*>& candidates,
+                                                const PartWeights::Choice& choice) const {
     std::vector<PartRecipe> recipes;
     std::vector<Form> forms;
-    double training_seconds = 0;
     for (std::size_t n = 0; n < candidates.size(); ++n) {
       if (choice.weights[n] == 0) continue;
       const Trial& trial = trials_.all()[candidates[n]->trial];
@@ -75,15 +80,34 @@ class FinalModel {
                          trial.best_epoch > 0 ? std::optional(trial.best_epoch) : std::nullopt,
                          choice.weights[n], choice.floors[n]});
       forms.push_back(candidates[n]->model.form());
-      training_seconds += trial.training_seconds;
     }
-    if (recipes.size() < 2) return;
-    trials_.add(combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part()),
-                clock.seconds(), training_seconds);
-    const Trial& winner = trials_.all()[result_.winner];
-    if (options_.table && !knows_items(winner.settings) &&
-        trials_.all().back().figure >= (1 - least_gain) * winner.figure.value_or(0))
-      result_.winner = static_cast<Index>(trials_.all().size()) - 1;
+    return combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part());
+  }
+
+  /// Items with no event are too rare in validation data to earn a part its place, and yet something must
+  /// tell them apart. So a part that goes by the table alone gets the weight that ranks those best, at almost
+  /// no cost to the whole.
+  DRREC_COLD void weigh_for_cold_items(const std::vector<const Trials::Best*>& candidates,
+                                       const PartWeights& weights, PartWeights::Choice& choice) const {
+    const auto part = std::ranges::find_if(candidates,
+                                           [&](const Trials::Best* best) {
+                                             return trainer_.models().of(best->model.settings()).needs_items;
+                                           }) -
+                      candidates.begin();
+    if (part == std::ssize(candidates)) return;
+    const Holdout cold = result_.validation.cold();
+    const double least = (1 - most_loss) * choice.metric;
+    PartWeights::Choice other = choice;
+    double best = -1;
+    for (const double weight : {choice.weights[part], 0.01, 0.03, 0.1, 0.2, 0.4, 0.8, 1.6}) {
+      if (weight == 0 || (best >= 0 && weight <= other.weights[part])) continue;
+      other.weights[part] = weight;
+      if (best >= 0 && (cold.ranked_users() == 0 || weights.metric_of(other) < least)) return;
+      const Recommender model = trainer_.serve(blended(candidates, other));
+      const double metric = cold.ranked_users() == 0 ? 0 : evaluate(model, cold, 20).ndcg;
+      if (metric > best) choice = other;
+      best = std::max(best, metric);
+    }
   }
 
   /// The work of a typical query, counted and not timed, so that a seed fixes the choice. The unit is one

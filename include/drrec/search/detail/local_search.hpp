@@ -164,7 +164,7 @@ class Search {
         const Settings& whole = trial(number).settings;
         const Settings less = of_features ? without_features(whole) : models_.plain(whole);
         if (trial(number).each_user.empty() || less == simplified(models_.of(less), whole)) continue;
-        if (!trials_.was_tried(less) && may_go_on(limits, trial(number).seconds)) trials_.run(less);
+        if (!trials_.was_tried(less, true) && may_go_on(limits, trial(number).seconds)) trials_.run(less);
         break;
       }
     }

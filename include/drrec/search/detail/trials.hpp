@@ -45,10 +45,12 @@ class Trials {
     return is_wanted(options_, settings["model"].text(), models_.label(settings).name);
   }
 
-  [[nodiscard]] bool was_tried(const Settings& settings) const {
+  /// With `to_the_end`, a trial that was stopped for being behind does not count.
+  [[nodiscard]] bool was_tried(const Settings& settings, bool to_the_end = false) const {
     const Description& model = models_.of(settings);
     return std::ranges::any_of(all_, [&](const Trial& trial) {
-      return !trial.settings.empty() && train_alike(model, settings, trial.settings);
+      return !trial.settings.empty() && !(to_the_end && trial.end == TrialEnd::behind) &&
+             train_alike(model, settings, trial.settings);
     });
   }
 

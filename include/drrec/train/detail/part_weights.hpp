@@ -56,6 +56,38 @@ class PartWeights {
     return best;
   }
 
+  /// Call `choose` first.
+  [[nodiscard]] double metric_of(const Choice& choice) const {
+    std::vector<float> total(parts_.front().scores.size());
+    for (std::size_t n = 0; n < parts_.size(); ++n) {
+      const auto weight = static_cast<float>(choice.weights[n]), floor = static_cast<float>(choice.floors[n]);
+      if (weight == 0) continue;
+      if (parts_[n].has_vectors) {
+        detail::add_scores(std::ssize(total), weight, parts_[n].scores.data(), total.data());
+      } else {
+        add_log_shares(std::ssize(total), weight, parts_[n].scores.data(), 1, floor, total.data());
+      }
+    }
+    std::vector<double> gains(monitor_.k, 1), ideal{0};
+    for (Index rank = 0; rank < monitor_.k; ++rank) {
+      if (monitor_.watch == Watch::ndcg) gains[rank] = 1 / std::log2(rank + 2.0);
+      ideal.push_back(ideal.back() + gains[rank]);
+    }
+    double sum = 0;
+    for (const User& user : users_) {
+      const float* scores = total.data() + user.first;
+      const Index wanted = validation_.truth_size(user.query);
+      for (const Index hit : user.hits) {
+        Index rank = 0;  // A tie counts against the hit.
+        for (Size n = 0; n < user.count; ++n) rank += scores[n] >= scores[hit] ? 1 : 0;
+        if (rank < 1 || rank > monitor_.k) continue;
+        sum +=
+            gains[rank - 1] / (monitor_.watch == Watch::ndcg ? ideal[std::min(wanted, monitor_.k)] : wanted);
+      }
+    }
+    return sum / validation_.queries().size();
+  }
+
  private:
   struct Part {
     Csr lists;
@@ -124,37 +156,6 @@ class PartWeights {
     }
     const auto term = [&](float score) { return part.has_vectors ? score : log_share(score, scale, 0.01F); };
     part.spread += term(scores[0]) - term(scores[std::min<Size>(monitor_.k, list.size() - 1)]);
-  }
-
-  [[nodiscard]] double metric_of(const Choice& choice) const {
-    std::vector<float> total(parts_.front().scores.size());
-    for (std::size_t n = 0; n < parts_.size(); ++n) {
-      const auto weight = static_cast<float>(choice.weights[n]), floor = static_cast<float>(choice.floors[n]);
-      if (weight == 0) continue;
-      if (parts_[n].has_vectors) {
-        detail::add_scores(std::ssize(total), weight, parts_[n].scores.data(), total.data());
-      } else {
-        add_log_shares(std::ssize(total), weight, parts_[n].scores.data(), 1, floor, total.data());
-      }
-    }
-    std::vector<double> gains(monitor_.k, 1), ideal{0};
-    for (Index rank = 0; rank < monitor_.k; ++rank) {
-      if (monitor_.watch == Watch::ndcg) gains[rank] = 1 / std::log2(rank + 2.0);
-      ideal.push_back(ideal.back() + gains[rank]);
-    }
-    double sum = 0;
-    for (const User& user : users_) {
-      const float* scores = total.data() + user.first;
-      const Index wanted = validation_.truth_size(user.query);
-      for (const Index hit : user.hits) {
-        Index rank = 0;  // A tie counts against the hit.
-        for (Size n = 0; n < user.count; ++n) rank += scores[n] >= scores[hit] ? 1 : 0;
-        if (rank < 1 || rank > monitor_.k) continue;
-        sum +=
-            gains[rank - 1] / (monitor_.watch == Watch::ndcg ? ideal[std::min(wanted, monitor_.k)] : wanted);
-      }
-    }
-    return sum / validation_.queries().size();
   }
 
   /// Takes `value`, rounded to three digits, if that gains.

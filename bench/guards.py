@@ -68,7 +68,8 @@ def main() -> None:
 
         for typo in ("1", "1e9"):
             events = enumerate(event for day in earlier for event in days[day])
-            batch.write_text("user,item,q\n" + "".join(f"{u},{i},{1 + n % 3 if n else typo}\n" for n, (u, i, _) in events))
+            rows = (f"{u},{i},{1 + n % 3 if n else typo}\n" for n, (u, i, _) in events)
+            batch.write_text("user,item,q\n" + "".join(rows))
             found = drrec.json("train", *MODELS[2], "--train", batch, "--weight-column", "q", "--test", test)
             print(f"a first weight of {typo}: NDCG@20 {found['test']['ndcg@20']:.4f}")
 

@@ -100,11 +100,11 @@ def reading(folder: Path, rounds: int) -> None:
     frame.to_csv(folder / "log.csv", index=False)
 
     def read(data: object) -> object:
-        return drrec._data.read(data, "data", {}, drrec._progress.Progress(False), None)
+        return drrec.train("popularity", data, progress=False)
 
     for kind, data in (("integer", frame), ("text", frame.astype({"user": str, "item": str}))):
         race(
-            f"Reading 10 million rows with {kind} IDs, beside CSV",
+            f"Reading and counting 10 million rows with {kind} IDs, beside CSV",
             lambda: read(folder / "log.csv"),
             lambda: read(data),
             rounds,

@@ -45,9 +45,6 @@ TEST_CASE("a large all-reduce is right with and without a second thread") {
   on_ranks(3, test, overlap);
 }
 
-// Programs may have these options as constants.
-static_assert(HoldoutOptions{}.seed == 1 && SampleWeightsOptions{}.sigma == 1);
-
 TEST_CASE("OneRank needs no MPI, and gives back what it is sent") {
   const Ranks alone{cluster::OneRank()};
   REQUIRE(alone.sum(3) == 3);

@@ -153,7 +153,8 @@ TEST_CASE("an error of NCCL's network ends an all-reduce") {
   on_ranks(2, [](const Ranks& host) {
     cluster::Nccl link(backend(), host);
     Buffer<float, Tested> values(backend(), 2, 1.F);
-    link.start({.values = values.data(), .count = 2, .type = AllReduce::Type::f32, .on_device = true});
+    link.start(
+        {.values = values.data(), .count = 2, .type = cluster::AllReduce::Type::f32, .on_device = true});
     streams_hang = true;
     CHECK_THROWS_WITH(link.finish(), says("an all-reduce"));
     streams_hang = false;

@@ -108,7 +108,7 @@ class Program(unittest.TestCase):
 
     def test_too_little_memory_on_one_rank_ends_all(self):
         # At the first width the estimate refuses the job, and at the second an allocation fails.
-        for dim, part in ((65536, "needs at least"), (36000, "out of memory")):
+        for dim, part in ((65536, "needs at least"), (31000, "out of memory")):
             words = [DRREC, "train", "drgnn", *FILES, "--epochs", "2", "--dim", str(dim), "--threads", "1"]
             limited = ["sh", "-c", 'ulimit -d 480000 && exec "$@"', "sh", *words]
             self.assert_refused(run([MPIRUN, "-n", "1", *words, ":", "-n", "1", *limited]), 1, "rank 1: ", part)

@@ -30,7 +30,7 @@ add_test(NAME emulated_baselines_own_spmm COMMAND drrec_emulated_baselines --own
 
 # These are built by nvcc or by projects of their own. They are listed here so that the linter sees them.
 add_library(linted_only OBJECT EXCLUDE_FROM_ALL ../../src/cuda.cpp ../../examples/embed/main.cpp ../packaging/serve.cpp
-  ../packaging/own_model.cpp ../packaging/workflow.cpp)
+  ../packaging/own_model.cpp ../packaging/workflow.cpp ../portability/every_header.cpp)
 drrec_own_target(linted_only)
 target_include_directories(linted_only PRIVATE include)
 set_target_properties(linted_only PROPERTIES UNITY_BUILD OFF)

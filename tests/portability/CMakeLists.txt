@@ -23,7 +23,7 @@ list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
 string(JOIN "" includes ${headers})
 file(CONFIGURE OUTPUT every_header.hpp CONTENT "${includes}")
 add_library(every_header OBJECT every_header.cpp)
-target_include_directories(every_header PRIVATE ${PROJECT_BINARY_DIR})
+target_compile_options(every_header PRIVATE -include ${PROJECT_BINARY_DIR}/every_header.hpp)
 
 # Parsing numbers is tested too, because it depends on the C library.
 file(GLOB sources CONFIGURE_DEPENDS ${root}/tests/backend/*.cpp ${root}/tests/components/*.cpp)

@@ -1,5 +1,5 @@
-// Includes every header of the library, and instantiates both models. CMake generates the list of headers.
-#include "every_header.hpp"
+// Instantiates both models. The portability build puts every header of the library before this file.
+#include "drrec/drrec.hpp"
 
 template class drrec::DrGnn<drrec::Cpu>;
 template class drrec::Desmil<drrec::Cpu>;

@@ -210,9 +210,9 @@ TEST_CASE("what is no choice is no event") {
                                                {"event,clicked", "ad_impression,t", "ad_impression,f"},
                                                {"customer_type,is_refund", "Return,0", "New,1"},
                                                {"state", "complete", "canceled"}})
-    require_counts(
-        {logs.write("kinds.csv", "user,item," + columns + "\na,tea," + good + "\na,jam," + bad + '\n')}, 1, 1,
-        1);
+    require_counts({logs.write("kinds.csv", strings::sentence("user,item,", columns, "\na,tea,", good,
+                                                              "\na,jam,", bad, '\n'))},
+                   1, 1, 1);
   require_failure({"inspect", given("woo.csv"), "--where", "customer_id!=4"}, 1, "many people");
   require_counts({logs.write("labels.csv", "user,item,click,like\na,tea,1,0\na,jam,0,0\nb,tea,0,1\n")}, 2, 1,
                  2);

@@ -56,7 +56,7 @@ struct Run {
 };
 
 /// Unwinds a rank to `Ranks::together`, which has the cause. It is no `Error`, so nothing else catches it.
-struct OtherRankFailed {};
+struct OtherRankFailed : std::exception {};
 
 }  // namespace detail
 

@@ -90,9 +90,10 @@ class Cuts {
   [[nodiscard]] Cuts between_moments(const Log& log, Span<const Index> events) const {
     if (log.times.empty()) return *this;
     const auto moment = [&](Size place) {
-      const auto run = std::ranges::equal_range(events, log.times[events[place]], {},
-                                                [&](Index e) { return log.times[e]; });
-      return std::pair<Size, Size>(run.begin() - events.begin(), run.end() - events.begin());
+      const auto [first, end] =
+          std::equal_range(events.begin(), events.end(), events[place],
+                           [&](Index a, Index b) { return log.times[a] < log.times[b]; });
+      return std::pair<Size, Size>(first - events.begin(), end - events.begin());
     };
     const Size count = events.size();
     const auto moved = [&](Size cut) {

@@ -174,7 +174,7 @@ class SearchCommand : Command {
       };
       Evaluation scores = evaluate_at(session.trainer.serve(model), holdout, ks, 0,
                                       tests ? progress("ranking the test users") : nullptr);
-      const Json metrics = json_of(scores.summary);
+      Json metrics = json_of(scores.summary);
       all.push_back(
           contender(sentence(is_tuned(0) || is_tuned(AutoResult::baseline) ? "Tuned " : "", title, remark),
                     std::move(scores), k, result.trials[trial].history));

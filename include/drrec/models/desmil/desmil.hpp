@@ -315,7 +315,8 @@ class Desmil {
     if (groups_) weights = groups_->gather(samples_, weights);
     const SoftmaxTargets<B, T> items{batch.targets, negatives, weights};
 
-    for (const auto listed : {batch.histories.items, batch.targets, negatives}) {
+    const std::array<SpanOn<const Index, B>, 3> lists{batch.histories.items, batch.targets, negatives};
+    for (const SpanOn<const Index, B> listed : lists) {
       if (features_) features_->make(listed, table_, Size{batch.histories.size()} * options_.history_length);
     }
     extractor_.forward(extraction_, batch.histories, table_, attention_, interests_, steps_, places);

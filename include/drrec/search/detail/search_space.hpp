@@ -87,8 +87,8 @@ class SearchSpace {
       }
     }
     require<OptionError>(!starts.empty(), "`models` needs a model other than the ", models_.combiner().name);
-    std::ranges::stable_partition(starts,
-                                  [&](const Settings& start) { return models_.of(start).needs_items; });
+    std::stable_partition(starts.begin(), starts.end(),
+                          [&](const Settings& start) { return models_.of(start).needs_items; });
     return starts;
   }
 

@@ -168,7 +168,7 @@ class Command {
     std::vector<std::string> faults;
     const ItemTable* earlier = model != nullptr ? model->table.get() : nullptr;
     const Size rows = text.columns.empty() ? 0 : std::ssize(text.columns[0]);
-    const auto table = std::make_shared<const ItemTable>(item_table(
+    auto table = std::make_shared<const ItemTable>(item_table(
         std::move(text),
         {source.column_kinds, session.split_words, earlier, &faults, &ids.items, options_.date_order}));
     for (const std::string& fault : faults) warn(name, ": ", fault);

@@ -112,7 +112,7 @@ def request(reading: Mapping[str, Any], **keywords: object) -> dict[str, Any]:
 
 
 def cell_of(value: Any) -> object:
-    is_list = isinstance(value, list | tuple | set | np.ndarray)
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes)
     return "\x1f".join(str(field_of(one)) for one in value) + "\x1f" if is_list else field_of(value)
 
 

@@ -21,6 +21,6 @@ assert core.simd == "baseline", core.simd
 with tempfile.NamedTemporaryFile("w", suffix=".csv") as log, tempfile.NamedTemporaryFile("w", suffix=".csv") as test:
     print("user,item", "1,1", "1,2", "2,2", sep="\n", file=log, flush=True)
     print("user,item", "2,1", sep="\n", file=test, flush=True)
-    model, _, _ = core.train("drgnn", {}, ((log.name,), None), {"epochs": 2}, show)
+    model, _, _ = core.train("drgnn", {}, ((log.name,), None, None), {"epochs": 2}, show)
     scores = core.evaluate(model, (test.name,), {"k": 1}, show)["test"]
 assert scores["recall@1"] == 1, scores

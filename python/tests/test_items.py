@@ -9,9 +9,9 @@ import drrec
 
 EVENTS = {"user": [1, 1, 2, 2, 3], "item": [10, 11, 10, 12, 11]}
 ITEMS = {
-    "item": [10, 11, 12, 13],
-    "title": ["Green tea", "Plum jam", None, "Mint TEA"],
-    "tags": [["hot"], ["sweet", "cold"], ["cold"], []],
+    "item": [10, 11, 12, 13, 15],
+    "title": ["Green tea", "Plum jam", None, "Mint TEA", "Oil"],
+    "tags": [["hot"], ["sweet", "cold"], ["cold"], [], []],
 }
 
 

@@ -45,8 +45,10 @@ def test_python_and_the_program_train_the_same_model(name, options, frame, progr
     listed = program("recommend", ours, "--user", 3)["lists"][0]["items"]
     ids, scores = drrec.load(theirs).recommend(3)
     assert list(zip(ids, scores)) == [(int(entry["item"]), entry["score"]) for entry in listed]
+    later = frame.assign(timestamp=frame.timestamp + np.timedelta64(30, "D"))
+    later.to_csv(log, index=False)
     assert (
-        drrec.load(ours).evaluate(frame, keep_seen=True)
+        drrec.load(ours).evaluate(later, keep_seen=True)
         == program("evaluate", ours, "--test", log, "--keep-seen")["test"]
     )
 
@@ -95,7 +97,7 @@ def test_batches_histories_and_filters(model):
         (lambda model, frame: drrec.train("drgnn", frame, dim=[8]), TypeError, "dim needs"),
         (lambda model, frame: drrec.train("drgnn", frame, dims=8), TypeError, "'dims'"),
         (lambda model, frame: drrec.train("drgnn", frame, shift="time"), drrec.OptionError, "option shift needs"),
-        (lambda model, frame: drrec.train("desmil", frame, dim=60000, hidden=60000), drrec.Error, "lower .*=60000"),
+        (lambda model, log: drrec.train("desmil", log, epochs=1, dim=60000, hidden=60000), drrec.Error, "lower .*=600"),
         (lambda model, frame: drrec.auto(frame, budget="soon"), drrec.OptionError, "budget needs"),
         (lambda model, frame: drrec.load(__file__), drrec.Error, "test_model.py"),
         (lambda model, frame: drrec.Model("drgnn"), TypeError, "drrec.train"),
@@ -128,7 +130,8 @@ def test_vectors_are_views_that_keep_their_model_alive(frame):
     gc.collect()
     drrec.train("mf", frame, dim=8, epochs=3, seed=2)
     assert (items @ users[0]).max() == pytest.approx(best, rel=1e-5)
-    assert drrec.train("walk", frame).item_vectors is None
+    with pytest.raises(drrec.Error, match="has no vectors"):
+        print(drrec.train("walk", frame).item_vectors)
 
 
 def test_update_drift_and_explain(model, frame):

@@ -5,8 +5,9 @@ set(expected "a constructor from" "static Description describe" "Form freeze" "I
 execute_process(COMMAND ${CMAKE_COMMAND} --build ${BUILD} --target faulty_model OUTPUT_VARIABLE said ERROR_VARIABLE said)
 string(REPLACE ";" "," said "${said}")
 string(REGEX MATCHALL "error: [^\n]*" errors "${said}")
-foreach(error member IN ZIP_LISTS errors expected)
-  if(NOT member OR NOT error MATCHES "${member}")
-    message(FATAL_ERROR "expected an error about '${member}', and found '${error}' in:\n${said}")
+list(LENGTH errors count)
+foreach(member IN LISTS expected)  # Compilers report them in different orders.
+  if(NOT count EQUAL 8 OR NOT errors MATCHES "${member}")
+    message(FATAL_ERROR "expected 8 errors, with one about '${member}', in:\n${said}")
   endif()
 endforeach()

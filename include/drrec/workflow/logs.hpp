@@ -60,7 +60,8 @@ DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& re
                 *request.out,
                 {{"train.tsv", a_split_part}, {"valid.tsv", a_split_part}, {"test.tsv", a_split_part}},
                 command.inputs({{"its input", &request.log}}));
-  Json& summary = command.summary = {{"shift", name_of(shift)}, {"seed", request.seed}};
+  Json& summary = command.summary;
+  summary.update({{"shift", name_of(shift)}, {"seed", request.seed}});
   command.read_by(request.reading, request.family);
   Ids ids;
   Log log = command.read_training(request.log, ids);

@@ -149,7 +149,7 @@ DRREC_ONCE DRREC_COLD Result export_files(const Session& session, TrainedModel s
   if (!replaced.empty()) command.note("replaced ", replaced, " in ", strings::printable(request.out));
   if (model.table && model.table->on_offer(model.ids.items, model.items(), detail::time_now()))
     command.note("the vectors include items that are added later, so filter your lists by that time");
-  command.summary = {{"users", model.users()}, {"items", model.items()}, {"width", width}};
+  command.summary.update({{"users", model.users()}, {"items", model.items()}, {"width", width}});
   return command.finish();
 }
 

@@ -84,6 +84,12 @@ TEST_CASE_METHOD(Shop, "a test ranks the items that were added before its end") 
   REQUIRE(listed({"similar", "--item", "40"}, "2\n42\n") == Words{"Green tea no2"});
 }
 
+TEST_CASE_METHOD(Shop, "a table whose only cells are runs of codes is no list") {
+  const std::string codes = folder.write("codes.tsv", "item\ttitle\n1\tw1 w2 w3\n2\tw2 w5 w6\n3\tw7 w8 w1\n");
+  const Json table = run_json({"inspect", "--items", codes})["table"];
+  REQUIRE((table["items"] == 3 && table["tokens"] == 2));
+}
+
 TEST_CASE_METHOD(Shop, "an update refuses a table that it cannot use") {
   train({"words"});
   require_failure(

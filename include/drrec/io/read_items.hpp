@@ -35,7 +35,9 @@ namespace detail {
 DRREC_COLD inline TextTable read_text_table(const std::filesystem::path& path) {
   SideTable file(path);
   TableShape& shape = file.shape;
-  if (shape.delimiter.mark.empty() || shape.names.size() < 2)
+  // In a log, "7<tab>12 31 5" is a list. Here it is an ID and one cell.
+  if (shape.delimiter.mark.empty()) shape = find_table(file.input, {.delimiter = "tabs"});
+  if (shape.names.size() < 2)
     file.input.fail_file("it needs a row for each item, with a tab or a comma between its ID and its name");
   if (shape.header.starts_with('{') || (!shape.sample.empty() && shape.sample[0].text.starts_with('{')))
     file.input.fail_file("it looks like JSON; save it as CSV, with a row for each item");

@@ -53,19 +53,25 @@ class FinalModel {
       if (trials_.may_win(trials_.all()[best.trial].settings)) candidates.push_back(&best);
     }
     if (candidates.size() < 2) return;
+    const std::optional<Trials::Best> for_cold = part_for_cold_items(candidates);
+    if (for_cold) {
+      std::erase_if(candidates, [&](const Trials::Best* best) {
+        return best->model.settings() == for_cold->model.settings();
+      });
+      candidates.push_back(&*for_cold);
+    }
     PartWeights weights(result_.validation, trials_.monitor());
     for (const Trials::Best* best : candidates)
       weights.add(trainer_.serve(best->model), query_cost(best->model));
     PartWeights::Choice choice = weights.choose(most_chosen, least_gain);
-    const bool has_cold = options_.table && std::ranges::count(result_.validation.item_counts(), 0) > 0;
-    if (has_cold) weigh_for_cold_items(candidates, weights, choice);
+    if (for_cold) weigh_for_cold_items(candidates, weights, choice);
     if (std::ranges::count(choice.weights, 0) + 2 > std::ssize(candidates)) return;
     double training_seconds = 0;
     for (std::size_t n = 0; n < candidates.size(); ++n)
       training_seconds += choice.weights[n] > 0 ? trials_.all()[candidates[n]->trial].training_seconds : 0;
     trials_.add(blended(candidates, choice), clock.seconds(), training_seconds);
     const Trial& winner = trials_.all()[result_.winner];
-    if (has_cold && trials_.all().back().figure >= (1 - most_loss) * winner.figure.value_or(0))
+    if (for_cold && trials_.all().back().figure >= (1 - most_loss) * winner.figure.value_or(0))
       result_.winner = static_cast<Index>(trials_.all().size()) - 1;
   }
 
@@ -76,7 +82,7 @@ class FinalModel {
     for (std::size_t n = 0; n < candidates.size(); ++n) {
       if (choice.weights[n] == 0) continue;
       const Trial& trial = trials_.all()[candidates[n]->trial];
-      recipes.push_back({trial.settings,
+      recipes.push_back({candidates[n]->model.settings(),
                          trial.best_epoch > 0 ? std::optional(trial.best_epoch) : std::nullopt,
                          choice.weights[n], choice.floors[n]});
       forms.push_back(candidates[n]->model.form());
@@ -84,17 +90,30 @@ class FinalModel {
     return combined(trainer_, trainer_.models().combiner(), recipes, forms, data_, data_.part());
   }
 
+  /// If some items have no event, the model that goes by the table alone, as its defaults serve it. Tuning
+  /// for all items may have made it favour popular ones so much that it no longer tells the others apart.
+  [[nodiscard]] DRREC_COLD std::optional<Trials::Best> part_for_cold_items(
+      const std::vector<const Trials::Best*>& candidates) const {
+    if (std::ranges::count(result_.validation.item_counts(), 0) == 0) return std::nullopt;
+    for (const Trials::Best* best : candidates) {
+      const Description& model = trainer_.models().of(best->model.settings());
+      if (!model.needs_items) continue;
+      Trials::Best untuned = *best;
+      const Settings usual = start_of(trainer_.models(), options_, model.name);
+      for (const Option& option : model.options) {
+        if (option.serving_step != nullptr) untuned.model.set_option(option.name, usual[option.name]);
+      }
+      return untuned;
+    }
+    return std::nullopt;
+  }
+
   /// Items with no event are too rare in validation data to earn a part its place, and yet something must
-  /// tell them apart. So a part that goes by the table alone gets the weight that ranks those best, at almost
-  /// no cost to the whole.
+  /// tell them apart. So the last candidate gets the weight that ranks those best, at almost no cost to the
+  /// whole.
   DRREC_COLD void weigh_for_cold_items(const std::vector<const Trials::Best*>& candidates,
                                        const PartWeights& weights, PartWeights::Choice& choice) const {
-    const auto part = std::ranges::find_if(candidates,
-                                           [&](const Trials::Best* best) {
-                                             return trainer_.models().of(best->model.settings()).needs_items;
-                                           }) -
-                      candidates.begin();
-    if (part == std::ssize(candidates)) return;
+    const std::size_t part = candidates.size() - 1;
     const Holdout cold = result_.validation.cold();
     const double least = (1 - most_loss) * choice.metric;
     PartWeights::Choice other = choice;

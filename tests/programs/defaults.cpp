@@ -209,7 +209,11 @@ TEST_CASE("what is no choice is no event") {
        std::vector<std::array<std::string, 3>>{{"event,liked", "purchase,0", "view,0"},
                                                {"event,clicked", "ad_impression,t", "ad_impression,f"},
                                                {"customer_type,is_refund", "Return,0", "New,1"},
-                                               {"state", "complete", "canceled"}})
+                                               {"state", "complete", "canceled"},
+                                               {"quantity", "-0", "\u22121"},
+                                               {"amount", "\"5,-\"", "5-"},
+                                               {"total", "1e-2", "(5.00)"},
+                                               {"amount", "$5", "$-5"}})
     require_counts({logs.write("kinds.csv", strings::sentence("user,item,", columns, "\na,tea,", good,
                                                               "\na,jam,", bad, '\n'))},
                    1, 1, 1);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cctype>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -58,11 +59,21 @@ inline SignKind sign_kind(std::string_view name) {
 /// an impression or a label of 0, and a refund outweighs a click.
 enum class Sign { none, passed_over, chosen, undone };
 
+/// Whether an amount is below 0, as ledgers write that: -5, $-5, 5- or (5), with either minus sign.
+inline bool is_negative(std::string_view text) {
+  if (is_digit(text[0]) && text.back() != '-') return false;
+  const std::size_t digit = text.find_first_of("123456789");
+  if (digit == text.npos) return false;
+  if (text.ends_with('-')) return is_digit(text[text.size() - 2]);  // "5,-" is a round price.
+  const std::size_t minus = std::min(text.find('-'), text.find("\xE2\x88\x92"));
+  return (text[0] == '(' && text.back() == ')') ||
+         (minus < digit &&
+          (minus == 0 || std::isalpha(static_cast<unsigned char>(text[minus - 1])) == 0));  // Not "PG-13".
+}
+
 inline Sign sign_of(SignKind kind, std::string_view text) {
-  if (text.empty() || (is_digit(text[0]) && kind != SignKind::label && kind != SignKind::flag))
-    return Sign::none;
-  if (kind == SignKind::amount)
-    return text[0] == '-' && parse_number(text).value_or(0) < 0 ? Sign::undone : Sign::none;
+  if (text.empty() || (is_digit(text[0]) && kind == SignKind::action)) return Sign::none;
+  if (kind == SignKind::amount) return is_negative(text) ? Sign::undone : Sign::none;
   std::string word;
   for (const char c : text.substr(0, 32))
     word.append(c == ' ' || c == '_' || c == '-' ? 0 : 1, lower_case(c));

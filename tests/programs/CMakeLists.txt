@@ -29,7 +29,7 @@ if(Python3_FOUND)
 endif()
 
 add_dependencies(program_tests train_drgnn train_desmil hsic new_items)
-add_test(NAME programs COMMAND program_tests "~[data]~[examples]~[devices]")
+add_test(NAME programs COMMAND program_tests "~[data]~[long]~[examples]~[devices]")
 add_test(NAME programs_on_each_device COMMAND program_tests "[devices]")
 set_tests_properties(programs programs_on_each_device PROPERTIES COST 100)  # They are the longest, so they start first.
 if(DRREC_CUDA)

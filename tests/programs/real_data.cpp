@@ -18,22 +18,26 @@ TEST_CASE("DR-GNN gains on LightGCN on Gowalla", "[data]") {
   });
 }
 
-TEST_CASE("DESMIL reaches its recall on Beauty", "[data]") {
+inline double desmil_recall(const std::string& data, const std::string& split, const std::string& recipe) {
+  const std::string set = data + "/beauty-sequences-" + split + "/";
+  const Words command{
+      "train",          "desmil", "--train", set + "train.txt", "--valid", set + "valid.txt", "--test",
+      set + "test.txt", "--k",    "50",      "--recipe",        recipe};
+  double sum = 0;
+  for (const char* seed : {"1", "2", "3"}) {
+    sum += run_json(command + Words{"--seed", seed})["test"]["recall@50"].get<double>();
+  }
+  return sum / 3;
+}
+
+TEST_CASE("DESMIL reaches its recall on Beauty's other user group", "[data]") {
+  with_data([](const std::string& data) { REQUIRE(desmil_recall(data, "user-group", "tuned") >= 0.043); });
+}
+
+TEST_CASE("both recipes of DESMIL reach their recall on Beauty's random users", "[.][long]") {
   with_data([](const std::string& data) {
-    const auto mean_recall = [&](const std::string& split, const std::string& recipe) {
-      const std::string set = data + "/beauty-sequences-" + split + "/";
-      const Words command{
-          "train",          "desmil", "--train", set + "train.txt", "--valid", set + "valid.txt", "--test",
-          set + "test.txt", "--k",    "50",      "--recipe",        recipe};
-      double sum = 0;
-      for (const char* seed : {"1", "2", "3"}) {
-        sum += run_json(command + Words{"--seed", seed})["test"]["recall@50"].get<double>();
-      }
-      return sum / 3;
-    };
-    REQUIRE(mean_recall("random", "tuned") >= 0.176);
-    REQUIRE(mean_recall("random", "paper") >= 0.092);
-    REQUIRE(mean_recall("user-group", "tuned") >= 0.043);
+    REQUIRE(desmil_recall(data, "random", "tuned") >= 0.176);
+    REQUIRE(desmil_recall(data, "random", "paper") >= 0.092);
   });
 }
 

@@ -36,7 +36,7 @@ def titles(args: argparse.Namespace, folder: Path) -> None:
             print(item, " ".join(f"w{int(200_000 ** draw())}" for _ in range(10)), sep="\t", file=table)
             print(item // 10, int(args.titles * draw() ** 2), sep="\t", file=log)
     start = time.monotonic()
-    files = ["--train", folder / "log.tsv", "--items", folder / "items.tsv"]
+    files: list[str | Path] = ["--train", folder / "log.tsv", "--items", folder / "items.tsv"]
     process = subprocess.Popen([args.drrec, "train", "words", *files, "--threads", args.threads, "--quiet"])
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:

@@ -13,12 +13,12 @@
 #ifdef DRREC_COMPILED_TRAINING
 namespace drrec {
 namespace detail {
-DRREC_COMPILED_TRAINING template decltype(read_files<>) read_files<>;
-DRREC_COMPILED_TRAINING template decltype(split_parts<>) split_parts<>;
-DRREC_COMPILED_TRAINING template decltype(run_training<>) run_training<>;
-DRREC_COMPILED_TRAINING template decltype(contents_of<>) contents_of<>;
-DRREC_COMPILED_TRAINING template decltype(write_tensors<>) write_tensors<>;
-DRREC_COMPILED_TRAINING template decltype(load_file<>) load_file<>;
+DRREC_COMPILED_TRAINING template decltype(read_files<void>) read_files<void>;
+DRREC_COMPILED_TRAINING template decltype(split_parts<void>) split_parts<void>;
+DRREC_COMPILED_TRAINING template decltype(run_training<void>) run_training<void>;
+DRREC_COMPILED_TRAINING template decltype(contents_of<void>) contents_of<void>;
+DRREC_COMPILED_TRAINING template decltype(write_tensors<void>) write_tensors<void>;
+DRREC_COMPILED_TRAINING template decltype(load_file<void>) load_file<void>;
 DRREC_COMPILED_TRAINING template decltype(new_scorer<Cpu>) new_scorer<Cpu>;
 }  // namespace detail
 DRREC_COMPILED_TRAINING template auto Trainer::bind(Cpu&, Registry<Cpu>&&) -> std::shared_ptr<const Bound>;

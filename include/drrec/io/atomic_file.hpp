@@ -43,8 +43,8 @@ class AtomicFile {
     check(ftruncate(descriptor(), 0) == 0);
     if (struct stat was{}; stat(target_.c_str(), &was) == 0) {
       // Only root may give a file away, but its owner may choose among their own groups.
-      [[maybe_unused]] const bool kept =
-          fchown(descriptor(), was.st_uid, was.st_gid) == 0 || fchown(descriptor(), -1, was.st_gid) == 0;
+      [[maybe_unused]] const bool kept = fchown(descriptor(), was.st_uid, was.st_gid) == 0 ||
+                                         fchown(descriptor(), static_cast<uid_t>(-1), was.st_gid) == 0;
       fs::permissions(partial_, old.permissions(), error);
     }
   }

@@ -12,9 +12,9 @@ namespace drrec::detail {
 /// The bytes of the invisible character at the start or at the end of `text`, or 0.
 inline std::size_t invisible_at(std::string_view text, bool at_end) {
   // No-break, narrow and wide spaces, the soft hyphen, and characters with no width.
-  constexpr std::array<std::string_view, 13> wide{"\u00A0", "\u00AD", "\u2007",       "\u2009", "\u200B",
-                                                  "\u200E", "\u200F", "\u202A",       "\u202C", "\u202F",
-                                                  "\u2060", "\u3000", byte_order_mark};
+  static constexpr std::array<std::string_view, 13> wide{
+      "\u00A0", "\u00AD", "\u2007", "\u2009", "\u200B", "\u200E",       "\u200F",
+      "\u202A", "\u202C", "\u202F", "\u2060", "\u3000", byte_order_mark};
   if (text.empty()) return 0;
   const unsigned char edge = at_end ? text.back() : text.front();
   if (edge < 0x80) return edge <= ' ' || edge == 0x7F ? 1 : 0;
@@ -33,32 +33,32 @@ inline std::string_view visible_part(std::string_view text) {
 /// Whether this is what databases, R, pandas, spreadsheets and analytics tools write for no value.
 inline bool is_word_for_none(std::string_view text) {
   if (text.empty() || is_digit(text[0])) return text == "00000000-0000-0000-0000-000000000000";
-  constexpr std::array<std::string_view, 23> words{"-",
-                                                   "NULL",
-                                                   "Null",
-                                                   "null",
-                                                   "\\N",
-                                                   "NA",
-                                                   "<NA>",
-                                                   "N/A",
-                                                   "n/a",
-                                                   "#N/A",
-                                                   "NaN",
-                                                   "nan",
-                                                   "NONE",
-                                                   "None",
-                                                   "none",
-                                                   "nil",
-                                                   "undefined",
-                                                   "(not set)",
-                                                   "(not provided)",
-                                                   "(none)",
-                                                   "(null)",
-                                                   "(other)",
-                                                   "(empty)"};
+  static constexpr std::array<std::string_view, 23> words{"-",
+                                                          "NULL",
+                                                          "Null",
+                                                          "null",
+                                                          "\\N",
+                                                          "NA",
+                                                          "<NA>",
+                                                          "N/A",
+                                                          "n/a",
+                                                          "#N/A",
+                                                          "NaN",
+                                                          "nan",
+                                                          "NONE",
+                                                          "None",
+                                                          "none",
+                                                          "nil",
+                                                          "undefined",
+                                                          "(not set)",
+                                                          "(not provided)",
+                                                          "(none)",
+                                                          "(null)",
+                                                          "(other)",
+                                                          "(empty)"};
+  if (is_digit(text.back())) return false;  // Most IDs are told from these by their first or last character.
   text = visible_part(text);
-  // Most IDs are told from these by their first or last character.
-  return text.empty() || (!is_digit(text.back()) && std::ranges::find(words, text) != words.end());
+  return text.empty() || std::ranges::find(words, text) != words.end();
 }
 
 /// An ID without what programs add to one unasked: invisible characters at its ends, the ".0" of a column of

@@ -77,6 +77,16 @@ struct EpochTime {
 
 /// A count since 1970. The unit is inferred from the magnitude, for any time from 1973 to 5138.
 inline std::optional<EpochTime> parse_epoch(std::string_view whole_text) {
+  // Most logs have ten digits of seconds, and this is much of the time that reading takes.
+  if (whole_text.size() == 10) {
+    Size seconds = 0;
+    bool is_plain = true;
+    for (const char c : whole_text) {
+      is_plain = is_plain && is_digit(c);
+      seconds = 10 * seconds + (c - '0');
+    }
+    if (is_plain) return EpochTime{seconds * one_second, 0};
+  }
   TimeText text{whole_text};
   const int sign = text.take("-") ? -1 : 1;
   Size count = parse_whole(text.digits()).value_or(-1);

@@ -75,18 +75,20 @@ struct EpochTime {
   int unit;  ///< 0 for seconds, 1 for milliseconds, and so on.
 };
 
-/// A count since 1970. The unit is inferred from the magnitude, for any time from 1973 to 5138.
+/// The unit of a count since 1970 is inferred from its magnitude, for any time from 1973 to 5138.
+inline EpochTime epoch_of(Size count, Time millionths = 0, int sign = 1) {
+  if (count < most_epoch_seconds) return {sign * (count * one_second + millionths), 0};
+  if (count < most_epoch_seconds * 1000) return {sign * (count * 1000 + millionths / 1000), 1};
+  return count < most_epoch_seconds * one_second ? EpochTime{sign * count, 2}
+                                                 : EpochTime{sign * (count / 1000), 3};
+}
+
 inline std::optional<EpochTime> parse_epoch(std::string_view whole_text) {
-  // Most logs have ten digits of seconds, and this is much of the time that reading takes.
-  if (whole_text.size() == 10) {
-    Size seconds = 0;
-    bool is_plain = true;
-    for (const char c : whole_text) {
-      is_plain = is_plain && is_digit(c);
-      seconds = 10 * seconds + (c - '0');
-    }
-    if (is_plain) return EpochTime{seconds * one_second, 0};
-  }
+  // Most logs have digits alone, and these are much of the time that reading takes.
+  Size plain = whole_text.empty() || whole_text.size() > 18 ? -1 : 0;
+  for (std::size_t k = 0; plain >= 0 && k < whole_text.size(); ++k)
+    plain = is_digit(whole_text[k]) ? 10 * plain + (whole_text[k] - '0') : -1;
+  if (plain >= 0) return epoch_of(plain);
   TimeText text{whole_text};
   const int sign = text.take("-") ? -1 : 1;
   Size count = parse_whole(text.digits()).value_or(-1);
@@ -105,10 +107,7 @@ inline std::optional<EpochTime> parse_epoch(std::string_view whole_text) {
     if (count < 1'000'000) count = -1;
   }
   if (count < 0) return std::nullopt;
-  if (count < most_epoch_seconds) return EpochTime{sign * (count * one_second + millionths), 0};
-  if (count < most_epoch_seconds * 1000) return EpochTime{sign * (count * 1000 + millionths / 1000), 1};
-  return count < most_epoch_seconds * one_second ? EpochTime{sign * count, 2}
-                                                 : EpochTime{sign * (count / 1000), 3};
+  return epoch_of(count, millionths, sign);
 }
 
 inline std::optional<Time> time_at(int year, int month, int day, std::optional<Time> clock) {

@@ -97,7 +97,11 @@ def test_batches_histories_and_filters(model):
         (lambda model, frame: drrec.train("drgnn", frame, dim=[8]), TypeError, "dim needs"),
         (lambda model, frame: drrec.train("drgnn", frame, dims=8), TypeError, "'dims'"),
         (lambda model, frame: drrec.train("drgnn", frame, shift="time"), drrec.OptionError, "option shift needs"),
-        (lambda model, log: drrec.train("desmil", log, epochs=1, dim=60000, hidden=60000), drrec.Error, "lower .*=600"),
+        (
+            lambda model, frame: drrec.train("desmil", frame, epochs=1, dim=60000, hidden=60000),
+            drrec.Error,
+            "lower .*=60000",
+        ),
         (lambda model, frame: drrec.auto(frame, budget="soon"), drrec.OptionError, "budget needs"),
         (lambda model, frame: drrec.load(__file__), drrec.Error, "test_model.py"),
         (lambda model, frame: drrec.Model("drgnn"), TypeError, "drrec.train"),

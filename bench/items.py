@@ -2,27 +2,29 @@
 """Times a training step with and without item features, and the model `words` on a million generated titles."""
 
 import argparse
-import json
-import os
 import random
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+from compare import Run, run
+
 MODELS = {"DR-GNN": ["drgnn", "--epochs", "20"], "DESMIL": ["desmil", "--epochs", "1"]}
+
+
+def train(args: argparse.Namespace, *words: object) -> Run:
+    return run([args.drrec, "train", *words, "--threads", args.threads, "--json", "--quiet"])
 
 
 def steps(args: argparse.Namespace, folder: Path) -> None:
     for title, model in MODELS.items():
-        command = [args.drrec, "train", *model, "--train", folder / "train.tsv.gz", "--threads", args.threads]
-
-        def step(*more: str | Path, command: list[str | Path] = command) -> float:
-            output = subprocess.run([*command, *more, "--json", "--quiet"], capture_output=True, check=True).stdout
-            return float(json.loads(output)["step_seconds"])
-
-        ratios = [step("--items", folder / "items.tsv") / step() for _ in range(args.rounds)]
+        words = [*model, "--train", folder / "train.tsv.gz"]
+        ratios = [
+            train(args, *words, "--items", folder / "items.tsv").report["step_seconds"]
+            / train(args, *words).report["step_seconds"]
+            for _ in range(args.rounds)
+        ]
         print(f"{folder.name}, {title}: {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
 
 
@@ -36,12 +38,8 @@ def titles(args: argparse.Namespace, folder: Path) -> None:
             print(item, " ".join(f"w{int(200_000 ** draw())}" for _ in range(10)), sep="\t", file=table)
             print(item // 10, int(args.titles * draw() ** 2), sep="\t", file=log)
     start = time.monotonic()
-    files: list[str | Path] = ["--train", folder / "log.tsv", "--items", folder / "items.tsv"]
-    process = subprocess.Popen([args.drrec, "train", "words", *files, "--threads", args.threads, "--quiet"])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit("words failed")
-    print(f"words, {args.titles:,} titles: {time.monotonic() - start:.0f} s, {usage.ru_maxrss / 1e3:.0f} MB")
+    peak = train(args, "words", "--train", folder / "log.tsv", "--items", folder / "items.tsv").peak_megabytes
+    print(f"words, {args.titles:,} titles: {time.monotonic() - start:.0f} s, {peak:.0f} MB")
 
 
 def main() -> None:

@@ -33,6 +33,11 @@ RUNS |= {
     "steam": ["steam-timeline", *TITLED, "ndcg@20", *ITEMS, "timeline"],
     "retail-names": [*RUNS["retail-new"], "--items", "names.tsv"],
 }
+TARGET = ["--target", "buy", "--shift"]
+RUNS |= {
+    "tmall": ["tmall-events", *TITLED, "ndcg@10", "--k", "10,20", *TARGET, "random"],
+    "brands": ["brands-events", *TITLED, "ndcg@20", "--keep-seen", *TARGET, "timeline"],
+}
 RUNS |= {f"{name}-drgnn": [*RUNS[name], "--models", "drgnn"] for name in ("gowalla", "retail-new")}
 
 
@@ -60,6 +65,8 @@ def main() -> None:
         result = json.loads(path.read_text())
         parts = result["config"].get("parts", result["winner"]).split(" + ")
         winner = " + ".join(part.split()[0] for part in parts if "weight=0" not in part.split())
+        if "ranker" in result:
+            winner = f"{result['ranker']['function']} ranker, {result['ranker']['windows']} windows: {winner}"
         ours, simple, baseline = (
             f"{one['test'][metric]:.4f}" if "test" in one else "-"
             for one in (result, result["simple"], result["baseline"])

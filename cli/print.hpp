@@ -76,6 +76,17 @@ inline void print_items(const Json& table) {
   }
 }
 
+inline std::string types_text(const Json& types) {
+  std::string text;
+  for (const Json& one : types) {
+    text += strings::sentence(text.empty() ? "" : ", ", one["events"].dump(), ' ',
+                              shown(bytes_of_json_text(one["type"].get<std::string>())),
+                              one["is_target"] == true ? " to predict" : "");
+    if (one["weight"] != 1) text += strings::sentence(" of weight ", one["weight"].get<double>());
+  }
+  return text;
+}
+
 inline void print_log(const Json& log) {
   const auto line = [](const char* label) -> std::ostream& { return labelled(label, 16); };
   if (log.contains("table")) print_items(log["table"]);
@@ -100,6 +111,7 @@ inline void print_log(const Json& log) {
                        << '\n';
   if (log["first_time"].is_string())
     line("time span") << text_of(log["first_time"]) << " to " << text_of(log["last_time"]) << '\n';
+  if (!log["event_types"].empty()) line("event types") << types_text(log["event_types"]) << '\n';
   const Json& skew = log["popularity"];
   line("popularity") << "Gini " << fixed(skew["gini"], 2) << "; the top 1% of items have "
                      << fixed(100 * skew["top_1_percent"].get<double>(), 0)
@@ -126,6 +138,7 @@ inline void print_model(const Json& model) {
                                 ? "the file holds no times"
                                 : text_of(model["first_time"]) + " to " + text_of(model["last_time"]))
                         << '\n';
+  if (!model["event_types"].empty()) labelled("event types") << types_text(model["event_types"]) << '\n';
   if (!model["schema"].empty()) labelled("log read by") << schema_text(model["schema"]) << '\n';
   if (!model["table"].is_null()) labelled("items") << detail::table_text(model["table"]) << '\n';
   labelled("vectors") << (model["dim"] > 0 ? "width " + model["dim"].dump() : "none") << '\n';

@@ -15,4 +15,6 @@ extern template void Registry<Cpu>::add<Walk<Cpu>>();
 extern template void Registry<Cpu>::add<Ease<Cpu>>();
 extern template void Registry<Cpu>::add<BuyAgain<Cpu>>();
 extern template void Registry<Cpu>::add<SharedWords<Cpu>>();
+extern template void Registry<Cpu>::add<ChebyshevFilter<Cpu>>();
+extern template void Registry<Cpu>::add<LearnedRanker<Cpu>>();
 }  // namespace drrec

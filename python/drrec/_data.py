@@ -108,6 +108,8 @@ def request(reading: Mapping[str, Any], **keywords: object) -> dict[str, Any]:
     """The keywords of a call, with those for reading, as the module takes them."""
     require_known(reading, READING)
     keywords |= {key: text_of_time(value) for key, value in reading.items()}
+    if isinstance(weights := reading.get("event_weights"), Mapping):
+        keywords["event_weights"] = ",".join(f"{name}={weight}" for name, weight in weights.items())
     return keywords | {"where": listed(reading.get("where"))}
 
 
@@ -171,6 +173,7 @@ def split(
         found = _core.split(source_of(data), keywords, show)
     columns = {"user": id_array(found["user_ids"])[found["users"]], "item": id_array(found["item_ids"])[found["items"]]}
     columns |= {"timestamp": found["times"].view("M8[us]"), "weight": found["weights"]}
+    columns["event"] = id_array(found["type_names"])[found["types"]]
     parts = (found["parts"] == part for part in range(3))
     return Split(*({name: values[rows] for name, values in columns.items() if len(values)} for rows in parts))
 

@@ -104,6 +104,10 @@ nb::dict split(nb::handle events, const nb::dict& keywords, nb::handle show) {
   result["items"] = array_of(std::move(found.log.items));
   result["times"] = array_of(std::move(found.log.times));
   result["weights"] = array_of(std::move(found.log.weights));
+  result["types"] = array_of(std::move(found.log.types.of_event));
+  nb::list names;
+  for (const std::string& name : found.log.types.names) names.append(text_of(name));
+  result["type_names"] = names;
   result["user_ids"] = ids_object(found.ids.users, call.notes.contains("text_users"));
   result["item_ids"] = ids_object(found.ids.items, call.notes.contains("text_items"));
   return result;

@@ -19,6 +19,28 @@ TEMPLATE_TEST_CASE("Unweighted propagation matches a plain loop", "[graph]", flo
   }
 }
 
+TEMPLATE_TEST_CASE("The Chebyshev filter matches its recurrence", "[graph]", float, double) {
+  const Shape shape{9, 14, GENERATE(7, 64)};
+  const Csr log = random_log(shape);
+  const EdgeList list(log);
+  const auto layer = [&](const Table& x) {
+    return plus(times(propagate(list, ones(list), x, 1), 2), times(x, -1));
+  };
+  const auto m = [&](const Table& x) { return plus(x, times(layer(layer(x)), -2)); };
+  const std::vector<double> coefficients{0.5, -0.4, 0.3, 0.2, -0.1};
+  Table term = shape.random(1), before = m(term), expected = filled(shape.nodes(), shape.width);
+  for (const double coefficient : coefficients) {
+    expected = plus(expected, times(term, coefficient));
+    before = std::exchange(term, plus(times(m(term), 2), times(before, -1)));
+  }
+  const auto x = put<TestType>(flat(rows_of(shape.random(1), shape.users, shape.items)));
+  auto y = unwritten<TestType>(Size{shape.items} * shape.width);
+  Propagation<Tested, TestType>(backend()).chebyshev(NormalizedAdjacency<Tested, TestType>(backend(), log),
+                                                     coefficients, {x.view(), shape.width},
+                                                     {y.view(), shape.width});
+  require_values(download(y), flat(rows_of(expected, shape.users, shape.items)), 20 * rounding<TestType>);
+}
+
 TEMPLATE_TEST_CASE("Weighted propagation and its backward passes match plain loops", "[graph]", float,
                    double) {
   using T = TestType;

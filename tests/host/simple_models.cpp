@@ -78,9 +78,44 @@ TEST_CASE("EASE equals its closed form, and its blocks come close", "[simple]") 
   REQUIRE((in_blocks - expected).norm() > 1e-2);
 }
 
+TEST_CASE("The Chebyshev filter equals its formula, and keeps each row's largest entries", "[simple]") {
+  // The authors' rule, worked by hand: the response is 1, 1/2 and 0, and the nodes are 0 and +-sqrt(3)/2.
+  const std::vector<double> two = detail::chebyshev_coefficients(2, 1.5);
+  require_close(Dense{{two[0], two[1], two[2]}}, Dense{{0.5, -1 / std::sqrt(3.0), 0}}, 1e-12);
+
+  const Dense x = dense_of(sample_log()), identity = Dense::Identity(210, 210);
+  const Eigen::ArrayXd degrees = x.colwise().sum().cwiseMax(1).transpose();
+  const Dense r = x.rowwise().sum().cwiseMax(1).array().rsqrt().matrix().asDiagonal() * x *
+                  degrees.rsqrt().matrix().asDiagonal();
+  const Dense m = identity - 2 * r.transpose() * r;
+  Dense before = m, term = identity, filter = Dense::Zero(210, 210);
+  for (const double coefficient : detail::chebyshev_coefficients(8, 1.5)) {
+    filter += coefficient * term;
+    before = std::exchange(term, Dense(2 * m * term - before));
+  }
+  const auto served = [&](const Dense& rows) {
+    return Dense(x * degrees.pow(-0.4).matrix().asDiagonal() * rows * degrees.pow(0.4).matrix().asDiagonal());
+  };
+  require_close(scores_of(trained("chebyshev", {{"ideal_pass", 0}})), served(filter), 1e-4);
+
+  // The leading singular vector of a connected graph is known: the roots of the degrees.
+  const Eigen::VectorXd leading = x.colwise().sum().array().sqrt().matrix().normalized().transpose();
+  require_close(scores_of(trained("chebyshev", {{"ideal_pass", 0.3}, {"rank", 1}})),
+                served(filter + 0.3 * leading * leading.transpose()), 2e-3);
+
+  Dense pruned = filter;
+  for (Index item = 0; item < 210; ++item) {
+    Eigen::ArrayXd sizes = filter.row(item).transpose().array().abs() * degrees.pow(0.4), sorted = sizes;
+    std::sort(sorted.begin(), sorted.end(), std::greater());
+    pruned.row(item) = (sizes >= sorted[4]).select(filter.row(item).transpose().array(), 0).transpose();
+  }
+  const Dense few = scores_of(trained("chebyshev", {{"ideal_pass", 0}, {"neighbours", 5}}));
+  REQUIRE((few - served(pruned)).norm() < 0.02 * few.norm());  // Items with the same users tie.
+}
+
 TEST_CASE("The simple models keep to their neighbour limit, and give the same bits on any threads",
           "[simple]") {
-  const char* name = GENERATE("walk", "ease");
+  const char* name = GENERATE("walk", "ease", "chebyshev");
   const Settings settings{{"neighbours", 7}, {"block", 60}, {"exact_items", 0}, {"second_step", 1}};
   const TrainedModel model = trained(name, settings);
   REQUIRE(model.form().tensors.get<Index>("neighbours.items").size() <= Size{7} * 210);

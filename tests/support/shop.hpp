@@ -74,12 +74,22 @@ inline const std::vector<Recipe>& recipes() {
       {"blend",
        {{"parts", "walk weight=1 + desmil dim=8 hidden=4 negatives=16 epochs=3 weight=2"}},
        Family::sequence},
-      {"blend", {{"parts", "walk weight=1 + drgnn dim=8 epochs=30 weight=0"}}}};
+      {"blend", {{"parts", "walk weight=1 + drgnn dim=8 epochs=30 weight=0"}}},
+      {"chebyshev", {{"half_life", 5.0}}},
+      {"ranker",
+       {{"parts", "walk + drgnn dim=8 epochs=30 + buy-again"},
+        {"function", "network"},
+        {"candidates", 8},
+        {"windows", 2},
+        {"steps", 40}}}};
   return all;
 }
 
 inline TrainedModel trained(const Recipe& recipe, const Events& events = first_days()) {
-  const TrainingSet data(events.log, &events.ids, {.family = recipe.family});
+  const TrainingSet data(
+      events.log, &events.ids,
+      {.family = recipe.family,
+       .hold_out = recipe.settings.contains("windows") ? std::optional(Shift::timeline) : std::nullopt});
   return train_model(trainer(), recipe.model, data, {.settings = recipe.settings, .epochs = 30}).model;
 }
 

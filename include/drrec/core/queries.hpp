@@ -18,6 +18,9 @@ struct Queries {
   std::vector<float> weights = {};
   /// If it is set, lists hold only these items, which are in rising order.
   std::shared_ptr<const std::vector<Index>> only = {};
+  /// Empty, or for each entry of `histories`, its index among the model's types of events. A ranker reads
+  /// them for a new user. With none, or with `no_index`, an event is of the type that the model predicts.
+  std::vector<Index> types = {};
 
   /// The number of queries.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
@@ -30,7 +33,8 @@ struct Queries {
   /// Adds a query that excludes the items of its own history from the results.
   void add(Index user, Span<const Index> history) { add(user, history, history); }
 
-  /// Adds a query whose list excludes `left_out`, and not its history. It does not extend `weights`.
+  /// Adds a query whose list excludes `left_out`, and not its history. It does not extend `weights` or
+  /// `types`.
   void add(Index user, Span<const Index> history, Span<const Index> left_out) {
     detail::require_indices("Queries: left_out", left_out, 0, excluded.cols());
     const std::vector<Index> copy(left_out.begin(),
@@ -45,10 +49,9 @@ struct Queries {
     Queries part = over(histories.cols());
     part.only = only;
     for (Index q = first; q < first + count; ++q) part.add(users[q], histories.row(q), excluded.row(q));
-    if (!weights.empty()) {
-      part.weights.assign(weights.begin() + histories.offsets()[first],
-                          weights.begin() + histories.offsets()[first + count]);
-    }
+    const Index begin = histories.offsets()[first], end = histories.offsets()[first + count];
+    if (!weights.empty()) part.weights.assign(weights.begin() + begin, weights.begin() + end);
+    if (!types.empty()) part.types.assign(types.begin() + begin, types.begin() + end);
     return part;
   }
 
@@ -70,6 +73,8 @@ inline void require_queries(const Queries& queries, Index items) {
   require(queries.histories.cols() == items && queries.excluded.cols() == items,
           "Queries: histories and excluded must have a column for each of the model's ", items, " items");
   require_weights("Queries: weights", queries.weights, queries.histories.entries());
+  if (!queries.types.empty())
+    require_size("Queries: types", Span<const Index>(queries.types), queries.histories.entries());
   if (queries.only) require_indices("Queries: only", Span<const Index>(*queries.only), 0, items);
 }
 

@@ -80,6 +80,12 @@ DRREC_COLD inline ItemFeatures features_of(const ItemTable& table, const IdMap& 
 
 namespace detail {
 
+/// As `ItemTable::on_offer`. With no table, all items are.
+inline std::shared_ptr<const std::vector<Index>> on_offer(const std::shared_ptr<const ItemTable>& table,
+                                                          const IdMap& ids, Index count, Time at) {
+  return table ? table->on_offer(ids, count, at) : nullptr;
+}
+
 /// The time up to which a test or a window runs. One with no times is taken to be now.
 inline Time end_of(const std::vector<Time>& times, const Ranks& ranks = {}) {
   return ranks.any(!times.empty()) ? present_of(times, 90, ranks) : ranks.largest(time_now());

@@ -72,12 +72,17 @@ DRREC_COLD inline std::vector<float> tamed(std::vector<float> weights, const Ran
 
 }  // namespace detail
 
-/// A weight for each entry of `events.items`: the log's own weight, scaled to a mean of 1, times its decay.
-/// It is empty if they would all be 1. The mean and the newest event are those of all `ranks`.
+/// A weight for each entry of `events.items`: the log's own weight, scaled to a mean of 1, times its type's
+/// and its decay. It is empty if they would all be 1. The mean and the newest event are those of all `ranks`.
 DRREC_COLD inline std::vector<float> event_weights(const TimedEvents& events, EventWeightOptions options = {},
                                                    const Ranks& ranks = {}) {
   detail::require_timed_events(events);
   std::vector<float> weights = detail::tamed(events.weights, ranks);
+  if (const EventTypes& types = events.types; !types.weights.empty()) {
+    weights.resize(types.of_event.size(), 1);
+    for (std::size_t e = 0; e < weights.size(); ++e) weights[e] *= types.weights[types.of_event[e]];
+    weights = detail::with_mean_one(std::move(weights), ranks);
+  }
   if (options.half_life == no_decay || !ranks.any(events.items.entries() > 0)) return weights;
   detail::require_positive("half_life", options.half_life);
   detail::require<OptionError>(!events.times.empty() || events.items.entries() == 0,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "drrec/core/csr.hpp"
+#include "drrec/data/event_types.hpp"
 
 namespace drrec {
 
@@ -43,6 +44,10 @@ struct Log {
   std::vector<Index> file_ends = {};
   /// Those files before `min_count` was applied, if they have no times. This is not public API.
   std::vector<detail::Fingerprint> fingerprints = {};
+  EventTypes types = {};  ///< Empty if the log has none.
+  /// Rows that are no choice of their user's, such as impressions and refunds, or null. They have types, are
+  /// numbered as the events are, and are evidence for a ranker.
+  std::shared_ptr<const Log> declined = {};
 
   /// The number of events.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
@@ -51,7 +56,7 @@ struct Log {
   bool operator==(const Log& other) const {
     return user_count == other.user_count && item_count == other.item_count && users == other.users &&
            items == other.items && times == other.times && weights == other.weights &&
-           disliked == other.disliked;
+           disliked == other.disliked && types == other.types;
   }
 };
 
@@ -60,8 +65,9 @@ struct TimedEvents {
   Csr items = {};                   ///< A row for each user, with an entry for each event.
   std::vector<Time> times = {};     ///< For each entry of `items`, or empty.
   std::vector<float> weights = {};  ///< The same.
+  EventTypes types = {};            ///< The same.
 
-  /// Equal if the items, the times and the weights all are.
+  /// Equal if the items, the times, the weights and the types all are.
   bool operator==(const TimedEvents&) const = default;
 };
 
@@ -93,6 +99,7 @@ inline void require_times_and_weights(Size events, const std::vector<Time>& time
 
 inline void require_timed_events(const TimedEvents& events) {
   require_times_and_weights(events.items.entries(), events.times, events.weights);
+  require_types(events.items.entries(), events.types);
 }
 
 inline void require_log(const Log& log) {
@@ -100,6 +107,7 @@ inline void require_log(const Log& log) {
   require(log.items.size() == log.users.size() && (log.times.empty() || log.times.size() == log.users.size()),
           "Log: users, items and any times must be equally long");
   require_times_and_weights(log.size(), log.times, log.weights);
+  require_types(log.size(), log.types);
 
   require(log.disliked.rows() <= log.user_count && log.disliked.cols() <= log.item_count,
           "Log: disliked has more users or items than the log");
@@ -119,6 +127,7 @@ void keep_events(Log& log, const Keeps& keeps) {
     log.items[kept] = log.items[e];
     if (!log.times.empty()) log.times[kept] = log.times[e];
     if (!log.weights.empty()) log.weights[kept] = log.weights[e];
+    if (!log.types.of_event.empty()) log.types.of_event[kept] = log.types.of_event[e];
     ++kept;
   }
   std::fill(end, log.file_ends.end(), kept);
@@ -126,6 +135,7 @@ void keep_events(Log& log, const Keeps& keeps) {
   log.items.resize(kept);
   if (!log.times.empty()) log.times.resize(kept);
   if (!log.weights.empty()) log.weights.resize(kept);
+  if (!log.types.of_event.empty()) log.types.of_event.resize(kept);
 }
 
 /// The events' numbers, grouped by user or item and otherwise in ascending order.
@@ -178,7 +188,7 @@ inline std::vector<Index> first_of_pair(const Log& log) {
 inline TimedEvents timed_histories(const Log& log) {
   detail::require_log(log);
   detail::EventGroups of_user(log.users, log.user_count);
-  TimedEvents all{Csr(log.item_count)};
+  TimedEvents all{Csr(log.item_count), {}, {}, log.types.without_events()};
   all.times.reserve(log.times.size());
   all.weights.reserve(log.weights.size());
   for (Index user = 0; user < log.user_count; ++user) {
@@ -187,6 +197,7 @@ inline TimedEvents timed_histories(const Log& log) {
     for (Index& entry : row) {
       if (!log.times.empty()) all.times.push_back(log.times[entry]);
       if (!log.weights.empty()) all.weights.push_back(log.weights[entry]);
+      if (!log.types.of_event.empty()) all.types.of_event.push_back(log.types.of_event[entry]);
       entry = log.items[entry];
     }
     all.items.push_row(row);
@@ -200,5 +211,45 @@ inline Csr histories(const Log& log) {
   if (log.times.empty()) return Csr::from_pairs(log.user_count, log.item_count, log.users, log.items);
   return timed_histories(log).items;
 }
+
+namespace detail {
+
+/// The inverse of `timed_histories`.
+DRREC_COLD inline Log log_of(const TimedEvents& events) {
+  Log log{events.items.rows(),
+          events.items.cols(),
+          {},
+          {events.items.columns().begin(), events.items.columns().end()},
+          events.times,
+          events.weights};
+  for (Index user = 0; user < log.user_count; ++user)
+    log.users.insert(log.users.end(), events.items.row(user).size(), user);
+  log.types = events.types;
+  return log;
+}
+
+/// A log's declined rows, with a row for each of its users. There are no rows if it has none.
+DRREC_COLD inline TimedEvents declined_of(const Log& log) {
+  if (!log.declined || log.declined->size() == 0) return {};
+  Log rows = *log.declined;
+  rows.user_count = log.user_count;
+  rows.item_count = log.item_count;
+  return timed_histories(rows);
+}
+
+/// Each user's items in the events of the target type. `types` are those of the entries of `events`.
+DRREC_COLD inline Csr targets_of(const Csr& events, const EventTypes& types) {
+  if (types.target == no_index) return events;
+  Csr targets(events.cols());
+  std::vector<Index> row;
+  for (Index user = 0; user < events.rows(); ++user, targets.push_row(std::exchange(row, {}))) {
+    for (Index e = events.offsets()[user]; e < events.offsets()[user + 1]; ++e) {
+      if (types.is_target(e)) row.push_back(events.columns()[e]);
+    }
+  }
+  return targets;
+}
+
+}  // namespace detail
 
 }  // namespace drrec

@@ -230,10 +230,7 @@ inline std::vector<Part> split_at(const Log& log, Time at) {
   return parts;
 }
 
-DRREC_ONCE std::vector<Part> split_parts(const Log& log, const SplitOptions& options, bool with_test) {
-  require_log(log);
-  require<OptionError>(!options.at || (options.shift == Shift::timeline && with_test),
-                       "`at` needs `shift = timeline`");
+inline std::vector<Part> split_events(const Log& log, const SplitOptions& options, bool with_test) {
   if (log.size() == 0) return {};
   const auto shares = [&](double valid, double test) { return Shares{valid, with_test ? test : 0}; };
   if (options.shift == Shift::user_group) return split_user_group(log, with_test, options);
@@ -257,18 +254,83 @@ DRREC_ONCE std::vector<Part> split_parts(const Log& log, const SplitOptions& opt
   return parts_of_events(parts, log.users);
 }
 
-}  // namespace detail
-
-/// The part that each event falls in.
-inline std::vector<Part> split_log(const Log& log, const SplitOptions& options = {}) {
-  return detail::split_parts(log, options, true);
+/// The log with its declined rows as further events, after the others. Events with no type get one with no
+/// name.
+DRREC_COLD inline Log with_declined(Log log) {
+  const std::shared_ptr<const Log> more = std::exchange(log.declined, nullptr);
+  if (!more) return log;
+  require_log(*more);
+  if (log.types.names.empty()) log.types.of_event.assign(log.size(), log.types.add(""));
+  const EventTypes types = typed_like(log.types, more->types, more->size());
+  log.types = {std::move(log.types.of_event), types.names, types.target, types.weights};
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(log.users, more->users);
+  append(log.items, more->items);
+  append(log.times, more->times);
+  append(log.types.of_event, types.of_event);
+  if (!log.weights.empty()) log.weights.resize(log.size());
+  require_log(log);
+  return log;
 }
 
-/// The events of one part, numbered as in `log`.
+/// Gives each event that is only evidence a part, so that training has nothing from the time of a held-out
+/// event on, and nothing of a held-out user. `parts` has those of the `wanted` events.
+DRREC_COLD inline void follow_targets(const Log& log, const std::vector<bool>& wanted,
+                                      const SplitOptions& options, std::vector<Part>& parts) {
+  const bool by_user =
+      options.shift == Shift::user_group || (options.shift == Shift::random && options.by_user);
+  if (!by_user && (options.shift == Shift::random || options.shift == Shift::popularity)) return;
+  const bool is_one_group = options.shift == Shift::timeline;
+  EventGroups groups(is_one_group ? std::vector<Index>(log.size()) : log.users, log.user_count);
+  const auto moment = [&](Index e) { return by_user ? 0 : (log.times.empty() ? e : log.times[e]); };
+  for (Index group = 0; group < log.user_count; ++group) {
+    constexpr Time never = std::numeric_limits<Time>::max();
+    std::array<Time, 3> starts{never, never, options.at.value_or(never)};
+    for (const Index e : groups[group]) {
+      Time& start = starts.at(static_cast<std::size_t>(parts[e]));
+      if (wanted[e]) start = std::min(start, moment(e));
+    }
+    for (const Index e : groups[group]) {
+      if (!wanted[e])
+        parts[e] = moment(e) >= starts[2] ? Part::test : (moment(e) >= starts[1] ? Part::valid : Part::train);
+    }
+  }
+}
+
+/// A part for each event of `with_declined(log)`. The shift's rule divides the events of the target type.
+DRREC_ONCE std::vector<Part> split_parts(const Log& log, const SplitOptions& options, bool with_test) {
+  require_log(log);
+  require<OptionError>(!options.at || (options.shift == Shift::timeline && with_test),
+                       "`at` needs `shift = timeline`");
+  if (log.types.target == no_index && !log.declined) return split_events(log, options, with_test);
+  const Log all = with_declined(log);
+  std::vector<bool> wanted(all.size());
+  for (Index e = 0; e < log.size(); ++e) wanted[e] = log.types.is_target(e);
+  Log targets = log;
+  keep_events(targets, [&](Index e) { return wanted[e]; });
+  const std::vector<Part> of_targets = split_events(targets, options, with_test);
+  std::vector<Part> parts(all.size(), Part::train);
+  for (Index e = 0, next = 0; e < log.size(); ++e) parts[e] = wanted[e] ? of_targets[next++] : Part::train;
+  follow_targets(all, wanted, options, parts);
+  return parts;
+}
+
+}  // namespace detail
+
+/// The part that each event falls in. If the log has a target type, the shift's rule divides those events,
+/// and docs/event-types.md says where the others go.
+inline std::vector<Part> split_log(const Log& log, const SplitOptions& options = {}) {
+  std::vector<Part> parts = detail::split_parts(log, options, true);
+  parts.resize(log.size());
+  return parts;
+}
+
+/// The events of one part, numbered as in `log`, and without its declined rows.
 inline Log events_of(Log log, const std::vector<Part>& parts, Part part) {
   detail::require_log(log);
   detail::require(std::ssize(parts) == log.size(), "events_of: there must be a part for each event");
   detail::keep_events(log, [&](Index e) { return parts[e] == part; });
+  log.declined = nullptr;
   return log;
 }
 
@@ -281,6 +343,9 @@ struct ValidationSplit {
   std::vector<Time> train_times = {};         ///< For each entry of `train`, if the log has times.
   std::vector<float> train_weights = {};      ///< The same, if it has weights.
   Csr disliked = {};                          ///< The log's disliked items, with the new numbers.
+  /// For each entry of `train`, if the log has types.
+  EventTypes train_types = {}, valid_types = {};  ///< `valid_types` is the same for `valid`.
+  TimedEvents declined = {};  ///< The declined rows that go with `train`. It may have no rows.
 };
 
 /// Holds events out of a part of a log, as `hold_out` would of the whole.
@@ -295,7 +360,8 @@ struct detail::Splitter {
 /// `leave_one_out`. For `user_group` the validation users are the group, so that they are shifted as test
 /// users would be.
 inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}) {
-  const std::vector<Part> parts = detail::split_parts(log, options, false);
+  const std::vector<Part> all_parts = detail::split_parts(log, options, false),
+                          parts(all_parts.begin(), all_parts.begin() + log.size());
   std::vector<Index> user_numbers(log.user_count, no_index), item_numbers(log.item_count, no_index);
   ValidationSplit split;
   const auto renumber = [](std::vector<Index>& values, std::vector<Index>& numbers, std::vector<Index>& old) {
@@ -319,7 +385,22 @@ inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}
   split.train = std::move(train.items);
   split.train_times = std::move(train.times);
   split.train_weights = std::move(train.weights);
-  split.valid = renumbered(Part::valid).items;
+  split.train_types = std::move(train.types);
+  if (log.declined) {
+    Log rows = *log.declined;
+    for (Index& user : rows.users) user = user_numbers[user];
+    for (Index& item : rows.items) item = item_numbers[item];
+    detail::keep_events(rows, [&](Index e) {
+      return all_parts[log.size() + e] == Part::train && rows.users[e] != no_index &&
+             rows.items[e] != no_index;
+    });
+    split.declined = detail::declined_of({.user_count = split.train.rows(),
+                                          .item_count = split.train.cols(),
+                                          .declined = std::make_shared<Log>(std::move(rows))});
+  }
+  TimedEvents valid = renumbered(Part::valid);
+  split.valid = std::move(valid.items);
+  split.valid_types = std::move(valid.types);
   split.disliked = Csr(static_cast<Index>(split.items.size()));
   for (Size n = 0; log.disliked.rows() > 0 && n < std::ssize(split.users); ++n) {
     std::vector<Index> row;

@@ -38,4 +38,19 @@ inline Gain paired_gain(Span<const double> ours, Span<const double> theirs, std:
           means[draws - tail]};
 }
 
+namespace detail {
+
+/// Whether the mean of `ours` is above that of `theirs` by more than the standard error of their difference.
+/// That is the usual rule for choosing a more complex model over a simpler one.
+inline bool clearly_gains(Span<const double> ours, Span<const double> theirs) {
+  double sum = 0, squares = 0;
+  for (Size n = 0; n < ours.size(); ++n) {
+    sum += ours[n] - theirs[n];
+    squares += (ours[n] - theirs[n]) * (ours[n] - theirs[n]);
+  }
+  const auto count = static_cast<double>(ours.size());
+  return sum > 0 && sum * sum * (count - 1) > count * squares - sum * sum;
+}
+
+}  // namespace detail
 }  // namespace drrec

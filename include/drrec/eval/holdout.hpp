@@ -11,6 +11,7 @@
 #include "drrec/core/detail/random.hpp"
 #include "drrec/core/queries.hpp"
 #include "drrec/core/ranks.hpp"
+#include "drrec/data/log.hpp"
 
 namespace drrec {
 
@@ -28,6 +29,10 @@ struct HoldoutOptions {
   const Ranks* ranks = nullptr;        ///< If ranks divide the users, counts and metrics cover all of them.
   /// If it is set, an item with no training event is ranked only if it is among these, in rising order.
   std::shared_ptr<const std::vector<Index>> on_offer = {};
+  /// The training events with their types. If one is the target, only its events are truth and count as seen.
+  const TimedEvents* trained = nullptr;
+  /// Those of the held-out events. With none, all are of the target. A target of theirs overrules the other.
+  const EventTypes* types = nullptr;
 };
 
 namespace detail {
@@ -57,6 +62,7 @@ inline bool same_held_out(const Csr& train, const Csr& first, const Csr& second,
 /// - For any other user, the first 80% of the events, rounded down, are the history and the rest the truth.
 /// - An item outside the catalogue then drops out of the history, and is a miss in the truth.
 /// - Validation events are left out of the lists with the history, unless they are being scored.
+/// - With a target type, the 80% are of that type's events. The others before them join the history.
 /// - Only users with a truth item are ranked.
 class Holdout {
  public:
@@ -69,8 +75,16 @@ class Holdout {
     detail::require_count("most_users", options.most_users, 1);
     std::vector<Index> history, truth, left_out;
     const auto in_catalogue = [&](Index item) { return item < train.cols(); };
+    const bool is_typed = options.trained != nullptr && !options.trained->types.names.empty();
+    const EventTypes types = types_of(events, options, is_typed);
+    const bool has_target = is_typed && types.target != no_index;
+    const Csr targets = detail::targets_of(events, types),
+              trained_targets = has_target
+                                    ? detail::targets_of(options.trained->items,
+                                                         {options.trained->types.of_event, {}, types.target})
+                                    : Csr();
     repeats_validation_ =
-        options.validation != nullptr && detail::same_held_out(train, events, *options.validation, ranks_);
+        options.validation != nullptr && detail::same_held_out(train, targets, *options.validation, ranks_);
     if (repeats_validation_) options.validation = options.disliked = nullptr;
     keeps_seen_ = options.keep_seen;
     const auto is_offered = [&](Index item) {
@@ -83,19 +97,26 @@ class Holdout {
       if (std::erase_if(offered, std::not_fn(is_offered)) > 0)
         queries_.only = std::make_shared<const std::vector<Index>>(std::move(offered));
     }
-    users_ = choose_users(events, train.rows(), options);
+    users_ = choose_users(targets, train.rows(), options);
     for (const Index user : users_) {
-      const Span<const Index> own = events.row(user);
+      const Span<const Index> own = targets.row(user);
       const bool known = user < train.rows() && !train.row(user).empty();
       const Size cut = known || !options.cut_new_users ? 0 : own.size() * 4 / 5;
       history.clear();
-      std::ranges::copy_if(known ? train.row(user) : own.subspan(0, cut), std::back_inserter(history),
-                           in_catalogue);
-
-      left_out = history;
+      left_out.clear();
+      if (known) history.assign(train.row(user).begin(), train.row(user).end());
+      for (Index e = events.offsets()[user], passed = 0; !known && options.cut_new_users; ++e) {
+        if (types.is_target(e) && passed++ == cut) break;
+        if (!in_catalogue(events.columns()[e])) continue;
+        history.push_back(events.columns()[e]);
+        if (is_typed) queries_.types.push_back(types.of_event[e]);
+      }
+      std::ranges::copy_if(known ? (has_target ? trained_targets : train).row(user) : own.subspan(0, cut),
+                           std::back_inserter(left_out), in_catalogue);
       if (known && options.validation != nullptr && user < options.validation->rows()) {
         std::ranges::copy_if(options.validation->row(user), std::back_inserter(left_out), in_catalogue);
-        if (options.validation_in_history) history = left_out;
+        if (options.validation_in_history)
+          std::ranges::copy_if(options.validation->row(user), std::back_inserter(history), in_catalogue);
       }
       std::ranges::sort(left_out);
       truth.assign(own.begin() + cut, own.end());
@@ -110,6 +131,7 @@ class Holdout {
       if (options.disliked != nullptr && user < options.disliked->rows())
         std::ranges::copy_if(options.disliked->row(user), std::back_inserter(left_out), in_catalogue);
       queries_.add(known ? user : no_index, history, left_out);
+      if (is_typed) queries_.types.resize(queries_.histories.entries(), no_index);
       truth_.push_row(truth);
     }
     count();
@@ -130,6 +152,11 @@ class Holdout {
       std::erase_if(truth, [&](Index item) { return item_counts_[item] > 0; });
       if (truth.empty()) continue;
       part.queries_.add(queries_.users[q], queries_.histories.row(q), queries_.excluded.row(q));
+      if (!queries_.types.empty()) {
+        const auto first = queries_.types.begin() + queries_.histories.offsets()[q];
+        part.queries_.types.insert(part.queries_.types.end(), first,
+                                   first + queries_.histories.row(q).size());
+      }
       part.users_.push_back(users_[q]);
       part.truth_.push_row(truth);
       part.truth_sizes_.push_back(static_cast<Index>(truth.size()));
@@ -192,6 +219,15 @@ class Holdout {
   }
 
  private:
+  /// Numbered as those of training, if that has any.
+  static EventTypes types_of(const Csr& events, const HoldoutOptions& options, bool is_typed) {
+    const EventTypes none, &own = options.types != nullptr ? *options.types : none;
+    detail::require_types(events.entries(), own);
+    EventTypes types = is_typed ? detail::typed_like(options.trained->types, own, events.entries()) : own;
+    if (own.target != no_index) types.target = types.find(own.names[own.target]);
+    return types;
+  }
+
   void count() {
     ranked_users_ = queries_.size();
     new_users_ = std::ranges::count(queries_.users, no_index);

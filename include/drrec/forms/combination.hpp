@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <vector>
 
 #include "drrec/backend/detail/host_workers.hpp"
+#include "drrec/forms/detail/candidates.hpp"
 #include "drrec/forms/detail/item_vectors.hpp"
 #include "drrec/forms/item_to_item.hpp"
 
@@ -29,9 +31,13 @@ inline void check_combination(const Form& form) {
         "a part needs a form that is no combination, and settings that name its model");
     require_between("weight", part.weight, 0, 1e9);
     require_between("floor", part.floor, 1e-9, 1e9);
+    require(part.weight > 0 || !form.has_network(), "the parts of a ranker cannot have a weight of 0");
     total += part.weight;
   }
   require(form.parts.empty() || total > 0, "a blend needs a part with a weight above 0");
+  if (form.has_network())
+    static_cast<void>(
+        Network(form.tensors, NetworkInputs::of(form.tensors).features(std::ssize(form.parts))));
 }
 
 /// What a part with no vectors adds to a score, before its weight. The part adds a logarithm, which does not
@@ -59,15 +65,16 @@ struct ServedPart {
   float weight = 1, floor = 1;
 };
 
-/// Ranks one batch by the sum of the parts' scores, or by one sparse part's own. Vectors are multiplied on
-/// the back end, a block of queries at a time. The rest is done on the host.
+/// Ranks one batch by a network, by the sum of the parts' scores, or by one sparse part's own. Vectors are
+/// multiplied on the back end, a block of queries at a time. The rest is done on the host.
 template <Backend B>
 class CombinedRanker {
  public:
   DRREC_COLD CombinedRanker(B& backend, const std::vector<ServedPart<B>>& parts, const Queries& queries,
-                            Span<const float> bias)
+                            Span<const float> bias, const CandidateScorer* network = nullptr)
       : backend_(backend),
         queries_(queries),
+        network_(network),
         bias_(bias),
         items_(queries.histories.cols()),
         parts_(parts.size()) {
@@ -89,26 +96,48 @@ class CombinedRanker {
   Rankings rank(Index k, const std::vector<Index>* only, bool only_reached = false) {
     require_count("k", k, 1);
     k = std::min(k, items_);
-    const Index count = queries_.size();
-    std::vector<Entry> entries(to_index("queries x k", Size{count} * k));
-    std::vector<float> work(2 * length_ * host_workers(backend_, count));
-    for (Index first = 0, size = 0; first < count && k > 0; first += size) {
-      size = std::min(block_, count - first);
-      for (Part& part : parts_) multiply(part, first, size);
-      on_host(backend_, size, [&](Index n, int worker) {
-        float* total = work.data() + 2 * length_ * worker;
-        score(first + n, n, total, total + length_);
-        for (Size j = 0; j < bias_.size(); ++j) total[j] += bias_[j];
-        if (only_reached) {
-          std::fill_n(total + length_, length_, -infinity<float>);
-          for (const Part& part : parts_)
-            part.served->sparse->copy_reached(part.sources, first + n, total, total + length_);
-        }
-        select_best(items_, total + (only_reached ? length_ : 0), only,
-                    {entries.data() + Size{first + n} * k, k});
-      });
-    }
+    std::vector<Entry> entries(to_index("queries x k", Size{queries_.size()} * k));
+    each_query(no_index, [&](Index query, Index n, float* total, int worker) {
+      if (network_ != nullptr) {
+        network_->score(work_[worker], k, only, total);
+      } else {
+        add_up(query, n, total, total + length_);
+      }
+      for (Size j = 0; j < bias_.size(); ++j) total[j] += bias_[j];
+      if (only_reached) {
+        std::fill_n(total + length_, length_, -infinity<float>);
+        for (const Part& part : parts_)
+          part.served->sparse->copy_reached(part.sources, query, total, total + length_);
+      }
+      select_best(items_, total + (only_reached ? length_ : 0), only, {entries.data() + Size{query} * k, k});
+    });
     return lists_of(entries, k);
+  }
+
+  /// The network's candidates and inputs. With `also`, that item ends each list, even if it is in it already.
+  DRREC_COLD Candidates candidates(Index also) {
+    const Size most = network_->most_candidates() + 1, width = network_->features();
+    std::vector<Index> items(queries_.size() * most, no_index);
+    Candidates found{Csr(items_), std::vector<float>(items.size() * width)};
+    each_query(also, [&](Index query, Index /*n*/, float* /*total*/, int worker) {
+      CandidateScorer::Work& work = work_[worker];
+      Index* own = items.data() + query * most;
+      *std::copy(work.items.begin(), work.items.end(), own) = also;
+      const Size count = std::ssize(work.items) + (also != no_index ? 1 : 0);
+      for (Size c = 0; c < count; ++c) {
+        if (c % score_block == 0) network_->fill(work, {own + c, std::min<Size>(score_block, count - c)});
+        for (Size f = 0; f < width; ++f)
+          found.features[(query * most + c) * width + f] = work.x[f * score_block + c % score_block];
+      }
+    });
+    for (const Index* own = items.data(); found.items.rows() < queries_.size(); own += most) {
+      const Size count = std::find(own, own + most, no_index) - own;
+      std::memmove(found.features.data() + found.items.entries() * width,
+                   found.features.data() + (own - items.data()) * width, count * width * sizeof(float));
+      found.items.push_row({own, count});
+    }
+    found.features.resize(found.items.entries() * width);
+    return found;
   }
 
  private:
@@ -145,28 +174,59 @@ class CombinedRanker {
     for (const Index item : queries_.excluded.row(query)) scores[item] = -infinity<float>;
   }
 
-  /// Overwrites `total` for a query, which is the nth of its block.
-  void score(Index query, Index n, float* total, float* spare) const {
-    if (parts_.size() == 1) {
-      parts_[0].served->sparse->score(parts_[0].sources, query, total);
-      return exclude(query, total);
+  /// A part's scores for a query, which is the nth of its block. They are written to `spare`, or lie
+  /// elsewhere.
+  float* scores_of(const Part& part, Index query, Index n, float* spare) const {
+    if (part.served->sparse) {
+      part.served->sparse->score(part.sources, query, spare);
+      return spare;
     }
+    const Index each = part.served->vectors->vectors_per_query();
+    float* scores = part.scores + length_ * n * each;
+    for (Index v = 1; v < each; ++v) {
+      for (Size j = 0; j < length_; ++j) scores[j] = std::max(scores[j], scores[length_ * v + j]);
+    }
+    return scores;
+  }
+
+  /// Calls body(query, its place in its block, two rows of work space, worker). Any network has then been
+  /// started on the query.
+  template <std::invocable<Index, Index, float*, int> Body>
+  void each_query(Index spared, const Body& body) {
+    const Index count = items_ > 0 ? queries_.size() : 0;
+    const Size rows = network_ != nullptr ? 1 + std::ssize(parts_) : 2,
+               workers = host_workers(backend_, count);
+    const std::unique_ptr<float[]> space(
+        new float[rows * length_ * workers]);  // NOLINT(modernize-avoid-c-arrays)
+    while (network_ != nullptr && std::ssize(work_) < workers) work_.push_back(network_->work_for(queries_));
+    for (Index first = 0, size = 0; first < count; first += size) {
+      size = std::min(block_, count - first);
+      for (Part& part : parts_) multiply(part, first, size);
+      on_host(backend_, size, [&](Index n, int worker) {
+        float* own = space.get() + rows * length_ * worker;
+        if (network_ != nullptr) {
+          for (Size p = 0; p + 1 < rows; ++p)
+            work_[worker].rows[p] = scores_of(parts_[p], first + n, n, own + (p + 1) * length_);
+          network_->start(queries_, first + n, work_[worker], spared);
+        }
+        body(first + n, n, own, worker);
+      });
+    }
+  }
+
+  /// Overwrites `total` with the weighted sum.
+  void add_up(Index query, Index n, float* total, float* spare) const {
+    if (parts_.size() == 1) return exclude(query, scores_of(parts_[0], query, n, total));
     std::fill_n(total, length_, 0.F);
     for (const Part& part : parts_) {
-      const ServedPart<B>& served = *part.served;
-      if (served.sparse) {
-        served.sparse->score(part.sources, query, spare);
-        exclude(query, spare);
-        const float best = std::max(best_score(length_, spare), smallest<float>);
-        add_log_shares(length_, served.weight, spare, 1 / best, served.floor, total);
+      float* scores = scores_of(part, query, n, spare);
+      if (part.served->vectors) {
+        add_scores(length_, part.served->weight, scores, total);
         continue;
       }
-      const Index each = served.vectors->vectors_per_query();
-      float* scores = part.scores + length_ * n * each;
-      for (Index v = 1; v < each; ++v) {
-        for (Size j = 0; j < length_; ++j) scores[j] = std::max(scores[j], scores[length_ * v + j]);
-      }
-      add_scores(length_, served.weight, scores, total);
+      exclude(query, scores);
+      const float best = std::max(best_score(length_, scores), smallest<float>);
+      add_log_shares(length_, part.served->weight, scores, 1 / best, part.served->floor, total);
     }
     exclude(query, total);
   }
@@ -187,10 +247,12 @@ class CombinedRanker {
 
   B& backend_;
   const Queries& queries_;
+  const CandidateScorer* network_;
   Span<const float> bias_;
   Index items_, block_ = 4096;
   Size length_ = padded_length(items_);
   std::vector<Part> parts_;
+  std::vector<CandidateScorer::Work> work_;  ///< For each worker, with a network.
 };
 
 }  // namespace detail

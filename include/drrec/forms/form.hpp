@@ -18,14 +18,14 @@ enum class FormKind {
   vectors,       ///< The product of a user's vector and an item's. A new user is folded in from their items.
   encoder,       ///< The same, with the user's vectors computed from their history by a registered encoder.
   item_to_item,  ///< The sum, over the items of the history, of their rows in a sparse matrix.
-  combination    ///< A weighted sum over other forms.
+  combination    ///< A function of other forms' scores: their weighted sum, or a ranker's network.
 };
 
 struct Form;
 
 /// One model of a combination. A part with vectors adds weight x score. Any other adds
 /// weight x log(max(score, 0) / the query's best score + floor). If only one part has a weight above 0, the
-/// combination gives that part's own scores.
+/// combination gives that part's own scores. A ranker reads neither the weights nor the floors.
 struct FormPart {
   Settings settings;                 ///< Those of the part's model.
   std::shared_ptr<const Form> form;  ///< Any kind but a combination.
@@ -44,6 +44,11 @@ struct Form {
 
   /// Whether it has the tensor "item_vectors" itself.
   [[nodiscard]] bool has_vectors() const { return kind == FormKind::vectors || kind == FormKind::encoder; }
+
+  /// Whether it is a combination whose parts' best items are ordered by a network.
+  [[nodiscard]] bool has_network() const {
+    return kind == FormKind::combination && tensors.contains("network.candidates");
+  }
 
   /// The first part that has vectors and a weight, or else this form.
   [[nodiscard]] const Form& with_vectors() const {
@@ -98,7 +103,7 @@ DRREC_COLD inline std::vector<FormPart> parts_of(const Settings& settings, const
 DRREC_COLD inline FormPart part_with_own_vectors(const Settings& settings, const Form& form) {
   std::vector<FormPart> parts = parts_of(settings, form);
   std::erase_if(parts, [](const FormPart& part) { return part.weight == 0; });
-  require(parts.size() == 1 && parts[0].form->has_vectors(), "the model ",
+  require(parts.size() == 1 && parts[0].form->has_vectors() && !form.has_network(), "the model ",
           strings::shown(settings["model"].text()),
           " has no vectors that give its scores; train one model that has a `dim`, or search among such "
           "models with `models`");

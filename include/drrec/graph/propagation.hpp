@@ -2,6 +2,7 @@
 
 #include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/graph/adjacency.hpp"
+#include "drrec/ops/elementwise.hpp"
 
 namespace drrec {
 
@@ -114,6 +115,34 @@ class Propagation {
     detail::require_apart("Propagation: y", to, from);
     build(unweighted_, graph, false, nullptr, nullptr, 1);
     multiply(graph, unweighted_.values_, from, to, write == detail::Write::add ? In(to) : In());
+  }
+
+  /// A polynomial filter over the items of the plain graph. With R the normalised users x items matrix, and
+  /// T_k the Chebyshev polynomials, it overwrites `y` with the sum over k of `coefficients[k]` T_k(I - 2 R'R)
+  /// x. Both have a row for each item. It takes two sparse products for each order, of which there are at
+  /// most 30.
+  void chebyshev(const Graph& graph, Span<const double> coefficients, MatrixOn<const T, B> x,
+                 MatrixOn<T, B> y) {
+    detail::require_count("Propagation: the number of coefficients", coefficients.size(), 1, 31);
+    detail::require_shape("Propagation: x", x, graph.items(), x.cols());
+    detail::require_shape("Propagation: y", y, graph.items(), x.cols());
+    detail::require_apart("Propagation: y", y, x);
+    build(unweighted_, graph, false, nullptr, nullptr, 1);
+    // T_k(I - 2 A^2) is (-1)^k T_2k(A). For w_n = (-2)^n T_n(A) x, which lie on the two sides in turn, the
+    // recurrence is w_(n+1) = -4 (w_(n-1) + A w_n), and that is one product in place.
+    const Out w = detail::node_rows(graph, stored_layers_, x.cols());
+    ops::scale(*backend_, coefficients[0], x, y);
+    double factor = 1;
+    for (Size k = 1; k < coefficients.size(); ++k) {
+      const detail::Rows<const T> items = k > 1 ? detail::Rows<const T>(w.items) : detail::Rows<const T>(x);
+      graph.data().by_user.multiply(*backend_, unweighted_.values_.by_user, items, w.users,
+                                    k > 1 ? detail::Rows<const T>(w.users) : detail::Rows<const T>(),
+                                    T(k > 1 ? -4 : -2));
+      graph.data().by_item.multiply(*backend_, unweighted_.values_.by_item, w.users, w.items, items, T(-4));
+      ops::add_scaled(*backend_, coefficients[k] * (factor /= -4),
+                      MatrixOn<const T, B>(stored_layers_.view().middle_rows(graph.users(), graph.items())),
+                      y);
+    }
   }
 
   /// Overwrites `d_table`. The weights count as constants.

@@ -51,6 +51,11 @@ DRREC_COLD inline void list_options(ReadOptions& r, OptionTable& table) {
   column(r.rating_column, "rating_column", "For `min_rating`");
   column(r.weight_column, "weight_column", "Each event's weight in training, such as a quantity [none]");
   column(r.time_of_day_column, "time_of_day_column", "If the time column has only dates");
+  column(r.event_column, "event_column", "Each event's type, such as view or buy; or none");
+  table.add(r.target,
+            text_row("target", "TYPE", "The type of event to predict; the others are evidence [any]"));
+  table.add(r.event_weights, text_row("event_weights", "TYPE=WEIGHT,...",
+                                      "The types' weights in training, such as view=1,buy=10 [1 each]"));
   column(r.history_column, "history_column", "Lists the items that came before the row's own");
   table.add(
       r.list_separator,
@@ -102,6 +107,7 @@ DRREC_COLD inline NamedValues reading_to_remember(const ReadOptions& given, cons
       kept.*column = found;
   }
   if (!given.min_rating) kept.rating_column.clear();
+  kept.event_column = given.event_column;  // A later file may lack one that was only found.
   for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
     if (detail::in_order(report.schema.time_format, order) != report.schema.time_format)
       kept.date_order = order == DateOrder::day_first ? DateOrder::month_first : DateOrder::day_first;

@@ -2,8 +2,10 @@
 
 #include "drrec/models/desmil/desmil.hpp"
 #include "drrec/models/dr_gnn/dr_gnn.hpp"
+#include "drrec/models/ranker/ranker.hpp"
 #include "drrec/models/registry.hpp"
 #include "drrec/models/simple/buy_again.hpp"
+#include "drrec/models/simple/chebyshev.hpp"
 #include "drrec/models/simple/ease.hpp"
 #include "drrec/models/simple/walk.hpp"
 #include "drrec/models/simple/words.hpp"
@@ -20,6 +22,8 @@ Registry<B> built_in_models() {
   models.template add<Ease<B>>();
   models.template add<BuyAgain<B>>();
   models.template add<SharedWords<B>>();
+  models.template add<ChebyshevFilter<B>>();
+  models.template add<LearnedRanker<B>>();
   return models;
 }
 

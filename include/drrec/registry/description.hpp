@@ -53,6 +53,16 @@ struct PartRecipe {
   double floor = FormPart{}.floor;    ///< As in `FormPart`.
 };
 
+/// What a model may go by to fill in its open settings.
+struct LogFacts {
+  double period = 0;  ///< The days that the last tenth of the events span. It is 0 if there are no times.
+  bool ages = false;  ///< Whether held-out events may be later than all the others.
+  Index items = 0, events = 0;  ///< The size of the catalogue, and of the log.
+  bool has_features = false;    ///< Whether there is a table of items.
+  bool lists_history = false;   ///< Whether lists may hold items of the history, as with a target type.
+  bool favours_rare = false;    ///< Whether held-out events are of rarer items than the others.
+};
+
 class Descriptions;
 
 /// All that the library knows of a model, other than its code.
@@ -107,8 +117,13 @@ struct Description {
   /// For a model that combines others: those that its settings name. Training fits them first, and passes
   /// them in `TrainingData::parts`.
   std::vector<PartRecipe> (*parts)(const Descriptions&, const Settings&) = nullptr;
-  /// The inverse of `parts`, which gives complete settings.
-  Settings (*of_parts)(const Descriptions&, const std::vector<PartRecipe>&, Family) = nullptr;
+  /// The inverse of `parts`, which gives the options that name them.
+  Settings (*of_parts)(const Descriptions&, const std::vector<PartRecipe>&) = nullptr;
+  /// The settings with those filled in that depend on the log.
+  Settings (*for_log)(Settings, const LogFacts&) = nullptr;
+  /// For a combination that learns from held-out windows: the settings that validation chooses among, the
+  /// simplest first. It needs the options `windows`, `candidates` and `period`.
+  std::vector<Settings> (*variants)(const Settings&) = nullptr;
 
   /// The family that the model is trained as. Throws `OptionError` if it is not the one that was asked for.
   [[nodiscard]] Family family_for(std::optional<Family> asked) const {

@@ -102,6 +102,13 @@ class Descriptions {
     return *std::ranges::find_if(models_, [](const Description& model) { return model.parts != nullptr; });
   }
 
+  /// The model with which a search orders the others' candidates, or null.
+  [[nodiscard]] const Description* second_stage() const {
+    const auto found =
+        std::ranges::find_if(models_, [](const Description& model) { return model.variants != nullptr; });
+    return found != models_.end() ? &*found : nullptr;
+  }
+
   /// The names of the models and of their presets.
   [[nodiscard]] DRREC_COLD std::vector<std::string> names() const {
     std::vector<std::string> names;
@@ -153,7 +160,9 @@ class Descriptions {
     }
     const Preset* preset = preset_of(model, name);
     Resolution result = detail::resolve(model, preset != nullptr ? preset->fixed : Settings(), given);
-    if (model.parts == nullptr || result.settings == detail::resolve(model, {}, {}).settings) return result;
+    if (model.parts == nullptr || model.variants != nullptr ||
+        result.settings == detail::resolve(model, {}, {}).settings)
+      return result;
     for (const PartRecipe& part : parts(result.settings))
       result.keep_seen = result.keep_seen || of(part.settings).keep_seen;
     return result;
@@ -193,13 +202,14 @@ class Descriptions {
     return model.parts != nullptr ? model.parts(*this, settings) : std::vector<PartRecipe>();
   }
 
-  /// Whether these complete settings leave validation data something to choose: epochs, or the weights of
-  /// parts.
+  /// Whether these complete settings leave validation data something to choose: epochs, the weights of
+  /// parts, or a network.
   [[nodiscard]] DRREC_COLD bool needs_validation(const Settings& settings) const {
     const auto is_open = [&](const PartRecipe& part) {
       return !part.weight || (!part.epochs && of(part.settings).has_epochs);
     };
-    return of(settings).has_epochs || std::ranges::any_of(parts(settings), is_open);
+    return of(settings).has_epochs || of(settings).variants != nullptr ||
+           std::ranges::any_of(parts(settings), is_open);
   }
 
   /// Throws `OptionError` unless several ranks can train with these complete settings.

@@ -7,6 +7,7 @@
 #include "drrec/data/event_weights.hpp"
 #include "drrec/forms/form.hpp"
 #include "drrec/registry/option.hpp"
+#include "drrec/registry/ranking_examples.hpp"
 
 namespace drrec {
 
@@ -40,6 +41,10 @@ struct TrainingData {
   const ItemFeatures* features = nullptr;
   /// If `events` is only a sample of the log, each item's number of events in all of it. Otherwise empty.
   Span<const Index> item_counts = {};
+  /// For a ranker: the tensors of its network so far, and any lists to learn its weights from. This is not
+  /// public API.
+  Tensors network = {};
+  const detail::RankingExamples* examples = nullptr;  ///< The same.
 
   /// A weight for each entry of `events`, by the log's weights and by the settings `half_life` and `repeats`,
   /// where the model has those. It is empty if they would all be 1.

@@ -43,6 +43,7 @@ struct Findings {
   const ItemNames* names = nullptr;      ///< To show beside the items' IDs.
 
   Size users = 0;  ///< How many the model was trained on, if `model` holds only some of them.
+  std::vector<Choice> choices = {};  ///< As in `AutoResult`.
 };
 
 /// A model's results for `Findings`, from an evaluation that has the length `k`.

@@ -28,6 +28,12 @@ inline std::string metric_name(const Findings& findings) {
          std::to_string(findings.contenders.at(0).metrics.k);
 }
 
+/// The model's title, and a ranker's function.
+inline std::string choice_name(const Choice& choice, const Descriptions& models) {
+  const Value* function = choice.settings.find("function");
+  return models.label(choice.settings).title + (function != nullptr ? ", " + function->text() : "");
+}
+
 /// "DR-GNN beats LightGCN by 52%".
 inline std::string standing(const Contender& ours, const Contender& theirs, const Gain& gain, Watch watch) {
   if (gain.low <= 0 && gain.high >= 0) return ours.name + " shows no clear gain over " + theirs.name;

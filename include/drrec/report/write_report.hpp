@@ -8,6 +8,7 @@
 #include "drrec/io/atomic_file.hpp"
 #include "drrec/report/detail/page.hpp"
 #include "drrec/report/detail/report_plots.hpp"
+#include "drrec/serve/model_facts.hpp"
 
 namespace drrec {
 namespace detail {
@@ -25,6 +26,8 @@ class ReportWriter : Page {
     out() << "<p>" << html_text(verdict.reasons) << "</p>\n";
     about();
     finalists();
+    choices();
+    reliance();
     plots();
     contenders();
     popular_items();
@@ -83,6 +86,29 @@ class ReportWriter : Page {
                       fixed(1e-6 * static_cast<double>(one.bytes), 1)});
     }
     table("Each model at its best", rows);
+  }
+
+  void choices() {
+    if (findings_.choices.size() < 2) return;
+    std::vector<Row> rows{{"Model", metric_name(findings_)}};
+    for (const Choice& one : findings_.choices)
+      rows.push_back({choice_name(one, models_), fixed(one.metric)});
+    table("The last choice", rows);
+    out() << "<p class=\"note\">On held-out users that no weight and no network was fitted on. A later row "
+             "wins only if it gains more than the standard error.</p>\n";
+  }
+
+  void reliance() {
+    const std::vector<Reliance> all =
+        findings_.model != nullptr ? reliance_of(*findings_.model, models_) : std::vector<Reliance>();
+    if (all.empty()) return;
+    std::vector<Row> rows{{"Loss without it", "Kind", "Input"}};
+    for (const Reliance& one : all)
+      rows.push_back({fixed(100 * one.loss, 1) + '%', one.is_part ? "source" : "feature", one.input});
+    table("What the ranker relies on", rows);
+    out() << "<p class=\"note\">The share of the validation " << metric_name(findings_)
+          << " that is lost if the input is held at its mean. Inputs that say the same cover for each other, "
+             "and losses near 0 are noise.</p>\n";
   }
 
   void contenders() {

@@ -51,6 +51,12 @@ struct Finalist {
   Size bytes = 0;            ///< The size of its file.
 };
 
+/// One of the models that the search chooses among at its end.
+struct Choice {
+  Settings settings;  ///< As in `Trial`.
+  double metric = 0;  ///< On held-out users that no blend's weights and no ranker's network were fitted on.
+};
+
 /// For `auto_fit`.
 struct AutoOptions {
   Family family = Family::graph;    ///< The kind of models that are searched, which also decides the metric.
@@ -82,6 +88,7 @@ struct AutoOptions {
   std::function<void(const char* phase, double done)> on_progress = {};
   std::shared_ptr<const ItemTable> table = {};  ///< As in `TrainingSetOptions`.
   std::optional<Time> validation_end = {};      ///< As in `TrainingSetOptions`.
+  EventTypes validation_types = {};             ///< As in `TrainingSetOptions`.
 };
 
 /// What `auto_fit` returns.
@@ -91,7 +98,7 @@ struct AutoResult {
 
   /// Popularity and the baseline, then the others in the order in which they ran.
   std::vector<Trial> trials;
-  Index winner = 0;  ///< The index of the best trial among those that may win.
+  Index winner = 0;  ///< The best trial that may win, or a simpler one that is about as good.
 
   /// The data that all trials were scored on. Its users and items are numbered as in `validated`.
   Holdout validation;
@@ -115,6 +122,8 @@ struct AutoResult {
 
   std::vector<Finalist> finalists = {};  ///< Best first.
   bool cut_short = false;                ///< Whether the budget ended the last training a little early.
+  /// The best single model, any blend, and each function of any ranker. The simplest is first.
+  std::vector<Choice> choices = {};
 };
 
 }  // namespace drrec

@@ -2,6 +2,7 @@
 
 #include "drrec/search/detail/final_model.hpp"
 #include "drrec/search/detail/local_search.hpp"
+#include "drrec/search/detail/type_weights.hpp"
 
 namespace drrec {
 
@@ -27,22 +28,24 @@ DRREC_COLD inline AutoResult auto_fit(const Trainer& trainer, const Log& log, co
   };
   // Ranking a large catalogue for each validation would leave a short budget no time for training.
   const double affordable = std::max(1e8 * options.budget_seconds / std::max(log.item_count, 1), 1000.0);
-  const TrainingSet data(log, &ids,
-                         {options.family,
-                          options.validation,
-                          options.shift,
-                          options.keep_seen,
-                          static_cast<Index>(std::min<double>(options.eval_users, affordable)),
-                          options.seed,
-                          known_users,
-                          on_split,
-                          {},
-                          options.table,
-                          options.validation_end});
+  TrainingSet data(log, &ids,
+                   {options.family,
+                    options.validation,
+                    options.shift,
+                    options.keep_seen,
+                    static_cast<Index>(std::min<double>(options.eval_users, affordable)),
+                    options.seed,
+                    known_users,
+                    on_split,
+                    {},
+                    options.table,
+                    options.validation_end,
+                    options.validation_types});
   data.require_reachable_validation();
   detail::require(data.validation()->pairs() > 0,
                   "there is too little data to validate on; give a longer log, or validation data");
 
+  detail::find_type_weights(trainer, data, options, clock);
   AutoResult result{{}, 0, *data.validation(), {}, {}};
   detail::Trials trials(trainer, data, options, clock, result);
   detail::Search(trainer.models(), data, options, trials).run();

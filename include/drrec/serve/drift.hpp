@@ -151,12 +151,8 @@ class DriftMeter {
     m.by_chance = shift.by_chance;
     m.drifted =
         m.total_variation > shift.most_by_chance && m.total_variation - m.by_chance >= options_.least_shift;
-    const Holdout holdout(
-        model_.histories, events.items,
-        {model_.keep_seen, &model_.also_seen, options_.eval_users, options_.seed, true, &model_.disliked,
-         false, nullptr,
-         model_.table ? model_.table->on_offer(model_.ids.items, model_.items(), end_of(events.times))
-                      : nullptr});
+    const Holdout holdout =
+        holdout_for(model_, events, {.most_users = options_.eval_users, .seed = options_.seed});
     m.metrics = evaluate_at(server_, holdout, {k_}, 0, options_.on_progress).summary;
     m.accuracy = m.metrics.number_or(drift_.metric, 0);
     return m;

@@ -47,6 +47,7 @@ class Explainer {
     detail::check(model);
     if (model.table) holders_ = model.table->rows().column_counts();
     Cpu cpu({.threads = 1});
+    if (model.form().has_network()) ranker_.emplace(cpu, model, encoders);
     for (const FormPart& own : detail::parts_of(model.settings(), model.form())) {
       if (own.weight == 0) continue;
       Part& part = parts_.emplace_back(Part{own});
@@ -100,8 +101,8 @@ class Explainer {
   [[nodiscard]] DRREC_COLD detail::ScoreShares shares_of(const Part& part, const Queries& query,
                                                          Index item) const {
     if (part.sparse)
-      return parts_.size() == 1 ? part.sparse->explain(query, item)
-                                : detail::explain_logarithm(*part.sparse, part.floor, query, item);
+      return parts_.size() == 1 || ranker_ ? part.sparse->explain(query, item)
+                                           : detail::explain_logarithm(*part.sparse, part.floor, query, item);
     const Index user = query.users[0];
     const Span<const Index> history = query.histories.row(0);
     Span<const float> weights;
@@ -113,6 +114,39 @@ class Explainer {
                      : detail::explain_vectors(*part.form, model_.item_counts, user, history, weights, item);
     shares.remainder += part.bias.empty() ? 0 : part.bias[item];
     return shares;
+  }
+
+  /// A ranker's score does not split into terms. What it loses without a part is divided among the history's
+  /// items as that part's own score is, and what it loses without the user's events on the item goes to that.
+  [[nodiscard]] DRREC_COLD std::vector<detail::ScoreShares> ranker_shares(const Queries& query,
+                                                                          Index item) const {
+    Cpu cpu({.threads = 1});
+    const detail::Candidates found = ranker_->candidates(cpu, query, item);
+    const detail::CandidateScorer& scorer = ranker_->network();
+    const Size width = scorer.features(), count = found.items.entries() - 1, parts = std::ssize(parts_);
+    const float* own = found.features.data() + count * width;
+    const std::vector<float> scores =
+        scorer.network().score(count + 1, [&](Size c, Index f) { return found.features[c * width + f]; });
+    const std::vector<float> without = scorer.network().score(parts + 1, [&](Size part, Index f) {
+      if (part == parts) return f < width - scorer.evidence().pair_width() ? own[f] : 0;
+      const Size place = f - part * detail::part_features;
+      return place == detail::part_score ? scorer.low_score(part, own + f)
+                                         : (place == detail::part_rank ? 0 : own[f]);
+    });
+    const float lowest = count > 0 ? *std::min_element(scores.begin(), scores.end() - 1) : 0;
+    std::vector<detail::ScoreShares> all{{{{item, scores.back() - without.back()}}}};
+    double rest = std::ranges::count(found.items.columns(), item) > 1
+                      ? scores.back()
+                      : detail::below_candidates(scores.back(), lowest);
+    for (Size part = 0; part < parts; ++part) {
+      detail::ScoreShares& shares = all.emplace_back(shares_of(parts_[part], query, item));
+      double size = std::abs(shares.remainder);
+      for (const detail::ScoreShares::Share& share : shares.of_items) size += std::abs(share.amount);
+      shares.scale(size > 0 ? (scores.back() - without[part]) / size : 0);
+    }
+    for (const detail::ScoreShares& shares : all) rest -= shares.of_history() + shares.remainder;
+    all.front().remainder = rest;
+    return all;
   }
 
   [[nodiscard]] DRREC_COLD std::vector<std::string> shared_tokens(std::string_view one,
@@ -142,9 +176,11 @@ class Explainer {
       result.score = result.remainder = -model_.settings().number_or("popularity_penalty", 0) *
                                         std::log(std::max(model_.item_counts[item], 1));
     std::map<Index, Reason> reasons;
-    for (std::size_t n = 0; n < parts_.size() && !result.popular; ++n) {
-      detail::ScoreShares shares = shares_of(parts_[n], query, item);
-      shares.scale(parts_.size() == 1 ? 1 : parts_[n].weight);
+    std::vector<detail::ScoreShares> terms;
+    if (ranker_ && !result.popular) terms = ranker_shares(query, item);
+    for (std::size_t n = 0; n < parts_.size() && !result.popular && !ranker_; ++n)
+      terms.emplace_back(shares_of(parts_[n], query, item)).scale(parts_.size() == 1 ? 1 : parts_[n].weight);
+    for (const detail::ScoreShares& shares : terms) {
       for (const auto& [source, amount, attention] : shares.of_items) {
         Reason& reason = reasons[source];
         reason.contribution += amount;
@@ -165,6 +201,7 @@ class Explainer {
 
   const TrainedModel& model_;
   std::vector<Part> parts_;
+  std::optional<Scorer<Cpu>> ranker_;
   std::vector<Index> holders_;  ///< How often each of the table's tokens occurs.
 };
 

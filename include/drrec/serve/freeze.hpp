@@ -17,6 +17,7 @@ struct FreezeOptions {
   const Csr* disliked = nullptr;       ///< The log's.
   Ranks ranks = {};                    ///< Those that divide the users.
   std::shared_ptr<const ItemTable> table = {};  ///< What the items are, for their names and for updates.
+  const TimedEvents* declined = nullptr;        ///< The rows that are no events, which only a ranker keeps.
 };
 
 namespace detail {
@@ -68,8 +69,14 @@ DRREC_COLD inline TrainedModel freeze(const Settings& settings, const Form& form
   model.keep_seen = with.keep_seen;
   model.table = with.table;
   if (const TimedEvents* all = with.timed) {
-    if (!all->times.empty() || !all->weights.empty() || all->items.entries() != events.entries())
+    if (!all->times.empty() || !all->weights.empty() || !all->types.of_event.empty() ||
+        all->items.entries() != events.entries())
       model.events = *all;
+  }
+  if (with.declined != nullptr && with.declined->items.entries() > 0 && form.has_network()) {
+    model.declined = *with.declined;
+    model.declined.items =
+        detail::cut_to(events, {&with.declined->items});  // It may have fewer users and items.
   }
   if (with.disliked != nullptr && with.disliked->entries() > 0)
     model.disliked = detail::cut_to(events, {with.disliked});

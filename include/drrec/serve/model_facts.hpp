@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "drrec/data/catalogue.hpp"
+#include "drrec/eval/holdout.hpp"
 #include "drrec/registry/descriptions.hpp"
 #include "drrec/serve/trained_model.hpp"
 
@@ -39,6 +41,18 @@ DRREC_COLD inline Family family_of(const TrainedModel& model, const Descriptions
   return repeats ? Family::sequence : Family::graph;
 }
 
+/// Later events as a test of the model. `options` says which users are ranked, and from what history.
+DRREC_COLD inline Holdout holdout_for(const TrainedModel& model, const TimedEvents& later,
+                                      HoldoutOptions options = {}) {
+  options.keep_seen = model.keep_seen;
+  options.validation = &model.also_seen;
+  options.disliked = &model.disliked;
+  options.on_offer = on_offer(model.table, model.ids.items, model.items(), end_of(later.times));
+  options.trained = &model.events;
+  options.types = &later.types;
+  return {model.histories, later.items, options};
+}
+
 inline void require_same_numbers(const TrainedModel& model, const Log& log) {
   require(log.user_count >= model.users() && log.item_count >= model.items(),
           "the new events must be numbered as the model is; read them with a copy of its ids");
@@ -59,6 +73,31 @@ DRREC_COLD inline std::vector<double> half_lives_of(const TrainedModel& model) {
   if (personal.empty()) personal = general;
   std::sort(personal.begin(), personal.end());
   return personal;
+}
+
+/// One input of a ranker: a part, or a group of features.
+struct Reliance {
+  std::string input;  ///< In plain words.
+  double loss = 0;    ///< The share of the validation metric that is lost if the input is held at its mean.
+  bool is_part = false;  ///< Whether it is the model of a part.
+};
+
+/// What a ranker relies on, the most first. It is empty for any other model.
+DRREC_COLD inline std::vector<Reliance> reliance_of(const TrainedModel& model, const Descriptions& models) {
+  const Form& form = model.form();
+  if (!form.has_network() || !form.tensors.contains("network.reliance")) return {};
+  std::vector<Reliance> all;
+  for (const FormPart& part : form.parts) {
+    const Label label = models.label(part.settings);
+    all.push_back({strings::sentence(label.title, label.options.empty() ? "" : ": ", label.text()), 0, true});
+  }
+  for (const std::string& name : detail::Evidence::names(detail::NetworkInputs::of(form.tensors).layout)) {
+    if (name != all.back().input) all.push_back({name});
+  }
+  const Span<const float> losses = form.tensors.get<float>("network.reliance", {std::ssize(all)});
+  for (Size n = 0; n < losses.size(); ++n) all[n].loss = losses[n];
+  std::ranges::stable_sort(all, std::greater(), &Reliance::loss);
+  return all;
 }
 
 /// `models` gives the family of a model whose settings do not have it. It need not contain the model.

@@ -161,6 +161,12 @@ class Recommender {
     return model_;
   }
 
+  // The rest serves training, and is not public API.
+
+  [[nodiscard]] detail::Candidates candidates(const Queries& queries) const {
+    return scorer_->candidates(queries);
+  }
+
  private:
   [[nodiscard]] DRREC_COLD std::vector<std::pair<Time, Index>> launches() const {
     std::vector<std::pair<Time, Index>> all;

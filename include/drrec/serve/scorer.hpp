@@ -23,7 +23,11 @@ class Scorer {
   /// For a model of your own whose form is an encoder, pass your registry's `encoders()`.
   Scorer(B& backend, const TrainedModel& model, const Encoders<B>& encoders = built_in_encoders<B>())
       : Scorer(backend, model.settings(), (detail::check(model), model.form()), model.users(),
-               model.item_counts, encoders, model.popularity) {}
+               model.item_counts, encoders, model.popularity) {
+    if (model.form().has_network())
+      network_ = std::make_unique<detail::CandidateScorer>(
+          model.form(), detail::PastEvents{model.histories, model.events, model.declined});
+  }
 
   /// The best k items for each query. A cold query gets popular items.
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
@@ -38,9 +42,10 @@ class Scorer {
       std::erase_if(*only, [&](Index item) { return !std::ranges::binary_search(*queries.only, item); });
     const std::vector<Index>* subset = only ? &*only : queries.only.get();
     if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
-    Rankings lists = parts_.size() == 1 && parts_[0].vectors
-                         ? parts_[0].vectors->recommend(backend, queries, k, subset)
-                         : detail::CombinedRanker<B>(backend, parts_, queries, bias_).rank(k, subset);
+    Rankings lists =
+        is_one_model() && parts_[0].vectors
+            ? parts_[0].vectors->recommend(backend, queries, k, subset)
+            : detail::CombinedRanker<B>(backend, parts_, queries, bias_, network_.get()).rank(k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
@@ -86,6 +91,15 @@ class Scorer {
     }
   }
 
+  /// For a ranker, as in `CombinedRanker`.
+  DRREC_COLD detail::Candidates candidates(B& backend, const Queries& queries, Index also = no_index) const {
+    detail::require(network_ != nullptr, "only a ranker has candidates");
+    detail::require_queries(queries, items());
+    return detail::CombinedRanker<B>(backend, parts_, queries, {}, network_.get()).candidates(also);
+  }
+
+  [[nodiscard]] const detail::CandidateScorer& network() const { return *network_; }
+
   /// Those of the first part that has any. Throws if none has.
   [[nodiscard]] const detail::ItemVectors<B>& vectors() const {
     for (const Part& part : parts_) {
@@ -99,10 +113,12 @@ class Scorer {
 
   [[nodiscard]] Index items() const { return static_cast<Index>(popularity_.counts().size()); }
 
+  [[nodiscard]] bool is_one_model() const { return parts_.size() <= 1 && !network_; }
+
   /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a combination,
   /// exclusions would change the scores.
   [[nodiscard]] bool folds_into_rows(const ItemFilter& filter, Index queries) const {
-    return parts_.size() <= 1 && !filter.allow && !filter.deny.empty() &&
+    return is_one_model() && !filter.allow && !filter.deny.empty() &&
            std::ssize(filter.deny) * queries <= items();
   }
 
@@ -136,18 +152,16 @@ class Scorer {
   std::string name_;
   detail::PopularItems popularity_;
   std::vector<Part> parts_;  ///< Those that have a weight. Empty if items are ranked by their counts.
-  std::vector<float> bias_;  ///< A blend's own popularity penalty, or empty.
+  std::vector<float> bias_;  ///< A combination's own popularity penalty, or empty.
+  std::unique_ptr<const detail::CandidateScorer> network_;
 };
 
 /// Adds a user of the model to `queries`, with their history.
 inline void add_user(Queries& queries, const TrainedModel& model, Index user, bool keep_seen) {
   detail::require(user >= 0 && user < model.users(), "user ", user, " is outside 0 to ", model.users() - 1);
   const Span<const Index> history = model.histories.row(user), more = model.also_seen.row(user);
-  std::vector<Index> seen;
-  if (!keep_seen) {
-    seen.assign(history.begin(), history.end());
-    seen.insert(seen.end(), more.begin(), more.end());
-  }
+  std::vector<Index> seen = keep_seen ? std::vector<Index>() : model.seen_by(user);
+  if (!keep_seen) seen.insert(seen.end(), more.begin(), more.end());
   if (model.disliked.rows() > 0)
     seen.insert(seen.end(), model.disliked.row(user).begin(), model.disliked.row(user).end());
   queries.add(history.empty() ? no_index : user, history, seen);

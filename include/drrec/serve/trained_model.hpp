@@ -19,9 +19,11 @@ class TrainedModel {
   Csr disliked;            ///< What each user rated too low, which lists never hold. It may have no rows.
   bool keep_seen = false;  ///< Whether lists keep seen items, unless a request says otherwise.
 
-  /// The training events with their repeats, times and weights. It has no rows if it would only repeat
+  /// The training events with their repeats, times, weights and types. It has no rows if it would only repeat
   /// `histories`.
   TimedEvents events;
+  TimedEvents
+      declined;  ///< For a ranker, the rows such as impressions that are no events. It may have no rows.
 
   /// Each item's number of training events. It counts the users of all ranks, and the members above do not.
   std::vector<Index> item_counts;
@@ -52,8 +54,19 @@ class TrainedModel {
   [[nodiscard]] const Settings& settings() const { return settings_; }  ///< The model's name and options.
   [[nodiscard]] const Form& form() const { return form_; }              ///< How it scores items.
 
+  /// The items of a user that count as seen: those of the target type if there is one, and otherwise all.
+  [[nodiscard]] std::vector<Index> seen_by(Index user) const {
+    if (events.types.target == no_index) return {histories.row(user).begin(), histories.row(user).end()};
+    std::vector<Index> seen;
+    for (Index e = events.items.offsets()[user]; e < events.items.offsets()[user + 1]; ++e) {
+      if (events.types.is_target(e)) seen.push_back(events.items.columns()[e]);
+    }
+    return seen;
+  }
+
   /// Changes an option that only serving reads, such as `popularity_penalty`, in the model and in each of its
-  /// parts that has it. Any model with vectors has that one, and so has a blend. Returns false if none has.
+  /// parts that has it. Any model with vectors has that one, and so has a blend. A ranker's parts stay as its
+  /// network knows them. Returns false if none has.
   DRREC_COLD bool set_option(std::string_view name, const Value& value) {
     bool found = false;
     const auto set_in = [&](Settings& settings, const Form& form) {
@@ -62,7 +75,9 @@ class TrainedModel {
       found = true;
     };
     set_in(settings_, form_);
-    for (FormPart& part : form_.parts) set_in(part.settings, *part.form);
+    for (FormPart& part : form_.parts) {
+      if (!form_.has_network()) set_in(part.settings, *part.form);
+    }
     if (!found && name == "popularity_penalty" && !form_.parts.empty()) settings_.set(name, value);
     return found || settings_.contains(name);
   }
@@ -107,7 +122,11 @@ DRREC_COLD inline void check(const TrainedModel& model) {
   require(model.also_seen.rows() == model.users() && model.also_seen.cols() == model.items(),
           "the model's also_seen must have the shape of its histories");
   require_timed_events(model.events);
-  for (const Csr* rows : {&model.events.items, &model.disliked}) {
+  require_timed_events(model.declined);
+  require((model.events.items.rows() > 0 || model.events.types.names.empty()) &&
+              std::ssize(model.declined.types.of_event) == model.declined.items.entries(),
+          "the model's types of events do not fit its events");
+  for (const Csr* rows : {&model.events.items, &model.disliked, &model.declined.items}) {
     require(rows->rows() == 0 || (rows->rows() == model.users() && rows->cols() == model.items()),
             "the model's events and disliked items must have the shape of its histories");
   }

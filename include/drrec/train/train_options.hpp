@@ -52,12 +52,13 @@ struct TrainOptions {
   std::function<void(Index epochs)> on_refit = {};  ///< Called before the second fit.
 
   /// Called after each epoch. If it returns true, training ends with the best model so far. For a model with
-  /// no epochs, or a blend, there is no model so far, and `train_model` throws `Interrupted`.
+  /// no epochs, or with parts, there is no model so far, and `train_model` throws `Interrupted`.
   std::function<bool()> interrupted = {};
 
   /// Called now and then with the share of the epoch that is done, or of the whole fit if there are no
   /// epochs. It may throw `Interrupted`, which ends an epoch early and the fit with it.
   std::function<void(double)> on_progress = {};
+  const Tensors* network = nullptr;  ///< For `whole_only`, the tensors of a ranker that was trained before.
 };
 
 /// What `train_model` returns.

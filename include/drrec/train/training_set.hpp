@@ -43,6 +43,7 @@ struct TrainingSetOptions {
   /// The end of `validation`. It ranks only the items that the table says were added by then. By default it
   /// is now.
   std::optional<Time> validation_end = {};
+  EventTypes validation_types = {};  ///< Those of the entries of `validation`, if it has any.
 };
 
 /// A log, ready for any number of models of one family to train and validate on.
@@ -56,24 +57,31 @@ class TrainingSet {
     TimedEvents timed = {};  ///< `events` with their repeats, times and weights.
     Csr disliked = {};       ///< What each user rated too low, which lists never hold.
     std::optional<ItemFeatures> features = {};  ///< If there is a table of items.
+    EventTypes held_types = {};                 ///< Those of `also_seen`.
+    TimedEvents declined = {};  ///< The rows that are no events, such as impressions. It may have no rows.
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
   DRREC_COLD TrainingSet(const Log& log, const Ids* ids, const TrainingSetOptions& options = {})
       : TrainingSet(timed_histories(log), ids, options, true) {
     whole_.disliked = log.disliked;
+    whole_.declined = detail::declined_of(log);
     taken_ = log.fingerprints;
     if (taken_.empty() && log.times.empty() && ids != nullptr && !options.ranks.several())
       detail::take_files(log, *ids, taken_);
     if (options.validation != nullptr || !options.hold_out) return;
     ValidationSplit split = held_out(log, ids, *options.hold_out);
     if (options.table) add_table_to(split);
-    if (options.known_users) split.valid = of_known_users(split.valid, split.train.rows());
+    if (options.known_users) keep_known_users(split);
     part_ = {for_family(options.family, split.train),
              ids != nullptr ? &part_ids_ : nullptr,
              std::move(split.valid),
-             {std::move(split.train), std::move(split.train_times), std::move(split.train_weights)},
-             std::move(split.disliked)};
+             {std::move(split.train), std::move(split.train_times), std::move(split.train_weights),
+              std::move(split.train_types)},
+             std::move(split.disliked),
+             {},
+             std::move(split.valid_types),
+             std::move(split.declined)};
     if (options.table) {
       options_.validation_end = detail::end_of(log.times, options.ranks);
       part_->features = features_of(*options.table, part_ids_.items, part_->events.cols());
@@ -99,9 +107,11 @@ class TrainingSet {
 
   /// Makes a model that was trained on one of this set's stages ready to serve.
   [[nodiscard]] TrainedModel freeze(const Stage& stage, const Settings& settings, const Form& form) const {
+    const Csr seen = detail::targets_of(
+        stage.also_seen, detail::typed_like(stage.timed.types, stage.held_types, stage.also_seen.entries()));
     TrainedModel model = drrec::freeze(settings, form, stage.events,
-                                       {stage.ids, &stage.also_seen, options_.keep_seen.value_or(false),
-                                        &stage.timed, &stage.disliked, options_.ranks, options_.table});
+                                       {stage.ids, &seen, options_.keep_seen.value_or(false), &stage.timed,
+                                        &stage.disliked, options_.ranks, options_.table, &stage.declined});
     if (&stage == &whole_) model.taken = taken_;
     return model;
   }
@@ -127,16 +137,66 @@ class TrainingSet {
 
   /// The same with seen items kept or not. Held-out repeats stay for either family, so that a new user's
   /// events are cut at the same place.
-  [[nodiscard]] Holdout holdout(const Stage& stage, bool keep_seen) const {
+  [[nodiscard]] Holdout holdout(const Stage& stage, bool keep_seen,
+                                std::optional<Index> most_users = {}) const {
     return {stage.events,
             stage.also_seen,
             {.keep_seen = keep_seen,
-             .most_users = options_.eval_users,
+             .most_users = most_users.value_or(options_.eval_users),
              .seed = options_.seed,
              .ranks = &options_.ranks,
-             .on_offer = options_.table ? options_.table->on_offer(stage.ids->items, stage.events.cols(),
-                                                                   options_.validation_end.value_or(0))
-                                        : nullptr}};
+             .on_offer = stage.ids != nullptr
+                             ? detail::on_offer(options_.table, stage.ids->items, stage.events.cols(),
+                                                options_.validation_end.value_or(0))
+                             : nullptr,
+             .trained = &stage.timed,
+             .types = &stage.held_types}};
+  }
+
+  /// Changes the weights of the types of events, for the models that are trained from now on.
+  void set_type_weights(const std::vector<float>& weights) {
+    if (!weights.empty())
+      detail::require_size("set_type_weights: weights", Span<const float>(weights),
+                           std::ssize(whole_.timed.types.names));
+    whole_.timed.types.weights = weights;
+    if (part_) part_->timed.types.weights = weights;
+  }
+
+  /// The events of `part`, with some more held out by the same rule. It refers to this set. Null if nothing
+  /// is held out, or if they are too few.
+  [[nodiscard]] DRREC_COLD std::unique_ptr<TrainingSet> earlier() const {
+    if (!part_) return nullptr;
+    Log log = detail::log_of(part_->timed);
+    if (part_->declined.items.entries() > 0)
+      log.declined = std::make_shared<Log>(detail::log_of(part_->declined));
+    TrainingSetOptions options = options_;
+    options.on_progress = nullptr;
+    try {
+      return std::make_unique<TrainingSet>(log, part_->ids, options);
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
+
+  /// What a model may go by to fill in its settings.
+  [[nodiscard]] DRREC_COLD LogFacts facts(bool keep_seen) const {
+    const TimedEvents& events = whole_.timed;
+    LogFacts facts{0,
+                   !events.times.empty() && options_.hold_out.value_or(Shift::timeline) == Shift::timeline,
+                   events.items.cols(),
+                   events.items.entries(),
+                   options_.table != nullptr,
+                   keep_seen || events.types.target != no_index,
+                   options_.hold_out == Shift::popularity};
+    if (events.times.empty()) return facts;
+    const Time start = detail::largest_values(events.times, facts.events / 10 + 1, {}).back();
+    const double days =
+        (static_cast<double>(detail::end_of(events.times)) - static_cast<double>(start)) / detail::one_day;
+    // Four binary digits are close enough, and print briefly.
+    if (days > 0)
+      facts.period = std::exp2(std::floor(std::log2(days)) - 3) *
+                     std::round(days / std::exp2(std::floor(std::log2(days)) - 3));
+    return facts;
   }
 
   /// Throws if every model would score 0 on the validation data, so that it could choose nothing.
@@ -167,6 +227,7 @@ class TrainingSet {
     if (const Csr* validation = std::exchange(options_.validation, nullptr)) {
       options_.hold_out.reset();
       whole_.also_seen = *validation;
+      whole_.held_types = std::move(options_.validation_types);
       validate_on(whole_);
     }
   }
@@ -189,9 +250,8 @@ class TrainingSet {
   DRREC_COLD void add_table_to(ValidationSplit& split) {
     IdMap items = detail::first_ids(&part_ids_.items, split.train.cols());
     const IdMap& all = whole_.ids->items;
-    for (Index item = 0; item < whole_.events.cols(); ++item) {
-      if (options_.table->items().match(all.id(item)) != no_index) items.add(all.id(item));
-    }
+    const IdMap& listed = options_.table->items();
+    for (Index row = 0; row < listed.size(); ++row) items.add(all.id(all.match(listed.id(row))));
     split.train = Csr(items.size(), split.train.offsets(), split.train.columns());
     std::vector<Index> numbers(part_ids_.items.size());
     for (Index item = 0; item < part_ids_.items.size(); ++item)
@@ -204,15 +264,18 @@ class TrainingSet {
     part_ids_.items = std::move(items);
   }
 
-  /// The known users are the first `known` rows, and every later row has events.
-  [[nodiscard]] DRREC_COLD Csr of_known_users(const Csr& events, Index known) const {
-    Csr kept(events.cols());
-    Index with_events = 0;
-    for (Index user = 0; user < known; ++user) {
-      kept.push_row(events.row(user));
-      with_events += events.row(user).empty() ? 0 : 1;
+  /// Leaves out the held-out users who have no training event, unless they are at least half.
+  DRREC_COLD void keep_known_users(ValidationSplit& split) const {
+    const Csr targets = detail::targets_of(split.valid, split.valid_types);
+    Csr kept(targets.cols());
+    Index lead = 0;
+    for (Index user = 0; user < targets.rows(); ++user) {
+      if (user < split.train.rows()) kept.push_row(split.valid.row(user));
+      if (!targets.row(user).empty()) lead += user < split.train.rows() ? 1 : -1;
     }
-    return options_.ranks.sum(with_events - (events.rows() - known)) > 0 ? kept : events;
+    if (options_.ranks.sum(lead) <= 0) return;
+    split.valid = std::move(kept);
+    if (!split.valid_types.of_event.empty()) split.valid_types.of_event.resize(split.valid.entries());
   }
 
   void validate_on(const Stage& stage) { validation_ = holdout(stage, options_.keep_seen.value_or(false)); }

@@ -59,7 +59,9 @@ class Update {
   DRREC_COLD UpdateResult run(const Log& log, const Ids& ids) {
     add_events(log, ids);
     const Csr disliked = cut_to(events_.all.items, {&model_.disliked, &log.disliked}).as_sets();
-    if (result_.events + result_.new_users + result_.new_items == 0 && !options_.table) {
+    const TimedEvents declined = all_declined(log);
+    if (result_.events + result_.new_users + result_.new_items == 0 && !options_.table &&
+        declined.items.entries() == model_.declined.items.entries()) {
       result_.model = model_;
       if (disliked.entries() > 0) result_.model.disliked = disliked;
       return std::move(result_);
@@ -68,8 +70,9 @@ class Update {
     const auto table = options_.table ? options_.table : model_.table;
     if (table) features_ = features_of(*table, ids.items, histories_.cols());
     counts_ = histories_.column_counts();
-    result_.model = freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
-                           {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked, {}, table});
+    result_.model =
+        freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
+               {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked, {}, table, &declined});
     result_.model.validation = model_.validation;
     result_.model.notes = model_.notes;
     result_.model.reading = model_.reading;
@@ -93,6 +96,14 @@ class Update {
             known.weights.empty()
                 ? "without event weights, and these events have some; leave out `weight_column`"
                 : "with event weights, and these events have none; give `weight_column`");
+    const auto target_of = [](const EventTypes& types) {
+      return types.target != no_index ? shown(types.names[types.target]) : "any type";
+    };
+    require(log.size() == 0 || known.types.target == no_index || !log.types.names.empty(),
+            "the model predicts ", target_of(known.types),
+            ", and these events have no types; give `event_column`");
+    require(log.types.target == no_index || target_of(log.types) == target_of(known.types),
+            "the model predicts ", target_of(known.types), "; to change its `target`, train it anew");
     Untaken fresh = untaken(model_, log, ids);
     taken_ = std::move(fresh.taken);
     TimedEvents later = timed_histories(fresh.log);
@@ -112,6 +123,17 @@ class Update {
                      known.times.empty() || !later.times.empty()
                          ? 0
                          : present_of(known.times, half_lives_of(model_).front()));
+  }
+
+  /// Only a ranker keeps these.
+  [[nodiscard]] DRREC_COLD TimedEvents all_declined(const Log& log) const {
+    TimedEvents later = declined_of(log);
+    if (!model_.form().has_network() || later.items.entries() == 0) return model_.declined;
+    if (model_.declined.items.entries() == 0) return later;
+    const std::vector<Time>& times = model_.declined.times;
+    return joined(model_.declined, without_known(later, model_.declined),
+                  times.empty() ? 0 : std::ranges::max(times))
+        .all;
   }
 
   /// Clearly worse is under half the hits, by more than four standard deviations.
@@ -142,6 +164,7 @@ class Update {
                         {},
                         form.parts,
                         features_ ? &*features_ : nullptr};
+      data.network = form.has_network() ? form.tensors : Tensors();
       for (FormPart& part : data.parts)
         part.form = std::make_shared<Form>(updated(part.settings, *part.form));
       return trainer_.fit({settings, data}).form;

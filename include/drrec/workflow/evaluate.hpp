@@ -32,8 +32,7 @@ class EvaluateCommand : Command {
     ids_ = model.ids;
     const Log log = read_held_out(request_.test, ids_);
     require_unlearned(model.events, model.taken, log, ids_);
-    const Csr events = histories(log);
-    const Holdout test(model.histories, events, sampled(test_options(model, log, request_.valid_in_history)));
+    const Holdout test = test_of(model, log, sampled({.validation_in_history = request_.valid_in_history}));
     describe(log_name, test, family_);
     return scored(evaluate_at(server, test, request_.k, 0, progress("ranking")), test);
   }
@@ -49,10 +48,12 @@ class EvaluateCommand : Command {
     read_by(request_.reading, family_);
     Log log = has_train ? read_training(request_.train, ids_) : Log();
     const auto table = read_table(request_.items, log, ids_);
-    const Csr train = for_family(family_, histories(log));
-    const Csr valid = request_.valid ? histories(read_held_out(request_.valid, ids_)) : Csr();
-    const Log test_log = read_held_out(request_.test, ids_);
-    const Csr events = histories(test_log);
+    const TimedEvents trained = timed_histories(log);
+    const Csr train = for_family(family_, trained.items);
+    const TimedEvents held =
+        request_.valid ? timed_histories(read_held_out(request_.valid, ids_)) : TimedEvents();
+    const Csr valid = targets_of(held.items, held.types);
+    const TimedEvents events = timed_histories(read_held_out(request_.test, ids_));
     const std::string path = request_.lists.value_or("");
     const Index users = ids_.users.size(), items = ids_.items.size();
     const Csr lists = read_lists(path, ids_);
@@ -60,13 +61,15 @@ class EvaluateCommand : Command {
          {similar_ids(ids_.users, users, "user"), similar_ids(ids_.items, items, "item")}) {
       if (warning) warn(printable(path), ": ", *warning);
     }
-    const HoldoutOptions rule = sampled(
-        {.keep_seen = request_.changes.keep_seen.value_or(false),
-         .validation = &valid,
-         .cut_new_users = has_train,
-         .disliked = &log.disliked,
-         .on_offer = table ? table->on_offer(ids_.items, train.cols(), end_of(test_log.times)) : nullptr});
-    const Holdout test(has_train ? train : Csr(ids_.items.size()), events, rule);
+    const HoldoutOptions rule =
+        sampled({.keep_seen = request_.changes.keep_seen.value_or(false),
+                 .validation = &valid,
+                 .cut_new_users = has_train,
+                 .disliked = &log.disliked,
+                 .on_offer = on_offer(table, ids_.items, train.cols(), end_of(events.times)),
+                 .trained = &trained,
+                 .types = &events.types});
+    const Holdout test(has_train ? train : Csr(ids_.items.size()), events.items, rule);
     if (has_train) describe(log_name, test, family_);
     Evaluation scores = evaluate_at(GivenLists{lists_for(test, lists, path)}, test, request_.k);
     for (const auto& metric : NamedValues(scores.summary)) {

@@ -147,7 +147,7 @@ DRREC_ONCE DRREC_COLD Result export_files(const Session& session, TrainedModel s
   const std::string replaced = detail::require_output_folder(request.out, files, command.inputs({}));
   const Index width = export_model(request.out, model, {{request.threads}, request.seen}, encoders);
   if (!replaced.empty()) command.note("replaced ", replaced, " in ", strings::printable(request.out));
-  if (model.table && model.table->on_offer(model.ids.items, model.items(), detail::time_now()))
+  if (detail::on_offer(model.table, model.ids.items, model.items(), detail::time_now()))
     command.note("the vectors include items that are added later, so filter your lists by that time");
   command.summary.update({{"users", model.users()}, {"items", model.items()}, {"width", width}});
   return command.finish();

@@ -132,7 +132,7 @@ class ListCommand : Command {
   DRREC_COLD Queries test_users(const workflow::RecommendRequest& request) {
     Ids ids = model_.ids;
     const Log log = read_held_out(request.test, ids);
-    const Holdout test(model_.histories, histories(log), test_options(model_, log, request.valid_in_history));
+    const Holdout test = test_of(model_, log, {.validation_in_history = request.valid_in_history});
     lists_.now = end_of(log.times);
     for (const Index user : test.users()) owners_.emplace_back(ids.users.id(user));
     return test.queries();
@@ -142,7 +142,8 @@ class ListCommand : Command {
   DRREC_COLD Queries users_of(const LogSource& source) {
     Ids ids{{}, model_.ids.items};
     const Log log = read_held_out(source, ids, true);
-    const TimedEvents events = timed_histories(log);
+    TimedEvents events = timed_histories(log);
+    events.types = typed_like(model_.events.types, events.types, log.size());
     const std::vector<double> half_lives =
         events.times.empty() ? std::vector{no_decay} : half_lives_of(model_);
     if (half_lives.front() != half_lives.back())
@@ -150,15 +151,18 @@ class ListCommand : Command {
     const std::vector<float> weights = event_weights(events, {half_lives.front()});
     const Csr shape(model_.items(), std::vector<Index>(Size{log.user_count} + 1), std::vector<Index>());
     const Csr known = cut_to(shape, {&events.items}), disliked = cut_to(shape, {&log.disliked});
+    const Csr targets = targets_of(events.items, events.types), seen = cut_to(shape, {&targets});
     Queries queries = Queries::over(model_.items());
     for (Index user = 0; user < log.user_count; ++user) {
       std::vector<Index> left_out(disliked.row(user).begin(), disliked.row(user).end());
-      if (!model_.keep_seen) left_out.insert(left_out.end(), known.row(user).begin(), known.row(user).end());
+      if (!model_.keep_seen) left_out.insert(left_out.end(), seen.row(user).begin(), seen.row(user).end());
       queries.add(no_index, known.row(user), left_out);
       owners_.emplace_back(ids.users.id(user));
     }
-    for (Size e = 0; e < std::ssize(weights); ++e) {
-      if (events.items.columns()[e] < model_.items()) queries.weights.push_back(weights[e]);
+    for (Index e = 0; e < log.size(); ++e) {
+      if (events.items.columns()[e] >= model_.items()) continue;
+      if (!weights.empty()) queries.weights.push_back(weights[e]);
+      if (!events.types.of_event.empty()) queries.types.push_back(events.types.of_event[e]);
     }
     if (ids.items.size() > model_.items())
       warn("left out ", counted(ids.items.size() - model_.items(), "item"),

@@ -75,9 +75,7 @@ class SearchCommand : Command {
     log_ = read_training(request.log, ids_);
     findings_.data = log_name;
     table_ = read_table(request.items, log_, ids_);
-    const Log valid = request.valid ? read_held_out(request.valid, ids_) : Log();
-    valid_ = histories(valid);
-    valid_end_ = end_of(valid.times);
+    if (request.valid) valid_ = timed_histories(read_held_out(request.valid, ids_));
     valid_name_ = log_name;
     if (request.test)
       test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.
@@ -89,6 +87,11 @@ class SearchCommand : Command {
     if (session.on_training) session.on_training();
     AutoResult result = auto_fit(session.trainer, log_, ids_, options());
     result.model.reading = reading;
+    found_weights_ = log_.types.weights.empty() ? weights_text(result.model.events.types) : "";
+    if (!found_weights_.empty()) {
+      note("the types of events got the weights ", printable(found_weights_));
+      result.model.reading.set("event_weights", found_weights_);
+    }
     bool stopped = interrupted();
     if (request_.valid) describe(valid_name_, result.validation, family_);
     summary.update({{"winner", label(result, result.winner).name},
@@ -111,6 +114,7 @@ class SearchCommand : Command {
     findings_.sample_weights = result.trials[result.winner].sample_weights;
     findings_.simple = result.simple == result.winner ? 0 : 2;
     findings_.finalists = result.finalists;
+    findings_.choices = result.choices;
     add_cautions(result, stopped);
     summarize(result);
     std::string report = report_html(findings_, models);
@@ -130,7 +134,7 @@ class SearchCommand : Command {
   DRREC_COLD AutoOptions options() {
     AutoOptions options{.family = family_,
                         .shift = request_.valid ? Shift::random : shift_for(request_.shift, log_),
-                        .validation = request_.valid ? &valid_ : nullptr,
+                        .validation = request_.valid ? &valid_.items : nullptr,
                         .most_trials = request_.trials,
                         .dim = request_.dim,
                         .eval_users = request_.eval_users,
@@ -143,7 +147,8 @@ class SearchCommand : Command {
                         .most_bytes = bytes_allowed(session.processes),
                         .on_progress = session.on_progress,
                         .table = table_,
-                        .validation_end = valid_end_};
+                        .validation_end = end_of(valid_.times),
+                        .validation_types = valid_.types};
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
       const Label own = models.label(trial.settings);
       std::ostringstream line;
@@ -214,10 +219,10 @@ class SearchCommand : Command {
     for (Index& user : test_log_.users) user = own.users.add(test_ids_.users.id(user));
     for (Index& item : test_log_.items) item = own.items.add(test_ids_.items.id(item));
     test_log_.disliked = {};
+    test_log_.declined = nullptr;
     test_log_.user_count = own.users.size();
     test_log_.item_count = own.items.size();
-    const Holdout holdout(model.histories, histories(test_log_),
-                          test_options(model, test_log_, request_.valid_in_history));
+    const Holdout holdout = test_of(model, test_log_, {.validation_in_history = request_.valid_in_history});
     describe(log_name, holdout, family_);
     std::vector<Contender> tested = compare(result, holdout, "test");
     findings_.on_test = result.baseline_model && result.simple_model && !holdout.repeats_validation();
@@ -242,8 +247,7 @@ class SearchCommand : Command {
         "data.");
     const auto is_strong_and_simple = [&](const Trial& trial) {
       const Description& model = models.of(trial.settings);
-      return trial.figure && !model.has_epochs && &model != &models.reference() &&
-             &model != &models.combiner();
+      return trial.figure && !model.has_epochs && &model != &models.reference() && model.parts == nullptr;
     };
     add(request_.models.empty() && std::ranges::none_of(result.trials, is_strong_and_simple),
         "No simple model but popularity was fitted, so the gain may be overstated; allow more `most_trials` "
@@ -279,7 +283,10 @@ class SearchCommand : Command {
     }
     // Only the last epoch is then evaluated, so that is the one kept.
     if (request_.valid && model.has_epochs) config["eval-every"] = result.epochs;
+    if (model.variants != nullptr && !request_.valid)
+      config["shift"] = name_of(request_.shift.value_or(Shift::random));
     config.update(config_of(changes(ReadOptions{}, request_.reading)));
+    if (!found_weights_.empty()) config["event-weights"] = json_text(found_weights_);
     if (const auto& path = request_.items.path; path && *path != "-")
       config["items"] = json_text(std::filesystem::absolute(*path).string());
     for (const std::string& rule : request_.items.column_kinds)
@@ -302,6 +309,10 @@ class SearchCommand : Command {
                       {"low", gain.low},
                       {"high", gain.high}};
     }
+    for (const Choice& one : result.choices)
+      summary["choices"].push_back({{"model", choice_name(one, models)}, {"valid", one.metric}});
+    if (result.model.form().has_network()) summary["ranker"] = ranker_summary(result.model, models);
+    summary["event_types"] = summary_of(result.model.events.types);
     for (const Finalist& one : result.finalists) {
       const Trial& trial = result.trials[one.trial];
       summary["contenders"].push_back({{"model", label(result, one.trial).name},
@@ -338,11 +349,10 @@ class SearchCommand : Command {
 
   const workflow::SearchRequest& request_;
   Family family_ = Family::graph;
-  std::string replaced_, valid_name_;
+  std::string replaced_, valid_name_, found_weights_;
   Ids ids_, test_ids_;
   Log log_, test_log_;
-  Csr valid_;
-  Time valid_end_ = 0;
+  TimedEvents valid_;
   std::shared_ptr<const ItemTable> table_;
   Findings findings_;
 };

@@ -41,6 +41,30 @@ DRREC_COLD inline workflow::Json summary_of(const ItemTable& table) {
   return json;
 }
 
+/// Each type that has an event, with its count, its weight and whether it is the target.
+DRREC_COLD inline workflow::Json summary_of(const EventTypes& types) {
+  std::vector<Size> counts(types.names.size());
+  for (const Index type : types.of_event) ++counts[type];
+  workflow::Json all = workflow::Json::array();
+  for (Index type = 0; type < std::ssize(counts); ++type) {
+    if (counts[type] == 0) continue;
+    all.push_back({{"type", json_text(types.names[type])},
+                   {"events", counts[type]},
+                   {"weight", types.weights.empty() ? 1 : types.weights[type]},
+                   {"is_target", type == types.target}});
+  }
+  return all;
+}
+
+/// What validation chose for a ranker, and what it relies on.
+DRREC_COLD inline workflow::Json ranker_summary(const TrainedModel& model, const Descriptions& models) {
+  workflow::Json json = json_of(model.settings());
+  for (const Reliance& one : reliance_of(model, models))
+    json["relies_on"].push_back(
+        {{"input", json_text(one.input)}, {"is_part", one.is_part}, {"loss", one.loss}});
+  return json;
+}
+
 /// One line on the summary of a table of items.
 DRREC_COLD inline std::string table_text(const workflow::Json& table) {
   std::string text = sentence(counted(table["items"], "item"), " share ", counted(table["tokens"], "token"));
@@ -87,6 +111,8 @@ DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions&
           {"first_time", text(facts.first_time)},
           {"last_time", text(facts.last_time)},
           {"event_weights", facts.has_event_weights},
+          {"event_types", detail::summary_of(model.events.types)},
+          {"ranker", model.form().has_network() ? detail::ranker_summary(model, models) : Json()},
           {"keep_seen", model.keep_seen},
           {"schema", detail::config_of(model.reading)},
           {"table", model.table ? detail::summary_of(*model.table) : Json()},

@@ -114,24 +114,26 @@ class TrainCommand : Command {
     Log log = read_training(request_.train, ids_);
     data_name_ = log_name;
     const auto table = read_table(request_.items, log, ids_);
-    const Log valid_log = request_.valid ? read_held_out(request_.valid, ids_) : Log();
-    const Csr valid = histories(valid_log);
+    const TimedEvents valid =
+        request_.valid ? timed_histories(read_held_out(request_.valid, ids_)) : TimedEvents();
     const std::string valid_name = log_name;
     const Log test_log = request_.test ? read_held_out(request_.test, ids_) : Log();
     if (request_.test) require_unlearned(timed_histories(log), log.fingerprints, test_log, ids_);
-    const Csr test = histories(test_log);
+    const TimedEvents test = timed_histories(test_log);
     data_.emplace(
         log, &ids_,
         TrainingSetOptions{.family = family_,
-                           .validation = request_.valid ? &valid : nullptr,
+                           .validation = request_.valid ? &valid.items : nullptr,
                            .hold_out = holds_out_ ? std::optional(shift_for(shift_, log)) : std::nullopt,
                            .keep_seen = plan_.keep_seen,
                            .eval_users = request_.eval_users,
                            .seed = request_.seed,
+                           .known_users = model_.variants != nullptr && shift_ == Shift::timeline,
                            .on_progress = progress("splitting"),
                            .ranks = ranks(),
                            .table = table,
-                           .validation_end = end_of(valid_log.times, ranks())});
+                           .validation_end = end_of(valid.times, ranks()),
+                           .validation_types = valid.types});
     const Csr& events = data_->whole().events;
     if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
       note("a graph has each repeated pair once, which leaves ", edges, " edges");
@@ -144,15 +146,17 @@ class TrainCommand : Command {
     }
     if (request_.valid) describe(valid_name, *data_->validation(), family_);
     if (!request_.test) return;
-    test_.emplace(events, test,
-                  HoldoutOptions{.keep_seen = plan_.keep_seen,
-                                 .validation = &valid,
-                                 .disliked = &log.disliked,
-                                 .validation_in_history = request_.valid_in_history,
-                                 .ranks = &ranks(),
-                                 .on_offer = table ? table->on_offer(ids_.items, events.cols(),
-                                                                     end_of(test_log.times, ranks()))
-                                                   : nullptr});
+    const Csr seen = targets_of(valid.items, valid.types);
+    test_.emplace(
+        events, test.items,
+        HoldoutOptions{.keep_seen = plan_.keep_seen,
+                       .validation = &seen,
+                       .disliked = &log.disliked,
+                       .validation_in_history = request_.valid_in_history,
+                       .ranks = &ranks(),
+                       .on_offer = on_offer(table, ids_.items, events.cols(), end_of(test.times, ranks())),
+                       .trained = &data_->whole().timed,
+                       .types = &test.types});
     describe(log_name, *test_, family_);
   }
 
@@ -244,6 +248,7 @@ class TrainCommand : Command {
       note("the parts are ", parts->text());
       summary["parts"] = parts->text();
     }
+    if (result.model.form().has_network()) summary["ranker"] = ranker_summary(result.model, models);
   }
 
   /// On rank 0, the metrics of all ranks' users, in the order that one process has them. Each log's new users

@@ -21,6 +21,11 @@ inline bool has_any(std::string_view text, Names parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
 }
 
+inline bool is_word_for_event(std::string_view word) {
+  return is_among(word, {"event", "action", "useraction", "behavior", "behaviour", "interaction", "activity",
+                         "feedback"});
+}
+
 /// What a column says of its row. A label is set for a choice, and a flag for its undoing.
 enum class SignKind { none, label, flag, amount, action };
 
@@ -40,9 +45,7 @@ inline SignKind sign_kind(std::string_view name) {
     if (name.ends_with(ending) &&
         (name == ending
              ? ending != "name"
-             : is_among(name.substr(0, name.size() - ending.size()),
-                        {"event", "action", "useraction", "behavior", "behaviour", "interaction", "activity",
-                         "feedback"}) ||
+             : is_word_for_event(name.substr(0, name.size() - ending.size())) ||
                    (!ending.empty() && ending != "name" &&
                     is_among(name.substr(0, name.size() - ending.size()),
                              {"order", "transaction", "payment", "financial", "fulfillment", "invoice",
@@ -85,9 +88,10 @@ inline Sign sign_of(SignKind kind, std::string_view text) {
   if (word.size() < 3) return kind == SignKind::label ? Sign::chosen : Sign::none;
   for (const std::string_view owner : {"wc", "order", "product", "item", "fully"})
     word.erase(0, word.starts_with(owner) ? owner.size() : 0);
-  if (is_among(word, {"dislike", "disliked", "thumbsdown", "notinterested", "skip", "skipped", "return",
-                      "returned", "refund", "refunded", "chargeback", "cancel", "canceled", "cancelled",
-                      "void", "voided", "failed", "removefromcart", "removed"}))
+  if (is_among(word, {"dislike",    "disliked", "thumbsdown", "notinterested",  "skip",
+                      "skipped",    "return",   "returned",   "refund",         "refunded",
+                      "chargeback", "cancel",   "canceled",   "cancelled",      "void",
+                      "voided",     "failed",   "undone",     "removefromcart", "removed"}))
     return Sign::undone;
   if (word.ends_with("impression") || is_among(word, {"impressions", "exposure", "shown", "displayed",
                                                       "viewitemlist", "listviewed", "viewpromotion"}))

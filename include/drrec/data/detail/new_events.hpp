@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -18,7 +19,7 @@ inline std::pair<Index, Index> entries_of(const Csr& rows, Index user) {
 /// The events for which keeps(user, entry) is true. Every user keeps their row.
 DRREC_COLD inline TimedEvents events_where(const TimedEvents& events,
                                            const std::function<bool(Index, Index)>& keeps) {
-  TimedEvents kept{Csr(events.items.cols())};
+  TimedEvents kept{Csr(events.items.cols()), {}, {}, events.types.without_events()};
   std::vector<Index> row;
   for (Index user = 0; user < events.items.rows(); ++user) {
     row.clear();
@@ -27,6 +28,7 @@ DRREC_COLD inline TimedEvents events_where(const TimedEvents& events,
       row.push_back(events.items.columns()[e]);
       if (!events.times.empty()) kept.times.push_back(events.times[e]);
       if (!events.weights.empty()) kept.weights.push_back(events.weights[e]);
+      if (!events.types.of_event.empty()) kept.types.of_event.push_back(events.types.of_event[e]);
     }
     kept.items.push_row(row);
   }
@@ -34,13 +36,17 @@ DRREC_COLD inline TimedEvents events_where(const TimedEvents& events,
 }
 
 /// The events of `later` that `known` does not have. Where both have times, a known event accounts for one
-/// later event of the same user, item and time. Otherwise it accounts for all of its user and item.
+/// later event of the same user, item and time. Otherwise it accounts for all of its user and item. Where
+/// both have types, those must be the same too.
 DRREC_COLD inline TimedEvents without_known(const TimedEvents& later, const TimedEvents& known) {
   const bool timed = !later.times.empty() && !known.times.empty();
+  const bool typed = !later.types.of_event.empty() && !known.types.of_event.empty();
+  const EventTypes later_types = typed_like(known.types, later.types, 0);
   const auto key_of = [&](const TimedEvents& events, Index e) {
-    return std::pair(events.items.columns()[e], timed ? events.times[e] : 0);
+    const EventTypes& types = &events == &known ? known.types : later_types;
+    return std::tuple(events.items.columns()[e], timed ? events.times[e] : 0, typed ? types.of_event[e] : 0);
   };
-  std::vector<std::pair<Index, Time>> keys;
+  std::vector<std::tuple<Index, Time, Index>> keys;
   std::vector<Index> matched;  // For each run of equal keys, at its first: how many later events matched it.
   Index keys_user = no_index;
   return events_where(later, [&](Index user, Index entry) {
@@ -60,10 +66,12 @@ struct JoinedEvents {
   std::vector<Index> first_added;  ///< For each user, the entry of their first later event, or `no_index`.
 };
 
-/// Merges the two, with the users and items of `later`. The result has times only if `known` has, and later
-/// events with no time then get the time `latest`. Either both inputs have weights, or neither.
+/// Merges the two, with the users and items of `later`. The result has times and types only if `known` has,
+/// and later events with no time then get the time `latest`. Either both inputs have weights, or neither.
 DRREC_COLD inline JoinedEvents joined(const TimedEvents& known, const TimedEvents& later, Time latest) {
-  JoinedEvents both{{Csr(later.items.cols())}, std::vector<Index>(later.items.rows(), no_index)};
+  const EventTypes types = typed_like(known.types, later.types, later.items.entries());
+  JoinedEvents both{{Csr(later.items.cols()), {}, {}, types.without_events()},
+                    std::vector<Index>(later.items.rows(), no_index)};
   const bool timed = !known.times.empty();
 
   const auto time_of = [&](const TimedEvents& events, Index e) {
@@ -83,6 +91,8 @@ DRREC_COLD inline JoinedEvents joined(const TimedEvents& known, const TimedEvent
       row.push_back(source.items.columns()[e]);
       if (timed) both.all.times.push_back(time_of(source, e));
       if (!source.weights.empty()) both.all.weights.push_back(source.weights[e]);
+      if (!types.names.empty())
+        both.all.types.of_event.push_back((is_added ? types : known.types).of_event[e]);
     }
     both.all.items.push_row(row);
   }

@@ -22,31 +22,38 @@ inline std::vector<Index> ends_of_files(const Log& log) {
   return ends;
 }
 
-/// Hashes runs of events by their IDs. Model files keep these hashes, so they must never change.
+/// Hashes runs of events by their IDs and types. Model files keep these hashes, so they must never change.
 class Fingerprinter {
  public:
   Fingerprinter(const Log& log, const Ids& ids)
-      : log_(log), users_(hashes_of(ids.users)), items_(hashes_of(ids.items)) {}
+      : log_(log), users_(hashes_of(ids.users)), items_(hashes_of(ids.items)) {
+    for (const std::string& name : log.types.names) types_.push_back(hash_of(name));
+  }
 
   /// Extends `run` by the event e.
   void add(Fingerprint& run, Index e) const {
+    const std::uint64_t type = types_.empty() ? 0 : types_[log_.types.of_event[e]];
     run = {run.events + 1,
-           static_cast<Size>(mixed(mixed(run.hash ^ users_[log_.users[e]]) ^ items_[log_.items[e]]))};
+           static_cast<Size>(mixed(mixed(run.hash ^ users_[log_.users[e]]) ^ items_[log_.items[e]]) ^ type)};
   }
 
  private:
   static std::uint64_t mixed(std::uint64_t x) { return (x ^ (x >> 32)) * 0x9E3779B97F4A7C15 + 1; }
 
+  static std::uint64_t hash_of(std::string_view text) {
+    std::uint64_t hash = 0;
+    for (const unsigned char byte : text) hash = mixed(hash ^ byte);
+    return hash;
+  }
+
   static std::vector<std::uint64_t> hashes_of(const IdMap& ids) {
     std::vector<std::uint64_t> hashes(ids.size());
-    for (Index n = 0; n < ids.size(); ++n) {
-      for (const unsigned char byte : ids.id(n)) hashes[n] = mixed(hashes[n] ^ byte);
-    }
+    for (Index n = 0; n < ids.size(); ++n) hashes[n] = hash_of(ids.id(n));
     return hashes;
   }
 
   const Log& log_;
-  std::vector<std::uint64_t> users_, items_;
+  std::vector<std::uint64_t> users_, items_, types_;
 };
 
 /// Marks the events at the start of each file that are files in `taken`, one after another, and adds the
@@ -77,8 +84,8 @@ DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids,
   return known;
 }
 
-/// Marks the events that an earlier file of the log has too, with the same user, item and time. What one file
-/// has twice is a real repeat, and is not marked.
+/// Marks the events that an earlier file of the log has too, with the same user, item, type and time. What
+/// one file has twice is a real repeat, and is not marked.
 DRREC_COLD inline std::vector<bool> overlap_of_files(const Log& log) {
   const std::vector<Index> ends = ends_of_files(log);
   std::vector<bool> known(log.size());
@@ -97,14 +104,15 @@ DRREC_COLD inline std::vector<bool> overlap_of_files(const Log& log) {
     user.now = std::max(user.now, log.times[e]);
     user.goes_back = user.goes_back || log.times[e] <= user.before;
   }
-  std::vector<std::tuple<Index, Index, Time, Index>> events;
+  std::vector<std::tuple<Index, Index, Index, Time, Index>> events;
   for (Index e = 0; e < log.size(); ++e) {
-    if (users[log.users[e]].goes_back) events.emplace_back(log.users[e], log.items[e], log.times[e], e);
+    const Index type = log.types.of_event.empty() ? 0 : log.types.of_event[e];
+    if (users[log.users[e]].goes_back) events.emplace_back(log.users[e], log.items[e], type, log.times[e], e);
   }
   std::sort(events.begin(), events.end());
   for (Index n = 0, in_file = 0, most = 0, last = 0; n < std::ssize(events); ++n) {
-    const auto [user, item, time, e] = events[n];
-    const bool again = n > 0 && events[n - 1] == std::tuple(user, item, time, last);
+    const auto [user, item, type, time, e] = events[n];
+    const bool again = n > 0 && events[n - 1] == std::tuple(user, item, type, time, last);
     in_file = again && e < *std::upper_bound(ends.begin(), ends.end(), last) ? in_file + 1 : 1;
     known[e] = again && in_file <= most;
     most = again ? std::max(most, in_file) : 1;

@@ -52,7 +52,7 @@ class ArrowReader {
 
   DRREC_COLD ArrowLog read(Ids& ids) {
     const auto is_own = [](const std::string& name) {
-      return is_among(name, {"user", "item", "timestamp", "weight"});
+      return is_among(name, {"user", "item", "timestamp", "weight", "event"});
     };
     const bool own_names = std::ranges::all_of(names_, is_own);
     options_ =

@@ -91,6 +91,10 @@ struct ReadOptions {
   /// How a model's log was read. It gives the columns, the dates and the filters that are not set here.
   std::shared_ptr<const ReadOptions> remembered = {};
   bool ignore_schema = false;  ///< Keeps a command from filling in `remembered` from its model.
+  /// The column of each event's type, such as view or buy. It may be "none".
+  std::string event_column = {};
+  std::string target = {};         ///< The type to predict. By default it is any.
+  std::string event_weights = {};  ///< The weights of some types, as in "view=1,buy=10". Others have 1.
 };
 
 namespace detail {
@@ -98,7 +102,7 @@ namespace detail {
 inline constexpr std::array column_options{&ReadOptions::user_column,    &ReadOptions::item_column,
                                            &ReadOptions::time_column,    &ReadOptions::time_of_day_column,
                                            &ReadOptions::history_column, &ReadOptions::rating_column,
-                                           &ReadOptions::weight_column};
+                                           &ReadOptions::weight_column,  &ReadOptions::event_column};
 
 /// The options with what they remember filled in. `own_header` is that of a file that `write_log` wrote.
 DRREC_COLD inline ReadOptions completed(ReadOptions given, std::string_view own_header = {}) {
@@ -107,7 +111,8 @@ DRREC_COLD inline ReadOptions completed(ReadOptions given, std::string_view own_
   const auto fill = [&](auto... options) {
     ((given.*options = given.*options == ReadOptions{}.*options ? old.*options : given.*options), ...);
   };
-  fill(&ReadOptions::date_order, &ReadOptions::keep_all_rows);
+  fill(&ReadOptions::date_order, &ReadOptions::keep_all_rows, &ReadOptions::target,
+       &ReadOptions::event_weights);
   const std::vector<Where> own = given.where;
   for (const Where& where : old.where) {
     if (std::ranges::count(own, where.column, &Where::column) == 0)
@@ -160,7 +165,8 @@ struct ReadReport {
 
   /// Options that leave nothing to detect, without the filters. They read this file the same way again.
   ReadOptions schema;
-  bool is_own = false;  ///< Whether the first file has the header that `write_log` writes.
+  bool is_own = false;            ///< Whether the first file has the header that `write_log` writes.
+  Index event_column = no_index;  ///< The column of the events' types.
 };
 
 /// For `read_names`. A column is a name, or a number from 1. What is empty is found from the header.

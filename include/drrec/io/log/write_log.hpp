@@ -24,12 +24,13 @@ inline std::string time_field(Time time) {
 
 }  // namespace detail
 
-/// Writes TSV with the columns user, item and, if the log has them, timestamp and weight. `read_log` reads it
-/// back exactly, the weights if it is given their column. The caller commits the file.
+/// Writes TSV with the columns user, item and, if the log has them, timestamp, weight and event. `read_log`
+/// reads it back exactly, the weights if it is given their column. The caller commits the file.
 inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
   detail::require_log(log);
   file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
-                               log.weights.empty() ? "\n" : "\tweight\n"));
+                               log.weights.empty() ? "" : "\tweight",
+                               log.types.names.empty() ? "\n" : "\tevent\n"));
   const auto field = [](std::string_view id) {
     return detail::is_word_for_none(id) && id == detail::visible_part(id)
                ? strings::tsv_field(strings::sentence('\'', id))
@@ -43,6 +44,7 @@ inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
       std::array<char, 32> digits{'\t'};
       row.append(digits.data(), std::to_chars(&digits[1], &digits.back(), log.weights[e]).ptr);
     }
+    if (!log.types.names.empty()) row += '\t' + strings::table_field(log.types.names[log.types.of_event[e]]);
     file.write(row += '\n');
   }
 }

@@ -21,7 +21,7 @@ inline bool is_data_tensor(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find('.'));
   return stem == "user_ids" || stem == "item_ids" || stem == "histories" || stem == "also_seen" ||
          stem == "item_counts" || stem == "events" || stem == "disliked" || stem == "taken_files" ||
-         stem == "table";
+         stem == "table" || stem == "declined";
 }
 
 DRREC_COLD inline std::vector<std::string_view> read_texts(const Tensors& tensors, const std::string& name) {
@@ -121,11 +121,11 @@ DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, con
   const auto take_tensors = [&](Form& into, const std::string& prefix) {
     for (Tensor tensor : tensors.all()) {
       if (is_data_tensor(tensor.name) || !tensor.name.starts_with(prefix)) continue;
-      tensor.name.erase(0, prefix.size());
+      if (&into != &form) tensor.name.erase(0, prefix.size());
       into.tensors.put(tensor);
     }
   };
-  if (form.kind != FormKind::combination) take_tensors(form, "");
+  take_tensors(form, form.kind == FormKind::combination ? "network." : "");
   for (Size n = 0; form.kind == FormKind::combination && n <= most_parts; ++n) {
     const std::string prefix = part_prefix(n);
     if (!file.has_text((prefix + "form").c_str())) break;
@@ -138,17 +138,23 @@ DRREC_COLD inline Form read_form(TensorReader& file, const Tensors& tensors, con
   return form;
 }
 
-DRREC_COLD inline TimedEvents read_events(const Tensors& tensors, const Ids& ids) {
-  TimedEvents events;
-  if (tensors.contains("events.offsets")) events.items = read_rows(tensors, "events", ids);
-  if (tensors.contains("events.times")) {
-    const Span<const Time> times = tensors.get<Time>("events.times");
-    events.times.assign(times.begin(), times.end());
-  }
-  if (tensors.contains("events.weights")) {
-    const Span<const float> weights = tensors.get<float>("events.weights");
-    events.weights.assign(weights.begin(), weights.end());
-  }
+/// An array that a file may lack.
+template <Storable T>
+std::vector<T> read_values(const Tensors& tensors, const std::string& name) {
+  const Span<const T> values = tensors.contains(name) ? tensors.get<T>(name) : Span<const T>();
+  return {values.begin(), values.end()};
+}
+
+DRREC_COLD inline TimedEvents read_events(const Tensors& tensors, const std::string& name, const Ids& ids) {
+  TimedEvents events{tensors.contains(name + ".offsets") ? read_rows(tensors, name.c_str(), ids) : Csr(),
+                     read_values<Time>(tensors, name + ".times"),
+                     read_values<float>(tensors, name + ".weights")};
+  if (!tensors.contains(name + ".types")) return events;
+  const std::vector<std::string_view> names = read_texts(tensors, name + ".type_names");
+  events.types = {read_values<Index>(tensors, name + ".types"),
+                  {names.begin(), names.end()},
+                  tensors.get<Index>(name + ".target", {1})[0],
+                  read_values<float>(tensors, name + ".type_weights")};
   return events;
 }
 
@@ -164,7 +170,8 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   model.also_seen = read_rows(tensors, "also_seen", model.ids);
   if (tensors.contains("disliked.offsets")) model.disliked = read_rows(tensors, "disliked", model.ids);
   const Span<const Index> counts = tensors.get<Index>("item_counts", {model.items()});
-  model.events = read_events(tensors, model.ids);
+  model.events = read_events(tensors, "events", model.ids);
+  model.declined = read_events(tensors, "declined", model.ids);
   count_items(model);
   require(std::equal(counts.begin(), counts.end(), model.item_counts.begin()),
           "its item_counts are not those of its histories");

@@ -123,11 +123,19 @@ DRREC_COLD inline ModelTensors data_tensors(const TrainedModel& model, const Ran
   std::vector<Size> taken;
   for (const Fingerprint& file : model.taken) taken.insert(taken.end(), {file.events, file.hash});
   if (!taken.empty()) data.tensors.add("taken_files", taken, {std::ssize(model.taken), 2});
-  const TimedEvents& events = model.events;
-  if (ranks.any(events.items.rows() > 0))
-    data.add_rows("events", events.items.rows() > 0 ? events.items : model.histories);
-  if (ranks.any(!events.times.empty())) data.add_own<Time>("events.times", events.times);
-  if (ranks.any(!events.weights.empty())) data.add_own<float>("events.weights", events.weights);
+  for (const TimedEvents* events : {&model.events, &model.declined}) {
+    const std::string name = events == &model.events ? "events" : "declined";
+    if (ranks.any(events->items.rows() > 0))
+      data.add_rows(name, events->items.rows() > 0 ? events->items : model.histories);
+    if (ranks.any(!events->times.empty())) data.add_own<Time>(name + ".times", events->times);
+    if (ranks.any(!events->weights.empty())) data.add_own<float>(name + ".weights", events->weights);
+    const EventTypes& types = events->types;
+    if (types.names.empty()) continue;
+    data.add_own<Index>(name + ".types", types.of_event);
+    data.add_texts(name + ".type_names", {types.names.begin(), types.names.end()});
+    data.tensors.add(name + ".target", std::vector{types.target});
+    data.tensors.add(name + ".type_weights", types.weights);
+  }
   return data;
 }
 

@@ -12,13 +12,11 @@
 namespace drrec {
 namespace detail {
 
-inline constexpr const char* blend_name = "blend";
-
 DRREC_COLD inline PartRecipe part_in(const std::vector<std::string>& words, const Descriptions& models,
                                      const Settings& general) {
-  require<OptionError>(
-      !words.empty() && words[0] != blend_name,
-      "`parts` needs models other than the blend, joined by plus signs, such as 'walk + drgnn'");
+  require<OptionError>(!words.empty() && models[words[0]].parts == nullptr,
+                       "`parts` needs models other than the blend and the ranker, joined by plus signs, such "
+                       "as 'walk + drgnn'");
   static_cast<void>(models[words[0]].family_for(family_in(general)));
   Settings given = general;
   PartRecipe part;
@@ -62,9 +60,8 @@ DRREC_COLD inline std::vector<PartRecipe> parts_in(const Descriptions& models, c
   return parts;
 }
 
-/// The complete settings of a blend of these parts.
-DRREC_COLD inline Settings blend_settings(const Descriptions& models, const std::vector<PartRecipe>& parts,
-                                          Family family) {
+/// The inverse of `parts_in`.
+DRREC_COLD inline Settings text_of_parts(const Descriptions& models, const std::vector<PartRecipe>& parts) {
   std::string text;
   for (const PartRecipe& part : parts) {
     const Label label = models.label(part.settings);
@@ -76,7 +73,7 @@ DRREC_COLD inline Settings blend_settings(const Descriptions& models, const std:
     if (part.weight) text += sentence(" weight=", Value(*part.weight).text());
     if (part.floor != FormPart{}.floor) text += sentence(" floor=", Value(part.floor).text());
   }
-  return {{"model", blend_name}, {"family", name_of(family)}, {"parts", text}};
+  return {{"parts", text}};
 }
 
 }  // namespace detail
@@ -87,7 +84,7 @@ class Blend {
  public:
   /// Its name and options.
   DRREC_COLD static Description describe() {
-    return {.name = detail::blend_name,
+    return {.name = "blend",
             .title = "Blend",
             .help = "A weighted sum of other models' scores",
             .family = std::nullopt,
@@ -95,18 +92,20 @@ class Blend {
                         {"parts", "", "The models and their options, such as 'walk + drgnn dim=64'"}},
             .starting_points = {},
             .parts = detail::parts_in,
-            .of_parts = detail::blend_settings};
+            .of_parts = detail::text_of_parts};
   }
 
   /// Takes the parts that training has fitted.
   Blend(Backend auto& /*backend*/, const TrainingData& data, const Settings& /*settings*/)
-      : parts_(data.parts) {}
+      : form_(combination_form(data.parts)) {
+    form_.tensors = data.network;  // Training collects its candidates as it does a ranker's.
+  }
 
   /// What is served and saved.
-  [[nodiscard]] Form freeze() const { return combination_form(parts_); }
+  [[nodiscard]] Form freeze() const { return form_; }
 
  private:
-  std::vector<FormPart> parts_;
+  Form form_;
 };
 
 }  // namespace drrec

@@ -22,8 +22,9 @@ class Search {
     std::vector<Settings> simple, trained;
     for (const Settings& start : space_.starting_points())
       (models_.of(start).has_epochs ? trained : simple).push_back(start);
-    const Index most =
-        options_.most_trials - (may_combine(models_, options_) && options_.most_trials > 4 ? 1 : 0);
+    const Index most = options_.most_trials -
+                       (may_combine(models_, options_) && options_.most_trials > 4 ? 1 : 0) -
+                       (may_rank(models_, options_) && options_.most_trials > 9 ? 1 : 0);
     const Limits for_simple = trained.empty() ? Limits{most, 1} : Limits{2 + (most - 2) / 2, 0.4};
 
     trials_.run_reference(start_of(models_, options_, models_.reference().name), 0);
@@ -99,6 +100,7 @@ class Search {
 
   DRREC_COLD void tune_trained(const std::vector<Settings>& starts, Limits limits) {
     const double available = trials_.seconds_left();
+    const auto plain = [&](const Settings& settings) { return models_.plain(settings); };
     Index first = no_index;
     for (const Settings& start : starts) {
       if (!may_go_on(limits, trial(AutoResult::baseline).seconds / 4)) return;
@@ -119,10 +121,11 @@ class Search {
           std::min(space_.widths(best.settings).back(), 4 * best.settings.number_or("dim", 1));
       return seconds_at(best, wide) + (options_.table ? 5 : 4) * best.seconds;
     });
-    try_without_parts(limits, true);
+    try_without(limits, plain);
+    if (options_.table) try_without(limits, without_features);
     widen(limits);
     climb_trained(limits, 16, true, [](const Trial& best) { return 1.5 * best.seconds; });
-    try_without_parts(limits, false);
+    try_without(limits, plain);
   }
 
   /// Varies the best trials until `patience` in a row gain under 0.2%, or only `reserve(best)` seconds are
@@ -140,7 +143,7 @@ class Search {
   /// The time that a trial would take at another width, with what it adds to the last training.
   [[nodiscard]] double seconds_at(const Trial& narrow, double width) const {
     const double times = 0.15 + 0.85 * width / narrow.settings.number_or("dim", width);
-    return times * narrow.seconds + (times - 1) * trials_.refit_factor() * narrow.training_seconds;
+    return times * narrow.seconds + (times - 1) * trials_.later_fits() * narrow.training_seconds;
   }
 
   /// Goes straight to the largest width that there is time for.
@@ -157,16 +160,13 @@ class Search {
   }
 
   /// This is what lets a report say what the features add, and what the robust parts add beside them.
-  DRREC_COLD void try_without_parts(Limits limits, bool features_too) {
-    for (const bool of_features : {false, true}) {
-      for (const Index number :
-           of_features && !(features_too && options_.table) ? std::vector<Index>() : ranking(true)) {
-        const Settings& whole = trial(number).settings;
-        const Settings less = of_features ? without_features(whole) : models_.plain(whole);
-        if (trial(number).each_user.empty() || less == simplified(models_.of(less), whole)) continue;
-        if (!trials_.was_tried(less, true) && may_go_on(limits, trial(number).seconds)) trials_.run(less);
-        break;
-      }
+  DRREC_COLD void try_without(Limits limits, const std::function<Settings(const Settings&)>& reduced) {
+    for (const Index number : ranking(true)) {
+      const Settings less = reduced(trial(number).settings);
+      if (trial(number).each_user.empty() || less == simplified(models_.of(less), trial(number).settings))
+        continue;
+      if (!trials_.was_tried(less, true) && may_go_on(limits, trial(number).seconds)) trials_.run(less);
+      return;
     }
   }
 

@@ -8,6 +8,7 @@
 
 #include "drrec/registry/descriptions.hpp"
 #include "drrec/search/auto_options.hpp"
+#include "drrec/train/training_set.hpp"
 
 /// The settings that the search starts from, and the steps that it takes from them. All of it comes from the
 /// models' descriptions.
@@ -23,6 +24,10 @@ inline bool may_combine(const Descriptions& models, const AutoOptions& options) 
   return is_wanted(options, models.combiner().name, "");
 }
 
+inline bool may_rank(const Descriptions& models, const AutoOptions& options) {
+  return models.second_stage() != nullptr && is_wanted(options, models.second_stage()->name, "");
+}
+
 inline Settings start_of(const Descriptions& models, const AutoOptions& options, const std::string& name,
                          Settings changes = {}) {
   for (const auto& [option, value] : models[name].for_speed) changes.set(option, value);
@@ -31,6 +36,13 @@ inline Settings start_of(const Descriptions& models, const AutoOptions& options,
   if (const Option* dim = models[name].option("dim"))
     changes.set("dim", options.dim.value_or(std::min(dim->value.as<Index>(), options.max_dim)));
   return models.resolve(name, changes).settings;
+}
+
+/// The settings of the ranker with its usual parts. The registry must have one.
+DRREC_COLD inline Settings ranker_of(const Descriptions& models, const AutoOptions& options,
+                                     const TrainingSet& data) {
+  const Description& ranker = *models.second_stage();
+  return ranker.for_log(start_of(models, options, ranker.name), data.facts(options.keep_seen));
 }
 
 /// The family's first model that has robust parts, without them and without features. If there is none, its
@@ -57,7 +69,8 @@ class SearchSpace {
         options_(options),
         has_times_(std::adjacent_find(events.times.begin(), events.times.end(), std::not_equal_to()) !=
                    events.times.end()),
-        has_repeats_(events.items.without_repeats().entries() < 0.99 * events.items.entries()) {}
+        has_repeats_(events.items.without_repeats().entries() < 0.99 * events.items.entries()),
+        has_target_(events.types.target != no_index) {}
 
   [[nodiscard]] DRREC_COLD std::vector<Settings> starting_points() const {
     std::vector<Settings> starts;
@@ -66,7 +79,7 @@ class SearchSpace {
       const bool suits = model.family.value_or(options_.family) == options_.family;
       require<OptionError>(suits || options_.models.empty(), "`models` names ", name,
                            ", which is of the other `family`");
-      const bool of_use = options_.keep_seen || !model.keep_seen;
+      const bool of_use = options_.keep_seen || has_target_ || !model.keep_seen;
       require<OptionError>(of_use || options_.models.empty(), "`models` names ", name,
                            ", which needs `keep_seen`");
       require<OptionError>(!model.needs_items || options_.table || options_.models.empty(), "`models` names ",
@@ -86,7 +99,7 @@ class SearchSpace {
         starts.push_back(start_of(models_, options_, name, possible));
       }
     }
-    require<OptionError>(!starts.empty(), "`models` needs a model other than the ", models_.combiner().name);
+    require<OptionError>(!starts.empty(), "`models` needs a model that combines no others");
     std::stable_partition(starts.begin(), starts.end(),
                           [&](const Settings& start) { return models_.of(start).needs_items; });
     return starts;
@@ -136,7 +149,7 @@ class SearchSpace {
 
   const Descriptions& models_;
   const AutoOptions& options_;
-  bool has_times_, has_repeats_;
+  bool has_times_, has_repeats_, has_target_;
 };
 
 /// Whether two complete settings train alike, and differ at most in what serving reads.

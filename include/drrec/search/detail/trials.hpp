@@ -59,20 +59,36 @@ class Trials {
     return data_.holds_out() ? 1.0 * data_.whole().events.entries() / data_.part().events.entries() : 0;
   }
 
-  /// What is left for trials, after time is set aside for the blend and the last training. `running` is the
+  /// The same with the fits before the ranker's second and third window, which it should not go without.
+  [[nodiscard]] double later_fits() const { return refit_factor() + 0.85 * std::clamp(windows_ - 1, 0, 2); }
+
+  /// Whether more models like this trial's would hardly change the time of a ranker.
+  [[nodiscard]] bool is_quick(Index number) const {
+    return !models_.of(all_[number].settings).has_epochs &&
+           all_[number].training_seconds < options_.budget_seconds / 100;
+  }
+
+  /// A rough guess of the time that choosing and fitting a ranker's network takes.
+  [[nodiscard]] double network_seconds() const { return std::min(25.0, options_.budget_seconds / 5); }
+
+  /// What is left after time is set aside for the last training and any test.
+  [[nodiscard]] double seconds_to_end() const {
+    return seconds_after(refit_factor(), fitting_seconds("", 0));
+  }
+
+  /// What is left for trials, after time is set aside for the blend and the ranker too. `running` is the
   /// time so far of a trial that may become the best of `model`.
   [[nodiscard]] double seconds_left(const std::string& model = "", double running = 0) const {
-    double own = refit_factor() * running,
-           others = options_.with_baseline ? refit_seconds(AutoResult::baseline) : 0;
-    double rankings = 0;
-    for (const auto& [name, best] : best_) {
-      if (name == model) own = std::max(own, refit_seconds(best.trial));
-      if (name != model) others += refit_seconds(best.trial);
-    }
-    for (const auto& [name, seconds] : ranking_seconds_) rankings += seconds;
-    const double users = result_.validation.queries().size();
-    rankings *= 3 + (options_.with_baseline ? 1.0 * data_.whole().events.rows() / users : 0);
-    return 0.98 * options_.budget_seconds - clock_.seconds() - own - others - rankings;
+    const double fitting = fitting_seconds(model, running),
+                 left = seconds_after(later_fits(), fitting) - ranking_seconds();
+    if (windows_ == 0) return left;
+    double usual = 0;
+    for (const auto& [name, best] : best_)
+      usual += is_quick(best.trial) ? 2 * all_[best.trial].training_seconds : 0;
+    const double window = usual + 2 * ranking_seconds(),
+                 more = 0.6 * std::max(windows_ - 3, 0) * (fitting + window);
+    return left - network_seconds() - (1 + later_fits()) * window -
+           std::min(more, options_.budget_seconds / 5);
   }
 
   /// Runs one of the two references, whose place among the trials is fixed. It stays at its defaults. Once
@@ -130,15 +146,40 @@ class Trials {
     return {.validation = &result_.validation, .eval_every = every, .patience = std::max(2, 60 / every)};
   }
 
-  [[nodiscard]] double refit_seconds(Index number) const {
-    return refit_factor() * all_[number].training_seconds;
+  /// The sum over each model's best trial.
+  [[nodiscard]] double fitting_seconds(const std::string& model, double running) const {
+    double others = 0;
+    for (const auto& [name, best] : best_) {
+      if (name == model) running = std::max(running, all_[best.trial].training_seconds);
+      if (name != model && models_[name].parts == nullptr) others += all_[best.trial].training_seconds;
+    }
+    return running + others;
+  }
+
+  /// What it takes each model, in turn, to rank the validation users.
+  [[nodiscard]] double ranking_seconds() const {
+    double total = 0;
+    for (const auto& [name, seconds] : ranking_seconds_)
+      total += models_[name].parts == nullptr ? seconds : 0;
+    return total;
+  }
+
+  [[nodiscard]] double seconds_after(double fits, double fitting) const {
+    const double tested =
+        options_.with_baseline ? 1.0 * data_.whole().events.rows() / result_.validation.queries().size() : 0;
+    const double baseline =
+        options_.with_baseline ? refit_factor() * all_[AutoResult::baseline].training_seconds : 0;
+    return 0.98 * options_.budget_seconds - clock_.seconds() - fits * fitting - baseline -
+           (2 + tested) * (windows_ > 0 ? 2 : 1) * ranking_seconds();
   }
 
   DRREC_COLD TrainedModel train(Trial& trial, Index place, Index rival = no_index, double share = 0) {
     const Stopwatch own;
     const std::string name = trial.settings["model"].text();
     const bool has_epochs = models_[name].has_epochs;
-    const double most_seconds = options_.budget_seconds / (has_epochs && place == no_index ? 3 : 8);
+    const bool is_first = place == no_index && !best_.contains(name);
+    const double most_seconds =
+        options_.budget_seconds / (has_epochs && place == no_index ? 3 : (is_first ? 6 : 8));
     const auto goes_on = [&](const EpochReport& report) {
       trial.history.push_back(report);
       if (interrupted()) {
@@ -281,6 +322,10 @@ class Trials {
   AutoResult& result_;
   std::vector<Trial>& all_ = result_.trials;
   FitOptions fit_;
+  /// Those that a ranker would like to have, or 0 if there will be none.
+  Index windows_ = !may_rank(models_, options_)
+                       ? 0
+                       : (data_.holds_out() ? ranker_of(models_, options_, data_)["windows"].as<Index>() : 1);
   std::map<std::string, Best> best_;
   std::map<std::string, double> ranking_seconds_;  ///< The latest, for each model.
   std::size_t announced_ = 0;

@@ -18,6 +18,7 @@ struct BoundScorer {
   [[nodiscard]] virtual Rankings recommend(const Queries&, Index k, const ItemFilter&,
                                            std::optional<int> threads) const = 0;
   [[nodiscard]] virtual Rankings similar(Span<const Index> items, Index k, const ItemFilter&) const = 0;
+  [[nodiscard]] virtual Candidates candidates(const Queries&) const = 0;
 };
 
 template <Backend B>
@@ -41,6 +42,11 @@ class ScorerOn final : public BoundScorer {
   [[nodiscard]] Rankings similar(Span<const Index> items, Index k, const ItemFilter& filter) const override {
     std::optional<B> own;
     return scorer_->similar(backend(own), items, k, filter);
+  }
+
+  [[nodiscard]] Candidates candidates(const Queries& queries) const override {
+    std::optional<B> own;
+    return scorer_->candidates(backend(own), queries);
   }
 
  private:

@@ -2,41 +2,44 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "drrec/forms/detail/score_rows.hpp"
 #include "drrec/serve/recommender.hpp"
-#include "drrec/train/fit_options.hpp"
+#include "drrec/train/detail/window_lists.hpp"
 
 namespace drrec::detail {
 
 /// Chooses a combination's weights and floors on validation data.
 ///
-/// Each part ranks the validation users once. A user's candidates are the items near the top of any part's
-/// list, and a part gives an item that it does not list the score of its last. Only candidates are scored
-/// after that, so trying a setting takes milliseconds.
+/// It scores only the candidates that are near the top of some part's list, so trying a setting takes
+/// milliseconds.
 class PartWeights {
  public:
   struct Choice {
     std::vector<double> weights, floors;
-    double metric = 0;
+    double metric = 0;  ///< The sum over the lists.
   };
 
-  PartWeights(const Holdout& validation, const FitOptions& monitor)
-      : validation_(validation), monitor_(monitor) {}
-
-  /// `cost` is the part's work for a query, in any unit. A combination may cost at most twice its most
-  /// expensive part.
-  DRREC_COLD void add(const Recommender& part, double cost = 0) {
-    const Rankings lists = part.recommend(validation_.queries(), 2 * monitor_.k + 160);
-    parts_.push_back({lists.items, {lists.scores.begin(), lists.scores.end()}, part.model().dim() > 0, cost});
+  /// `forms` are those of the first parts of the examples. `costs` is empty, or has each one's work for a
+  /// query, in any unit. A blend may cost at most twice its most expensive part.
+  DRREC_COLD PartWeights(const RankingExamples& examples, const std::vector<Form>& forms,
+                         const FitOptions& monitor, const std::vector<double>& costs = {})
+      : monitor_(monitor) {
+    for (std::size_t n = 0; n < forms.size(); ++n)
+      parts_.push_back({forms[n].has_vectors(), costs.empty() ? 0 : costs[n]});
+    for (const RankingExamples::List* list : examples.lists) add(examples, *list);
+    for (Part& part : parts_) {
+      part.spread = std::clamp(part.spread / static_cast<double>(users_.size() + 1), 1e-3, 1e6);
+      part.scores.resize(padded_length(to_index("the parts' candidates", std::ssize(part.scores))));
+    }
   }
 
   /// Starts from the best part, and adds the one that helps most for as long as that gains `least_gain`, as a
   /// share. A part that is not added has a weight of 0.
-  DRREC_COLD Choice choose(Index most, double least_gain) {
-    gather_candidates();
+  [[nodiscard]] DRREC_COLD Choice choose(Index most, double least_gain) const {
     const std::size_t count = parts_.size();
     Choice best{std::vector<double>(count), std::vector<double>(count, FormPart{}.floor), -1};
     for (Index used = 0; used < most; ++used) {
@@ -56,8 +59,13 @@ class PartWeights {
     return best;
   }
 
-  /// Call `choose` first.
   [[nodiscard]] double metric_of(const Choice& choice) const {
+    const std::vector<double> each = metrics_of(choice);
+    return std::accumulate(each.begin(), each.end(), 0.0);
+  }
+
+  /// For each list.
+  [[nodiscard]] std::vector<double> metrics_of(const Choice& choice) const {
     std::vector<float> total(parts_.front().scores.size());
     for (std::size_t n = 0; n < parts_.size(); ++n) {
       const auto weight = static_cast<float>(choice.weights[n]), floor = static_cast<float>(choice.floors[n]);
@@ -68,34 +76,25 @@ class PartWeights {
         add_log_shares(std::ssize(total), weight, parts_[n].scores.data(), 1, floor, total.data());
       }
     }
-    std::vector<double> gains(monitor_.k, 1), ideal{0};
-    for (Index rank = 0; rank < monitor_.k; ++rank) {
-      if (monitor_.watch == Watch::ndcg) gains[rank] = 1 / std::log2(rank + 2.0);
-      ideal.push_back(ideal.back() + gains[rank]);
-    }
-    double sum = 0;
-    for (const User& user : users_) {
-      const float* scores = total.data() + user.first;
-      const Index wanted = validation_.truth_size(user.query);
-      for (const Index hit : user.hits) {
-        Index rank = 0;  // A tie counts against the hit.
-        for (Size n = 0; n < user.count; ++n) rank += scores[n] >= scores[hit] ? 1 : 0;
-        if (rank < 1 || rank > monitor_.k) continue;
-        sum +=
-            gains[rank - 1] / (monitor_.watch == Watch::ndcg ? ideal[std::min(wanted, monitor_.k)] : wanted);
-      }
-    }
-    return sum / validation_.queries().size();
+    std::vector<double> each(users_.size());
+    std::ranges::transform(users_, each.begin(), [&](const User& user) {
+      return metric_of_hits({total.data() + user.first, user.count}, user.hits, user.wanted, monitor_);
+    });
+    return each;
   }
 
  private:
   struct Part {
-    Csr lists;
-    std::vector<float> listed_scores;
     bool has_vectors;
     double cost;
     std::vector<float> scores = {};  ///< Of each candidate. Without vectors, as a share of the user's best.
-    double spread = 0;               ///< How far its term typically falls from the first place to the kth.
+    double spread = 0;               ///< How far its term typically falls from the first place to the 20th.
+  };
+
+  struct User {
+    Size first, count;
+    Index wanted;
+    std::vector<Index> hits;  ///< Their places among the user's candidates.
   };
 
   /// The limit is 1.6 and not 2, because parts that are served together evict each other from the cache.
@@ -109,53 +108,27 @@ class PartWeights {
     return total <= 1.6 * largest;
   }
 
-  /// Users with no hit among their candidates score 0 whatever the weights, and are left out.
-  DRREC_COLD void gather_candidates() {
-    const Csr& truth = validation_.truth();
-    std::vector<Index> place(truth.cols(), no_index), items;
-    for (Index q = 0; q < truth.rows(); ++q) {
-      items.clear();
-      for (const Part& part : parts_) {
-        const Span<const Index> list = part.lists.row(q);
-        for (const Index item : list.subspan(0, std::min<Size>(list.size(), 2 * Size{monitor_.k}))) {
-          if (place[item] != no_index) continue;
-          place[item] = static_cast<Index>(items.size());
-          items.push_back(item);
-        }
+  DRREC_COLD void add(const RankingExamples& examples, const RankingExamples::List& list) {
+    const auto value = [&](Index c, Size part, Index feature) {
+      return examples.value(list, c, part * part_features + feature);
+    };
+    const Index count = examples.size_of(list);
+    float first = 0;
+    for (Index c = 0; c < count; ++c) first = std::max(first, value(c, 0, part_rank));
+    const float least = first - std::log(2.F * static_cast<float>(monitor_.k) + 0.5F);
+    User& user = users_.emplace_back(User{std::ssize(parts_[0].scores), 0, list.wanted, {}});
+    for (Index c = 0; c < count; ++c) {
+      float rank = 0;
+      for (Size part = 0; part < std::ssize(parts_); ++part) rank = std::max(rank, value(c, part, part_rank));
+      if (rank <= std::max(least, 0.F)) continue;
+      if (std::ranges::count(list.hits, c) > 0) user.hits.push_back(static_cast<Index>(user.count));
+      ++user.count;
+      for (Size part = 0; part < std::ssize(parts_); ++part) {
+        const float score = value(c, part, part_score);
+        parts_[part].scores.push_back(parts_[part].has_vectors ? score : std::exp(score) - least_share);
       }
-      User user{q, candidates_, std::ssize(items), {}};
-      for (const Index item : truth.row(q)) {
-        if (place[item] != no_index) user.hits.push_back(place[item]);
-      }
-      if (!user.hits.empty() && !validation_.queries().is_cold(q)) {
-        for (Part& part : parts_) add_scores(part, user, place);
-        candidates_ += user.count;
-        users_.push_back(std::move(user));
-      }
-      for (const Index item : items) place[item] = no_index;
     }
-    for (Part& part : parts_) {
-      part.spread = std::clamp(part.spread / static_cast<double>(users_.size() + 1), 1e-3, 1e6);
-      part.scores.resize(padded_length(to_index("the parts' candidates", candidates_)));
-    }
-  }
-
-  struct User {
-    Index query;
-    Size first, count;
-    std::vector<Index> hits;  ///< Their places among the user's candidates.
-  };
-
-  void add_scores(Part& part, const User& user, const std::vector<Index>& place) const {
-    const Span<const Index> list = part.lists.row(user.query);
-    const float* scores = part.listed_scores.data() + part.lists.offsets()[user.query];
-    const float scale = part.has_vectors ? 1 : 1 / std::max(scores[0], smallest<float>);
-    part.scores.resize(user.first + user.count, scores[list.size() - 1] * scale);
-    for (Size n = 0; n < list.size(); ++n) {
-      if (place[list[n]] != no_index) part.scores[user.first + place[list[n]]] = scores[n] * scale;
-    }
-    const auto term = [&](float score) { return part.has_vectors ? score : log_share(score, scale, 0.01F); };
-    part.spread += term(scores[0]) - term(scores[std::min<Size>(monitor_.k, list.size() - 1)]);
+    for (Size part = 0; part < std::ssize(parts_); ++part) parts_[part].spread -= value(0, part, part_spread);
   }
 
   /// Takes `value`, rounded to three digits, if that gains.
@@ -184,11 +157,9 @@ class PartWeights {
     }
   }
 
-  const Holdout& validation_;
   FitOptions monitor_;
   std::vector<Part> parts_;
   std::vector<User> users_;
-  Size candidates_ = 0;
 };
 
 }  // namespace drrec::detail

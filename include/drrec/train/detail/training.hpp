@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "drrec/train/detail/part_weights.hpp"
+#include "drrec/train/detail/second_stage.hpp"
 #include "drrec/train/train_options.hpp"
 
 namespace drrec::detail {
@@ -33,21 +34,8 @@ DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weig
   return ranks.any(!weights.empty()) ? sentence("checksum ", hash % 1'000'000'007) : "none";
 }
 
-/// The model that `combiner` makes of parts that were each fitted on `stage`, by their complete recipes.
-DRREC_COLD inline TrainedModel combined(const Trainer& trainer, const Description& combiner,
-                                        const std::vector<PartRecipe>& recipes,
-                                        const std::vector<Form>& forms, const TrainingSet& data,
-                                        const TrainingSet::Stage& stage) {
-  TrainingData training{stage.events, &stage.timed, data.options().family};
-  for (std::size_t n = 0; n < recipes.size(); ++n)
-    training.parts.push_back({recipes[n].settings, std::make_shared<Form>(forms[n]),
-                              recipes[n].weight.value_or(1), recipes[n].floor});
-  const Settings settings = combiner.of_parts(trainer.models(), recipes, training.family);
-  return data.freeze(stage, settings, trainer.fit({settings, training}).form);
-}
-
 /// One call of `train_model`. Validation data chooses what the settings leave open: the epochs of a model, or
-/// the epochs and the weights of its parts.
+/// the epochs of its parts, and their weights or a network.
 class Training {
  public:
   DRREC_COLD Training(const Trainer& trainer, std::string_view name, const TrainingSet& data,
@@ -67,13 +55,17 @@ class Training {
     if (keep_seen_ && !data.options().keep_seen && validation_ != nullptr)
       validation_ = &keeping_seen_.emplace(data.holdout(data.part(), true));
     if (ranks().several()) models.require_divisible(settings_);
+    if (model_.for_log != nullptr) settings_ = model_.for_log(settings_, data.facts(keep_seen_));
     general.update(settings_);
     parts_ = models.parts(general);
     require<OptionError>(parts_.empty() || options.checkpoint == nullptr, "a ", name,
                          " cannot keep a `checkpoint`");
+    const bool validates = data.validation() != nullptr && options.stages != Stages::whole_only;
+    if (options.network != nullptr) network_ = *options.network;
+    require<OptionError>(model_.variants == nullptr || validates || network_, "a ", name,
+                         " learns from held-out events; give it `valid`, or a `shift` to hold some out by");
     require<OptionError>(
-        parts_.empty() || !models.needs_validation(settings_) ||
-            (data.validation() != nullptr && options.stages != Stages::whole_only),
+        parts_.empty() || !models.needs_validation(settings_) || validates || network_,
         "without validation data, `parts` needs a weight for each model, and epochs for each that has them");
     fit_.epochs = options.epochs.value_or(fit_.epochs);
     fit_.eval_every = options.eval_every.value_or(fit_.eval_every);
@@ -133,19 +125,22 @@ class Training {
     return rule;
   }
 
-  /// With `epochs` it trains for exactly that many, and nothing is validated.
-  DRREC_COLD Fitted fitted(const Settings& settings, const Stage& stage, const Holdout* validation,
-                           std::optional<Index> epochs = {}) const {
-    const auto on_progress = [this](double done) {
+  [[nodiscard]] std::function<void(double)> progress() const {
+    return [this](double done) {
       if (options_.on_progress) options_.on_progress(done);
       require<Interrupted>(!interrupted(), "interrupted before the model was fitted");
     };
+  }
+
+  /// With `epochs` it trains for exactly that many, and nothing is validated.
+  DRREC_COLD Fitted fitted(const Settings& settings, const Stage& stage, const Holdout* validation,
+                           std::optional<Index> epochs = {}) const {
     FitJob job{
         settings,
         data_.training_data(stage),
         fit_,
         {{options_.hooks}, {{.on_epoch = [this](const EpochReport& /*report*/) { return !interrupted(); }}}}};
-    job.data.progress = on_progress;
+    job.data.progress = progress();
     job.options.epochs = epochs.value_or(fit_.epochs);
     job.options.validation = epochs ? nullptr : validation;
     if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs &&
@@ -156,6 +151,10 @@ class Training {
       // Decayed weights round differently on other machines, so only the log's own weights are hashed. The
       // half-life is compared with the other settings.
       rule[event_weights_key] = weights_fingerprint(stage.timed.weights, ranks());
+      if (!stage.timed.types.weights.empty())
+        rule["the types' weights"] = json_text(weights_text(stage.timed.types));
+      if (const EventTypes& types = stage.timed.types; types.target != no_index)
+        rule["target"] = json_text(types.names[types.target]);
       if (stage.features)
         rule["the items' features"] =
             weights_fingerprint(std::vector<float>(stage.features->tokens.columns().begin(),
@@ -177,8 +176,10 @@ class Training {
       result.sample_weights = std::move(own.sample_weights);
     } else {
       const std::vector<Form> forms = fit_parts(stage, validation, result.fit);
-      choose_weights(stage, forms);
-      result.model = combined(trainer_, model_, parts_, forms, data_, stage);
+      if (model_.variants == nullptr) choose_weights(forms);
+      const Tensors network =
+          model_.variants == nullptr || network_ ? network_.value_or(Tensors()) : learn_network(forms);
+      result.model = combined(trainer_, settings_, parts_, forms, data_, stage, network);
     }
     result.model.keep_seen = keep_seen_;
     result.resumed_at = result.fit ? result.fit->resumed_at : 0;
@@ -206,15 +207,29 @@ class Training {
     return forms;
   }
 
-  DRREC_COLD void choose_weights(const Stage& stage, const std::vector<Form>& forms) {
+  /// Keeps the final network. If the validated model is not the final one, it gets a network that has not
+  /// seen all of its validation data.
+  DRREC_COLD Tensors learn_network(const std::vector<Form>& forms) {
+    data_.require_reachable_validation(validation_);
+    SecondStage stage(trainer_, settings_, parts_, forms, data_, keep_seen_, progress());
+    for (bool more = true; more && stage.windows() < settings_["windows"].as<Index>();)
+      more = stage.add_window();
+    std::vector<SecondStage::Variant> variants;
+    stage.fit_variants(variants);
+    const SecondStage::Variant& variant = SecondStage::chosen(variants);
+    settings_ = variant.settings;
+    const Tensors& network = network_.emplace(stage.final_network(variant));
+    return data_.holds_out() ? variant.network : network;
+  }
+
+  DRREC_COLD void choose_weights(const std::vector<Form>& forms) {
     const auto given =
         std::ranges::count_if(parts_, [](const PartRecipe& part) { return part.weight.has_value(); });
     if (given == std::ssize(parts_)) return;
     require<OptionError>(given == 0, "`parts` needs a weight for every model, or for none");
     data_.require_reachable_validation(validation_);
-    PartWeights weights(*validation_, fit_);
-    for (std::size_t n = 0; n < forms.size(); ++n)
-      weights.add(trainer_.serve(data_.freeze(stage, parts_[n].settings, forms[n])));
+    const SecondStage stage(trainer_, settings_, parts_, forms, data_, keep_seen_, progress());
+    const PartWeights weights(stage.examples(SecondStage::Use::all), forms, fit_);
     const PartWeights::Choice choice = weights.choose(static_cast<Index>(forms.size()), 0);
     for (std::size_t n = 0; n < forms.size(); ++n) {
       parts_[n].weight = choice.weights[n];
@@ -232,6 +247,7 @@ class Training {
   std::optional<Holdout> keeping_seen_;  ///< If it is the model that asks for that.
   const Holdout* validation_ = data_.validation();
   std::vector<PartRecipe> parts_;
+  std::optional<Tensors> network_;
   FitOptions fit_;
   std::optional<FirstFit> chosen_;
   bool stored_state_is_stale_ = false;  ///< Set once the checkpoint is that of an earlier fit.

@@ -269,17 +269,11 @@ class Command {
     return model;
   }
 
-  /// How a model is tested. It refers to the model.
-  HoldoutOptions test_options(const TrainedModel& model, const Log& test, bool valid_in_history) {
-    if (valid_in_history && model.also_seen.entries() == 0)
+  /// A log as a test of the model.
+  Holdout test_of(const TrainedModel& model, const Log& test, const HoldoutOptions& options) {
+    if (options.validation_in_history && model.also_seen.entries() == 0)
       warn("`valid_in_history` has no effect, because the model holds no validation events");
-    return {.keep_seen = model.keep_seen,
-            .validation = &model.also_seen,
-            .disliked = &model.disliked,
-            .validation_in_history = valid_in_history,
-            .on_offer = model.table
-                            ? model.table->on_offer(model.ids.items, model.items(), end_of(test.times))
-                            : nullptr};
+    return holdout_for(model, timed_histories(test), options);
   }
 
   /// Runs `write`. If that fails, the command goes on and throws at its end, so that the metrics are still

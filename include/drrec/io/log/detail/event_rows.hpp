@@ -59,7 +59,7 @@ class EventRows {
     if (is_none(user) || items_.empty()) return reading_.skip(line);
     if (layout_.rival_column != no_index) rival_lead_ += is_none(field(layout_.rival_column)) ? -1 : 1;
     const bool has_history = report_.history_column != no_index;
-    if (!passes(user, earlier, line) || !is_choice(line)) {
+    if (!passes(user, earlier, line) || !is_choice(user, earlier, line)) {
       for (Size k = earlier; has_history && k < std::ssize(items_); ++k)
         log_.histories().reject(user, items_[k]);
       return;
@@ -74,6 +74,8 @@ class EventRows {
       if (k < earlier && log_.histories().is_rejected(user, items_[k])) continue;
       if (report_.time_column != no_index) log_.times().add(input_, time_text(), line);
       if (report_.weight_column != no_index) log_.add_weight(weight(line));
+      if (report_.event_column != no_index)
+        log_.types().add(input_, k < earlier ? "" : field(report_.event_column), line);
       log_.add(input_, user, items_[k], line);
     }
   }
@@ -82,6 +84,7 @@ class EventRows {
   [[nodiscard]] bool needs(Index column) const {
     return column == report_.user_column || column == report_.item_column || column == report_.time_column ||
            column == report_.time_of_day_column || column == report_.weight_column ||
+           column == report_.event_column ||
 
            (column == report_.rating_column && layout_.min_rating) ||
            std::ranges::count(layout_.where_columns, column) > 0;
@@ -129,13 +132,22 @@ class EventRows {
     return sentence(column + 1, report_.columns[column].empty() ? "" : " " + shown(report_.columns[column]));
   }
 
-  bool is_choice(Size line) {
+  bool is_choice(std::string_view user, Size earlier, Size line) {
     std::pair<Sign, Index> top{};
     for (const auto& [kind, column] : layout_.signs)
       top = std::max(top, {sign_of(kind, field(column)), column});
     if (top.first == Sign::none || top.first == Sign::chosen) return true;
     if (example_.empty()) example_ = sentence(shown(field(top.second)), " in column ", label(top.second));
     not_choices_.add(line);
+    const bool has_own_type =
+        top.second == report_.event_column && sign_of(SignKind::action, field(top.second)) == top.first;
+    const std::string_view type =
+        has_own_type ? field(top.second) : (top.first == Sign::undone ? "undone" : "impression");
+    for (Size k = earlier; k < std::ssize(items_); ++k)
+      log_.declined().add(input_,
+                          {user, items_[k], type,
+                           report_.time_column != no_index ? std::optional(time_text()) : std::nullopt},
+                          line);
     return false;
   }
 

@@ -12,6 +12,7 @@
 #include "drrec/data/detail/k_core.hpp"
 #include "drrec/data/detail/taken.hpp"
 #include "drrec/data/similar_ids.hpp"
+#include "drrec/io/log/detail/declined_rows.hpp"
 #include "drrec/io/log/detail/filters.hpp"
 #include "drrec/io/log/detail/item_lists.hpp"
 #include "drrec/io/log/detail/odd_ids.hpp"
@@ -24,6 +25,7 @@ inline constexpr std::size_t most_id_bytes = 1 << 16;
 inline void check(const ReadOptions& options) {
   require_count("min_count", options.min_count, 1);
   require<OptionError>(std::isfinite(options.min_rating.value_or(0)), "`min_rating` must be a finite number");
+  weights_in(options.event_weights);
 }
 
 /// Notes what the filters removed, and throws if they left no events.
@@ -113,23 +115,29 @@ class LogBuilder {
   void end_file(std::size_t file) {
     log_.file_ends.resize(file, log_.file_ends.empty() ? 0 : log_.file_ends.back());
     log_.file_ends.push_back(events_);
+    types_.end_file(events_);
+    declined_.end_file();
   }
 
   TimeColumn& times() { return times_; }
+  TypeColumn& types() { return types_; }
+  DeclinedRows& declined() { return declined_; }
   std::vector<RowFilter>& filters() { return filters_; }
   SeenHistories& histories() { return histories_; }
 
-  /// For one rank's share of a log.
+  /// For one rank's share of a log, which keeps neither types nor declined rows.
   RawLog take(const Ranks& ranks) && {
     times_.agree(name_, ranks);
     for (RowFilter& filter : filters_) filter.agree(ranks);
+    require<OptionError>(options_.target.empty() && options_.event_weights.empty(),
+                         "`target` and `event_weights` work on one rank only; run it as one process");
     end_rows({});
-
     return {std::move(log_), std::move(dislikes_), std::move(own_), std::move(disliked_)};
   }
 
   /// Applies the filters that need the whole file, and numbers what is left by `ids`.
   Log finish(Ids& ids) && {
+    log_.types = std::move(types_).take();
     end_rows(ids);
     if (log_.times.empty()) take_files(log_, own_, log_.fingerprints);
     report_.overlap = drop_marked(log_, overlap_of_files(log_));
@@ -139,6 +147,7 @@ class LogBuilder {
     report_losses(name_, options_, log_.size(), report_);
     check_odd_ids(name_, own_.users, "user", options_.keep_all_rows, report_.warnings);
     check_odd_ids(name_, own_.items, "item", options_.keep_all_rows, report_.warnings);
+    choose_types(name_, options_, ids.items.size() == 0, log_.types);
     Ids grown = ids;
     log_.user_count = merge(log_.users, own_.users, grown.users, log_.size() == events_);
     log_.item_count = merge(log_.items, own_.items, grown.items, log_.size() == events_);
@@ -146,6 +155,7 @@ class LogBuilder {
     check_join(name_, options_, grown.items, ids.items.size(), log_.items, log_.file_ends, "item", report_);
     ids = std::move(grown);
     number_dislikes(ids);
+    log_.declined = std::move(declined_).finish(ids, options_);
     return std::move(log_);
   }
 
@@ -218,6 +228,8 @@ class LogBuilder {
   std::vector<RowFilter> filters_;
 
   TimeColumn times_;
+  TypeColumn types_;
+  DeclinedRows declined_{times_};
   SeenHistories histories_;
   Ids own_, disliked_;
   Log log_, dislikes_;

@@ -57,6 +57,17 @@ class TimeColumn {
     times_.push_back(*time);
   }
 
+  /// A time by the format so far, and by the other one if the order of day and month is still open. Nothing
+  /// is learned from it.
+  [[nodiscard]] std::array<std::optional<Time>, 2> readings(std::string_view text) const {
+    const auto epoch = format_ == iso_format ? parse_epoch(text) : std::nullopt;
+    const std::optional<Time> time = epoch ? epoch->time : parse_like(text, format_);
+    return {time, rival_.empty() ? time : parse_like(text, rival_)};
+  }
+
+  /// Which of the `readings` is right, once the log has been read.
+  [[nodiscard]] std::size_t right_reading() const { return took_rival_ ? 1 : 0; }
+
   void end_file(ReadReport& report) {
     if (2 * early_.count < std::ssize(times_) - std::exchange(earlier_files_, std::ssize(times_)))
       mention(report.warnings, early_, "row", "had a time before 1973, as a placeholder or a cut line has");
@@ -120,6 +131,7 @@ class TimeColumn {
   void settle(bool for_rival) {
     if (for_rival) {
       format_ = rival_;
+      took_rival_ = true;
       for (const auto& [event, time] : if_rival_) times_[event] = time;
     }
     rival_.clear();
@@ -148,7 +160,7 @@ class TimeColumn {
        latest_ = std::numeric_limits<Time>::min();  // On any rank.
   Tally early_;
   Size earlier_files_ = 0;
-  bool dates_ = false;
+  bool dates_ = false, took_rival_ = false;
 };
 
 }  // namespace drrec::detail

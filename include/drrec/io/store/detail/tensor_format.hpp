@@ -16,7 +16,7 @@ namespace drrec::detail {
 static_assert(std::endian::native == std::endian::little, "safetensors and .npy files are little-endian");
 
 /// The version that is written. Every earlier one is read too.
-inline constexpr Size format_version = 2;
+inline constexpr Size format_version = 3;
 
 inline constexpr Size checksum_bytes = 4, most_header_bytes = 1 << 18;
 

@@ -88,14 +88,18 @@ class RowSum {
     return {touched_.data(), count_};
   }
 
+  /// The size, as `take` compares them, that `place` entries exceed. It is 0 if there are too few.
+  float size_at(const float* scale, Index place) {
+    if (place >= count_) return 0;
+    select(scale, place);
+    return entries_[place].size;
+  }
+
   /// Writes the `most` entries whose sums, times their column's `scale`, are furthest from 0. They come
   /// largest first, unscaled. Returns how many there are, and starts a new row.
   Index take(const float* scale, Index most, Index* columns, float* sums) {
-    for (Index n = 0; n < count_; ++n) {
-      entries_[n] = {std::abs(sums_[touched_[n]]) * scale[touched_[n]], touched_[n]};
-    }
     const Index kept = std::min(most, count_);
-    std::nth_element(entries_.begin(), entries_.begin() + kept, entries_.begin() + count_);
+    select(scale, kept);
     std::sort(entries_.begin(), entries_.begin() + kept);
     for (Index n = 0; n < kept; ++n) {
       columns[n] = entries_[n].column;
@@ -110,6 +114,12 @@ class RowSum {
   }
 
  private:
+  void select(const float* scale, Index place) {
+    for (Index n = 0; n < count_; ++n)
+      entries_[n] = {std::abs(sums_[touched_[n]]) * scale[touched_[n]], touched_[n]};
+    std::nth_element(entries_.begin(), entries_.begin() + place, entries_.begin() + count_);
+  }
+
   std::vector<float> sums_;
   std::vector<unsigned char> used_;
   std::vector<Index> touched_;

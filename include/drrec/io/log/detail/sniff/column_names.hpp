@@ -105,6 +105,15 @@ inline int name_rank(std::string_view name, Role role) {
                                                    : std::min(1, whole_name_rank(name.substr(dot + 1), role));
 }
 
+/// 2 for a name such as event_type, 1 for a plain "type", and otherwise 0.
+inline int event_name_rank(std::string_view name) {
+  const std::string plain = plain_name(name.substr(name.rfind('.') + 1));
+  for (const std::string_view ending : {"", "type", "name", "kind"}) {
+    if (plain.ends_with(ending) && is_word_for_event(plain.substr(0, plain.size() - ending.size()))) return 2;
+  }
+  return is_among(plain, {"type", "kind", "btag"}) ? 1 : 0;
+}
+
 inline bool is_time_of_day_name(std::string_view name) {
   return is_among(plain_name(name), {"time", "timeofday", "hour", "eventtime", "ordertime", "invoicetime",
                                      "transactiontime", "uhrzeit", "zeit", "heure", "hora"});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -103,6 +104,10 @@ class Columns {
       refuse("column " + label(weight) + " is given two roles", "`weight_column`");
     if (time != no_index && options.time_of_day_column.empty())
       report.time_of_day_column = time_of_day(report);
+    report.event_column = options.event_column.empty() ? event_by_name(options, report)
+                                                       : given(options.event_column, "`event_column`");
+    if (report.event_column != no_index && !is_free(report.event_column, report))
+      refuse("column " + label(report.event_column) + " is given two roles", "`event_column`");
     report.columns = names_;
     report.notes.push_back(roles(report));
   }
@@ -232,6 +237,25 @@ class Columns {
     return found.size() == 1 ? found[0] : no_index;
   }
 
+  /// A column with a usual name and few values. A plain "type" may be the item's, and counts only if the
+  /// options need types.
+  [[nodiscard]] Index event_by_name(const ReadOptions& options, const ReadReport& report) const {
+    const bool is_needed = !options.target.empty() || !options.event_weights.empty();
+    std::vector<Index> found;
+    for (int rank = 2; rank >= (is_needed ? 1 : 2) && found.empty(); --rank) {
+      found = matching([&](Index c) {
+        if (!is_free(c, report) || c == report.weight_column || event_name_rank(names_[c]) != rank)
+          return false;
+        const std::vector<std::string_view> all = values(c);
+        return std::set<std::string_view>(all.begin(), all.end()).size() <= 64 && !holds(c, is_bracketed, 0);
+      });
+    }
+    if (found.size() > 1 && is_needed)
+      refuse("columns " + label(found[0]) + " and " + label(found[1]) + " may both be the event's type",
+             "`event_column`");
+    return found.size() == 1 ? found[0] : no_index;
+  }
+
   [[nodiscard]] Index time_by_position(const ReadReport& report) const {
     const bool fourth = count() > 3 && is_free(3, report);
     if (fourth && holds_times(3) && !holds_times(2)) return 3;
@@ -266,6 +290,7 @@ class Columns {
            (report.time_of_day_column == no_index ? "" : " and column " + label(report.time_of_day_column)) +
            ", " + of("rating", report.rating_column) +
            (report.weight_column == no_index ? "" : ", " + of("weight", report.weight_column)) +
+           (report.event_column == no_index ? "" : ", " + of("event type", report.event_column)) +
            (report.history_column == no_index ? "" : ", " + of("earlier items", report.history_column));
   }
 

@@ -46,7 +46,7 @@ inline bool asks_for_columns(const ReadOptions& o) {
   const auto names_one = [](const std::string& column) { return !column.empty() && column != "none"; };
   return names_one(o.user_column) || names_one(o.item_column) || names_one(o.time_column) ||
          names_one(o.rating_column) || names_one(o.weight_column) || !o.where.empty() || o.min_rating ||
-         o.since || o.until || names_one(o.history_column);
+         o.since || o.until || names_one(o.history_column) || names_one(o.event_column);
 }
 
 /// A table with a few bad rows must not be mistaken for lists, because the bad rows would then go unnoticed.

@@ -28,10 +28,10 @@ using Sample = std::vector<SampleRow>;
 using SampleRows = std::span<const SampleRow>;
 
 inline Writer writer_of(std::string_view text) {
-  for (const char* more : {"\n", "\ttimestamp\n", "\tweight\n", "\ttimestamp\tweight\n"}) {
-    if (text.starts_with(sentence("user\titem", more))) return Writer::drrec;
-  }
-  return Writer::unknown;
+  if (!text.starts_with("user\titem")) return Writer::unknown;
+  for (const std::string_view column : {"user\titem", "\ttimestamp", "\tweight", "\tevent"})
+    text.remove_prefix(text.starts_with(column) ? column.size() : 0);
+  return text.starts_with('\n') ? Writer::drrec : Writer::unknown;
 }
 
 /// Without a space after it, the mark could also be the start of an ID or of a column's name.

@@ -170,6 +170,7 @@ inline ReadOptions schema_of(const Layout& layout) {
   schema.rating_column = column(report.rating_column);
   schema.history_column = column(report.history_column);
   if (report.weight_column != no_index) schema.weight_column = column(report.weight_column);
+  if (report.event_column != no_index) schema.event_column = column(report.event_column);
   if (report.time_column != no_index) schema.time_of_day_column = column(report.time_of_day_column);
   if (layout.time_formats.size() == 1) schema.time_format = layout.time_formats[0];
   schema.list_separator =
@@ -190,6 +191,11 @@ inline Layout sniff(const Input& input, ReadOptions options, const Layout* first
       options.*column = first->report.schema.*column;
     }
     if (options.min_rating) options.rating_column = first->report.schema.rating_column;
+    if (first->report.event_column == no_index) {
+      options.event_column = "none";
+    } else if (!options.target.empty()) {
+      options.event_column = first->report.schema.event_column;
+    }
     if (options.list_separator.empty() && first->history_separator.empty())
       options.list_separator = first->item_separator;
   }

@@ -54,8 +54,10 @@ inline void find_signs(const Columns& columns, const ReadOptions& options, Layou
     const std::string& name = columns.name(c);
     if (c == report.weight_column || (c == report.rating_column && !options.min_rating))
       return SignKind::amount;
-    return Columns::is_free(c, report) ? sign_kind(plain_name(name.substr(name.rfind('.') + 1)))
-                                       : SignKind::none;
+    const SignKind kind = Columns::is_free(c, report)
+                              ? sign_kind(plain_name(name.substr(name.rfind('.') + 1)))
+                              : SignKind::none;
+    return c == report.event_column && kind == SignKind::none ? SignKind::action : kind;
   };
   for (Index c = 0; c < columns.count() && layout.signs.size() < 16 && !options.keep_all_rows; ++c) {
     bool chosen = false;

@@ -1,0 +1,173 @@
+#include <set>
+
+#include "drrec/io.hpp"
+#include "drrec/serve/explainer.hpp"
+#include "drrec/train/update.hpp"
+#include "support/checks.hpp"
+#include "support/files.hpp"
+#include "support/funnel.hpp"
+#include "support/shop.hpp"
+
+namespace drrec::test::ranking {
+
+using shop_days::trainer;
+
+inline constexpr const char* parts = "walk half_life=20 + mf dim=4 epochs=5 + buy-again half_life=6";
+
+struct Funnel {
+  explicit Funnel(const std::string& rows = funnel_rows(), Ids known = {}) : ids(std::move(known)) {
+    log = read_log(TemporaryFolder().write("log.csv", rows), ids, {.target = "buy"}).log;
+  }
+
+  Ids ids;
+  Log log;
+};
+
+inline const TrainedModel& ranker() {
+  static const TrainedModel model = [] {
+    const Funnel shop;
+    return train_model(trainer(), "ranker", TrainingSet(shop.log, &shop.ids, {.hold_out = Shift::timeline}),
+                       {.settings = {{"parts", parts}, {"candidates", 20}, {"windows", 3}}})
+        .model;
+  }();
+  return model;
+}
+
+TEST_CASE("A ranker learns that a cart is bought, and says that it relies on that", "[ranker]") {
+  const Funnel later(funnel_rows(120, 60, 66), ranker().ids);
+  const Holdout test = detail::holdout_for(ranker(), timed_histories(later.log));
+  const Recommender served(ranker());
+  const double reachable = 1 - 1.0 * test.seen_items() / test.pairs();
+  REQUIRE(evaluate(served, test, 1).recall > 0.97 * reachable);
+
+  const std::vector<Reliance> inputs = reliance_of(ranker(), trainer().models());
+  REQUIRE(std::ranges::count(inputs, true, &Reliance::is_part) == 3);
+  REQUIRE(inputs.front().input == "the pair's events of the type \"cart\"");
+  REQUIRE(std::ranges::count(inputs, "the pair's events of the type \"impression\"", &Reliance::input) == 1);
+
+  // Someone new is ranked from the types of their events.
+  Queries guest = Queries::over(ranker().items());
+  guest.add(no_index, std::vector{3, 4, 4, 5}, {});
+  const EventTypes& types = ranker().events.types;
+  guest.types = {types.find("view"), types.find("view"), types.find("cart"), types.find("view")};
+  REQUIRE(served.recommend(guest, 1).items.columns()[0] == 4);
+  guest.types = {types.find("cart"), types.find("view"), types.find("view"), types.find("view")};
+  REQUIRE(served.recommend(guest, 1).items.columns()[0] == 3);
+}
+
+TEST_CASE("Nothing at or after a window's start changes its features", "[ranker]") {
+  std::vector<ItemColumn> columns{{"item", ColumnKind::id}, {"kind", ColumnKind::category}};
+  for (Index item = 0; item < 230; ++item) {
+    columns[0].cells.push_back(shop_days::item(item));
+    columns[1].cells.push_back(std::to_string(item % 7));
+  }
+  const auto table = std::make_shared<const ItemTable>(columns);
+  const Index depth = GENERATE(0, 1);
+  const auto features = [&](const std::string& rows, Time& start) {
+    Funnel shop(rows);
+    add_items(*table, shop.log, shop.ids);
+    const TrainingSet latest(shop.log, &shop.ids, {.hold_out = Shift::timeline, .table = table});
+    const std::unique_ptr<TrainingSet> earlier = latest.earlier();
+    const TrainingSet& window = depth == 0 ? latest : *earlier;
+    start = std::ranges::max(window.part().timed.times) + 1;
+    const Settings settings =
+        trainer().models().resolve("ranker", {{"parts", std::string(parts) + " + words"}}).settings;
+    const std::vector<PartRecipe> recipes = trainer().models().parts(settings);
+    std::vector<Form> forms;
+    forms.reserve(recipes.size());
+    for (const PartRecipe& part : recipes)
+      forms.push_back(
+          trainer().fit({part.settings, window.training_data(window.part()), {.epochs = 5}}).form);
+    const detail::NetworkInputs inputs{20, {6, {"buy", "view", "cart", "impression"}}};
+    const TrainedModel model =
+        detail::combined(trainer(), settings, recipes, forms, window, window.part(), inputs.tensors());
+    Queries queries = Queries::over(model.items());
+    for (Index user = 0; user < model.users(); ++user) add_user(queries, model, user, false);
+    const detail::Candidates found = Recommender(model).candidates(queries);
+    std::vector<std::string> items;
+    for (const Index item : found.items.columns()) items.emplace_back(model.ids.items.id(item));
+    return std::pair(items, found.features);
+  };
+  Time start = 0, same_start = 0;
+  const std::string rows = funnel_rows(60);
+  const auto before = features(rows, start);
+
+  // From the start on, each row gets another user and another item. Some are new, or only in the table.
+  std::string changed;
+  std::istringstream lines(rows);
+  Index count = 0;
+  for (std::string line; std::getline(lines, line); changed.append(line) += '\n') {
+    const std::size_t time = line.find(',', line.find(',') + 1);
+    if (!changed.empty() && std::stoll(line.substr(time + 1)) * detail::one_second >= start) {
+      ++count;
+      line.replace(0, time, strings::sentence('u', count * 7 % 70, ",i", 259 - count * 11 % 260));
+    }
+  }
+  REQUIRE(count > 300);
+  REQUIRE(features(changed, same_start) == before);
+  REQUIRE(same_start == start);
+  changed.replace(changed.find("impression"), 10, "view");
+  REQUIRE(features(changed, same_start) != before);
+}
+
+TEST_CASE("A ranker's lists are full, and an item's score depends on neither k nor a filter", "[ranker]") {
+  const Recommender served(ranker());
+  const std::vector<ScoredItem> all = served.for_user("u7", {.k = 1000}).items;
+  const std::vector<Index> seen = ranker().seen_by(ranker().ids.users.find("u7"));
+  REQUIRE(std::ssize(all) == ranker().items() - std::ssize(std::set<Index>(seen.begin(), seen.end())));
+  for (const Index k : {1, 20, 70})
+    REQUIRE(served.for_user("u7", {.k = k}).items == std::vector(all.begin(), all.begin() + k));
+  const std::vector<ScoredItem> few{all[3], all[100], all.back()};
+  REQUIRE(served.for_user("u7", {.allow = {{few[2].id, few[0].id, few[1].id}}}).items == few);
+  Request most{.k = 30};
+  for (Index n = 0; n < 50; ++n) most.deny.push_back(all[n].id);
+  REQUIRE(served.for_user("u7", most).items == std::vector(all.begin() + 50, all.begin() + 80));
+  REQUIRE(served.for_users({"u1", "u7", "u8"}, {.k = 1000, .threads = 3})[1].items == all);
+  REQUIRE(Explainer(ranker()).for_user("u7", all[0].id).because.at(0).item == all[0].id);
+}
+
+TEST_CASE("A ranker's file keeps its lists, and an update its network", "[ranker]") {
+  const TemporaryFolder folder;
+  save_model(folder.path() / "model", ranker());
+  const TrainedModel loaded = load_model(folder.path() / "model");
+  REQUIRE(Recommender(loaded).for_user("u7", {.k = 1000}) ==
+          Recommender(ranker()).for_user("u7", {.k = 1000}));
+  REQUIRE((loaded.declined == ranker().declined && loaded.declined.items.entries() > 1000));
+
+  const Funnel days(funnel_rows(126, 58, 66), loaded.ids), next(funnel_rows(126, 66, 72), days.ids);
+  const TrainedModel updated = update_model(trainer(), loaded, days.log, days.ids).model;
+  REQUIRE(std::ranges::equal(updated.form().tensors.get<float>("network.weights", {no_index, no_index}),
+                             loaded.form().tensors.get<float>("network.weights", {no_index, no_index})));
+  REQUIRE(updated.declined.items.entries() ==
+          loaded.declined.items.entries() + 126 + 2);  // Two are of new users.
+  const Holdout test = detail::holdout_for(updated, timed_histories(next.log));
+  const Recommender served(updated);
+  REQUIRE(evaluate(served, test, 1).recall > 0.97 * (1 - 1.0 * test.seen_items() / test.pairs()));
+  REQUIRE_THROWS_WITH(export_vectors(folder.path() / "vectors", updated), says("has no vectors"));
+
+  Form damaged = loaded.form();
+  damaged.parts.pop_back();
+  REQUIRE_THROWS_WITH(freeze(loaded.settings(), damaged, loaded.histories), says("network.weights"));
+}
+
+TEST_CASE("A ranker says what it needs", "[ranker]") {
+  const Funnel shop(funnel_rows(12));
+  const auto train = [&](const char* text, std::optional<Shift> shift) {
+    return train_model(trainer(), "ranker", TrainingSet(shop.log, &shop.ids, {.hold_out = shift}),
+                       {.settings = {{"parts", text}}});
+  };
+  REQUIRE_THROWS_WITH(train("walk", {}), says("learns from held-out events"));
+  REQUIRE_THROWS_WITH(train("walk weight=2", Shift::random), says("take no weight"));
+  REQUIRE_THROWS_WITH(train("walk + ranker", Shift::random), says("other than the blend and the ranker"));
+  REQUIRE(train("walk", Shift::random).model.form().parts.size() == 1);
+}
+
+TEST_CASE("A more complex model must gain more than the standard error", "[ranker]") {
+  using Values = std::vector<double>;
+  REQUIRE(detail::clearly_gains(Values{1, 1, 0, 0}, Values(4)));    // The mean is 0.5, and its error 0.29.
+  REQUIRE(!detail::clearly_gains(Values{1, 1, -1, 0}, Values(4)));  // 0.25 and 0.48.
+  REQUIRE(!detail::clearly_gains(Values(4), Values{1, 1, 1, 1}));
+  REQUIRE(!detail::clearly_gains(Values(4), Values(4)));
+}
+
+}  // namespace drrec::test::ranking

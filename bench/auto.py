@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Runs `drrec auto` on the public data sets, and prints the table of docs/accuracy.md.
 
-Each run's JSON is kept in --results, and a run that is already there is not repeated.
+Each run's JSON and files are kept in --results, and a run that is already there is not repeated.
 """
 
 import argparse
+import gzip
 import json
 import subprocess
 from pathlib import Path
@@ -41,6 +42,17 @@ RUNS |= {
 RUNS |= {f"{name}-drgnn": [*RUNS[name], "--models", "drgnn"] for name in ("gowalla", "retail-new")}
 
 
+def print_by_views(drrec: Path, folder: Path, model: Path, metric: str) -> None:
+    """Scores the test's purchases of items that their user had viewed, and the others, apart."""
+    train, test = (gzip.decompress((folder / name).read_bytes()).decode().splitlines() for name in TITLED)
+    viewed = {row.removesuffix("view") for row in train if row.endswith("\tview")}
+    for title, wanted in {"Viewed": True, "Not viewed": False}.items():
+        rows = [row for row in test[1:] if (row.removesuffix("buy") in viewed) == wanted]
+        command = [str(drrec), "evaluate", str(model), "--test", "-", "--k", metric.split("@")[1], "--json", "--quiet"]
+        done = subprocess.run(command, input="\n".join([test[0], *rows]), capture_output=True, text=True, check=True)
+        print(f"| {title}, {len(rows)} users | | {json.loads(done.stdout)['test'][metric]:.4f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the data sets")
@@ -60,7 +72,7 @@ def main() -> None:
         path = args.results / f"{name}-{args.budget}-{args.threads}.json"
         if not path.exists():
             command = [str(args.drrec.resolve()), "auto", train, "--test", test, *flags, "--json"]
-            command += ["--budget", args.budget, "--threads", args.threads]
+            command += ["--budget", args.budget, "--threads", args.threads, "--out", str(path.with_suffix("").resolve())]
             path.write_bytes(subprocess.run(command, cwd=args.data / folder, stdout=subprocess.PIPE, check=True).stdout)
         result = json.loads(path.read_text())
         parts = result["config"].get("parts", result["winner"]).split(" + ")
@@ -74,6 +86,8 @@ def main() -> None:
         cold = f"{result['test']['cold_ndcg@20']:.4f}" if result["test"].get("cold_users") else "-"
         cells = [name, winner, ours, result["simple"]["model"], simple, baseline, cold, len(result["trials"])]
         print("|", " | ".join(map(str, cells)), f"| {result['total_seconds']:.0f} |", flush=True)
+        if name == "tmall":
+            print_by_views(args.drrec, args.data / folder, path.with_suffix("") / "model.safetensors", metric)
 
 
 if __name__ == "__main__":

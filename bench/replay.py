@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from pathlib import Path
@@ -127,13 +128,24 @@ class Replay:
 def table_row(model: str, every: int, tally: Tally) -> str:
     ndcg = {copy: sum(sums) / sum(tally.customers) for copy, sums in tally.ndcg.items()}
     # On these days, the retrained copy is as fresh as the updated one.
-    fresh = sum(tally.ndcg["updated"][every::every]) / sum(tally.ndcg["retrained"][every::every])
+    updated, retrained = (sum(tally.ndcg[copy][every::every]) for copy in ("updated", "retrained"))
     cells = [f"`{model}`", str(every), *(f"{ndcg[copy]:.4f}" for copy in ("updated", "retrained", "never"))]
-    cells += [f"{fresh:.0%}", *(f"{median(tally.seconds[copy]):.2f}" for copy in ("updated", "retrained"))]
+    cells += [f"{updated / retrained:.0%}" if retrained else "-"]
+    cells += [f"{median(tally.seconds[copy]):.2f}" if tally.seconds[copy] else "-" for copy in ("updated", "retrained")]
     cells += [f"{fmean(tally.replaced['updated']):.1%} ({max(tally.replaced['updated']):.1%})"]
-    cells += [f"{fmean(tally.replaced['retrained']):.0%}"]
+    cells += [f"{fmean(tally.replaced['retrained']):.0%}" if tally.replaced["retrained"] else "-"]
     cells += [f"{median(tally.new_item_ranks):.0f}", f"{tally.with_similar} of {len(tally.new_item_ranks)}"]
     return "| " + " | ".join(cells) + " |"
+
+
+def by_week(tally: Tally, weeks: list[int]) -> str:
+    """The updated copy's NDCG in each week. `weeks` has each day's."""
+
+    def total(values: Sequence[float], week: int) -> float:
+        return sum(value for value, own in zip(values, weeks, strict=True) if own == week)
+
+    means = (total(tally.ndcg["updated"], week) / total(tally.customers, week) for week in sorted(set(weeks)))
+    return ", ".join(f"{mean:.4f}" for mean in means)
 
 
 def main() -> None:
@@ -151,12 +163,14 @@ def main() -> None:
     days = read_days([args.data / "train.tsv.gz", args.data / "test.tsv.gz"])
     past = [event for day, events in days.items() if day < args.since for event in events]
     month = [events for day, events in days.items() if args.since <= day < args.until]
+    length = (args.until - args.since).days  # The last week takes any days that are left over.
+    weeks = [min((day - args.since).days, max(length - 7, 0)) // 7 for day in days if args.since <= day < args.until]
     print(
         "| Model | Days between retrainings | Updated | Retrained | Never updated | Updated / just retrained "
         "| Update, s | Retraining, s | Replaced by an update (most) | By retraining "
-        "| A new product's rank | Those with similar items |"
+        "| A new product's rank | Those with similar items | Updated, by week |"
     )
-    print("|---" + "|--:" * 11 + "|")
+    print("|---" + "|--:" * 12 + "|")
     for model in args.models:
         with tempfile.TemporaryDirectory() as folder:
             replay = Replay(Program(args.drrec, args.threads), Path(folder), past, model, args.budget)
@@ -165,7 +179,7 @@ def main() -> None:
                 replay.update(events, args.update_flags)
                 if done % args.retrain_every == 0 and done < len(month):
                     replay.retrain({event[0] for day in month[done - args.retrain_every : done] for event in day})
-            print(table_row(model, args.retrain_every, replay.tally), flush=True)
+            print(table_row(model, args.retrain_every, replay.tally), by_week(replay.tally, weeks), "|", flush=True)
 
 
 if __name__ == "__main__":

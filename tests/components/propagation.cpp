@@ -38,7 +38,7 @@ TEMPLATE_TEST_CASE("The Chebyshev filter matches its recurrence", "[graph]", flo
   Propagation<Tested, TestType>(backend()).chebyshev(NormalizedAdjacency<Tested, TestType>(backend(), log),
                                                      coefficients, {x.view(), shape.width},
                                                      {y.view(), shape.width});
-  require_values(download(y), flat(rows_of(expected, shape.users, shape.items)), 20 * rounding<TestType>);
+  require_values(get(y), flat(rows_of(expected, shape.users, shape.items)), 20 * rounding<TestType>);
 }
 
 TEMPLATE_TEST_CASE("Weighted propagation and its backward passes match plain loops", "[graph]", float,

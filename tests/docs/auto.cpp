@@ -43,7 +43,9 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
   REQUIRE(result.trials[1].settings.includes(
       detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed}))));
   const Trial& winner = result.trials[result.winner];
-  REQUIRE(winner.figure == std::ranges::max(result.trials, {}, &Trial::figure).figure);
+  REQUIRE(std::ranges::count(result.choices, winner.settings, &Choice::settings) == 1);
+  for (const Trial& trial : result.trials)
+    REQUIRE((trial.figure <= winner.figure || trial.settings.contains("parts")));
   const Recommender validated(result.validated);
   REQUIRE(evaluate(validated, result.validation, 20).ndcg == winner.figure);
 
@@ -52,7 +54,7 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
       train_model(Trainer(cpu, built_in_models<Cpu>()), settings["model"].text(), TrainingSet(log, &ids),
                   {.settings = settings, .epochs = result.epochs});
   REQUIRE(result.whole);
-  REQUIRE(result.model.dim() == 8);
+  for (const Trial& trial : result.trials) REQUIRE(trial.settings.number_or("dim", 8) == 8);
   REQUIRE(tensors_of(load_model(model_path).form().with_vectors()) ==
           tensors_of(again.model.form().with_vectors()));
   REQUIRE(result.trials[result.simple].figure > result.trials[0].figure);

@@ -120,8 +120,8 @@ TEST_CASE_METHOD(SavedModel, "A file that is cut short or changed anywhere is re
 
 TEST_CASE_METHOD(SavedModel, "A file with a right checksum is still checked", "[io]") {
   const std::string bytes = bytes_of(small_model("drgnn"));
-  REQUIRE_THAT(refusal_with(bytes, "version\":\"2", "version\":\"3"),
-               says("format version 3, and this drrec"));
+  REQUIRE_THAT(refusal_with(bytes, "version\":\"3", "version\":\"4"),
+               says("format version 4, and this drrec"));
   REQUIRE_THAT(refusal_with(bytes, "\"drrec\"", "\"other\""), says("not a drrec model"));
   REQUIRE_THAT(refusal_with(bytes, "[24,9]},\"user_vectors", "[24,9]},\"user_vectorz"),
                says("\"user_vectors\""));

@@ -82,7 +82,8 @@ TEST_CASE("Nothing at or after a window's start changes its features", "[ranker]
     const TrainedModel model =
         detail::combined(trainer(), settings, recipes, forms, window, window.part(), inputs.tensors());
     Queries queries = Queries::over(model.items());
-    for (Index user = 0; user < model.users(); ++user) add_user(queries, model, user, false);
+    for (Index user = 0; user < model.users(); ++user)
+      queries.add(user, model.histories.row(user), model.seen_by(user));
     const detail::Candidates found = Recommender(model).candidates(queries);
     std::vector<std::string> items;
     for (const Index item : found.items.columns()) items.emplace_back(model.ids.items.id(item));

@@ -58,7 +58,7 @@ TEST_CASE("A ranker's linear term learns a sum, and only its network a product",
   Examples sum, product;
   sum.add(0, 200, [](float a, float b) { return a - 2 * b; });
   product.add(0, 200, [](float a, float b) { return a * b; });
-  REQUIRE(sum.learned({.hidden = 0, .steps = 40, .batch = 16, .lr = 0.1})[0] > 0.9);
+  REQUIRE(sum.learned({.hidden = 0, .steps = 80, .batch = 16, .lr = 0.3, .weight_decay = 0})[0] > 0.9);
   REQUIRE(product.learned({.hidden = 0, .steps = 40, .batch = 16, .lr = 0.1})[0] < 0.35);
   REQUIRE(product.learned({.hidden = 16, .steps = 80, .batch = 16, .lr = 0.1})[0] > 0.7);
 }

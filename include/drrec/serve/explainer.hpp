@@ -130,8 +130,9 @@ class Explainer {
     const std::vector<float> without = scorer.network().score(parts + 1, [&](Size part, Index f) {
       if (part == parts) return f < width - scorer.evidence().pair_width() ? own[f] : 0;
       const Size place = f - part * detail::part_features;
-      return place == detail::part_score ? scorer.low_score(part, own + f)
-                                         : (place == detail::part_rank ? 0 : own[f]);
+      return place >= 0 && place < detail::part_features
+                 ? scorer.unlisted(part, own + f - place, item).at(place)
+                 : own[f];
     });
     const float lowest = count > 0 ? *std::min_element(scores.begin(), scores.end() - 1) : 0;
     std::vector<detail::ScoreShares> all{{{{item, scores.back() - without.back()}}}};

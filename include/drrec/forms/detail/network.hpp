@@ -12,9 +12,10 @@
 namespace drrec::detail {
 
 /// Each part gives a candidate these features, before those of `Evidence`: its score beside the part's best,
-/// its rank, that best, and the 20th best score beside it. A part with no vectors gives log(score / best +
-/// `least_share`).
-inline constexpr Index part_score = 0, part_rank = 1, part_best = 2, part_spread = 3, part_features = 4;
+/// its rank, that best, the 20th best score beside it, and its rank among the items with no event. A part
+/// with no vectors gives log(score / best + `least_share`).
+inline constexpr Index part_score = 0, part_rank = 1, part_best = 2, part_spread = 3, part_new_rank = 4,
+                       part_features = 5;
 inline constexpr float least_share = 0.003F;
 
 /// What a ranker's features are, and how many candidates each part gives.

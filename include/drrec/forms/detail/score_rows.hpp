@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <vector>
@@ -71,10 +73,26 @@ inline void add_scores(Size length, float weight, const float* __restrict scores
   }
 }
 
+/// A score just below the kth best of several sets of items, so that at least k items are above it. It saves
+/// a long list most of its replacements. Minus infinity if there is no such gain.
+inline float score_to_beat(Index items, const float* scores, Index k) {
+  constexpr Size sets = Size{4} * score_block;
+  if (k < 32 || k > sets / 2 || items < 4 * sets) return -infinity<float>;
+  std::array<float, sets> peaks;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  peaks.fill(-infinity<float>);
+  for (Size first = 0; first + sets <= items; first += sets) {
+    for (Size j = 0; j < sets; ++j) peaks[j] = scores[first + j] > peaks[j] ? scores[first + j] : peaks[j];
+  }
+  std::nth_element(peaks.begin(), peaks.end() - k, peaks.end());
+  return std::nextafter(peaks[sets - k], -infinity<float>);
+}
+
 /// Fills `list` with the best of the items, or of those in `only`. A score of minus infinity is never taken.
 inline void select_best(Index items, const float* scores, const std::vector<Index>* only,
                         Shortlist<float> list) {
-  list.clear();
+  std::fill_n(list.entries, list.size,
+              Shortlist<float>::Entry{
+                  only == nullptr ? score_to_beat(items, scores, list.size) : -infinity<float>, no_index});
   const auto offer = [&](Index item) {
     if (scores[item] > list.threshold()) list.replace_worst({scores[item], item});
   };

@@ -76,8 +76,14 @@ class Combinations {
     const Trials::Best* by_table = nullptr;
     for (const auto& [name, best] : trials_.best()) {
       const Trial& trial = trials_.all()[best.trial];
-      const bool has_place = best.trial == result_.winner || std::ssize(recipes_) + 1 < most_parts;
-      if (!has_place || (!trials_.may_win(trial.settings) && best.trial != result_.winner)) continue;
+      // A model that is far behind is not worth its time, unless it is as cheap as popularity or knows new
+      // items.
+      const bool is_of_use =
+          trial.figure.value_or(0) >= 0.25 * trials_.all()[result_.winner].figure.value_or(0) ||
+          best.model.form().kind == FormKind::prior || models_[name].needs_items;
+      if (best.trial != result_.winner &&
+          (!is_of_use || !trials_.may_win(trial.settings) || std::ssize(recipes_) + 1 >= most_parts))
+        continue;
       add_part(trial.settings, trial.best_epoch, best.model.form(), trial.training_seconds);
       if (has_cold_items && by_table == nullptr && models_[name].needs_items) by_table = &best;
     }
@@ -141,12 +147,14 @@ class Combinations {
   }
 
   DRREC_COLD void choose(const std::vector<SecondStage::Variant>& variants, double seconds) {
-    const RankingExamples check = stage_->examples(SecondStage::Use::check);
     Index choice = result_.winner;
     const Settings single = trials_.all()[choice].settings;
-    std::vector<double> standing = metrics_of_part(place_of(single), check, trials_.monitor());
+    std::vector<double> standing =
+        stage_->check([&](const RankingExamples& /*fitted*/, const RankingExamples& checked) {
+          return metrics_of_part(place_of(single), checked, trials_.monitor());
+        });
     result_.choices.push_back({single, stage_->mean_of(standing)});
-    if (may_blend()) try_blend(check, choice, standing);
+    if (may_blend()) try_blend(choice, standing);
     for (const SecondStage::Variant& variant : variants)
       result_.choices.push_back({variant.settings, stage_->mean_of(variant.metrics)});
     if (!variants.empty()) {
@@ -168,21 +176,25 @@ class Combinations {
     }
   }
 
-  DRREC_COLD void try_blend(const RankingExamples& check, Index& choice, std::vector<double>& standing) {
+  DRREC_COLD void try_blend(Index& choice, std::vector<double>& standing) {
     const Stopwatch clock;
     const std::vector<Form> forms(forms_.begin(), forms_.begin() + static_cast<Size>(tuned_));
     std::vector<double> costs(tuned_);
     std::transform(forms.begin(), forms.end(), costs.begin(),
                    [&](const Form& form) { return query_cost(form); });
-    RankingExamples fitted = stage_->examples(SecondStage::Use::fit);
-    fitted.lists.resize(std::min(fitted.lists.size(), most_blend_lists));
-    const PartWeights weights(fitted, forms, trials_.monitor(), costs);
-    PartWeights::Choice blend = weights.choose(most_blended, least_gain);
-    if (cold_part_) weigh_for_cold_items(weights, blend);
+    PartWeights::Choice blend;
+    std::vector<double> own = stage_->check([&](RankingExamples fitted, const RankingExamples& checked) {
+      fitted.lists.resize(std::min(fitted.lists.size(), most_blend_lists));
+      const PartWeights weights(fitted, forms, trials_.monitor(), costs);
+      PartWeights::Choice chosen = weights.choose(most_blended, least_gain);
+      if (cold_part_) weigh_for_cold_items(weights, chosen);
+      if (blend.weights.empty()) blend = chosen;
+      return PartWeights(checked, forms, trials_.monitor()).metrics_of(chosen);
+    });
     const auto [recipes, parts] = blended(blend);
     if (recipes.size() < 2) return;
     const Index number = add_trial(blend_settings(), recipes, parts, {}, clock.seconds());
-    std::vector<double> own = PartWeights(check, forms, trials_.monitor()).metrics_of(blend);
+
     result_.choices.push_back({trials_.all()[number].settings, stage_->mean_of(own)});
     if (!clearly_gains(own, standing) &&
         !(cold_part_ && stage_->mean_of(own) >= (1 - most_loss) * stage_->mean_of(standing)))

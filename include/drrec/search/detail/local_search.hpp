@@ -16,15 +16,19 @@ namespace drrec::detail {
 class Search {
  public:
   Search(const Descriptions& models, const TrainingSet& data, const AutoOptions& options, Trials& trials)
-      : models_(models), options_(options), space_(models, options, data.part().timed), trials_(trials) {}
+      : models_(models),
+        data_(data),
+        options_(options),
+        space_(models, options, data.part().timed),
+        trials_(trials) {}
 
   DRREC_COLD void run() {
     std::vector<Settings> simple, trained;
     for (const Settings& start : space_.starting_points())
       (models_.of(start).has_epochs ? trained : simple).push_back(start);
+    const bool ranks = may_rank(models_, options_) && options_.most_trials > 9;
     const Index most = options_.most_trials -
-                       (may_combine(models_, options_) && options_.most_trials > 4 ? 1 : 0) -
-                       (may_rank(models_, options_) && options_.most_trials > 9 ? 1 : 0);
+                       (may_combine(models_, options_) && options_.most_trials > 4 ? 1 : 0) - (ranks ? 1 : 0);
     const Limits for_simple = trained.empty() ? Limits{most, 1} : Limits{2 + (most - 2) / 2, 0.4};
 
     trials_.run_reference(start_of(models_, options_, models_.reference().name), 0);
@@ -32,6 +36,7 @@ class Search {
       if (may_go_on(for_simple) && !trials_.was_tried(start)) trials_.run(start);
     }
     trials_.run_reference(baseline_of(models_, options_), AutoResult::baseline);
+    if (ranks) run_short_trainings({most, 1});
     tune_simple(for_simple);
     if (!trained.empty()) tune_trained(trained, {most, 1});
     tune_simple({most, 1});
@@ -78,6 +83,17 @@ class Search {
       return true;
     }
     return false;
+  }
+
+  /// The ranker's usual parts that have a few epochs. It gains more from one of these than from much tuning.
+  DRREC_COLD void run_short_trainings(Limits limits) {
+    for (PartRecipe& part : models_.parts(ranker_of(models_, options_, data_))) {
+      if (part.settings.contains("dim"))
+        part.settings.set(
+            "dim", options_.dim.value_or(std::min(part.settings["dim"].as<Index>(), options_.max_dim)));
+      if (part.epochs && trials_.may_win(part.settings) && may_go_on(limits))
+        trials_.run(part.settings, no_index, 0, part.epochs);
+    }
   }
 
   /// Every model is tuned, since a blend can use one that does not win. They take turns, so that each gets a
@@ -171,6 +187,7 @@ class Search {
   }
 
   const Descriptions& models_;
+  const TrainingSet& data_;
   const AutoOptions& options_;
   SearchSpace space_;
   Trials& trials_;

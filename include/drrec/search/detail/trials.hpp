@@ -88,7 +88,7 @@ class Trials {
     const double window = usual + 2 * ranking_seconds(),
                  more = 0.6 * std::max(windows_ - 3, 0) * (fitting + window);
     return left - network_seconds() - (1 + later_fits()) * window -
-           std::min(more, options_.budget_seconds / 5);
+           std::min(more, options_.budget_seconds / 6);
   }
 
   /// Runs one of the two references, whose place among the trials is fixed. It stays at its defaults. Once
@@ -104,7 +104,8 @@ class Trials {
   }
 
   /// A trial with epochs is stopped if it cannot reach `share` of the metric of `rival`.
-  DRREC_COLD void run(const Settings& settings, Index rival = no_index, double share = 0.99) {
+  DRREC_COLD void run(const Settings& settings, Index rival = no_index, double share = 0.99,
+                      std::optional<Index> epochs = {}) {
     Trial trial{.settings = settings};
     TrainedModel model;
     try {
@@ -112,7 +113,7 @@ class Trials {
       require(description.memory == nullptr ||
                   description.memory(settings, data_.whole().events) < options_.most_bytes / 2,
               "there is too little memory");
-      model = train(trial, no_index, rival, share);
+      model = train(trial, no_index, rival, share, epochs);
     } catch (const DeviceError&) {
       throw;
     } catch (const Interrupted&) {
@@ -173,19 +174,25 @@ class Trials {
            (2 + tested) * (windows_ > 0 ? 2 : 1) * ranking_seconds();
   }
 
-  DRREC_COLD TrainedModel train(Trial& trial, Index place, Index rival = no_index, double share = 0) {
+  DRREC_COLD TrainedModel train(Trial& trial, Index place, Index rival = no_index, double share = 0,
+                                std::optional<Index> epochs = {}) {
     const Stopwatch own;
     const std::string name = trial.settings["model"].text();
     const bool has_epochs = models_[name].has_epochs;
-    const bool is_first = place == no_index && !best_.contains(name);
+    const bool is_first = !best_.contains(name);
     const double most_seconds =
-        options_.budget_seconds / (has_epochs && place == no_index ? 3 : (is_first ? 6 : 8));
+        options_.budget_seconds /
+        (place != no_index ? 8 : (has_epochs ? 3 : (is_first ? 6 : 8) * (windows_ > 1 ? 2 : 1)));
+    // The baseline is not cut short for the ranker's sake, which would flatter that.
+    const auto left = [&](double running) {
+      return place != no_index ? seconds_after(refit_factor(), fitting_seconds(name, running))
+                               : seconds_left(name, running);
+    };
     const auto goes_on = [&](const EpochReport& report) {
       trial.history.push_back(report);
       if (interrupted()) {
         trial.end = TrialEnd::interrupted;
-      } else if (report.seconds > most_seconds ||
-                 seconds_left(name, report.seconds) < report.seconds / report.epoch) {
+      } else if (report.seconds > most_seconds || left(report.seconds) < report.seconds / report.epoch) {
         trial.end = TrialEnd::out_of_time;
       } else if (report.validation && rival != no_index &&
                  is_behind(trial.history, all_[rival].history, fit_, share)) {
@@ -201,12 +208,12 @@ class Trials {
       if (has_epochs) {
         if (interrupted())
           trial.end = TrialEnd::interrupted;
-        else if (trial.seconds > most_seconds && seconds_left(name, trial.seconds) < 0)
+        else if (trial.seconds > most_seconds && left(trial.seconds) < 0)
           trial.end = TrialEnd::out_of_time;
         return require<Interrupted>(trial.end == TrialEnd::finished, "the epoch was cut short");
       }
       const double expected = trial.seconds / (trial.seconds > most_seconds / 10 ? std::max(done, 0.05) : 1);
-      const bool in_time = expected < most_seconds && seconds_left(name, expected) > expected - trial.seconds;
+      const bool in_time = expected < most_seconds && left(expected) > expected - trial.seconds;
       require<Interrupted>(place != no_index || (in_time && !interrupted()), "the trial was given up");
     };
     const auto on_finish = [&](const FitResult& fit) {
@@ -214,7 +221,7 @@ class Trials {
     };
     TrainResult trained = train_model(trainer_, name, data_,
                                       {.settings = trial.settings,
-                                       .epochs = fit_.epochs,
+                                       .epochs = epochs.value_or(fit_.epochs),
                                        .eval_every = fit_.eval_every,
                                        .patience = fit_.patience,
                                        .k = {},

@@ -37,7 +37,7 @@ DRREC_COLD inline TrainedModel combined(const Trainer& trainer, Settings setting
 /// before the last by the same rule. docs/ranker.md has the method.
 class SecondStage {
  public:
-  /// One of the functions that validation chooses among, fitted without the users that it is checked on.
+  /// One of the functions that validation chooses among. Its network was fitted without the first fold.
   struct Variant {
     Settings settings;
     Tensors network;
@@ -87,25 +87,37 @@ class SecondStage {
 
   [[nodiscard]] Index windows() const { return static_cast<Index>(earlier_.size()) + 1; }
 
-  /// The check has the latest windows: one, or up to half of them if it would otherwise have few lists. Of a
-  /// single window it has every other user.
-  [[nodiscard]] RankingExamples examples(Use use) const {
-    const Index checked = checked_windows();
+  /// Usually the latest window is the check, or of a single window every other user. With few lists, a third
+  /// of the windows or of the users is the check in turn, which tells smaller gains from noise.
+  [[nodiscard]] Index folds() const { return lists_.size() >= 1500 ? 1 : (windows() == 2 ? 2 : 3); }
+
+  [[nodiscard]] RankingExamples examples(Use use, Index fold = 0) const {
     RankingExamples some{inputs_.features(std::ssize(parts_))};
     for (const RankingExamples::List& list : lists_) {
-      const bool is_checked = windows() > 1 ? list.window < checked : list.query % 2 == 1;
-      if (use == Use::all || is_checked == (use == Use::check)) some.lists.push_back(&list);
+      if (use == Use::all || (fold_of(list) == fold) == (use == Use::check)) some.lists.push_back(&list);
     }
     return some;
   }
 
-  /// The mean over the check's users, given a metric for each of its lists.
+  /// Joins the folds' metrics. metrics_of(lists to fit on, lists to check on) gives one for each of the
+  /// latter.
+  [[nodiscard]] DRREC_COLD std::vector<double> check(
+      const std::function<std::vector<double>(const RankingExamples&, const RankingExamples&)>& metrics_of)
+      const {
+    std::vector<double> all;
+    for (Index fold = 0; fold < folds(); ++fold) {
+      const RankingExamples fitted = examples(Use::fit, fold), checked = examples(Use::check, fold);
+      const std::vector<double> own = metrics_of(fitted.lists.empty() ? checked : fitted, checked);
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
+  }
+
+  /// The mean over the users of the check.
   [[nodiscard]] double mean_of(const std::vector<double>& metrics) const {
-    const Size users = windows() > 1
-                           ? std::accumulate(users_.begin(), users_.begin() + checked_windows(), Size{0})
-                           : users_[0] / 2;
-    return std::accumulate(metrics.begin(), metrics.end(), 0.0) /
-           static_cast<double>(std::max<Size>(users, 1));
+    const double users = folds() > 1 ? std::accumulate(users_.begin(), users_.end(), 0.0)
+                                     : users_[0] / (windows() > 1 ? 1.0 : 2.0);
+    return std::accumulate(metrics.begin(), metrics.end(), 0.0) / std::max(users, 1.0);
   }
 
   /// Appends each variant to `all` as it is fitted, the simplest first.
@@ -114,12 +126,16 @@ class SecondStage {
             "no held-out event is among the ranker's candidates, so it can learn nothing; give a longer log");
     Settings settings = settings_;
     settings.set("windows", windows());
-    const RankingExamples fitted = examples(Use::fit), checked = examples(Use::check);
     for (const Settings& own : trainer_.models().of(settings).variants(settings)) {
-      const Tensors network = fit(own, fitted.lists.empty() ? checked : fitted);
-      all.push_back({own, network, metrics_under(network, checked, monitor_)});
+      Variant variant{own, {}, {}};
+      variant.metrics = check([&](const RankingExamples& fitted, const RankingExamples& checked) {
+        const Tensors network = fit(own, fitted);
+        if (variant.network.all().empty()) variant.network = network;
+        return metrics_under(network, checked, monitor_);
+      });
+      all.push_back(std::move(variant));
       // Other users of the same period would not show that a network has learned its quirks.
-      if (fitted.lists.empty() || (windows() == 1 && data_.facts(keep_seen_).ages)) break;
+      if (windows() == 1 && data_.facts(keep_seen_).ages) break;
     }
   }
 
@@ -168,10 +184,9 @@ class SecondStage {
     users_.push_back(holdout.queries().size());
   }
 
-  [[nodiscard]] Index checked_windows() const {
-    constexpr std::size_t enough = 1000;
-    return std::clamp(lists_.size() > enough ? lists_[enough].window + 1 : windows(), 1,
-                      std::max(windows() / 2, 1));
+  [[nodiscard]] Index fold_of(const RankingExamples::List& list) const {
+    if (windows() == 1) return list.query % std::max(folds(), 2);
+    return folds() > 1 ? list.window % folds() : list.window;
   }
 
   [[nodiscard]] DRREC_COLD Tensors fit(const Settings& settings, const RankingExamples& examples) const {

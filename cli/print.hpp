@@ -253,12 +253,11 @@ inline void print_drift(const Json& drift) {
                              << fixed(drift["by_chance"], 3) << '\n';
   labelled("new to the model") << percent(drift["new_user_share"], 1) << " of those users, "
                                << percent(drift["new_item_share"], 1) << " of those items\n";
-  labelled(text_of(drift["metric"])) << fixed(drift["accuracy"], 4)
-                                     << (drift["validation"].is_null()
-                                             ? "; the model was not validated"
-                                             : ", against " + fixed(drift["validation"], 4) +
-                                                   " in validation")
-                                     << '\n';
+  labelled(text_of(drift["metric"]))
+      << (drift["test"].value("users", 0) > 0 ? fixed(drift["accuracy"], 4) : "-")
+      << (drift["validation"].is_null() ? "; the model was not validated"
+                                        : ", against " + fixed(drift["validation"], 4) + " in validation")
+      << '\n';
   for (const auto& [label, key] : {std::pair("rose most", "risen"), {"fell most", "fallen"}}) {
     for (std::size_t n = 0; n < std::min<std::size_t>(drift[key].size(), 5); ++n) {
       const Json& change = drift[key][n];

@@ -4,7 +4,9 @@
 namespace drrec::test::shop_days {
 
 TEST_CASE("The example of docs/ranker.md trains a ranker with its usual parts", "[docs]") {
-  const auto [ids, log] = first_days();
+  const Events events = first_days();
+  const Ids& ids = events.ids;
+  const Log& log = events.log;
   const Trainer& trainer = shop_days::trainer();
 
   const drrec::TrainingSet data(log, &ids, {.hold_out = drrec::Shift::timeline});

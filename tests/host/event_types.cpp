@@ -70,7 +70,8 @@ TEST_CASE("Files of logs and of models keep the types", "[types]") {
   const Read read(small, {.target = "buy", .event_weights = "buy=3"});
   const TemporaryFolder folder;
   write_log(folder.path() / "log", read.log, read.ids);
-  REQUIRE(Read(folder.read("log"), {.target = "buy", .event_weights = "buy=3"}).log == read.log);
+  const Log again = Read(folder.read("log"), {.target = "buy", .event_weights = "buy=3"}).log;
+  REQUIRE((again == read.log && *again.declined == *read.log.declined));
   save_model(folder.path() / "model", read.trained());
   REQUIRE(load_model(folder.path() / "model").events == timed_histories(read.log));
 }
@@ -124,10 +125,48 @@ TEST_CASE("A split divides the target's events, and training has nothing from af
   }
   if (shift == Shift::timeline) first_held.assign(log.user_count, std::ranges::min(first_held));
   for (Index e = 0; e < all.size(); ++e) {
-    const bool is_earlier =
-        shift == Shift::random || shift == Shift::popularity || all.times[e] < first_held[all.users[e]];
-    if (!all.types.is_target(e)) REQUIRE((parts[e] == Part::train) == is_earlier);
+    if (all.types.is_target(e)) continue;
+    bool is_held = all.times[e] >= first_held[all.users[e]];
+    if (shift == Shift::random || shift == Shift::popularity) {
+      is_held = false;
+      for (Index other = 0; other < log.size(); ++other) {
+        is_held = is_held || (log.types.is_target(other) && parts[other] != Part::train &&
+                              log.users[other] == all.users[e] && log.items[other] == all.items[e] &&
+                              (e >= log.size() || log.times[other] <= all.times[e]));
+      }
+    }
+    REQUIRE((parts[e] != Part::train) == is_held);
   }
+}
+
+TEST_CASE("With no times, a declined row is held out with its pair, and only then", "[types]") {
+  std::string rows = "user,item,event\n";
+  for (Index n = 0; n < 100; ++n)
+    rows += strings::sentence('u', n % 10, ",i", n / 10 + n % 10, ",buy\nu", n % 10, ",i", n / 10 + n % 10,
+                              ",refund\n");
+  const Log log = Read(rows).log;
+  const std::vector<Part> parts =
+      detail::split_parts(log, {GENERATE(Shift::random, Shift::temporal, Shift::leave_one_out)}, true);
+  REQUIRE(std::equal(parts.begin(), parts.begin() + 100, parts.begin() + 100, parts.end()));
+}
+
+TEST_CASE("A clicked impression is still an event in a file that drrec has written", "[types]") {
+  const Read read(
+      "user,item,event,clicked\nann,tea,impression,1\nbob,jam,impression,1\nann,jam,impression,0\n");
+  const TemporaryFolder folder;
+  write_log(folder.path() / "log", read.log, read.ids);
+  const Log again = Read(folder.read("log")).log;
+  REQUIRE((again == read.log && again.size() == 2 && *again.declined == *read.log.declined));
+}
+
+TEST_CASE("A column with too many values gives no types, unless they are needed", "[types]") {
+  std::string rows = "user,item,event\n";
+  for (Index n = 0; n < 3000; ++n)
+    rows += strings::sentence('u', n % 50, ",i", n % 70, ",e", std::max(n - 1500, 0), '\n');
+  REQUIRE(Read(rows).log.types == EventTypes());
+  REQUIRE_THROWS_WITH(Read(rows, {.target = "e0"}), says("limit of 1000 types"));
+  REQUIRE(Read("ann,tea,4,1700000000\nbob,jam,1,1700000001\n", {.event_column = "3", .target = "4"})
+              .log.types.target == 0);
 }
 
 TEST_CASE("An event of another type is no duplicate", "[types]") {
@@ -149,6 +188,9 @@ TEST_CASE("An event of another type is no duplicate", "[types]") {
       bought("user,item,event\nann,tea,buy\nbob,jam,buy\n", {}, viewed.ids);
   REQUIRE(update_model(shop_days::trainer(), viewed.trained(), bought.log, bought.ids).events == 2);
   REQUIRE(update_model(shop_days::trainer(), viewed.trained(), viewed.log, viewed.ids).events == 0);
+  REQUIRE(update_model(shop_days::trainer(), Read("user,item\nann,tea\nbob,jam\n").trained(), viewed.log,
+                       viewed.ids)
+              .events == 0);
 
   const Read untyped("user,item,time\nann,rye,1700000009\n", {}, read.ids),
       other(header + rows, {.target = "view"}, read.ids);

@@ -112,7 +112,9 @@ TEST_CASE("Nothing at or after a window's start changes its features", "[ranker]
 }
 
 TEST_CASE("A ranker's lists are full, and an item's score depends on neither k nor a filter", "[ranker]") {
-  const Recommender served(ranker());
+  TrainedModel model = ranker();
+  model.set_option("popularity_penalty", GENERATE(0.0, 30.0));
+  const Recommender served(model);
   const std::vector<ScoredItem> all = served.for_user("u7", {.k = 1000}).items;
   const std::vector<Index> seen = ranker().seen_by(ranker().ids.users.find("u7"));
   REQUIRE(std::ssize(all) == ranker().items() - std::ssize(std::set<Index>(seen.begin(), seen.end())));
@@ -124,7 +126,10 @@ TEST_CASE("A ranker's lists are full, and an item's score depends on neither k n
   for (Index n = 0; n < 50; ++n) most.deny.push_back(all[n].id);
   REQUIRE(served.for_user("u7", most).items == std::vector(all.begin() + 50, all.begin() + 80));
   REQUIRE(served.for_users({"u1", "u7", "u8"}, {.k = 1000, .threads = 3})[1].items == all);
-  REQUIRE(Explainer(ranker()).for_user("u7", all[0].id).because.at(0).item == all[0].id);
+  for (const ScoredItem& item : few)
+    require_close(Explainer(model).for_user("u7", item.id).score, item.score, 1e-4);
+  const std::string first = Recommender(ranker()).for_user("u7").items[0].id;
+  REQUIRE(Explainer(ranker()).for_user("u7", first).because.at(0).item == first);
 }
 
 TEST_CASE("A ranker's file keeps its lists, and an update its network", "[ranker]") {
@@ -161,6 +166,30 @@ TEST_CASE("A ranker says what it needs", "[ranker]") {
   REQUIRE_THROWS_WITH(train("walk weight=2", Shift::random), says("take no weight"));
   REQUIRE_THROWS_WITH(train("walk + ranker", Shift::random), says("other than the blend and the ranker"));
   REQUIRE(train("walk", Shift::random).model.form().parts.size() == 1);
+}
+
+TEST_CASE("A ranker is scored only on validation users that it has not learned from", "[ranker]") {
+  const Funnel shop;
+  const TrainingSet data(shop.log, &shop.ids, {.hold_out = Shift::random});
+  const TrainResult result = train_model(trainer(), "ranker", data, {.settings = {{"parts", "walk"}}});
+  const auto third =
+      std::ranges::count_if(data.validation()->users(), [](Index user) { return user % 3 == 0; });
+  REQUIRE((result.validation_step == 3 && result.model.validation["users"] == third));
+}
+
+TEST_CASE("A long list of the best scores is exact, with ties and with left-out items", "[ranker]") {
+  const Index items = 2100, k = GENERATE(5, 32, 100, 128, 300), levels = GENERATE(3, 100'000);
+  std::vector<float> scores(detail::padded_length(items), 1e9F);
+  std::vector<detail::Shortlist<float>::Entry> expected, found(k);
+  for (Index item = 0; item < items; ++item) {
+    scores[item] =
+        item % 7 == 0 ? -detail::infinity<float>
+                      : static_cast<float>(detail::Random(k, detail::Purpose::synthetic).below(item, levels));
+    expected.push_back({scores[item], item});
+  }
+  std::sort(expected.begin(), expected.end());
+  detail::select_best(items, scores.data(), nullptr, {found.data(), k});
+  for (Index n = 0; n < k; ++n) REQUIRE(found[n].row == expected[n].row);
 }
 
 TEST_CASE("A more complex model must gain more than the standard error", "[ranker]") {

@@ -29,6 +29,11 @@ TEST_CASE_METHOD(Shop, "train ranker needs only a target, which later commands r
           Json{{"type", "buy"}, {"events", 1080}, {"weight", 1}, {"is_target", true}});
   REQUIRE(facts["ranker"] == trained["ranker"]);
 
+  require_failure({"evaluate", model, "--test", later, "--target", "byu"}, 1,
+                  "no event is of the type to predict");
+  run_json({"train", "ranker", "--train", log, "--parts", "walk", "--report", out});
+  REQUIRE_THAT(folder.read("out"), says("What the ranker relies on"));
+
   const std::string visit =
       folder.write("visit.csv", "user,item,event\nx,i2,view\nx,i4,view\nx,i4,cart\nx,i6,buy\n");
   const Json items = run_json({"recommend", model, "--histories", visit, "--k", "1000"})["lists"][0]["items"];

@@ -49,8 +49,13 @@ namespace detail {
 
 inline constexpr Size most_event_types = 1000;
 
+/// In a file, this follows the type of an event that would otherwise be read as no choice, such as an
+/// impression that was clicked.
+inline constexpr std::string_view kept_mark = " (kept)";
+
 /// A type as `EventTypes::names` has it, however a file or an option spells it.
 inline std::string type_name(std::string_view text) {
+  text.remove_suffix(text.ends_with(kept_mark) ? kept_mark.size() : 0);
   std::string name = lower_case(without_point_zero(text.substr(0, 256)));
   for (char& letter : name) letter = static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
   name.erase(name.find_last_not_of(' ') + 1);

@@ -237,6 +237,25 @@ DRREC_COLD inline TimedEvents declined_of(const Log& log) {
   return timed_histories(rows);
 }
 
+/// The log with its declined rows as further events, after the others. Events with no type get one with no
+/// name.
+DRREC_COLD inline Log with_declined(Log log) {
+  const std::shared_ptr<const Log> more = std::exchange(log.declined, nullptr);
+  if (!more) return log;
+  require_log(*more);
+  if (log.types.names.empty()) log.types.of_event.assign(log.size(), log.types.add(""));
+  const EventTypes types = typed_like(log.types, more->types, more->size());
+  log.types = {std::move(log.types.of_event), types.names, types.target, types.weights};
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(log.users, more->users);
+  append(log.items, more->items);
+  append(log.times, more->times);
+  append(log.types.of_event, types.of_event);
+  if (!log.weights.empty()) log.weights.resize(log.size());
+  require_log(log);
+  return log;
+}
+
 /// Each user's items in the events of the target type. `types` are those of the entries of `events`.
 DRREC_COLD inline Csr targets_of(const Csr& events, const EventTypes& types) {
   if (types.target == no_index) return events;

@@ -254,47 +254,53 @@ inline std::vector<Part> split_events(const Log& log, const SplitOptions& option
   return parts_of_events(parts, log.users);
 }
 
-/// The log with its declined rows as further events, after the others. Events with no type get one with no
-/// name.
-DRREC_COLD inline Log with_declined(Log log) {
-  const std::shared_ptr<const Log> more = std::exchange(log.declined, nullptr);
-  if (!more) return log;
-  require_log(*more);
-  if (log.types.names.empty()) log.types.of_event.assign(log.size(), log.types.add(""));
-  const EventTypes types = typed_like(log.types, more->types, more->size());
-  log.types = {std::move(log.types.of_event), types.names, types.target, types.weights};
-  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
-  append(log.users, more->users);
-  append(log.items, more->items);
-  append(log.times, more->times);
-  append(log.types.of_event, types.of_event);
-  if (!log.weights.empty()) log.weights.resize(log.size());
-  require_log(log);
-  return log;
-}
-
-/// Gives each event that is only evidence a part, so that training has nothing from the time of a held-out
-/// event on, and nothing of a held-out user. `parts` has those of the `wanted` events.
-DRREC_COLD inline void follow_targets(const Log& log, const std::vector<bool>& wanted,
+/// Gives each row that is only evidence a part, so that training knows nothing of a held-out event or of what
+/// followed it. `parts` has those of the `wanted` events, and the rows from `first_declined` on are declined.
+DRREC_COLD inline void follow_targets(const Log& log, const std::vector<bool>& wanted, Index first_declined,
                                       const SplitOptions& options, std::vector<Part>& parts) {
   const bool by_user =
       options.shift == Shift::user_group || (options.shift == Shift::random && options.by_user);
-  if (!by_user && (options.shift == Shift::random || options.shift == Shift::popularity)) return;
-  const bool is_one_group = options.shift == Shift::timeline;
-  EventGroups groups(is_one_group ? std::vector<Index>(log.size()) : log.users, log.user_count);
-  const auto moment = [&](Index e) { return by_user ? 0 : (log.times.empty() ? e : log.times[e]); };
-  for (Index group = 0; group < log.user_count; ++group) {
-    constexpr Time never = std::numeric_limits<Time>::max();
-    std::array<Time, 3> starts{never, never, options.at.value_or(never)};
-    for (const Index e : groups[group]) {
-      Time& start = starts.at(static_cast<std::size_t>(parts[e]));
+  const bool by_pair = !by_user && (options.shift == Shift::random || options.shift == Shift::popularity);
+  constexpr Time never = std::numeric_limits<Time>::max();
+  // A row of a group is held out from the moment of the group's first held-out event on.
+  const auto follow = [&](const std::vector<Index>& groups, const std::function<Time(Index)>& moment) {
+    std::vector<std::array<Time, 3>> starts(std::ranges::max(groups) + 1,
+                                            {never, never, options.at.value_or(never)});
+    for (Index e = 0; e < log.size(); ++e) {
+      Time& start = starts[groups[e]].at(static_cast<std::size_t>(parts[e]));
       if (wanted[e]) start = std::min(start, moment(e));
     }
-    for (const Index e : groups[group]) {
+    for (Index e = 0; e < log.size(); ++e) {
+      const auto [train, valid, test] = starts[groups[e]];
       if (!wanted[e])
-        parts[e] = moment(e) >= starts[2] ? Part::test : (moment(e) >= starts[1] ? Part::valid : Part::train);
+        parts[e] = std::max(
+            parts[e], moment(e) >= test ? Part::test : (moment(e) >= valid ? Part::valid : Part::train));
     }
+  };
+  const bool is_timed = !log.times.empty();
+  if (by_user) return follow(log.users, [](Index /*e*/) { return 0; });
+  if (options.shift == Shift::timeline)
+    return follow(std::vector<Index>(log.size()), [&](Index e) { return log.times[e]; });
+  if (!by_pair)
+    follow(log.users, [&](Index e) { return is_timed ? log.times[e] : (e < first_declined ? e : -1); });
+  // The impression that led to a held-out event, or its refund, would give it away.
+  if (by_pair || !is_timed) {
+    follow(first_of_pair(log), [&](Index e) -> Time {
+      if (e >= first_declined) return never - 1;
+      return is_timed ? log.times[e] : (wanted[e] ? 0 : -1);
+    });
   }
+}
+
+/// The events and the declined rows of one part. `parts` has one for each event of `with_declined(log)`.
+DRREC_COLD inline Log part_of(Log log, const std::vector<Part>& parts, Part part) {
+  if (log.declined) {
+    Log rows = *log.declined;
+    keep_events(rows, [&](Index e) { return parts[Size{log.size()} + e] == part; });
+    log.declined = std::make_shared<Log>(std::move(rows));
+  }
+  keep_events(log, [&](Index e) { return parts[e] == part; });
+  return log;
 }
 
 /// A part for each event of `with_declined(log)`. The shift's rule divides the events of the target type.
@@ -311,7 +317,7 @@ DRREC_ONCE std::vector<Part> split_parts(const Log& log, const SplitOptions& opt
   const std::vector<Part> of_targets = split_events(targets, options, with_test);
   std::vector<Part> parts(all.size(), Part::train);
   for (Index e = 0, next = 0; e < log.size(); ++e) parts[e] = wanted[e] ? of_targets[next++] : Part::train;
-  follow_targets(all, wanted, options, parts);
+  if (all.size() > 0) follow_targets(all, wanted, log.size(), options, parts);
   return parts;
 }
 
@@ -329,9 +335,8 @@ inline std::vector<Part> split_log(const Log& log, const SplitOptions& options =
 inline Log events_of(Log log, const std::vector<Part>& parts, Part part) {
   detail::require_log(log);
   detail::require(std::ssize(parts) == log.size(), "events_of: there must be a part for each event");
-  detail::keep_events(log, [&](Index e) { return parts[e] == part; });
   log.declined = nullptr;
-  return log;
+  return detail::part_of(std::move(log), parts, part);
 }
 
 /// Histories for choosing settings. Users and items are renumbered, those of `train` first.

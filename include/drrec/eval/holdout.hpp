@@ -140,8 +140,7 @@ class Holdout {
   /// The same task among the cold items alone: those of the catalogue that have no training event. It ranks
   /// the users who picked one.
   [[nodiscard]] DRREC_COLD Holdout cold() const {
-    Holdout part(Csr(truth_.cols()), Csr(), {.ranks = &ranks_});
-    part.item_counts_ = item_counts_;
+    Holdout part = without_users();
     std::vector<Index> items, truth;
     for (Index item = 0; item < truth_.cols(); ++item) {
       if (item_counts_[item] == 0 && (!queries_.only || std::ranges::binary_search(*queries_.only, item)))
@@ -150,18 +149,20 @@ class Holdout {
     for (Index q = 0; q < queries_.size(); ++q) {
       truth.assign(truth_.row(q).begin(), truth_.row(q).end());
       std::erase_if(truth, [&](Index item) { return item_counts_[item] > 0; });
-      if (truth.empty()) continue;
-      part.queries_.add(queries_.users[q], queries_.histories.row(q), queries_.excluded.row(q));
-      if (!queries_.types.empty()) {
-        const auto first = queries_.types.begin() + queries_.histories.offsets()[q];
-        part.queries_.types.insert(part.queries_.types.end(), first,
-                                   first + queries_.histories.row(q).size());
-      }
-      part.users_.push_back(users_[q]);
-      part.truth_.push_row(truth);
-      part.truth_sizes_.push_back(static_cast<Index>(truth.size()));
+      if (!truth.empty()) part.add_user_of(*this, q, truth, static_cast<Index>(truth.size()));
     }
     part.queries_.only = std::make_shared<const std::vector<Index>>(std::move(items));
+    part.count();
+    return part;
+  }
+
+  /// The same task for the users whose row in the held-out events is a multiple of `step`.
+  [[nodiscard]] DRREC_COLD Holdout every_nth_user(Index step) const {
+    detail::require_count("step", step, 1);
+    Holdout part = without_users();
+    for (Index q = 0; q < queries_.size(); ++q) {
+      if (users_[q] % step == 0) part.add_user_of(*this, q, truth_.row(q), truth_sizes_[q]);
+    }
     part.count();
     return part;
   }
@@ -219,6 +220,27 @@ class Holdout {
   }
 
  private:
+  [[nodiscard]] Holdout without_users() const {
+    Holdout part(Csr(truth_.cols()), Csr(), {.keep_seen = keeps_seen_, .ranks = &ranks_});
+    part.item_counts_ = item_counts_;
+    part.queries_.only = queries_.only;
+    return part;
+  }
+
+  void add_user_of(const Holdout& whole, Index query, Span<const Index> truth, Index truth_size) {
+    const Queries& all = whole.queries_;
+    queries_.add(all.users[query], all.histories.row(query), all.excluded.row(query));
+    for (Index e = all.histories.offsets()[query];
+         !all.types.empty() && e < all.histories.offsets()[query + 1]; ++e)
+      queries_.types.push_back(all.types[e]);
+    users_.push_back(whole.users_[query]);
+    truth_.push_row(truth);
+    truth_sizes_.push_back(truth_size);
+    unknown_items_ += truth_size - truth.size();
+    const Csr seen = all.slice(query, 1).excluded.as_sets();
+    for (const Index item : truth) seen_items_ += std::ranges::binary_search(seen.columns(), item) ? 1 : 0;
+  }
+
   /// Numbered as those of training, if that has any.
   static EventTypes types_of(const Csr& events, const HoldoutOptions& options, bool is_typed) {
     const EventTypes none, &own = options.types != nullptr ? *options.types : none;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <iterator>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "drrec/backend/detail/host_workers.hpp"
@@ -63,6 +64,7 @@ struct ServedPart {
   std::unique_ptr<const ItemVectors<B>> vectors;
   std::unique_ptr<const SparseScorer> sparse;
   float weight = 1, floor = 1;
+  std::vector<float> plain_items = {};  ///< For a ranker, the vectors as `Catalogue::plain_items` gives them.
 };
 
 /// Ranks one batch by a network, by the sum of the parts' scores, or by one sparse part's own. Vectors are
@@ -86,9 +88,11 @@ class CombinedRanker {
       } else {
         part.vectors = parts[n].vectors->query_vectors(backend, queries);
         const Size scores = length_ * parts[n].vectors->vectors_per_query();
-        block_ = static_cast<Index>(std::clamp<Size>(most_scores / std::max<Size>(scores, 1), 1, block_));
+        if (network == nullptr)
+          block_ = static_cast<Index>(std::clamp<Size>(most_scores / std::max<Size>(scores, 1), 1, block_));
       }
     }
+    if (network != nullptr) list_by_vectors();
   }
 
   /// With `only_reached`, a list holds only items that a row of the history leads to. All parts must be
@@ -99,11 +103,11 @@ class CombinedRanker {
     std::vector<Entry> entries(to_index("queries x k", Size{queries_.size()} * k));
     each_query(no_index, [&](Index query, Index n, float* total, int worker) {
       if (network_ != nullptr) {
-        network_->score(work_[worker], k, only, total);
+        network_->score(work_[worker], bias_, k, only, total);
       } else {
         add_up(query, n, total, total + length_);
+        for (Size j = 0; j < bias_.size(); ++j) total[j] += bias_[j];
       }
-      for (Size j = 0; j < bias_.size(); ++j) total[j] += bias_[j];
       if (only_reached) {
         std::fill_n(total + length_, length_, -infinity<float>);
         for (const Part& part : parts_)
@@ -118,7 +122,7 @@ class CombinedRanker {
   DRREC_COLD Candidates candidates(Index also) {
     const Size most = network_->most_candidates() + 1, width = network_->features();
     std::vector<Index> items(queries_.size() * most, no_index);
-    Candidates found{Csr(items_), std::vector<float>(items.size() * width)};
+    const auto values = uninitialised(std::ssize(items) * width);
     each_query(also, [&](Index query, Index /*n*/, float* /*total*/, int worker) {
       CandidateScorer::Work& work = work_[worker];
       Index* own = items.data() + query * most;
@@ -127,16 +131,17 @@ class CombinedRanker {
       for (Size c = 0; c < count; ++c) {
         if (c % score_block == 0) network_->fill(work, {own + c, std::min<Size>(score_block, count - c)});
         for (Size f = 0; f < width; ++f)
-          found.features[(query * most + c) * width + f] = work.x[f * score_block + c % score_block];
+          values[(query * most + c) * width + f] = work.x[f * score_block + c % score_block];
       }
     });
+    Candidates found{Csr(items_), {}};
+    found.features.reserve((items.size() - std::ranges::count(items, no_index)) * width);
     for (const Index* own = items.data(); found.items.rows() < queries_.size(); own += most) {
       const Size count = std::find(own, own + most, no_index) - own;
-      std::memmove(found.features.data() + found.items.entries() * width,
-                   found.features.data() + (own - items.data()) * width, count * width * sizeof(float));
+      const float* first = values.get() + (own - items.data()) * width;
+      found.features.insert(found.features.end(), first, first + count * width);
       found.items.push_row({own, count});
     }
-    found.features.resize(found.items.entries() * width);
     return found;
   }
 
@@ -149,6 +154,7 @@ class CombinedRanker {
     Matrix<float, B> vectors, products;
     std::vector<float> downloaded;
     float* scores = nullptr;  ///< Those of the block's vectors, on the host.
+    Csr listed;  ///< For a network, its best items. `downloaded` then has the queries' plain vectors.
   };
 
   /// A block's scores should stay in the last-level cache.
@@ -196,22 +202,56 @@ class CombinedRanker {
     const Index count = items_ > 0 ? queries_.size() : 0;
     const Size rows = network_ != nullptr ? 1 + std::ssize(parts_) : 2,
                workers = host_workers(backend_, count);
-    const std::unique_ptr<float[]> space(
-        new float[rows * length_ * workers]);  // NOLINT(modernize-avoid-c-arrays)
-    while (network_ != nullptr && std::ssize(work_) < workers) work_.push_back(network_->work_for(queries_));
+    const auto space = uninitialised(rows * length_ * workers);
+    while (network_ != nullptr && std::ssize(work_) < workers)
+      work_.push_back(network_->work_for(queries_, offer_));
     for (Index first = 0, size = 0; first < count; first += size) {
       size = std::min(block_, count - first);
-      for (Part& part : parts_) multiply(part, first, size);
+      for (std::size_t p = 0; network_ == nullptr && p < parts_.size(); ++p) multiply(parts_[p], first, size);
       on_host(backend_, size, [&](Index n, int worker) {
         float* own = space.get() + rows * length_ * worker;
         if (network_ != nullptr) {
           for (Size p = 0; p + 1 < rows; ++p)
-            work_[worker].rows[p] = scores_of(parts_[p], first + n, n, own + (p + 1) * length_);
-          network_->start(queries_, first + n, work_[worker], spared);
+            work_[worker].parts[p] = for_network(parts_[p], first + n, own + (p + 1) * length_);
+          network_->start(queries_, first + n, offer_, work_[worker], spared);
         }
         body(first + n, n, own, worker);
       });
     }
+  }
+
+  /// Much of this memory is never touched, and so costs nothing.
+  static auto uninitialised(Size count) {
+    return std::unique_ptr<float[]>(new float[count]);
+  }  // NOLINT(*-avoid-c-arrays)
+
+  /// Finding the best items by their vectors is much quicker than scoring all of them.
+  void list_by_vectors() {
+    offer_ = network_->offer_in(queries_);
+    std::vector<Index> all(offer_.withheld.empty() ? 0 : items_), offered;
+    std::iota(all.begin(), all.end(), 0);
+    std::ranges::set_difference(all, offer_.withheld, std::back_inserter(offered));
+    for (Part& part : parts_) {
+      if (!part.served->vectors) continue;
+      const Catalogue<B, float>& catalogue = part.served->vectors->catalogue();
+      part.listed =
+          catalogue
+              .rank(backend_, {part.vectors, part.served->vectors->vectors_per_query(), queries_.excluded,
+                               network_->listed_by_each(), all.empty() ? nullptr : &offered})
+              .items;
+      part.downloaded = catalogue.plain_queries(backend_, part.vectors);
+    }
+  }
+
+  PartScores for_network(const Part& part, Index query, float* row) const {
+    if (part.served->sparse) return {scores_of(part, query, 0, row)};
+    const std::vector<float>& items = part.served->plain_items;
+    const Index each = part.served->vectors->vectors_per_query(),
+                width = static_cast<Index>(std::ssize(items) / items_);
+    return {row,
+            {part.downloaded.data() + Size{query} * each * width, each, width},
+            {items.data(), items_, width},
+            part.listed.row(query)};
   }
 
   /// Overwrites `total` with the weighted sum.
@@ -252,6 +292,7 @@ class CombinedRanker {
   Index items_, block_ = 4096;
   Size length_ = padded_length(items_);
   std::vector<Part> parts_;
+  CandidateScorer::Offer offer_;
   std::vector<CandidateScorer::Work> work_;  ///< For each worker, with a network.
 };
 

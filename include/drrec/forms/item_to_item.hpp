@@ -128,6 +128,13 @@ class SparseScorer {
       for (Index s = sources.items.offsets()[query]; s < sources.items.offsets()[query + 1]; ++s) {
         const Index item = sources.items.columns()[s], last = offsets[item + 1];
         const float weight = sources.weights[s];
+        // Rows lie far apart, and are too short for the processor to see them coming.
+        const Index next = sources.items.columns()[std::min(s + 2, sources.items.entries() - 1)];
+        for (Size e = offsets[next]; e < std::min<Size>(offsets[next + 1], Size{offsets[next]} + 128);
+             e += 16) {
+          __builtin_prefetch(columns + e);
+          __builtin_prefetch(weights + e);
+        }
         for (Index e = offsets[item]; e < last; ++e) scores[columns[e]] += weight * weights[e];
       }
     }

@@ -10,7 +10,7 @@ namespace drrec::detail {
 /// What a ranker learns from: lists of candidates from held-out windows, each with at least one hit.
 struct RankingExamples {
   struct List {
-    Index window, query;  ///< Window 0 is the latest.
+    Index window, user;  ///< Window 0 is the latest. The user is a row of its held-out events.
     /// The user's number of truth items, and how many of those a list could hold.
     Index wanted, reachable;
     /// For each candidate, its features in units of 1 / `steps`. That halves their memory.

@@ -19,7 +19,8 @@ class DriftReportWriter : Page {
     begin(drift_.verdict);
     out() << "<p><b>" << html_text(drift_.advice) << "</b></p>\n<p>The shift in items is "
           << fixed(drift_.total_variation, 3) << ", where chance alone gives " << fixed(drift_.by_chance, 3)
-          << ". The model's " << html_text(drift_.metric) << " on these events is " << fixed(drift_.accuracy)
+          << ". The model's " << html_text(drift_.metric) << " on these events is "
+          << (drift_.metrics.number_or("users", 0) > 0 ? fixed(drift_.accuracy) : "unknown")
           << (drift_.validation ? ", and it was " + fixed(drift_.validation) + " on validation data" : "")
           << ".</p>\n";
     if (!drift_.periods.empty()) plots();

@@ -116,6 +116,12 @@ class Explainer {
     return shares;
   }
 
+  /// What a combination's own popularity penalty adds.
+  [[nodiscard]] float bias_of(Index item) const {
+    return static_cast<float>(-model_.settings().number_or("popularity_penalty", 0) *
+                              std::log(std::max(model_.item_counts[item], 1)));
+  }
+
   /// A ranker's score does not split into terms. What it loses without a part is divided among the history's
   /// items as that part's own score is, and what it loses without the user's events on the item goes to that.
   [[nodiscard]] DRREC_COLD std::vector<detail::ScoreShares> ranker_shares(const Queries& query,
@@ -134,11 +140,12 @@ class Explainer {
                  ? scorer.unlisted(part, own + f - place, item).at(place)
                  : own[f];
     });
-    const float lowest = count > 0 ? *std::min_element(scores.begin(), scores.end() - 1) : 0;
+    float lowest = count > 0 ? detail::infinity<float> : 0;
+    for (Size c = 0; c < count; ++c) lowest = std::min(lowest, scores[c] + bias_of(found.items.columns()[c]));
     std::vector<detail::ScoreShares> all{{{{item, scores.back() - without.back()}}}};
     double rest = std::ranges::count(found.items.columns(), item) > 1
                       ? scores.back()
-                      : detail::below_candidates(scores.back(), lowest);
+                      : detail::below_candidates(scores.back() + bias_of(item), lowest) - bias_of(item);
     for (Size part = 0; part < parts; ++part) {
       detail::ScoreShares& shares = all.emplace_back(shares_of(parts_[part], query, item));
       double size = std::abs(shares.remainder);
@@ -173,9 +180,7 @@ class Explainer {
     if (result.popular)
       result.score = result.remainder =
           model_.popularity.empty() ? model_.item_counts[item] : model_.popularity[item];
-    if (!result.popular && !model_.form().parts.empty())
-      result.score = result.remainder = -model_.settings().number_or("popularity_penalty", 0) *
-                                        std::log(std::max(model_.item_counts[item], 1));
+    if (!result.popular && !model_.form().parts.empty()) result.score = result.remainder = bias_of(item);
     std::map<Index, Reason> reasons;
     std::vector<detail::ScoreShares> terms;
     if (ranker_ && !result.popular) terms = ranker_shares(query, item);

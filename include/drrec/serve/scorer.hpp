@@ -88,6 +88,8 @@ class Scorer {
         served.sparse =
             std::make_unique<detail::SparseScorer>(part.settings, *part.form, users, popularity_.counts());
       }
+      if (served.vectors && form.has_network())
+        served.plain_items = served.vectors->catalogue().plain_items(backend);
     }
   }
 

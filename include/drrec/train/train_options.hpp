@@ -75,6 +75,8 @@ struct TrainResult {
   std::vector<EpochReport> validated_history = {};
 
   Index resumed_at = 0;  ///< The epoch that a checkpoint went on from, or 0.
+  /// `validation` is on `Holdout::every_nth_user` of this step. A ranker may have learned from the others.
+  Index validation_step = 1;
 };
 
 }  // namespace drrec

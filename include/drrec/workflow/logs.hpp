@@ -68,11 +68,10 @@ DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& re
   Log log = command.read_training(request.log, ids);
   const SplitOptions options{command.shift_for(shift, log), request.family == Family::sequence, request.seed,
                              request.at, command.progress("splitting")};
-  // Declined rows stay only in a log with types, since any reader of the parts must then look at those.
-  if (log.types.names.empty()) log.declined = nullptr;
+
   std::vector<Part> all_parts = detail::split_parts(log, options, true),
                     parts(all_parts.begin(), all_parts.begin() + log.size());
-  Log rows = detail::with_declined(log);
+
   for (const auto& [part, name] : named_parts) {
     detail::require(
         std::ranges::find(parts, part) != parts.end(), command.log_name, ": the ", name_of(shift),
@@ -88,8 +87,8 @@ DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& re
   if (request.out) files.emplace(*request.out);
   double written = 0;
   for (const auto& [part, name] : named_parts) {
-    const Log events = events_of(log, parts, part);
-    if (files) write_log(files->add(sentence(name, ".tsv")), events_of(rows, all_parts, part), ids);
+    const Log events = detail::part_of(log, all_parts, part);
+    if (files) write_log(files->add(sentence(name, ".tsv")), events, ids);
     summary[name] = detail::counts_of(events);
     command.progress("writing the parts")((written += events.size()) / log.size());
   }
@@ -103,7 +102,9 @@ DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& re
   summary["random"] = json(chance_shift_size(log, parts, options));
   if (shift == Shift::leave_one_out)
     command.note("to test on the very next item, as papers do, give `valid_in_history` beside `test`");
-  return {command.finish(), std::move(ids), std::move(rows), std::move(all_parts)};
+  log = detail::rows_to_write(std::move(log));
+  all_parts.resize(log.size());
+  return {command.finish(), std::move(ids), std::move(log), std::move(all_parts)};
 }
 
 }  // namespace drrec::workflow

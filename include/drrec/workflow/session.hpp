@@ -124,7 +124,7 @@ struct Trained : Result {
 /// What `split` returns.
 struct Split : Result {
   Ids ids = {};                  ///< Those of `log`.
-  Log log = {};                  ///< All events, and then any declined rows of a log with types.
+  Log log = {};                  ///< All rows of the three files: the events, and then any declined ones.
   std::vector<Part> parts = {};  ///< The part of each event.
 };
 

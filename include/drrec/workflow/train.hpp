@@ -283,7 +283,12 @@ class TrainCommand : Command {
       findings.contenders.push_back(scored ? contender(title, *scores, monitor.k, history)
                                            : Contender{title, {}, {}, history});
       std::vector<UserMetrics>& users = findings.contenders.back().each_user;
-      users = of_all_ranks(users, on_test.has_value());
+      if (ranks().several()) users = of_all_ranks(users, on_test.has_value());
+      if (!test && &one != &result && result.validation_step > 1) {  // It is compared on the same users.
+        std::erase_if(users, [&, q = 0](const UserMetrics& /*user*/) mutable {
+          return data_->validation()->users()[q++] % result.validation_step > 0;
+        });
+      }
     };
     add(result, test);
     const Settings settings = result.model.settings(), reference{{"model", models.reference().name}};

@@ -25,9 +25,9 @@ inline std::vector<Index> ends_of_files(const Log& log) {
 /// Hashes runs of events by their IDs and types. Model files keep these hashes, so they must never change.
 class Fingerprinter {
  public:
-  Fingerprinter(const Log& log, const Ids& ids)
+  Fingerprinter(const Log& log, const Ids& ids, bool with_types)
       : log_(log), users_(hashes_of(ids.users)), items_(hashes_of(ids.items)) {
-    for (const std::string& name : log.types.names) types_.push_back(hash_of(name));
+    for (const std::string& name : log.types.names) types_.push_back(with_types ? hash_of(name) : 0);
   }
 
   /// Extends `run` by the event e.
@@ -57,10 +57,10 @@ class Fingerprinter {
 };
 
 /// Marks the events at the start of each file that are files in `taken`, one after another, and adds the
-/// files to that.
+/// files to that. `with_types` is false if those were read without types.
 DRREC_COLD inline std::vector<bool> take_files(const Log& log, const Ids& ids,
-                                               std::vector<Fingerprint>& taken) {
-  const Fingerprinter hasher(log, ids);
+                                               std::vector<Fingerprint>& taken, bool with_types = true) {
+  const Fingerprinter hasher(log, ids, with_types);
   std::vector<bool> known(log.size());
   Index first = 0;
   for (const Index end : ends_of_files(log)) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "drrec/core/queries.hpp"
@@ -143,6 +144,9 @@ class Evidence {
         describe_pair(work.sums.data() + place * sums_width(), work, x + first_of_pair * score_block + c);
     }
   }
+
+  /// The place of the first feature of the user alone, and their number.
+  [[nodiscard]] std::pair<Size, Size> user_features() const { return {item_width(), user_width()}; }
 
   /// The number of features of the pair, which are the last.
   [[nodiscard]] Size pair_width() const { return 3 + (is_timed_ ? 5 : 0) + types_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -56,37 +57,52 @@ struct NetworkInputs {
 /// + 1]` . x).
 class Network {
  public:
-  /// With no weights, every score is 0. That serves to collect the candidates to train on.
-  DRREC_COLD Network(const Tensors& tensors, Index features) : features_(features) {
+  /// With no weights, every score is 0. That serves to collect the candidates to train on. The `shared`
+  /// features, in rising order, must be the same for all candidates of a call.
+  DRREC_COLD Network(const Tensors& tensors, Index features, const std::vector<Index>& shared = {})
+      : features_(features) {
     if (!tensors.contains("network.weights")) return;
     const Span<const float> output = tensors.get<float>("network.output"),
                             weights =
                                 tensors.get<float>("network.weights", {output.size() + 1, features + 1});
-    output_.assign(output.begin(), output.end());
     for (Index f = 0; f < features; ++f) {
       bool is_used = false;
       for (Size h = 0; h <= output.size(); ++h) is_used = is_used || weights[h * (features + 1) + f] != 0;
       if (is_used) used_.push_back(f);
     }
-    for (Size h = 0; h <= output.size(); ++h) {
-      weights_.push_back(weights[h * (features + 1) + features]);
-      for (const Index f : used_) weights_.push_back(weights[h * (features + 1) + f]);
+    const auto is_shared = [&](Index f) { return std::binary_search(shared.begin(), shared.end(), f); };
+    shared_ = std::stable_partition(used_.begin(), used_.end(), is_shared) - used_.begin();
+    for (const Index f : used_) direct_.push_back(weights[f]);
+    bias_ = weights[features];
+    output_.assign(output.begin(), output.end());
+    output_.resize(ceil_div(output.size(), together) * together);
+    for (Size first = 1; first <= output.size(); first += together) {
+      for (Size n = -1; n < std::ssize(used_); ++n) {
+        for (Size h = first; h < first + together; ++h)
+          hidden_.push_back(h <= output.size() ? weights[h * (features + 1) + (n < 0 ? features : used_[n])]
+                                               : 0);
+      }
     }
   }
 
   /// `x` has a row of `score_block` finite values for each feature.
   [[nodiscard]] std::array<float, score_block> score(const float* x) const {
-    std::array<float, score_block> scores{};
-    const float* weight = weights_.data();
-    for (std::size_t h = 0; h <= output_.size() && !weights_.empty(); ++h) {
-      std::array<float, score_block> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      sums.fill(*weight++);
-      for (const Index f : used_) {
-        const float factor = *weight++, *row = x + Size{f} * score_block;
-        for (Size c = 0; c < score_block; ++c) sums[c] += factor * row[c];
+    std::array<float, score_block> scores;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    scores.fill(bias_);
+    for (std::size_t n = 0; n < used_.size(); ++n) {
+      const float factor = direct_[n], *row = x + Size{used_[n]} * score_block;
+      for (Size c = 0; c < score_block; ++c) scores[c] += factor * row[c];
+    }
+    for (std::size_t h = 0; h < output_.size(); h += together) {
+      const float* weights = hidden_.data() + h * (used_.size() + 1);
+      std::array<float, together> starts{weights[0], weights[1], weights[2], weights[3]};
+      for (Size n = 0; n < shared_; ++n) {
+        weights += together;
+        for (Size unit = 0; unit < together; ++unit)
+          starts[unit] += weights[unit] * x[Size{used_[n]} * score_block];
       }
-      const float factor = h > 0 ? output_[h - 1] : 1, least = h > 0 ? 0 : -infinity<float>;
-      for (Size c = 0; c < score_block; ++c) scores[c] += factor * (sums[c] < least ? least : sums[c]);
+      for (Size first = 0; first < score_block; first += run)
+        add_units(h, starts, weights, x + first, scores.data() + first);
     }
     return scores;
   }
@@ -107,9 +123,37 @@ class Network {
   }
 
  private:
+  /// So many units are computed for so many candidates at once that their sums stay in registers.
+  static constexpr Size together = 4, run = 16;
+
+  /// `weights` points to the last group of them that is in `starts` already.
+  void add_units(std::size_t first, const std::array<float, together>& starts, const float* weights,
+                 const float* x, float* scores) const {
+    std::array<float, run> a, b, c, d;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    a.fill(starts[0]);
+    b.fill(starts[1]);
+    c.fill(starts[2]);
+    d.fill(starts[3]);
+    for (Size n = shared_; n < std::ssize(used_); ++n) {
+      const float* row = x + Size{used_[n]} * score_block;
+      weights += together;
+      for (Size j = 0; j < run; ++j) {
+        a[j] += weights[0] * row[j];
+        b[j] += weights[1] * row[j];
+        c[j] += weights[2] * row[j];
+        d[j] += weights[3] * row[j];
+      }
+    }
+    const auto term = [&](Size unit, float sum) { return output_[first + unit] * (sum + std::abs(sum)) / 2; };
+    for (Size j = 0; j < run; ++j) scores[j] += term(0, a[j]) + term(1, b[j]) + term(2, c[j]) + term(3, d[j]);
+  }
+
   Index features_;
-  std::vector<Index> used_;
-  std::vector<float> weights_, output_;  ///< For each unit, its bias and the weights of the used features.
+  std::vector<Index> used_;  ///< The features that have any weight. The first `shared_` are shared.
+  Size shared_ = 0;
+  float bias_ = 0;
+  /// `hidden_` has, for each group of units, their biases and then their weights of each used feature.
+  std::vector<float> direct_, hidden_, output_;
 };
 
 }  // namespace drrec::detail

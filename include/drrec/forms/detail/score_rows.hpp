@@ -87,24 +87,39 @@ inline float score_to_beat(Index items, const float* scores, Index k) {
   return std::nextafter(peaks[sets - k], -infinity<float>);
 }
 
-/// Fills `list` with the best of the items, or of those in `only`. A score of minus infinity is never taken.
+/// Fills `list` with the best of the items, or of those in `only`. Only a score above `least` is taken.
 inline void select_best(Index items, const float* scores, const std::vector<Index>* only,
-                        Shortlist<float> list) {
-  std::fill_n(list.entries, list.size,
-              Shortlist<float>::Entry{
-                  only == nullptr ? score_to_beat(items, scores, list.size) : -infinity<float>, no_index});
+                        Shortlist<float> list, float least = -infinity<float>) {
+  if (only == nullptr) least = std::max(least, score_to_beat(items, scores, list.size));
+  // The first items that pass need no heap yet.
+  Index count = 0;
   const auto offer = [&](Index item) {
-    if (scores[item] > list.threshold()) list.replace_worst({scores[item], item});
+    if (!(scores[item] > least)) return;
+    if (count == list.size) {
+      list.replace_worst({scores[item], item});
+    } else {
+      list.entries[count++] = {scores[item], item};
+      if (count < list.size) return;
+      std::make_heap(list.entries, list.entries + count);
+    }
+    least = list.threshold();
   };
   if (only != nullptr) std::for_each(only->begin(), only->end(), offer);
   for (Size first = 0; only == nullptr && first < items; first += score_block) {
-    const float threshold = list.threshold();
-    int above = 0;
-    for (Size j = 0; j < score_block; ++j) above += scores[first + j] > threshold ? 1 : 0;
-    for (Size j = first; above > 0 && j < std::min<Size>(first + score_block, items); ++j)
-      offer(static_cast<Index>(j));
+    int any = 0;
+    for (Size j = 0; j < score_block; ++j) any += scores[first + j] > least ? 1 : 0;
+    if (any == 0) continue;
+    std::array<Index, score_block> passed;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    Size found = 0;
+    for (Size j = first; j < std::min<Size>(first + score_block, items); ++j) {
+      passed[found] = static_cast<Index>(j);
+      found += scores[j] > least ? 1 : 0;
+    }
+    std::for_each(passed.begin(), passed.begin() + found, offer);
   }
-  list.sort();
+  std::sort(list.entries, list.entries + count);
+  std::fill(list.entries + count, list.entries + list.size,
+            Shortlist<float>::Entry{-infinity<float>, no_index});
 }
 
 }  // namespace drrec::detail

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string>
 
+#include "drrec/data/detail/choices.hpp"
 #include "drrec/data/id_map.hpp"
 #include "drrec/io/atomic_file.hpp"
 #include "drrec/io/log/times.hpp"
@@ -22,12 +23,26 @@ inline std::string time_field(Time time) {
   return text.erase(text.find_last_not_of('0') + 1);
 }
 
+/// The rows of a log's file. Declined rows are among them only if it has types, since any reader must then
+/// look at those.
+DRREC_COLD inline Log rows_to_write(Log log) {
+  if (log.types.names.empty()) log.declined = nullptr;
+  for (std::string& name : log.types.names) {
+    const Sign sign = sign_of(SignKind::action, name);
+    if (sign == Sign::passed_over || sign == Sign::undone) name += kept_mark;
+  }
+  return with_declined(std::move(log));
+}
+
 }  // namespace detail
 
 /// Writes TSV with the columns user, item and, if the log has them, timestamp, weight and event. `read_log`
-/// reads it back exactly, the weights if it is given their column. The caller commits the file.
-inline void write_log(AtomicFile& file, const Log& log, const Ids& ids) {
-  detail::require_log(log);
+/// reads it back exactly, the weights if it is given their column. With types, any declined rows follow the
+/// events. The caller commits the file.
+inline void write_log(AtomicFile& file, const Log& events, const Ids& ids) {
+  detail::require_log(events);
+  const Log typed = events.types.names.empty() ? Log() : detail::rows_to_write(events);
+  const Log& log = events.types.names.empty() ? events : typed;
   file.write(strings::sentence("user\titem", log.times.empty() ? "" : "\ttimestamp",
                                log.weights.empty() ? "" : "\tweight",
                                log.types.names.empty() ? "\n" : "\tevent\n"));

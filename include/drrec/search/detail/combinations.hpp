@@ -45,6 +45,7 @@ class Combinations {
   /// The share of the metric that may be given up for items with no event.
   static constexpr double most_loss = 0.01;
   static constexpr Index most_blended = 3;
+  static constexpr Size most_candidates = 800;  ///< Of all parts. More cost time, and gain nothing.
   static constexpr std::size_t most_blend_lists = 4000;
 
   [[nodiscard]] bool has_room(Index trials) const {
@@ -132,8 +133,12 @@ class Combinations {
   }
 
   /// It takes as many windows as the settings ask for, and as there is time for.
-  DRREC_COLD void collect(const Settings& settings) {
-    if (settings.contains("windows")) add_usual_parts(settings);
+  DRREC_COLD void collect(Settings settings) {
+    if (settings.contains("windows")) {
+      add_usual_parts(settings);
+      settings.set("candidates",
+                   std::min(settings["candidates"].as<Size>(), most_candidates / std::ssize(recipes_)));
+    }
     Stopwatch clock;
     SecondStage& stage =
         stage_.emplace(trainer_, settings, recipes_, forms_, data_, options_.keep_seen, progress());
@@ -183,22 +188,28 @@ class Combinations {
     std::transform(forms.begin(), forms.end(), costs.begin(),
                    [&](const Form& form) { return query_cost(form); });
     PartWeights::Choice blend;
-    std::vector<double> own = stage_->check([&](RankingExamples fitted, const RankingExamples& checked) {
-      fitted.lists.resize(std::min(fitted.lists.size(), most_blend_lists));
-      const PartWeights weights(fitted, forms, trials_.monitor(), costs);
-      PartWeights::Choice chosen = weights.choose(most_blended, least_gain);
-      if (cold_part_) weigh_for_cold_items(weights, chosen);
-      if (blend.weights.empty()) blend = chosen;
-      return PartWeights(checked, forms, trials_.monitor()).metrics_of(chosen);
-    });
+    std::vector<double> own;
+    const auto wins_with = [&](Index most) {
+      blend = {};
+      own = stage_->check([&](RankingExamples fitted, const RankingExamples& checked) {
+        fitted.lists.resize(std::min(fitted.lists.size(), most_blend_lists));
+        const PartWeights weights(fitted, forms, trials_.monitor(), costs);
+        PartWeights::Choice chosen =
+            weights.choose(most, least_gain, place_of(trials_.all()[choice].settings));
+        if (cold_part_) weigh_for_cold_items(weights, chosen);
+        if (blend.weights.empty()) blend = chosen;
+        return PartWeights(checked, forms, trials_.monitor()).metrics_of(chosen);
+      });
+      return clearly_gains(own, standing) ||
+             (cold_part_ && stage_->mean_of(own) >= (1 - most_loss) * stage_->mean_of(standing));
+    };
+    // If more parts do harm, the best model may still take the one that tells new items apart.
+    const bool wins = wins_with(most_blended) || (cold_part_ && wins_with(1));
     const auto [recipes, parts] = blended(blend);
     if (recipes.size() < 2) return;
     const Index number = add_trial(blend_settings(), recipes, parts, {}, clock.seconds());
-
     result_.choices.push_back({trials_.all()[number].settings, stage_->mean_of(own)});
-    if (!clearly_gains(own, standing) &&
-        !(cold_part_ && stage_->mean_of(own) >= (1 - most_loss) * stage_->mean_of(standing)))
-      return;
+    if (!wins) return;
     choice = number;
     standing = std::move(own);
   }

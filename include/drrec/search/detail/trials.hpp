@@ -171,7 +171,7 @@ class Trials {
     const double baseline =
         options_.with_baseline ? refit_factor() * all_[AutoResult::baseline].training_seconds : 0;
     return 0.98 * options_.budget_seconds - clock_.seconds() - fits * fitting - baseline -
-           (2 + tested) * (windows_ > 0 ? 2 : 1) * ranking_seconds();
+           (2 + tested) * (windows_ > 0 ? 2.5 : 1) * ranking_seconds();
   }
 
   DRREC_COLD TrainedModel train(Trial& trial, Index place, Index rival = no_index, double share = 0,

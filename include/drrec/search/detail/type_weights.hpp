@@ -52,6 +52,7 @@ DRREC_COLD inline void find_type_weights(const Trainer& trainer, TrainingSet& da
   try {
     double metric = metric_with(best);
     for (std::size_t n = 1; n < std::min<std::size_t>(order.size(), 8) && counts[order[n]] > 0; ++n) {
+      if (types.names[order[n]].find('=') != std::string::npos) continue;  // The option could not name it.
       for (const std::array<float, 3> values : {std::array{3.F, 10.F, 30.F}, std::array{0.3F, 0.1F, 0.03F}}) {
         for (const float value : best[order[n]] == 1 ? Span<const float>(values) : Span<const float>()) {
           std::vector<float> weights = best;

@@ -29,7 +29,7 @@ struct Untaken {
 DRREC_COLD inline Untaken untaken(const TrainedModel& model, Log log, const Ids& ids) {
   std::vector<Fingerprint> taken = model.taken;
   if (knows_its_files(model) && (log.times.empty() || model.events.times.empty()))
-    drop_marked(log, take_files(log, ids, taken));
+    drop_marked(log, take_files(log, ids, taken, !model.events.types.names.empty()));
   return {std::move(log), std::move(taken)};
 }
 

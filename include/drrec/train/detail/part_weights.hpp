@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -37,15 +38,18 @@ class PartWeights {
     }
   }
 
-  /// Starts from the best part, and adds the one that helps most for as long as that gains `least_gain`, as a
-  /// share. A part that is not added has a weight of 0.
-  [[nodiscard]] DRREC_COLD Choice choose(Index most, double least_gain) const {
+  /// Starts from the part `first` or else the best, and adds the one that helps most for as long as that
+  /// gains `least_gain`, as a share. A part that is not added has a weight of 0.
+  [[nodiscard]] DRREC_COLD Choice choose(Index most, double least_gain,
+                                         std::optional<std::size_t> first = {}) const {
     const std::size_t count = parts_.size();
     Choice best{std::vector<double>(count), std::vector<double>(count, FormPart{}.floor), -1};
     for (Index used = 0; used < most; ++used) {
       Choice next = best;
       for (std::size_t part = 0; part < count; ++part) {
-        if (best.weights[part] > 0 || (used > 1 && !can_afford(best, part))) continue;
+        if (best.weights[part] > 0 || (used > 1 && !can_afford(best, part)) ||
+            (used == 0 && first.value_or(part) != part))
+          continue;
         Choice with = best;
         for (const double share : used == 0 ? std::vector{1.0} : std::vector{0.1, 0.3, 1.0, 3.0})
           offer(with, &Choice::weights, part, share / parts_[part].spread);

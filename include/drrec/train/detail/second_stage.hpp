@@ -91,6 +91,9 @@ class SecondStage {
   /// of the windows or of the users is the check in turn, which tells smaller gains from noise.
   [[nodiscard]] Index folds() const { return lists_.size() >= 1500 ? 1 : (windows() == 2 ? 2 : 3); }
 
+  /// The first fold has the users of the latest window whose row is a multiple of this.
+  [[nodiscard]] Index user_step() const { return windows() == 1 ? std::max(folds(), 2) : 1; }
+
   [[nodiscard]] RankingExamples examples(Use use, Index fold = 0) const {
     RankingExamples some{inputs_.features(std::ssize(parts_))};
     for (const RankingExamples::List& list : lists_) {
@@ -185,7 +188,7 @@ class SecondStage {
   }
 
   [[nodiscard]] Index fold_of(const RankingExamples::List& list) const {
-    if (windows() == 1) return list.query % std::max(folds(), 2);
+    if (windows() == 1) return list.user % user_step();
     return folds() > 1 ? list.window % folds() : list.window;
   }
 

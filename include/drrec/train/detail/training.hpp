@@ -101,6 +101,7 @@ class Training {
     second.validation = std::move(first->validation);
     second.validated_history = std::move(first->validated_history);
     second.resumed_at = first->resumed_at;
+    second.validation_step = first->validation_step;
     return second;
   }
 
@@ -177,14 +178,14 @@ class Training {
     } else {
       const std::vector<Form> forms = fit_parts(stage, validation, result.fit);
       if (model_.variants == nullptr) choose_weights(forms);
-      const Tensors network =
-          model_.variants == nullptr || network_ ? network_.value_or(Tensors()) : learn_network(forms);
-      result.model = combined(trainer_, settings_, parts_, forms, data_, stage, network);
+      if (model_.variants != nullptr && !network_) learn_network(forms, result);
+      result.model = combined(trainer_, settings_, parts_, forms, data_, stage, network_.value_or(Tensors()));
     }
     result.model.keep_seen = keep_seen_;
     result.resumed_at = result.fit ? result.fit->resumed_at : 0;
     if (validation != nullptr && !options_.k.empty()) {
-      result.validation = evaluate_at(trainer_.serve(result.model), *validation, options_.k, fit_.k);
+      if (!result.validation)
+        result.validation = evaluate_at(trainer_.serve(result.model), *validation, options_.k, fit_.k);
       result.model.validation = numbers_in(result.validation->summary);
       if (result.fit) result.validated_history = result.fit->history;
     }
@@ -207,9 +208,8 @@ class Training {
     return forms;
   }
 
-  /// Keeps the final network. If the validated model is not the final one, it gets a network that has not
-  /// seen all of its validation data.
-  DRREC_COLD Tensors learn_network(const std::vector<Form>& forms) {
+  /// The final network has learned from all validation data, so the one that is scored is that of the check.
+  DRREC_COLD void learn_network(const std::vector<Form>& forms, TrainResult& result) {
     data_.require_reachable_validation(validation_);
     SecondStage stage(trainer_, settings_, parts_, forms, data_, keep_seen_, progress());
     for (bool more = true; more && stage.windows() < settings_["windows"].as<Index>();)
@@ -218,8 +218,14 @@ class Training {
     stage.fit_variants(variants);
     const SecondStage::Variant& variant = SecondStage::chosen(variants);
     settings_ = variant.settings;
-    const Tensors& network = network_.emplace(stage.final_network(variant));
-    return data_.holds_out() ? variant.network : network;
+    network_ = stage.final_network(variant);
+    if (options_.k.empty()) return;
+    const Recommender checked =
+        trainer_.serve(combined(trainer_, settings_, parts_, forms, data_, data_.part(), variant.network));
+    if (validation_->every_nth_user(stage.user_step()).ranked_users() > 0)
+      result.validation_step = stage.user_step();
+    result.validation =
+        evaluate_at(checked, validation_->every_nth_user(result.validation_step), options_.k, fit_.k);
   }
 
   DRREC_COLD void choose_weights(const std::vector<Form>& forms) {

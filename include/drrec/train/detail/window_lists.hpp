@@ -17,7 +17,7 @@ namespace drrec::detail {
 DRREC_COLD inline void collect_lists(const Recommender& ranker, const Holdout& holdout, Index window,
                                      std::deque<RankingExamples::List>& lists,
                                      const std::function<void(double)>& progress) {
-  constexpr Index at_once = 64;
+  constexpr Index at_once = 256;
   const Queries& queries = holdout.queries();
   const Csr excluded = queries.excluded.as_sets();
   for (Index first = 0; first < queries.size(); first += at_once) {
@@ -26,14 +26,15 @@ DRREC_COLD inline void collect_lists(const Recommender& ranker, const Holdout& h
         ranker.candidates(queries.slice(first, std::min(at_once, queries.size() - first)));
     const Size width = std::ssize(found.features) / std::max(found.items.entries(), 1);
     for (Index n = 0; n < found.items.rows(); ++n) {
-      RankingExamples::List list{window, first + n, holdout.truth_size(first + n), 0, {}, {}};
-      const Span<const Index> truth = holdout.truth().row(list.query), items = found.items.row(n);
+      const Index query = first + n;
+      RankingExamples::List list{window, holdout.users()[query], holdout.truth_size(query), 0, {}, {}};
+      const Span<const Index> truth = holdout.truth().row(query), items = found.items.row(n);
       for (Index c = 0; c < items.size(); ++c) {
         if (std::ranges::binary_search(truth, items[c])) list.hits.push_back(c);
       }
-      if (list.hits.empty() || queries.is_cold(list.query)) continue;
+      if (list.hits.empty() || queries.is_cold(query)) continue;
       for (const Index item : truth)
-        list.reachable += std::ranges::binary_search(excluded.row(list.query), item) ? 0 : 1;
+        list.reachable += std::ranges::binary_search(excluded.row(query), item) ? 0 : 1;
       const float* values = found.features.data() + found.items.offsets()[n] * width;
       list.features.resize(items.size() * width);
       std::transform(values, values + list.features.size(), list.features.begin(), [](float value) {

@@ -105,7 +105,9 @@ class Command {
   DRREC_COLD void require_unlearned(const TimedEvents& known, std::vector<Fingerprint> taken, const Log& test,
                                     const Ids& ids) const {
     const Size all = session.ranks.sum<Size>(test.size());
-    Size learned = taken.empty() ? 0 : std::ranges::count(take_files(test, ids, taken), true);
+    Size learned = taken.empty()
+                       ? 0
+                       : std::ranges::count(take_files(test, ids, taken, !known.types.names.empty()), true);
     if (!test.times.empty() && !known.times.empty())
       learned =
           std::max<Size>(learned, test.size() - without_known(timed_histories(test), known).items.entries());
@@ -195,6 +197,8 @@ class Command {
 
   /// Says how many users are ranked, and what no model could find.
   DRREC_COLD void describe(const std::string& name, const Holdout& holdout, Family family) {
+    require(holdout.ranked_users() > 0, name,
+            ": no event is of the type to predict, so no user can be ranked; check `target`");
     note(name, ": ", holdout.ranked_users(), " users to rank, ", holdout.new_users(),
          " of them not in training; ", holdout.unknown_items(), " pairs with an unknown item, ",
          holdout.seen_items(), " pairs seen before");
@@ -273,7 +277,10 @@ class Command {
   Holdout test_of(const TrainedModel& model, const Log& test, const HoldoutOptions& options) {
     if (options.validation_in_history && model.also_seen.entries() == 0)
       warn("`valid_in_history` has no effect, because the model holds no validation events");
-    return holdout_for(model, timed_histories(test), options);
+    TimedEvents events = timed_histories(test);
+    if (events.types.names.empty() && !options_.target.empty())
+      events.types = {std::vector<Index>(test.size()), {type_name(options_.target)}, 0};
+    return holdout_for(model, events, options);
   }
 
   /// Runs `write`. If that fails, the command goes on and throws at its end, so that the metrics are still

@@ -25,7 +25,7 @@ class DeclinedRows {
 
   explicit DeclinedRows(const TimeColumn& times) : format_(times) {}
 
-  void add(const NamedFile& input, const Row& row, Size line) {
+  void add(const Row& row) {
     if (rows_.size() == std::numeric_limits<Index>::max()) return;
     if (row.time) {
       const auto readings = format_.readings(*row.time);
@@ -33,13 +33,14 @@ class DeclinedRows {
     }
     rows_.users.push_back(ids_.users.add(row.user));
     rows_.items.push_back(ids_.items.add(row.item));
-    types_.add(input, row.type, line);
+    types_.add(row.type);
   }
 
   void end_file() { rows_.file_ends.push_back(rows_.size()); }
 
   /// The rows within the options' span of time, numbered by `ids`. Null if there are none.
   DRREC_COLD std::shared_ptr<const Log> finish(const Ids& ids, const ReadOptions& options) && {
+    if (types_.is_past_limit()) return nullptr;
     rows_.times = std::move(times_.at(format_.right_reading()));
     rows_.types = std::move(types_).take();
     rows_.user_count = ids.users.size();

@@ -74,8 +74,7 @@ class EventRows {
       if (k < earlier && log_.histories().is_rejected(user, items_[k])) continue;
       if (report_.time_column != no_index) log_.times().add(input_, time_text(), line);
       if (report_.weight_column != no_index) log_.add_weight(weight(line));
-      if (report_.event_column != no_index)
-        log_.types().add(input_, k < earlier ? "" : field(report_.event_column), line);
+      if (report_.event_column != no_index) add_type(k < earlier ? "" : field(report_.event_column), line);
       log_.add(input_, user, items_[k], line);
     }
   }
@@ -144,11 +143,18 @@ class EventRows {
     const std::string_view type =
         has_own_type ? field(top.second) : (top.first == Sign::undone ? "undone" : "impression");
     for (Size k = earlier; k < std::ssize(items_); ++k)
-      log_.declined().add(input_,
-                          {user, items_[k], type,
-                           report_.time_column != no_index ? std::optional(time_text()) : std::nullopt},
-                          line);
+      log_.declined().add({user, items_[k], type,
+                           report_.time_column != no_index ? std::optional(time_text()) : std::nullopt});
     return false;
+  }
+
+  void add_type(std::string_view text, Size line) {
+    log_.types().add(text);
+    const ReadOptions& options = reading_.options;
+    if (log_.types().is_past_limit() &&
+        !(options.event_column.empty() && options.target.empty() && options.event_weights.empty()))
+      input_.fail_line(line, "this is past the limit of ", most_event_types,
+                       " types of events; check `event_column`");
   }
 
   void check_guest(std::string_view user, Size line) {

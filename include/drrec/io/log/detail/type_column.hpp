@@ -35,14 +35,15 @@ DRREC_COLD inline std::vector<std::pair<std::string, float>> weights_in(std::str
 /// Collects the types of a log's events.
 class TypeColumn {
  public:
-  void add(const NamedFile& input, std::string_view text, Size line) {
+  void add(std::string_view text) {
+    if (is_past_limit()) return;
     const Index spelling = spellings_.add(text);
     if (spelling == std::ssize(numbers_)) numbers_.push_back(types_.add(type_name(text)));
-    if (spelling >= most_event_types)
-      input.fail_line(line, "this is past the limit of ", most_event_types,
-                      " types of events; check `event_column`, or pass `event_column = none`");
     types_.of_event.push_back(numbers_[spelling]);
   }
+
+  /// Such a column is no column of types, and gives none.
+  [[nodiscard]] bool is_past_limit() const { return spellings_.size() > most_event_types; }
 
   /// Gives a type with no name to the events of a file that has no such column, if other files have one.
   void end_file(Index events) {
@@ -50,7 +51,7 @@ class TypeColumn {
       types_.of_event.resize(events, types_.add(""));
   }
 
-  EventTypes take() && { return std::move(types_); }
+  EventTypes take() && { return is_past_limit() ? EventTypes() : std::move(types_); }
 
  private:
   IdMap spellings_;

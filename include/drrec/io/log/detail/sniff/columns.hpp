@@ -94,6 +94,8 @@ class Columns {
     if (options.rating_column.empty())
       rating = named_ ? by_name(Role::rating, options.min_rating ? "rating" : "", report)
                       : rating_by_position(report);
+    report.event_column = given(options.event_column, "`event_column`");
+    if (options.rating_column.empty() && rating == report.event_column) rating = no_index;
     if (options.history_column.empty()) history = by_name(Role::history, "", report);
     if (options.history_column.empty() && history != no_index && declared_separator(history).empty())
       history = no_index;
@@ -104,8 +106,7 @@ class Columns {
       refuse("column " + label(weight) + " is given two roles", "`weight_column`");
     if (time != no_index && options.time_of_day_column.empty())
       report.time_of_day_column = time_of_day(report);
-    report.event_column = options.event_column.empty() ? event_by_name(options, report)
-                                                       : given(options.event_column, "`event_column`");
+    if (options.event_column.empty()) report.event_column = event_by_name(options, report);
     if (report.event_column != no_index && !is_free(report.event_column, report))
       refuse("column " + label(report.event_column) + " is given two roles", "`event_column`");
     report.columns = names_;

@@ -33,6 +33,7 @@ DOCS = pathlib.Path(__file__).parents[2] / "docs/python.md"
         ("ease", {"l2": 20}),
         ("buy-again", {}),
         ("blend", {"parts": "walk + mf dim=4 epochs=5"}),
+        ("ranker", {"parts": "walk + chebyshev", "shift": "timeline", "windows": 2}),
     ],
 )
 def test_python_and_the_program_train_the_same_model(name, options, frame, program, tensors, tmp_path):

@@ -75,6 +75,7 @@ inline Form fit_chebyshev(Cpu& cpu, const TrainingData& data, const Settings& se
   const std::vector<double> coefficients =
       chebyshev_coefficients(settings["degree"].as<Index>(), settings["flatness"].as<double>());
   const std::vector<float> scales = pairs.item_scales(0.4);
+  const double start = rank > 0 ? 0.12 : 0;  // About the share of the time that the singular vectors take.
   Propagation propagation(cpu);
   Matrix<float, Cpu> units(cpu, items, width), block(cpu, items, width), own(cpu, width, rank);
   Neighbours rows = room_for(items, most);
@@ -90,7 +91,7 @@ inline Form fit_chebyshev(Cpu& cpu, const TrainingData& data, const Settings& se
     append_rows(
         cpu, count, scales, most, rows,
         [&](Index n, RowSum& sum) { add_largest(block, n, scales, most, sum); },
-        [&](double /*done*/) { data.progress(1.0 * (first + count) / items); });
+        [&](double /*done*/) { data.progress(start + (1 - start) * (first + count) / items); });
   }
   return neighbours_form(std::move(rows), {data.events, weights});
 }

@@ -203,19 +203,20 @@ class Combinations {
       return clearly_gains(own, standing) ||
              (cold_part_ && stage_->mean_of(own) >= (1 - most_loss) * stage_->mean_of(standing));
     };
-    // If more parts do harm, the best model may still take the one that tells new items apart.
-    const bool wins = wins_with(most_blended) || (cold_part_ && wins_with(1));
+    const bool wins = wins_with(most_blended);
+    // If more parts do harm, the best model still takes the one that tells new items apart.
+    if (!wins && cold_part_) static_cast<void>(wins_with(1));
     const auto [recipes, parts] = blended(blend);
     if (recipes.size() < 2) return;
     const Index number = add_trial(blend_settings(), recipes, parts, {}, clock.seconds());
     result_.choices.push_back({trials_.all()[number].settings, stage_->mean_of(own)});
-    if (!wins) return;
+    if (!wins && !cold_part_) return;
     choice = number;
     standing = std::move(own);
   }
 
   [[nodiscard]] Settings blend_settings() const {
-    return start_of(models_, options_, models_.combiner().name);
+    return {{"model", models_.combiner().name}, {"family", name_of(options_.family)}};
   }
 
   /// The parts that have a weight.

@@ -46,14 +46,15 @@ DRREC_COLD inline void collect_lists(const Recommender& ranker, const Holdout& h
   }
 }
 
-/// The monitored metric of a list of candidates with these scores. A tie counts against a hit.
+/// The monitored metric of a list of candidates with these scores. A tie goes to the earlier one.
 inline double metric_of_hits(Span<const float> scores, const std::vector<Index>& hits, Index truth_size,
                              const FitOptions& monitor) {
   const auto gain = [&](Index rank) { return monitor.watch == Watch::ndcg ? 1 / std::log2(rank + 1.0) : 1; };
   double sum = 0, ideal = 0;
   for (const Index hit : hits) {
     Index rank = 0;
-    for (const float score : scores) rank += score >= scores[hit] ? 1 : 0;
+    for (Size c = 0; c <= hit; ++c) rank += scores[c] >= scores[hit] ? 1 : 0;
+    for (Size c = hit + 1; c < scores.size(); ++c) rank += scores[c] > scores[hit] ? 1 : 0;
     if (rank >= 1 && rank <= monitor.k) sum += gain(rank);
   }
   if (sum == 0 || monitor.watch == Watch::recall) return sum / truth_size;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "drrec/core/detail/numbers.hpp"
+#include "drrec/core/detail/plain_id.hpp"
 #include "drrec/core/error.hpp"
 #include "drrec/core/view.hpp"
 
@@ -56,7 +57,7 @@ inline constexpr std::string_view kept_mark = " (kept)";
 /// A type as `EventTypes::names` has it, however a file or an option spells it.
 inline std::string type_name(std::string_view text) {
   text.remove_suffix(text.ends_with(kept_mark) ? kept_mark.size() : 0);
-  std::string name = lower_case(without_point_zero(text.substr(0, 256)));
+  std::string name = lower_case(plain_id(text.substr(0, 256)));
   for (char& letter : name) letter = static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
   name.erase(name.find_last_not_of(' ') + 1);
   return name.erase(0, name.find_first_not_of(' '));

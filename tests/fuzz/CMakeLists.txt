@@ -20,4 +20,4 @@ target_compile_definitions(fuzz_load_model PRIVATE DRREC_STORED="${PROJECT_SOURC
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/models)
 add_test(NAME fuzz_load_model
   COMMAND fuzz_load_model -runs=2000 -seed=1 models ${PROJECT_SOURCE_DIR}/tests/stored/format1
-    ${PROJECT_SOURCE_DIR}/tests/stored/format2)
+    ${PROJECT_SOURCE_DIR}/tests/stored/format2 ${PROJECT_SOURCE_DIR}/tests/stored/format3)

@@ -45,6 +45,12 @@ TEST_CASE("each form of format 2 gives its users, a guest and an item the lists 
   if (name != "prior") require_lists({"similar", model, "--item", "tea"}, stem + ".similar.json", 1e-5);
 }
 
+TEST_CASE("a ranker of format 3, with types and a table of items, gives the lists that it gave") {
+  const std::string stem = DRREC_STORED "/format3/ranker";
+  require_stored_lists(stem + ".safetensors", stem + ".json", 1e-4);
+  require_lists({"recommend", stem + ".safetensors", "--history", "tea", "rye"}, stem + ".history.json", 1e-4);
+}
+
 TEST_CASE("checkpoints of format 1, from epoch 6, go on to the stored model of epoch 8") {
   const std::string name = GENERATE("drgnn", "desmil"), stored = DRREC_STORED "/format1/";
   const TemporaryFolder folder;

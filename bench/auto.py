@@ -70,9 +70,10 @@ def main() -> None:
     for name in args.runs or RUNS:
         folder, train, test, metric, *flags = RUNS[name]
         path = args.results / f"{name}-{args.budget}-{args.threads}.json"
+        out = path.with_suffix("").resolve()
         if not path.exists():
             command = [str(args.drrec.resolve()), "auto", train, "--test", test, *flags, "--json"]
-            command += ["--budget", args.budget, "--threads", args.threads, "--out", str(path.with_suffix("").resolve())]
+            command += ["--budget", args.budget, "--threads", args.threads, "--out", str(out)]
             path.write_bytes(subprocess.run(command, cwd=args.data / folder, stdout=subprocess.PIPE, check=True).stdout)
         result = json.loads(path.read_text())
         parts = result["config"].get("parts", result["winner"]).split(" + ")
@@ -87,7 +88,7 @@ def main() -> None:
         cells = [name, winner, ours, result["simple"]["model"], simple, baseline, cold, len(result["trials"])]
         print("|", " | ".join(map(str, cells)), f"| {result['total_seconds']:.0f} |", flush=True)
         if name == "tmall":
-            print_by_views(args.drrec, args.data / folder, path.with_suffix("") / "model.safetensors", metric)
+            print_by_views(args.drrec, args.data / folder, out / "model.safetensors", metric)
 
 
 if __name__ == "__main__":

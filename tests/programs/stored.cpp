@@ -48,7 +48,8 @@ TEST_CASE("each form of format 2 gives its users, a guest and an item the lists 
 TEST_CASE("a ranker of format 3, with types and a table of items, gives the lists that it gave") {
   const std::string stem = DRREC_STORED "/format3/ranker";
   require_stored_lists(stem + ".safetensors", stem + ".json", 1e-4);
-  require_lists({"recommend", stem + ".safetensors", "--history", "tea", "rye"}, stem + ".history.json", 1e-4);
+  require_lists({"recommend", stem + ".safetensors", "--history", "tea", "rye"}, stem + ".history.json",
+                1e-4);
 }
 
 TEST_CASE("checkpoints of format 1, from epoch 6, go on to the stored model of epoch 8") {

@@ -78,8 +78,8 @@ def main() -> None:
         result = json.loads(path.read_text())
         parts = result["config"].get("parts", result["winner"]).split(" + ")
         winner = " + ".join(part.split()[0] for part in parts if "weight=0" not in part.split())
-        if "ranker" in result:
-            winner = f"{result['ranker']['function']} ranker, {result['ranker']['windows']} windows: {winner}"
+        if stage := result.get("second_stage"):
+            winner = f"{stage['function']} ranker, {stage['windows']} windows: {winner}"
         ours, simple, baseline = (
             f"{one['test'][metric]:.4f}" if "test" in one else "-"
             for one in (result, result["simple"], result["baseline"])

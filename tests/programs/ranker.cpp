@@ -21,13 +21,13 @@ TEST_CASE_METHOD(Shop, "train ranker needs only a target, which later commands r
   const Json trained = run_json({"train", "ranker", "--train", log, "--test", later, "--target", "buy",
                                  "--shift", "timeline", "--windows", "3", "--k", "1", "--out", model});
   REQUIRE(trained["test"]["recall@1"] > 0.85);
-  REQUIRE((trained["ranker"]["windows"] == 3 && trained["ranker"]["function"] != "auto"));
+  REQUIRE((trained["second_stage"]["windows"] == 3 && trained["second_stage"]["function"] != "auto"));
   REQUIRE(run_json({"evaluate", model, "--test", later, "--k", "1"})["test"] == trained["test"]);
   REQUIRE(run_json({"drift", model, "--events", later})["test"]["users"] == 120);
   const Json facts = run_json({"inspect", model});
   REQUIRE(facts["event_types"][2] ==
           Json{{"type", "buy"}, {"events", 1080}, {"weight", 1}, {"is_target", true}});
-  REQUIRE(facts["ranker"] == trained["ranker"]);
+  REQUIRE(facts["second_stage"] == trained["second_stage"]);
 
   require_failure({"evaluate", model, "--test", later, "--target", "byu"}, 1,
                   "no event is of the type to predict");
@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Shop, "auto finds the types' weights and a ranker, which its co
   REQUIRE(found["winner"] == "ranker");
   REQUIRE(found["config"]["event-weights"].get<std::string>().find("cart=") != std::string::npos);
   REQUIRE(found["choices"].back()["model"] == "Ranker, robust");
-  REQUIRE(found["ranker"]["function"] == "linear");  // It finds all that there is to find.
+  REQUIRE(found["second_stage"]["function"] == "linear");  // It finds all that there is to find.
   REQUIRE_THAT(folder.read("out/report.html"), says("What the ranker relies on") && says("&quot;cart&quot;"));
   run_json({"train", "--config", out + "/config.json", "--out", model});
   REQUIRE(run_json({"recommend", model, "--all"})["lists"] ==

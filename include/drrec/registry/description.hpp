@@ -57,10 +57,11 @@ struct PartRecipe {
 struct LogFacts {
   double period = 0;  ///< The days that the last tenth of the events span. It is 0 if there are no times.
   bool ages = false;  ///< Whether held-out events may be later than all the others.
-  Index items = 0, events = 0;  ///< The size of the catalogue, and of the log.
-  bool has_features = false;    ///< Whether there is a table of items.
-  bool lists_history = false;   ///< Whether lists may hold items of the history, as with a target type.
-  bool favours_rare = false;    ///< Whether held-out events are of rarer items than the others.
+  Index items = 0;    ///< The size of the catalogue.
+  Index events = 0;   ///< The size of the log.
+  bool has_features = false;   ///< Whether there is a table of items.
+  bool lists_history = false;  ///< Whether lists may hold items of the history, as with a target type.
+  bool favours_rare = false;   ///< Whether held-out events are of rarer items than the others.
 };
 
 class Descriptions;

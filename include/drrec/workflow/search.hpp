@@ -311,7 +311,7 @@ class SearchCommand : Command {
     }
     for (const Choice& one : result.choices)
       summary["choices"].push_back({{"model", choice_name(one, models)}, {"valid", one.metric}});
-    if (result.model.form().has_network()) summary["ranker"] = ranker_summary(result.model, models);
+    if (result.model.form().has_network()) summary["second_stage"] = ranker_summary(result.model, models);
     summary["event_types"] = summary_of(result.model.events.types);
     for (const Finalist& one : result.finalists) {
       const Trial& trial = result.trials[one.trial];

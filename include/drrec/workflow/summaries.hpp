@@ -112,7 +112,7 @@ DRREC_COLD inline Json summary_of(const TrainedModel& model, const Descriptions&
           {"last_time", text(facts.last_time)},
           {"event_weights", facts.has_event_weights},
           {"event_types", detail::summary_of(model.events.types)},
-          {"ranker", model.form().has_network() ? detail::ranker_summary(model, models) : Json()},
+          {"second_stage", model.form().has_network() ? detail::ranker_summary(model, models) : Json()},
           {"keep_seen", model.keep_seen},
           {"schema", detail::config_of(model.reading)},
           {"table", model.table ? detail::summary_of(*model.table) : Json()},

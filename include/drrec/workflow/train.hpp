@@ -248,7 +248,7 @@ class TrainCommand : Command {
       note("the parts are ", parts->text());
       summary["parts"] = parts->text();
     }
-    if (result.model.form().has_network()) summary["ranker"] = ranker_summary(result.model, models);
+    if (result.model.form().has_network()) summary["second_stage"] = ranker_summary(result.model, models);
   }
 
   /// On rank 0, the metrics of all ranks' users, in the order that one process has them. Each log's new users

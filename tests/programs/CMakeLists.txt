@@ -7,8 +7,8 @@ add_library(file_faults MODULE faults.cpp)
 target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(file_faults PRIVATE -fno-sanitize=all)
 
-drrec_program(program_tests auto.cpp cases.cpp cli.cpp defaults.cpp examples.cpp items.cpp logs.cpp outputs.cpp production.cpp real_data.cpp
-  resume.cpp serving.cpp stored.cpp update_series.cpp)
+drrec_program(program_tests auto.cpp cases.cpp cli.cpp defaults.cpp examples.cpp items.cpp logs.cpp outputs.cpp production.cpp ranker.cpp
+  real_data.cpp resume.cpp serving.cpp stored.cpp update_series.cpp)
 target_link_libraries(program_tests PRIVATE drrec_test_main)
 target_compile_definitions(program_tests PRIVATE DRREC_BIN="${PROJECT_BINARY_DIR}/bin"
   DRREC_STORED="${PROJECT_SOURCE_DIR}/tests/stored" DRREC_CASES="${PROJECT_SOURCE_DIR}/tests/cases"

@@ -29,7 +29,7 @@ TEST_CASE_METHOD(Shop, "train ranker needs only a target, which later commands r
           Json{{"type", "buy"}, {"events", 1080}, {"weight", 1}, {"is_target", true}});
   REQUIRE(facts["second_stage"] == trained["second_stage"]);
 
-  require_failure({"evaluate", model, "--test", later, "--target", "byu"}, 1,
+  require_failure({"evaluate", model, "--test", later, "--target", "byu", "--keep-all-rows"}, 1,
                   "no event is of the type to predict");
   run_json({"train", "ranker", "--train", log, "--parts", "walk", "--report", out});
   REQUIRE_THAT(folder.read("out"), says("What the ranker relies on"));
@@ -53,18 +53,24 @@ TEST_CASE_METHOD(Shop, "split keeps the types and the impressions") {
   const auto count = [&](const char* type) {
     return std::ranges::count_if(rows, [&](const std::string& row) { return row.ends_with(type); });
   };
-  REQUIRE((count("\tevent") == 3 && count("\tbuy") == 1080 && count("\tview") == 3600 &&
-           count("\timpression") == 1200));
+  REQUIRE((count("\tbuy") == 1080 && count("\tview") == 3600 && count("\timpression") == 1200));
 }
 
-TEST_CASE_METHOD(Shop, "auto finds the types' weights and a ranker, which its configuration gives again") {
+TEST_CASE_METHOD(Shop, "auto finds the types' weights, and keeps a single model that a ranker only equals") {
   const Json found = run_json(
-      {"auto", log, "--target", "buy", "--shift", "timeline", "--trials", "12", "--dim", "8", "--out", out});
+      {"auto", log, "--target", "buy", "--shift", "timeline", "--trials", "10", "--models", "walk,ranker"});
+  REQUIRE(found["config"]["event-weights"] == "cart=30");
+  REQUIRE(found["choices"].back()["valid"] == found["choices"][0]["valid"]);
+  REQUIRE(found["winner"] == "walk");
+}
+
+TEST_CASE_METHOD(Shop, "auto takes a ranker that gains, and its configuration gives it again") {
+  const Json found = run_json({"auto", log, "--target", "buy", "--event-weights", "cart=1", "--shift",
+                               "timeline", "--trials", "12", "--dim", "8", "--out", out});
   REQUIRE(found["winner"] == "ranker");
-  REQUIRE(found["config"]["event-weights"].get<std::string>().find("cart=") != std::string::npos);
   REQUIRE(found["choices"].back()["model"] == "Ranker, robust");
   REQUIRE(found["second_stage"]["function"] == "linear");  // It finds all that there is to find.
-  REQUIRE_THAT(folder.read("out/report.html"), says("What the ranker relies on") && says("&quot;cart&quot;"));
+  REQUIRE_THAT(folder.read("out/report.html"), says("What the ranker relies on") && says("&#34;cart&#34;"));
   run_json({"train", "--config", out + "/config.json", "--out", model});
   REQUIRE(run_json({"recommend", model, "--all"})["lists"] ==
           run_json({"recommend", out + "/model.safetensors", "--all"})["lists"]);

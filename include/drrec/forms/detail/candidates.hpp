@@ -160,15 +160,15 @@ class CandidateScorer {
   /// Overwrites `work.x` with the features of at most `score_block` items, after `start`.
   void fill(Work& work, Span<const Index> items) const {
     float* x = work.x.data();
-    for (Size p = 0; p < parts(); ++p, x += part_features * score_block) {
+    for (Size p = 0; p < parts(); ++p, x += Size{part_features} * score_block) {
       std::fill_n(x, score_block, 0.F);
       for (Size c = 0; c < items.size(); ++c) {
         const Index place = work.places[items[c]];
         const float* ranks = place >= 0 ? work.ranks.data() + 2 * (parts() * place + p) : nullptr;
         x[c] = work.parts[p].of(items[c]);
-        x[part_rank * score_block + c] = ranks != nullptr ? ranks[0] : 0;
+        x[Size{part_rank} * score_block + c] = ranks != nullptr ? ranks[0] : 0;
         // It only ever lowers a new item, so a network that has seen none picked still keeps their order.
-        x[part_new_rank * score_block + c] =
+        x[Size{part_new_rank} * score_block + c] =
             is_new_[items[c]] != 0 ? (ranks != nullptr ? ranks[1] : 0) - rank_values_[0] : 0;
       }
       const float first = work.firsts[p], scale = 1 / std::max(first, 1e-20F);
@@ -177,9 +177,9 @@ class CandidateScorer {
       } else {
         for (Size c = 0; c < score_block; ++c) x[c] = log_share(x[c], scale, least_share);
       }
-      std::fill_n(x + part_best * score_block, score_block,
+      std::fill_n(x + Size{part_best} * score_block, score_block,
                   has_vectors_[p] ? first : log_share(first, 1, 1e-6F));
-      std::fill_n(x + part_spread * score_block, score_block,
+      std::fill_n(x + Size{part_spread} * score_block, score_block,
                   has_vectors_[p] ? work.lasts[p] - first : log_share(work.lasts[p], scale, least_share));
     }
     evidence_.fill(work.evidence, items, x);

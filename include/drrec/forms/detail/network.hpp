@@ -52,9 +52,8 @@ struct NetworkInputs {
   }
 };
 
-/// With x and a last input of 1, the score is `weights[0]` . x + the sum over h of `output[h]`
-/// relu(`weights[h
-/// + 1]` . x).
+/// Let x be the features and a last input of 1. The score is `weights[0]` . x, plus the sum over h of
+/// `output[h]` relu(`weights[h + 1]` . x).
 class Network {
  public:
   /// With no weights, every score is 0. That serves to collect the candidates to train on. The `shared`

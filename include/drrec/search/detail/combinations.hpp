@@ -30,8 +30,8 @@ class Combinations {
       if (learns) stage_->fit_variants(variants);
     } catch (const DeviceError&) {
       throw;
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): with too little time or data, what is done must do.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // With too little time or data, the choice is among what was done.
     }
     if (stage_ && !trials_.interrupted()) choose(variants, clock.seconds());
   }

@@ -15,6 +15,9 @@ class ReadKeywords(TypedDict, total=False):
     weight_column: str | int | None
     time_of_day_column: str | int | None
     history_column: str | int | None
+    event_column: str | int | None
+    target: str | None
+    event_weights: str | Mapping[str, float] | None
     list_separator: str | None
     format: str | None
     header: bool | None
@@ -89,6 +92,14 @@ class TrainKeywords(ReadKeywords, total=False):
     exact_items: int
     block: int
     least_similarity: float
+    flatness: float
+    ideal_pass: float
+    rank: int
+    degree: int
+    function: str
+    windows: int
+    period: float | str
+    steps: int
 
 def keyword_of(option: str) -> str: ...
 def require_known(keywords: Mapping[str, object], known: Iterable[str]) -> None: ...

@@ -45,7 +45,8 @@ TEST_CASE_METHOD(Shop, "train ranker needs only a target, which later commands r
                   1, "--event-column");
 }
 
-TEST_CASE_METHOD(Shop, "split keeps the types and the impressions") {
+TEST_CASE_METHOD(Shop, "split keeps the types and the impressions, and may replace such files") {
+  run_json({"split", log, "--out", out});
   run_json({"split", log, "--shift", "timeline", "--target", "buy", "--out", out});
   Words rows;
   for (const char* part : {"out/train.tsv", "out/valid.tsv", "out/test.tsv"})

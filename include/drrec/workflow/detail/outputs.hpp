@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "drrec/io/atomic_file.hpp"
+#include "drrec/io/log/detail/sniff/sample.hpp"
 
 /// Checks, before any work is done, that a command's outputs can be written and destroy nothing.
 namespace drrec::detail {
@@ -16,21 +16,20 @@ namespace drrec::detail {
 /// A kind of file that drrec writes, and the bytes by which it knows one.
 struct FileKind {
   const char* name;
-  std::array<std::string_view, 4> signs;  ///< Any one of them. With none, any file passes.
+  std::string_view sign;  ///< With none, any file passes.
   bool at_start = true;
+  bool is_log = false;  ///< Whether its header must also be one that `write_log` writes.
 };
 
-inline constexpr FileKind a_model{"a model file", {R"("kind":"model")"}, false};
-inline constexpr FileKind a_checkpoint{"a checkpoint", {R"("kind":"checkpoint")"}, false};
-inline constexpr FileKind a_report{"a report", {":root { color-scheme: light dark; --ink"}, false};
-inline constexpr FileKind a_config{"a configuration", {"{\n  \"model\": "}};
-inline constexpr FileKind a_table_of_trials{"a table of trials", {"trial\tvalid\t"}};
-inline constexpr FileKind a_table_of_users{"a table of users' metrics", {"user\ttruth\t"}};
-inline constexpr FileKind a_split_part{
-    "a part of a split",
-    {"user\titem\n", "user\titem\ttimestamp\n", "user\titem\tweight\n", "user\titem\ttimestamp\tweight\n"}};
-inline constexpr FileKind a_table_of_seen_items{"a table of seen items", {"user\titem\n"}};
-inline constexpr FileKind an_array{"an exported array", {"\x93NUMPY"}};
+inline constexpr FileKind a_model{"a model file", R"("kind":"model")", false};
+inline constexpr FileKind a_checkpoint{"a checkpoint", R"("kind":"checkpoint")", false};
+inline constexpr FileKind a_report{"a report", ":root { color-scheme: light dark; --ink", false};
+inline constexpr FileKind a_config{"a configuration", "{\n  \"model\": "};
+inline constexpr FileKind a_table_of_trials{"a table of trials", "trial\tvalid\t"};
+inline constexpr FileKind a_table_of_users{"a table of users' metrics", "user\ttruth\t"};
+inline constexpr FileKind a_split_part{.name = "a part of a split", .sign = "user", .is_log = true};
+inline constexpr FileKind a_table_of_seen_items{"a table of seen items", "user\titem\n"};
+inline constexpr FileKind an_array{"an exported array", "\x93NUMPY"};
 inline constexpr FileKind a_list_of_ids{"a list of IDs", {}};
 
 struct Output {
@@ -65,14 +64,12 @@ inline bool lies_in(const std::string& path, const std::string& folder) {
 inline void require_own_kind(const Output& output, const std::string& path) {
   std::string start(1 << 18, '\0');
   start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
-  const auto has = [&](std::string_view sign) {
-    return !sign.empty() &&
-           (output.kind.at_start ? start.starts_with(sign) : start.find(sign) != std::string::npos);
-  };
-  require<OptionError>(
-      start.empty() || output.kind.signs[0].empty() || std::ranges::any_of(output.kind.signs, has),
-      output.option, " would overwrite ", path, ", which is not ", output.kind.name,
-      " of drrec; choose another name, or remove it first");
+  const FileKind& kind = output.kind;
+  const bool has_sign =
+      kind.at_start ? start.starts_with(kind.sign) : start.find(kind.sign) != std::string::npos;
+  require<OptionError>(start.empty() || (has_sign && (!kind.is_log || writer_of(start) == Writer::drrec)),
+                       output.option, " would overwrite ", path, ", which is not ", output.kind.name,
+                       " of drrec; choose another name, or remove it first");
 }
 
 /// An output may replace only an empty file or one of its own kind, and never another file of the command.
@@ -108,7 +105,7 @@ DRREC_COLD inline std::string require_output_folder(
     outputs.push_back({"`out`", path.string(), kind});
     if (std::error_code error; !std::filesystem::exists(path, error)) continue;
     old += sentence(old.empty() ? "" : ", ", name);
-    any_signed = any_signed || !kind.signs[0].empty();
+    any_signed = any_signed || !kind.sign.empty();
   }
   require_outputs(outputs, inputs);
   // A list of IDs has no signature, so it counts as drrec's only if a file beside it has one.

@@ -171,6 +171,14 @@ inline void print_training(const Json& run) {
          << 1e3 * run["step_seconds"].get<double>() << " ms a step, ";
   cout << fixed(run["total_seconds"], 1) << " s in all\n";
   print_metrics(run);
+  for (const char* part : {"valid", "test"}) {
+    const Json list = run.value("best_sellers", Json::object()).value(part, Json::object());
+    // A run that resumes its second fit has only the validation metrics that its checkpoint holds.
+    if (list.empty() || !run[part].contains(list.begin().key())) continue;
+    const std::string metric = list.begin().key();
+    cout << part << ' ' << metric << ": " << fixed(run[part][metric], 4) << ", against "
+         << fixed(list[metric], 4) << " for the best sellers\n";
+  }
   const Json& history = run["history"];
   if (!run.contains("weight_histogram") || !history.front().contains("hsic")) return;
   cout << "HSIC between interests: " << fixed(values_in(history.front()).number_or("hsic", 0), 6)
@@ -201,6 +209,37 @@ inline void print_search(const Json& search) {
   cout << "\nBest of " << search["trials"].size() << " trials: " << text_of(search["winner"]) << "  "
        << text_of(search["settings"]) << '\n';
   print_metrics(search);
+}
+
+/// A line for each period and each contender, and then the same for all periods.
+inline void print_backtest(const Json& backtest) {
+  const std::string metric = backtest["metric"];
+  const auto line = [](const std::string& from, const std::string& users, const std::string& value,
+                       const std::string& gain, const std::string& name) {
+    labelled(from, 20) << std::setw(8) << users << std::setw(10) << value << std::setw(32) << gain << "  "
+                       << name << '\n';
+  };
+  const auto print = [&](std::string from, const Json& period) {
+    std::string users = period["users"].dump();
+    if (period["models"].empty()) line(from, users, "-", "", "");
+    for (const auto& model : period["models"].items()) {
+      const Json gain = period["gains"].value(model.key(), Json());
+      const auto signed_text = [&](const char* key) {
+        return (gain[key] >= 0 ? "+" : "") + fixed(gain[key], 4);
+      };
+      line(std::exchange(from, ""), std::exchange(users, ""), fixed(model.value()[metric], 4),
+           gain.is_null() ? ""
+                          : signed_text("mean") +
+                                (gain["low"].is_null()
+                                     ? " (too few users)"
+                                     : sentence(" (", signed_text("low"), " to ", signed_text("high"), ')')),
+           text_of(model.key()));
+    }
+  };
+  cout << text_of(backtest["verdict"]) << ".\n\n";
+  line("from", "users", metric, "the first's gain (95% interval)", "model");
+  for (const Json& period : backtest["periods"]) print(period["start"], period);
+  print("all periods", backtest);
 }
 
 /// Only the first `most` items of the history get a line of their own.

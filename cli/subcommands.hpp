@@ -158,6 +158,15 @@ class Subcommands {
     add_log(search, "--valid", search_.valid, "Validation data, in place of holding some out");
     add_log(search, "--test", search_.test, "Test data, which is only scored at the end");
 
+    CLI::App& backtest =
+        add("backtest", "Replay the last periods of a log, and compare a model with what you run today",
+            {.device = true, .names = true}, backtest_, [this] {
+              if (backtest_.report) outlive_pipes();
+              workflow::backtest(console_.session(print_backtest), backtest_);
+              return 0;
+            });
+    add_log(backtest, "file", backtest_.log, "A log with times: files or folders")->required();
+
     CLI::App& evaluate = add("evaluate", "Score a saved model, or any tool's lists",
                              {.model = true, .device = true}, evaluate_, [this] {
                                if (evaluate_.per_user) outlive_pipes();
@@ -299,6 +308,7 @@ class Subcommands {
   workflow::SplitRequest split_;
   workflow::TrainRequest train_;
   workflow::SearchRequest search_;
+  workflow::BacktestRequest backtest_;
   workflow::EvaluateRequest evaluate_;
   workflow::RecommendRequest recommend_;
   workflow::ListRequest similar_;

@@ -13,6 +13,7 @@ DRREC_COMMAND template decltype(inspect<>) inspect<>;
 DRREC_COMMAND template decltype(split<>) split<>;
 DRREC_COMMAND template decltype(train<>) train<>;
 DRREC_COMMAND template decltype(search<>) search<>;
+DRREC_COMMAND template decltype(backtest<>) backtest<>;
 DRREC_COMMAND template decltype(evaluate<>) evaluate<>;
 DRREC_COMMAND template decltype(evaluate_lists<>) evaluate_lists<>;
 DRREC_COMMAND template decltype(recommend<>) recommend<>;

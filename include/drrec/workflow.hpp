@@ -5,6 +5,7 @@
 
 #include "drrec/models/built_in.hpp"
 #include "drrec/train.hpp"
+#include "drrec/workflow/backtest.hpp"
 #include "drrec/workflow/evaluate.hpp"
 #include "drrec/workflow/logs.hpp"
 #include "drrec/workflow/production.hpp"

@@ -6,6 +6,7 @@
 `drrec.auto` finds the model that suits a shift, and `drrec.torch` has the robust parts as PyTorch operators.
 """
 
+from drrec._backtest import Backtest, backtest
 from drrec._core import Error, OptionError, models, simd
 from drrec._core import version as __version__
 from drrec._data import Split, split
@@ -21,6 +22,7 @@ update = Model.update
 
 __all__ = [
     "AutoResult",
+    "Backtest",
     "DataWarning",
     "Drift",
     "Error",
@@ -34,6 +36,7 @@ __all__ = [
     "Split",
     "__version__",
     "auto",
+    "backtest",
     "drift",
     "evaluate",
     "explain",

@@ -58,7 +58,8 @@ def train(
     data, valid: a data frame or an Arrow table, a dict of columns, a SciPy matrix of users x items, or a path.
     items: a table with a row for each item. The model learns from its words and categories, and lists its items too.
     column_kinds: what its columns are, where that should not be found from them, such as {"year": "category"}.
-    shift: "random" (the default), "popularity", "temporal", "timeline", "user-group" or "leave-one-out".
+    shift: "random", "popularity", "temporal", "timeline", "user-group" or "leave-one-out". By default it is
+        "timeline" if the log's times allow that, and otherwise "random".
     family: for a model of either family, "graph" or "sequence".
     keep_seen: whether lists may hold what the user has picked.
     eval_every, patience, eval_users: validate after this many epochs, stop after this many validations with no gain,
@@ -140,8 +141,7 @@ def auto(
 ) -> AutoResult:
     """Finds the model that does best under a shift, and reports why.
 
-    shift: the rule that holds out validation data, unless there is `valid`: "random" (the default), "popularity",
-        "temporal", "timeline", "user-group" or "leave-one-out".
+    shift: the rule that holds out validation data, unless there is `valid`. It is as in `train`.
     budget: the time for the search, such as "90s" or "5m", or a number of seconds.
     test: events that are only scored at the end.
     items, column_kinds: as in `train`.

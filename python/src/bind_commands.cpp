@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "long_call.hpp"
 #include "objects.hpp"
 
@@ -62,6 +64,21 @@ nb::tuple search(const nb::tuple& logs, nb::handle names, const nb::dict& keywor
   return trained_by(call, [&] { return workflow::search(call.session, request); });
 }
 
+/// `configs` are JSON texts. Returns the summary and the report.
+nb::tuple backtest(const nb::tuple& logs, const nb::list& configs, nb::handle names, const nb::dict& keywords,
+                   nb::handle show) {
+  LongCall call(keywords, show);
+  auto request = call.filled(workflow::BacktestRequest{call.log_again(logs[0], "data")});
+  for (const nb::handle text : configs) {
+    std::istringstream config(id_of(text));
+    request.models.push_back(detail::train_request_in(config, "models", compiled::models()));
+  }
+  add_table(request.items, logs[1]);
+  add_names(call.session, names);
+  const workflow::Backtested result = call.run([&] { return workflow::backtest(call.session, request); });
+  return nb::make_tuple(object_of(result.summary), text_of(result.report));
+}
+
 nb::tuple update(const Model& model, const nb::tuple& logs, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   auto request = call.filled(workflow::UpdateRequest{call.log(logs[0], "events")});
@@ -119,6 +136,7 @@ void bind_commands(nb::module_& module) {
   using namespace nb::literals;
   module.def("train", train).def("update", update).def("evaluate", evaluate).def("split", split);
   module.def("search", search, "logs"_a, "names"_a.none(), "keywords"_a, "show"_a);
+  module.def("backtest", backtest, "logs"_a, "configs"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("drift", drift, "model"_a, "events"_a, "names"_a.none(), "keywords"_a, "show"_a);
 }
 

@@ -70,6 +70,22 @@ class LongCall {
     return from;
   }
 
+  /// For a log that is read more than once. `make` gives a new source, of a kind that `log` takes, at each
+  /// call.
+  workflow::LogSource log_again(nb::handle make, const char* name) {
+    const nb::object first = make();
+    if (nb::isinstance<nb::tuple>(first)) return log(first, name);
+    workflow::LogSource from;
+    from.read = [this, make, name](Ids& ids, const ReadOptions& options) {
+      const nb::gil_scoped_acquire held;
+      const nb::object source = make();
+      const workflow::LogSource own = log(source, name);
+      const nb::gil_scoped_release released;
+      return own.read(ids, options);
+    };
+    return from;
+  }
+
   template <std::invocable Work>
   auto run(const Work& work) {
     std::optional<std::invoke_result_t<Work>> result;

@@ -151,7 +151,7 @@ def test_update_drift_and_explain(model, frame):
     assert sum(reason.contribution for reason in why.because) + why.remainder == pytest.approx(scores[0], abs=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:No simple model")
+@pytest.mark.filterwarnings("ignore:No simple model", "ignore:.* of the held-out pairs are repeats")
 def test_auto_finds_what_the_program_finds(frame, program, tensors, tmp_path):
     parts = drrec.split(frame, "popularity")
     frame.to_csv(tmp_path / "log.csv", index=False)

@@ -11,8 +11,12 @@ awk 'BEGIN { for (n = 0; n < 4000; ++n) print n % 200, n % 200 % 5 * 40 + int(40
 "$1" train desmil --train "$work/log" --report "$work/sequence.html" --quiet --threads 1 >/dev/null
 "$1" train drgnn --train "$work/log" --report "$work/graph.html" --quiet --threads 1 >/dev/null
 
+awk '{ print $1 "," $2 "," 1700000000 + 900 * NR }' "$work/log" >"$work/timed.csv"
+"$1" backtest "$work/timed.csv" --model walk --report "$work/backtest.html" --quiet --threads 1 >/dev/null
+
 cat >"$work/frame.html" <<'END'
 <iframe src="auto/report.html"></iframe><iframe src="sequence.html"></iframe><iframe src="graph.html"></iframe>
+<iframe src="backtest.html"></iframe>
 <script>
   onload = () => {
     const found = [];
@@ -22,7 +26,8 @@ cat >"$work/frame.html" <<'END'
         const page = frame.contentDocument;
         const drawn = (plot) => [...plot.querySelectorAll(".data")].some((g) => g.getBoundingClientRect().width > 5);
         const plots = [...page.querySelectorAll("svg.plot")].filter(drawn);
-        const fits = page.documentElement.scrollWidth <= page.documentElement.clientWidth;
+        const bar = page.querySelector(".bars rect").getBoundingClientRect();
+        const fits = bar.width > 20 && page.documentElement.scrollWidth <= page.documentElement.clientWidth;
         found.push(`${fits ? "fits" : "overflows"} ${plots.length}`);
       }
     }
@@ -34,4 +39,4 @@ END
   --allow-file-access-from-files --user-data-dir="$work/profile" --dump-dom "file://$work/frame.html" 2>/dev/null |
   grep -o 'found: [^<]*' | tee "$work/found"
 # The search's winner has edge weights to plot only if it is DR-GNN.
-grep -Eqx 'found: fits ([45]), fits \1, fits 5, fits 5, fits 4, fits 4' "$work/found"
+grep -Eqx 'found: fits ([45]), fits \1, fits 5, fits 5, fits 4, fits 4, fits 2, fits 2' "$work/found"

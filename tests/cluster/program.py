@@ -66,7 +66,7 @@ class Program(unittest.TestCase):
                 self.assertEqual(divided[key], alone[key])
             page = Path(f"{model}.html").read_text()
             self.assertIn(f"{alone['users']} users, {alone['items']} items", page)
-            self.assertIn("<td>Popularity</td>", page)
+            self.assertIn("<td>The best-seller list</td>", page)
             served = json.loads(
                 run(command(0, "evaluate", f"{model}.safetensors", "--test", "test.csv", "--json")).stdout
             )

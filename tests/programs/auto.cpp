@@ -54,7 +54,8 @@ TEST_CASE_METHOD(SmallFiles, "auto says when a simple model is enough, and its f
   const Json result = run_json(
       {"auto", train, "--models", "walk", "--trials", "5", "--max-dim", "8", "--out", folder.path() / "a"});
   REQUIRE(result["winner"] == "walk");
-  REQUIRE(result["verdict"] == "A simple model is all that you need: Walk");
+  REQUIRE_THAT(result["verdict"].get<std::string>(),
+               says("A simple model is all that you need: Walk beats the best sellers by"));
   REQUIRE_THAT(folder.read("a/report.html"), says("One query, ms"));
   require_failure({"export", model, "--out", folder.path() / "vectors"}, 1,
                   "has no vectors that give its scores");
@@ -125,7 +126,8 @@ TEST_CASE("a report has its plots and its baseline, and IDs and file names stay 
   const std::string page = folder.read("report");
   REQUIRE_THAT(page, says("&#60;script&#62;&#38;\\xff") && says("&#60;img src=x&#62;.csv"));
   REQUIRE_THAT(page, !says("<script") && !says("<img") && !says("http") && !says("nan"));
-  REQUIRE_THAT(page, says(model == "drgnn" ? "LightGCN has" : "ComiRec-SA has") && says("Popularity has"));
+  REQUIRE_THAT(
+      page, says(model == "drgnn" ? "LightGCN has" : "ComiRec-SA has") && says("The best-seller list has"));
   REQUIRE_THAT(page, says(model == "drgnn" ? "Edge weights" : "Dependence between interests"));
 
   run_json({"train", model, "--train", log, "--epochs", "1", "--report", folder.path() / "report"});

@@ -78,11 +78,11 @@ TEST_CASE_METHOD(Shop, "auto takes a ranker that gains, and its configuration gi
 }
 
 TEST_CASE_METHOD(Shop, "auto combines the sequence family too, on new users") {
-  const Json found = run_json(
-      {"auto", log, "--family", "sequence", "--models", "walk,popularity,blend,ranker", "--trials", "10"});
+  const Json found = run_json({"auto", log, "--shift", "random", "--family", "sequence", "--models",
+                               "walk,popularity,blend,ranker", "--trials", "10"});
   REQUIRE(found["choices"].back()["model"] == "Ranker, network");
-  REQUIRE(run_json({"train", "ranker", "--train", log, "--family", "sequence", "--target", "buy", "--k", "3",
-                    "--parts",
+  REQUIRE(run_json({"train", "ranker", "--train", log, "--shift", "random", "--family", "sequence",
+                    "--target", "buy", "--k", "3", "--parts",
                     "walk + buy-again + desmil dim=8 negatives=20 epochs=2"})["valid"]["recall@3"] > 0.4);
 }
 

@@ -350,7 +350,8 @@ struct ValidationSplit {
   Csr disliked = {};                          ///< The log's disliked items, with the new numbers.
   /// For each entry of `train`, if the log has types.
   EventTypes train_types = {}, valid_types = {};  ///< `valid_types` is the same for `valid`.
-  TimedEvents declined = {};  ///< The declined rows that go with `train`. It may have no rows.
+  TimedEvents declined = {};           ///< The declined rows that go with `train`. It may have no rows.
+  std::vector<Time> valid_times = {};  ///< For each entry of `valid`, if the log has times.
 };
 
 /// Holds events out of a part of a log, as `hold_out` would of the whole.
@@ -406,6 +407,7 @@ inline ValidationSplit hold_out(const Log& log, const SplitOptions& options = {}
   TimedEvents valid = renumbered(Part::valid);
   split.valid = std::move(valid.items);
   split.valid_types = std::move(valid.types);
+  split.valid_times = std::move(valid.times);
   split.disliked = Csr(static_cast<Index>(split.items.size()));
   for (Size n = 0; log.disliked.rows() > 0 && n < std::ssize(split.users); ++n) {
     std::vector<Index> row;

@@ -20,9 +20,33 @@ struct Evaluation {
   /// and new users, each group also has its own, as "known_ndcg@20" and "new_ndcg@20". A `Recommender` whose
   /// model has a table of items also gets "cold_ndcg@20" and "cold_recall@20", on `Holdout::cold`.
   NamedValues summary;
+
+  Csr lists = {};                 ///< The lists that were scored, at the largest length.
+  std::vector<Index> users = {};  ///< Whose they are, as in `Holdout::users`.
 };
 
 namespace detail {
+
+/// Lists that are already made, in the shape of a model.
+struct GivenLists {
+  Csr lists;
+  [[nodiscard]] Rankings recommend(const Queries& /*queries*/, Index /*k*/) const { return {lists, {}}; }
+};
+
+/// Each ranked user's row of `lists`, without the items that a model of ours could not have put in it.
+DRREC_COLD inline Csr rankable(const Csr& lists, const Holdout& holdout) {
+  const Csr excluded = holdout.queries().excluded.as_sets();
+  Csr ranked(excluded.cols());
+  for (Index q = 0; q < excluded.rows(); ++q) {
+    const Span<const Index> own = lists.row(holdout.users()[q]);
+    std::vector<Index> list(own.begin(), own.end());
+    std::erase_if(list, [&](Index item) {
+      return item >= ranked.cols() || std::ranges::binary_search(excluded.row(q), item);
+    });
+    ranked.push_row(list);
+  }
+  return ranked;
+}
 
 DRREC_COLD inline void add_metrics(NamedValues& summary, const Metrics& metrics) {
   const auto add = [&](const char* name, std::optional<double> value) {
@@ -80,7 +104,7 @@ Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Inde
   if (also_k > 0 && std::count(ks.begin(), ks.end(), also_k) == 0) all.push_back(also_k);
   detail::require<OptionError>(!all.empty(), "`k` needs at least one length");
   const Stopwatch watch;
-  const Rankings lists =
+  Rankings lists =
       detail::rank_in_parts(model, holdout.queries(), *std::max_element(all.begin(), all.end()), on_progress);
   Evaluation result;
   for (const Index k : all) {
@@ -97,6 +121,8 @@ Evaluation evaluate_at(M&& model, const Holdout& holdout, const std::vector<Inde
   result.summary.set("new_users", holdout.new_users());
   result.summary.set("unknown_item_pairs", holdout.unknown_items());
   result.summary.set("seen_pairs", holdout.seen_items());
+  result.lists = std::move(lists.items);
+  result.users.assign(holdout.users().begin(), holdout.users().end());
   return result;
 }
 

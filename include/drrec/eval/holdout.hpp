@@ -33,6 +33,7 @@ struct HoldoutOptions {
   const TimedEvents* trained = nullptr;
   /// Those of the held-out events. With none, all are of the target. A target of theirs overrules the other.
   const EventTypes* types = nullptr;
+  const std::vector<Time>* times = nullptr;  ///< Those of the held-out events, for `Holdout::truth_times`.
 };
 
 namespace detail {
@@ -133,6 +134,7 @@ class Holdout {
       queries_.add(known ? user : no_index, history, left_out);
       if (is_typed) queries_.types.resize(queries_.histories.entries(), no_index);
       truth_.push_row(truth);
+      if (options.times != nullptr && !options.times->empty()) add_times(events, user, types, *options.times);
     }
     count();
   }
@@ -184,6 +186,9 @@ class Holdout {
 
   /// Each query's truth items that are in the catalogue, in ascending order.
   [[nodiscard]] const Csr& truth() const { return truth_; }
+
+  /// For each entry of `truth`, the time of its first event. It is empty if the options gave no times.
+  [[nodiscard]] Span<const Time> truth_times() const { return truth_times_; }
 
   /// A query's number of distinct truth items, including those outside the catalogue.
   [[nodiscard]] Index truth_size(Index query) const { return truth_sizes_[query]; }
@@ -241,6 +246,19 @@ class Holdout {
     for (const Index item : truth) seen_items_ += std::ranges::binary_search(seen.columns(), item) ? 1 : 0;
   }
 
+  /// For the latest row of the truth, which is that of `user`.
+  void add_times(const Csr& events, Index user, const EventTypes& types, const std::vector<Time>& times) {
+    detail::require_size("Holdout: times", Span<const Time>(times), events.entries());
+    const Span<const Index> truth = truth_.row(truth_.rows() - 1);
+    const Size first = std::ssize(truth_times_);
+    truth_times_.resize(truth_.entries());
+    for (Index e = events.offsets()[user + 1]; e-- > events.offsets()[user];) {
+      const Size place = std::ranges::lower_bound(truth, events.columns()[e]) - truth.begin();
+      if (types.is_target(e) && place < truth.size() && truth[place] == events.columns()[e])
+        truth_times_[first + place] = times[e];
+    }
+  }
+
   /// Numbered as those of training, if that has any.
   static EventTypes types_of(const Csr& events, const HoldoutOptions& options, bool is_typed) {
     const EventTypes none, &own = options.types != nullptr ? *options.types : none;
@@ -288,6 +306,7 @@ class Holdout {
   bool repeats_validation_ = false, keeps_seen_ = false;
   Csr truth_;
   std::vector<Index> truth_sizes_;
+  std::vector<Time> truth_times_;
   std::vector<Index> item_counts_, truth_counts_;
   Size ranked_users_ = 0, new_users_ = 0, pairs_ = 0, unknown_items_ = 0, seen_items_ = 0;
 };

@@ -17,6 +17,32 @@ struct Contender {
   Metrics metrics = {};                     ///< Over all ranked users, at one list length.
   std::vector<UserMetrics> each_user = {};  ///< Empty if there was nothing to score it on.
   std::vector<EpochReport> history = {};    ///< For the learning curve. Empty for a model with no epochs.
+  Csr lists = {};                           ///< As in `Evaluation`, or none.
+  std::vector<Index> users = {};            ///< As in `Evaluation`, or none.
+};
+
+/// What a report calls the contender that lists the best sellers.
+inline constexpr const char* best_sellers_name = "The best-seller list";
+
+/// A group of held-out picks, and how many of them each contender's lists have.
+struct PickGroup {
+  std::string name;             ///< What the report calls the group.
+  Size picks = 0;               ///< Pairs of a user and an item.
+  std::vector<Size> hits = {};  ///< For each contender.
+};
+
+/// One user, as the report shows them. The items are IDs.
+struct Example {
+  Size items = 0;                   ///< The length of their history.
+  std::vector<std::string> recent;  ///< Its end, newest first.
+  std::vector<std::string> listed;  ///< The start of the first contender's list.
+  std::vector<std::string> picked;  ///< Those of `listed` that the user then picked.
+};
+
+/// One period of a backtest.
+struct ScoredPeriod {
+  Time start = 0;                     ///< It ends where the next one starts.
+  std::vector<Contender> contenders;  ///< In the order of `Findings::contenders`, or none if it had no users.
 };
 
 /// What `write_report` shows. What it points to must outlive that call.
@@ -44,6 +70,14 @@ struct Findings {
 
   Size users = 0;  ///< How many the model was trained on, if `model` holds only some of them.
   std::vector<Choice> choices = {};  ///< As in `AutoResult`.
+
+  /// The index of the contender that lists the best sellers. If it is given, the headline starts with those.
+  std::optional<std::size_t> best_sellers = {};
+  std::vector<Example> examples = {};  ///< `look_closer` fills in this and the next three.
+  /// By when they were picked.
+  std::vector<PickGroup> by_period = {}, by_users = {};  ///< `by_users` is by whether training had the user.
+  std::vector<PickGroup> by_items = {};                  ///< By the item's popularity in training.
+  std::vector<ScoredPeriod> periods = {};                ///< Those of a backtest, or none.
 };
 
 /// A model's results for `Findings`, from an evaluation that has the length `k`.
@@ -51,7 +85,8 @@ inline Contender contender(std::string name, Evaluation scores, Index k,
                            std::vector<EpochReport> history = {}) {
   const auto at = std::ranges::find(scores.at_each_k, k, &Metrics::k) - scores.at_each_k.begin();
   detail::require(at < std::ssize(scores.at_each_k), "the lists were not scored at a length of ", k);
-  return {std::move(name), scores.at_each_k[at], std::move(scores.each_user[at]), std::move(history)};
+  return {std::move(name),    scores.at_each_k[at],    std::move(scores.each_user[at]),
+          std::move(history), std::move(scores.lists), std::move(scores.users)};
 }
 
 /// The same, by scoring the model.
@@ -70,6 +105,12 @@ inline Gain gain_over(const Contender& ours, const Contender& theirs, Watch watc
     return each;
   };
   return paired_gain(values(ours), values(theirs));
+}
+
+/// Whether a contender has enough users for a gain's interval. With fewer than 20, a bootstrap's is too
+/// narrow.
+inline bool can_be_judged(const Contender& one) {
+  return one.each_user.size() >= 20;
 }
 
 }  // namespace drrec

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iomanip>
 #include <string>
+#include <vector>
 
 #include "drrec/registry/descriptions.hpp"
 #include "drrec/report/detail/plot.hpp"
@@ -14,11 +15,13 @@ namespace drrec {
 
 /// The outcome in plain words.
 struct Verdict {
-  /// One line, such as "DR-GNN beats LightGCN by 52%".
+  /// One line, such as "DR-GNN beats the best sellers by 52%".
   std::string headline, reasons;  ///< `reasons` has the metrics, their 95% intervals and the cautions.
   std::string robustness = {};    ///< What the robust parts add. Empty without trials.
   /// What the items' features add. It is empty without trials, or without a table of items.
   std::string features = {};
+  /// The first contender's gain over each. There is only its own, of 0, if it has too few users.
+  std::vector<Gain> gains = {};
 };
 
 namespace detail {
@@ -34,14 +37,24 @@ inline std::string choice_name(const Choice& choice, const Descriptions& models)
   return models.label(choice.settings).title + (function != nullptr ? ", " + function->text() : "");
 }
 
-/// "DR-GNN beats LightGCN by 52%".
-inline std::string standing(const Contender& ours, const Contender& theirs, const Gain& gain, Watch watch) {
-  if (gain.low <= 0 && gain.high >= 0) return ours.name + " shows no clear gain over " + theirs.name;
-  const double base = monitored(theirs.metrics, watch), share = base > 0 ? std::abs(gain.mean) / base : 0;
-  auto text = plain_stream();
-  text << ours.name << (gain.mean > 0 ? " beats " : " falls short of ") << theirs.name;
-  if (base > 0) text << " by " << std::fixed << std::setprecision(share < 0.1 ? 1 : 0) << 100 * share << '%';
-  return text.str();
+/// What a sentence calls a contender after its first word.
+inline std::string rival_name(const Findings& findings, std::size_t number) {
+  return findings.best_sellers == number ? "the best sellers" : findings.contenders.at(number).name;
+}
+
+/// A difference as a share of `base`, such as "52%".
+inline std::string percent_of(double difference, double base) {
+  const double share = std::abs(difference) / base;
+  return strings::fixed(100 * share, share < 0.1 ? 1 : 0) + '%';
+}
+
+/// "beats LightGCN by 52%", for the first contender's gain over another.
+inline std::string standing(const Findings& findings, std::size_t number, const Gain& gain) {
+  const std::string name = rival_name(findings, number);
+  if (gain.low <= 0 && gain.high >= 0) return "shows no clear gain over " + name;
+  const double base = monitored(findings.contenders.at(number).metrics, findings.watch);
+  return sentence(gain.mean > 0 ? "beats " : "falls short of ", name,
+                  base > 0 ? " by " + percent_of(gain.mean, base) : "");
 }
 
 /// Finds the best trial with robust parts, or with features, whose settings were also tried without them, and
@@ -93,11 +106,24 @@ DRREC_COLD inline std::string gain_of_parts(const Findings& findings, const Desc
   return text.str() + '.';
 }
 
-inline std::string against_simple(const Findings& findings, std::size_t number) {
-  const Contender &ours = findings.contenders.at(0), &simple = findings.contenders.at(number);
-  if (number == 0) return "A simple model is all that you need: " + simple.name;
-  const Gain gain = gain_over(ours, simple, findings.watch);
-  return standing(ours, simple, gain, findings.watch) + (gain.low > 0 ? "" : ", which is all that you need");
+/// It starts with the best sellers, or else with the best simple model or the baseline. It goes on to the
+/// best simple model, or to a contender that follows the best sellers, or to one that spoils a gain. `gains`
+/// has one for each contender.
+DRREC_COLD inline std::string headline_of(const Findings& findings, const std::vector<Gain>& gains) {
+  const std::size_t first = findings.best_sellers.value_or(findings.simple.value_or(1));
+  std::string text = sentence(findings.simple == 0U ? "A simple model is all that you need: " : "",
+                              findings.contenders[0].name);
+  if (first == 0 || first >= gains.size()) return text;
+  text += ' ' + standing(findings, first, gains[first]);
+  const auto beats = [&](std::size_t n) { return gains[n].low > 0; };
+  std::size_t second =
+      findings.simple.value_or(findings.best_sellers && first + 1 < gains.size() ? first + 1 : 0);
+  for (std::size_t n = 1; beats(first) && !findings.simple && n < gains.size(); ++n)
+    second = !beats(n) && (second == 0 || beats(second)) ? n : second;
+  if (second == 0) return text;
+  if (second != first)
+    text += (beats(first) == beats(second) ? ", and " : ", but ") + standing(findings, second, gains[second]);
+  return text + (findings.simple && !beats(second) ? ", which is all that you need" : "");
 }
 
 }  // namespace detail
@@ -105,10 +131,8 @@ inline std::string against_simple(const Findings& findings, std::size_t number) 
 /// Compares the first contender with the others, by a paired bootstrap over the users. With fewer than 20
 /// users, the headline gives no verdict. `models` describes the models of the trials.
 DRREC_COLD inline Verdict verdict_of(const Findings& findings, const Descriptions& models) {
-  constexpr std::size_t fewest_users = 20;  // With fewer, a bootstrap's interval is too narrow.
   const Contender& ours = findings.contenders.at(0);
-  const bool judged = ours.each_user.size() >= fewest_users;
-  std::string headline = std::string("No verdict on ") + ours.name;
+  const bool judged = can_be_judged(ours);
   auto text = detail::plain_stream();
   if (ours.each_user.empty()) {
     text << "This run scored it on no validation or test data.";
@@ -117,24 +141,23 @@ DRREC_COLD inline Verdict verdict_of(const Findings& findings, const Description
          << detail::metric_name(findings) << " of " << monitored(ours.metrics, findings.watch) << ", over "
          << ours.each_user.size() << (judged ? " users." : " users, who are too few to judge by.");
   }
-  bool leads = false;
+  std::vector<Gain> gains(1);
   for (std::size_t n = 1; judged && n < findings.contenders.size(); ++n) {
     const Contender& theirs = findings.contenders[n];
-    const Gain gain = gain_over(ours, theirs, findings.watch);
-    if (n == 1) headline = detail::standing(ours, theirs, gain, findings.watch);
-    if (leads && gain.low <= 0) headline.append(", but not ").append(theirs.name);
-    leads = gain.low > 0 && (leads || n == 1);
+    const Gain gain = gains.emplace_back(gain_over(ours, theirs, findings.watch));
     text << ' ' << theirs.name << " has " << monitored(theirs.metrics, findings.watch) << ": a difference of "
          << std::showpos << gain.mean << ", with a 95% interval from " << gain.low << " to " << gain.high
          << std::noshowpos << '.';
   }
-  if (judged && findings.simple) headline = detail::against_simple(findings, *findings.simple);
+  const bool has_rival = judged && (gains.size() > 1 || findings.simple);
   if (judged && !findings.on_test) text << " The same data chose the model, so its metric is a little high.";
   for (const std::string& caution : findings.cautions) text << ' ' << caution;
-  return {headline, text.str(), judged ? detail::gain_of_parts(findings, models, false) : "",
+  return {has_rival ? detail::headline_of(findings, gains) : "No verdict on " + ours.name, text.str(),
+          judged ? detail::gain_of_parts(findings, models, false) : "",
           judged && findings.model != nullptr && findings.model->table
               ? detail::gain_of_parts(findings, models, true)
-              : ""};
+              : "",
+          gains};
 }
 
 }  // namespace drrec

@@ -6,81 +6,78 @@
 #include <vector>
 
 #include "drrec/io/atomic_file.hpp"
-#include "drrec/report/detail/page.hpp"
-#include "drrec/report/detail/report_plots.hpp"
+#include "drrec/report/detail/overview.hpp"
 #include "drrec/serve/model_facts.hpp"
 
 namespace drrec {
 namespace detail {
 
-class ReportWriter : Page {
+class ReportWriter : Overview {
  public:
-  ReportWriter(const Findings& findings, const Descriptions& models) : findings_(findings), models_(models) {}
+  ReportWriter(const Findings& own, const Descriptions& models) : Overview(own, models), models_(models) {}
 
   std::string html() {
-    const Verdict verdict = verdict_of(findings_, models_);
-    begin(verdict.headline);
+    write_overview();
+    chapter("The details", "Intervals are from a paired bootstrap over users, for one training seed.");
+    if (can_be_judged(findings.contenders[0])) out() << "<p>" << html_text(verdict.reasons) << "</p>\n";
     for (const std::string* line : {&verdict.features, &verdict.robustness}) {
-      if (!line->empty()) out() << "<p><b>" << html_text(*line) << "</b></p>\n";
+      if (!line->empty()) out() << "<p>" << html_text(*line) << "</p>\n";
     }
-    out() << "<p>" << html_text(verdict.reasons) << "</p>\n";
-    about();
+    contenders();
+    plots();
+    popular_items();
     finalists();
     choices();
     reliance();
-    plots();
-    contenders();
-    popular_items();
+    about();
     trials();
     return end();
   }
 
  private:
   void about() {
-    out() << "<p class=\"note\">Trained on " << html_text(findings_.data);
-    if (const TrainedModel* model = findings_.model) {
-      out() << ": " << std::max<Size>(findings_.users, model->users()) << " users, " << model->items()
+    out() << "<h3>Settings</h3><p class=\"note\">Trained on " << html_text(findings.data);
+    if (const TrainedModel* model = findings.model) {
+      out() << ": " << std::max<Size>(findings.users, model->users()) << " users, " << model->items()
             << " items, " << std::accumulate(model->item_counts.begin(), model->item_counts.end(), Size{0})
             << " events";
       const std::string settings = models_.label(model->settings()).text();
-      if (!settings.empty()) out() << ". Settings: " << html_text(settings);
+      if (!settings.empty()) out() << ". " << html_text(settings);
     }
-    out() << ". Intervals are from a paired bootstrap over users, for one training seed.</p>\n";
+    out() << ".</p>\n";
   }
 
   void plots() {
     out() << "<div class=\"plots\">\n";
-    section("The shift", "The gap between the curves is the shift in popularity.",
-            popularity_plot(findings_));
-    section("Learning", "Each model, as it trained.", learning_plot(findings_));
-    section("Where the hits are", "Recall among popular, middling and rare items.", recall_plot(findings_));
-    section("The search", "Each dot is one setting.", trials_plot(findings_));
+    section("The shift", "The gap between the curves is the shift in popularity.", popularity_plot(findings));
+    section("Learning", "Each model, as it trained.", learning_plot(findings, models_));
+    section("The search", "Each dot is one setting.", trials_plot(findings));
     for (const Histogram& own : histograms()) section(own.title, own.note, histogram_plot(own));
     section("Sample weights", "Each starts at 1, and falls if its interests are alike.",
-            sample_weights_plot(findings_));
-    section("Dependence between interests", "The sample weights work to lower it.", hsic_plot(findings_));
-    const std::vector<EpochReport>& history = findings_.contenders.front().history;
+            sample_weights_plot(findings));
+    section("Dependence between interests", "The sample weights work to lower it.", hsic_plot(findings));
+    const std::vector<EpochReport>& history = findings.contenders.front().history;
     for (const auto& metric : history.empty() ? NamedValues() : history.front().metrics) {
       if (metric.name != "hsic")
-        section(metric.name, "Its mean over each epoch.", step_metric_plot(findings_, metric.name));
+        section(metric.name, "Its mean over each epoch.", step_metric_plot(findings, metric.name));
     }
     out() << "</div>\n";
   }
 
   /// What the model's description has to show. That needs the whole model.
   [[nodiscard]] std::vector<Histogram> histograms() const {
-    if (findings_.model == nullptr || findings_.users > findings_.model->users()) return {};
-    const Settings& settings = findings_.model->settings();
+    if (findings.model == nullptr || findings.users > findings.model->users()) return {};
+    const Settings& settings = findings.model->settings();
     const Description* model = models_.find(settings["model"].text());
     if (model == nullptr || model->histograms == nullptr) return {};
-    return model->histograms(settings, findings_.model->form(), findings_.model->histories);
+    return model->histograms(settings, findings.model->form(), findings.model->histories);
   }
 
   void finalists() {
     std::vector<Row> rows{
-        {"Model", "Validation " + metric_name(findings_), "Training, s", "One query, ms", "File, MB"}};
-    for (const Finalist& one : findings_.finalists) {
-      const Trial& trial = findings_.trials.at(one.trial);
+        {"Model", "Validation " + metric_name(findings), "Training, s", "One query, ms", "File, MB"}};
+    for (const Finalist& one : findings.finalists) {
+      const Trial& trial = findings.trials.at(one.trial);
       rows.push_back({models_.label(trial.settings).title, fixed(trial.figure),
                       fixed(trial.training_seconds, 1), fixed(1e3 * one.query_seconds, 3),
                       fixed(1e-6 * static_cast<double>(one.bytes), 1)});
@@ -89,10 +86,9 @@ class ReportWriter : Page {
   }
 
   void choices() {
-    if (findings_.choices.size() < 2) return;
-    std::vector<Row> rows{{"Model", metric_name(findings_)}};
-    for (const Choice& one : findings_.choices)
-      rows.push_back({choice_name(one, models_), fixed(one.metric)});
+    if (findings.choices.size() < 2) return;
+    std::vector<Row> rows{{"Model", metric_name(findings)}};
+    for (const Choice& one : findings.choices) rows.push_back({choice_name(one, models_), fixed(one.metric)});
     table("The last choice", rows);
     out() << "<p class=\"note\">On held-out users that no weight and no network was fitted on. A later row "
              "wins only if it gains more than the standard error.</p>\n";
@@ -100,65 +96,65 @@ class ReportWriter : Page {
 
   void reliance() {
     const std::vector<Reliance> all =
-        findings_.model != nullptr ? reliance_of(*findings_.model, models_) : std::vector<Reliance>();
+        findings.model != nullptr ? reliance_of(*findings.model, models_) : std::vector<Reliance>();
     if (all.empty()) return;
     std::vector<Row> rows{{"Loss without it", "Kind", "Input"}};
     for (const Reliance& one : all)
       rows.push_back({fixed(100 * one.loss, 1) + '%', one.is_part ? "source" : "feature", one.input});
     table("What the ranker relies on", rows);
-    out() << "<p class=\"note\">The share of the validation " << metric_name(findings_)
+    out() << "<p class=\"note\">The share of the validation " << metric_name(findings)
           << " that is lost if the input is held at its mean. Inputs that say the same cover for each other, "
              "and losses near 0 are noise.</p>\n";
   }
 
   void contenders() {
     std::vector<Row> rows{{"Model", "k", "NDCG", "Recall", "Precision", "Hit", "Coverage"}};
-    for (const Contender& one : findings_.contenders) {
+    for (const Contender& one : findings.contenders) {
       const Metrics& m = one.metrics;
       if (one.each_user.empty()) continue;
       rows.push_back({one.name, std::to_string(m.k), fixed(m.ndcg), fixed(m.recall), fixed(m.precision),
-                      fixed(m.hit), fixed(m.coverage)});
+                      fixed(m.hit),
+                      fixed(findings.periods.empty() ? std::optional(m.coverage) : std::nullopt)});
     }
-    table(findings_.on_test ? "Test metrics" : "Validation metrics", rows);
+    table(findings.on_test ? "Test metrics" : "Validation metrics", rows);
   }
 
   void popular_items() {
-    if (findings_.held_out == nullptr || findings_.held_out_items == nullptr) return;
-    const Span<const Index> before = findings_.held_out->item_counts();
-    const Span<const Index> after = findings_.held_out->truth_counts();
+    if (findings.held_out == nullptr || findings.held_out_items == nullptr) return;
+    const Span<const Index> before = findings.held_out->item_counts();
+    const Span<const Index> after = findings.held_out->truth_counts();
     const std::vector<Index> order = by_popularity(before);
-    std::vector<Row> rows{{"% of training", std::string("% of ") + findings_.held_out_name, "Item"}};
+    std::vector<Row> rows{{"% of training", std::string("% of ") + findings.held_out_name, "Item"}};
     for (std::size_t n = 0; n < std::min<std::size_t>(order.size(), 5); ++n) {
       const Index item = order[n];
       rows.push_back({fixed(100.0 * before[item] / total_of(before), 2),
                       fixed(100.0 * after[item] / total_of(after), 2),
-                      item_text(findings_.held_out_items->id(item), findings_.names)});
+                      item_text(findings.held_out_items->id(item), findings.names)});
     }
     table("The most popular items", rows);
   }
 
   void trials() {
     std::vector<const Trial*> ranked;
-    for (const Trial& trial : findings_.trials) ranked.push_back(&trial);
+    for (const Trial& trial : findings.trials) ranked.push_back(&trial);
     std::ranges::stable_sort(ranked, std::greater(), &Trial::figure);
     std::vector<Row> rows{
-        {"Trial", metric_name(findings_), "Model", "Best epoch", "Seconds", "Ended", "Settings"}};
+        {"Trial", metric_name(findings), "Model", "Best epoch", "Seconds", "Ended", "Settings"}};
     for (const Trial* trial : ranked) {
       const Label label = models_.label(trial->settings);
-      rows.push_back({std::to_string(trial - findings_.trials.data()), fixed(trial->figure), label.title,
+      rows.push_back({std::to_string(trial - findings.trials.data()), fixed(trial->figure), label.title,
                       std::to_string(trial->best_epoch), fixed(trial->seconds, 1),
                       trial_end_names.at(static_cast<std::size_t>(trial->end)), label.text()});
     }
     table("All trials, best first", rows);
   }
 
-  const Findings& findings_;
   const Descriptions& models_;
 };
 
 }  // namespace detail
 
-/// One HTML page that needs no script and no network: the verdict in plain words, then plots and tables.
+/// One HTML page that needs no script and no network: the verdict, a chart, examples, and then the details.
 /// `models` describes the models in it.
 DRREC_COLD inline std::string report_html(const Findings& findings, const Descriptions& models) {
   detail::require(!findings.contenders.empty(), "write_report: there must be a contender");

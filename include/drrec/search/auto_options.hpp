@@ -89,6 +89,7 @@ struct AutoOptions {
   std::shared_ptr<const ItemTable> table = {};  ///< As in `TrainingSetOptions`.
   std::optional<Time> validation_end = {};      ///< As in `TrainingSetOptions`.
   EventTypes validation_types = {};             ///< As in `TrainingSetOptions`.
+  std::vector<Time> validation_times = {};      ///< As in `TrainingSetOptions`.
 };
 
 /// What `auto_fit` returns.

@@ -40,7 +40,8 @@ DRREC_COLD inline AutoResult auto_fit(const Trainer& trainer, const Log& log, co
                     {},
                     options.table,
                     options.validation_end,
-                    options.validation_types});
+                    options.validation_types,
+                    options.validation_times});
   data.require_reachable_validation();
   detail::require(data.validation()->pairs() > 0,
                   "there is too little data to validate on; give a longer log, or validation data");

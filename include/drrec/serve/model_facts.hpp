@@ -50,6 +50,7 @@ DRREC_COLD inline Holdout holdout_for(const TrainedModel& model, const TimedEven
   options.on_offer = on_offer(model.table, model.ids.items, model.items(), end_of(later.times));
   options.trained = &model.events;
   options.types = &later.types;
+  options.times = &later.times;
   return {model.histories, later.items, options};
 }
 

@@ -43,7 +43,8 @@ struct TrainingSetOptions {
   /// The end of `validation`. It ranks only the items that the table says were added by then. By default it
   /// is now.
   std::optional<Time> validation_end = {};
-  EventTypes validation_types = {};  ///< Those of the entries of `validation`, if it has any.
+  EventTypes validation_types = {};         ///< Those of the entries of `validation`, if it has any.
+  std::vector<Time> validation_times = {};  ///< The same.
 };
 
 /// A log, ready for any number of models of one family to train and validate on.
@@ -59,6 +60,7 @@ class TrainingSet {
     std::optional<ItemFeatures> features = {};  ///< If there is a table of items.
     EventTypes held_types = {};                 ///< Those of `also_seen`.
     TimedEvents declined = {};  ///< The rows that are no events, such as impressions. It may have no rows.
+    std::vector<Time> held_times = {};  ///< Those of `also_seen`, or none.
   };
 
   /// `ids` names the log's users and items, and must outlive it. With none, the IDs are the numbers as text.
@@ -81,7 +83,8 @@ class TrainingSet {
              std::move(split.disliked),
              {},
              std::move(split.valid_types),
-             std::move(split.declined)};
+             std::move(split.declined),
+             std::move(split.valid_times)};
     if (options.table) {
       options_.validation_end = detail::end_of(log.times, options.ranks);
       part_->features = features_of(*options.table, part_ids_.items, part_->events.cols());
@@ -150,7 +153,8 @@ class TrainingSet {
                                                 options_.validation_end.value_or(0))
                              : nullptr,
              .trained = &stage.timed,
-             .types = &stage.held_types}};
+             .types = &stage.held_types,
+             .times = &stage.held_times}};
   }
 
   /// Changes the weights of the types of events, for the models that are trained from now on.
@@ -228,6 +232,7 @@ class TrainingSet {
       options_.hold_out.reset();
       whole_.also_seen = *validation;
       whole_.held_types = std::move(options_.validation_types);
+      whole_.held_times = std::move(options_.validation_times);
       validate_on(whole_);
     }
   }
@@ -276,6 +281,7 @@ class TrainingSet {
     if (options_.ranks.sum(lead) <= 0) return;
     split.valid = std::move(kept);
     if (!split.valid_types.of_event.empty()) split.valid_types.of_event.resize(split.valid.entries());
+    if (!split.valid_times.empty()) split.valid_times.resize(split.valid.entries());
   }
 
   void validate_on(const Stage& stage) { validation_ = holdout(stage, options_.keep_seen.value_or(false)); }

@@ -81,32 +81,22 @@ class EvaluateCommand : Command {
   }
 
  private:
-  /// Another tool's lists, in the shape of a model.
-  struct GivenLists {
-    Csr lists;
-    [[nodiscard]] Rankings recommend(const Queries& /*queries*/, Index /*k*/) const { return {lists, {}}; }
-  };
-
   [[nodiscard]] HoldoutOptions sampled(HoldoutOptions rule) const {
     rule.most_users = request_.eval_users;
     rule.seed = request_.seed;
     return rule;
   }
 
-  /// Each ranked user's list, without the items that a model of ours could not have put in it.
+  /// Warns of users with no list, and of entries that are left out.
   Csr lists_for(const Holdout& test, const Csr& lists, const std::string& path) {
-    const Csr excluded = test.queries().excluded.as_sets();
-    Csr ranked(excluded.cols());
+    Csr ranked = rankable(lists, test);
     Size missing = 0, missing_new = 0, left_out = 0, longest = 0;
-    for (Index q = 0; q < excluded.rows(); ++q) {
-      std::vector<Index> list(lists.row(test.users()[q]).begin(), lists.row(test.users()[q]).end());
-      missing += list.empty() ? 1 : 0;
-      missing_new += list.empty() && test.queries().users[q] == no_index ? 1 : 0;
-      left_out += std::erase_if(list, [&](Index item) {
-        return item >= ranked.cols() || std::ranges::binary_search(excluded.row(q), item);
-      });
-      longest = std::max(longest, std::ssize(list));
-      ranked.push_row(list);
+    for (Index q = 0; q < ranked.rows(); ++q) {
+      const Size given = lists.row(test.users()[q]).size();
+      missing += given == 0 ? 1 : 0;
+      missing_new += given == 0 && test.queries().users[q] == no_index ? 1 : 0;
+      left_out += given - ranked.row(q).size();
+      longest = std::max(longest, ranked.row(q).size());
     }
     const std::string cause =
         request_.train && missing_new > 0

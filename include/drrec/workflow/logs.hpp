@@ -66,7 +66,7 @@ DRREC_ONCE DRREC_COLD Split split(const Session& session, const SplitRequest& re
   command.read_by(request.reading, request.family);
   Ids ids;
   Log log = command.read_training(request.log, ids);
-  const SplitOptions options{command.shift_for(shift, log), request.family == Family::sequence, request.seed,
+  const SplitOptions options{command.checked(shift, log), request.family == Family::sequence, request.seed,
                              request.at, command.progress("splitting")};
 
   std::vector<Part> all_parts = detail::split_parts(log, options, true),

@@ -61,7 +61,7 @@ struct SearchRequest {
   LogSource valid = {};                  ///< In place of holding some out.
   LogSource test = {};                   ///< Only scored at the end.
   ReadOptions reading = {};              ///< How to read the three.
-  std::optional<Shift> shift = {};       ///< How to hold out validation data. By default `random`.
+  std::optional<Shift> shift = {};       ///< How to hold out validation data. By default the log decides.
   std::optional<Family> family = {};     ///< By default that of `models`, or the one that suits the shift.
   double budget = 600;                   ///< The seconds for the whole call.
   Index trials = 1000;                   ///< The most trials.
@@ -76,6 +76,26 @@ struct SearchRequest {
   /// A folder for the model, its configuration, the trials and the report.
   std::optional<std::string> out = {};
   ItemsSource items = {};  ///< What the items are.
+};
+
+/// For `backtest`.
+struct BacktestRequest {
+  LogSource log = {};  ///< It must have times, and is read several times for each period.
+  /// The models to replay. The first is compared with all others. Of each, the logs, `until`, `k` and the
+  /// outputs are not used.
+  std::vector<TrainRequest> models = {};
+  std::vector<std::string> model_config = {};  ///< More of them, as files of the flags of `train`.
+  std::vector<std::string> model = {};         ///< More of them, by name, at their defaults.
+  Index periods = 4;                           ///< How many are replayed, at the end of the log.
+  double period = 7;                           ///< The days in each.
+  bool update = false;                         ///< Train for the first period alone, and then update.
+  std::vector<std::string> against = {};       ///< Other lists, each as "NAME=FILE".
+  ReadOptions reading = {};                    ///< How to read the log. It overrides the models' own.
+  ItemsSource items = {};                      ///< What the items are. It overrides the models' own.
+  std::vector<Index> k = {20};                 ///< The list lengths to score. Gains are in NDCG at the first.
+  std::optional<std::uint64_t> seed = {};      ///< It overrides the models' own.
+  std::optional<std::string> report = {};      ///< Where to write an HTML report.
+  std::optional<bool> keep_seen = {};  ///< Whether lists keep seen items. It overrides the models' own.
 };
 
 /// What a call may change of a saved model. What is empty stays as it was trained.

@@ -11,6 +11,7 @@
 #include "drrec/io/file_set.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/write_report.hpp"
+#include "drrec/search/best_sellers.hpp"
 #include "drrec/search/search.hpp"
 #include "drrec/workflow/detail/command.hpp"
 #include "drrec/workflow/detail/memory.hpp"
@@ -81,6 +82,10 @@ class SearchCommand : Command {
       test_log_ = read_held_out(request.test, test_ids_ = ids_);  // Its new IDs stay out of the model.
     if (request.test) require_unlearned(timed_histories(log_), log_.fingerprints, test_log_, test_ids_);
     findings_.names = names_for(ids_.items);
+    if (request.valid) return;
+    shift_ = request.shift ? checked(*request.shift, log_) : usual_shift(log_, request.keep_seen);
+    summary["shift"] = name_of(shift_);
+    note("holding out validation data by the ", name_of(shift_), " shift");
   }
 
   DRREC_COLD workflow::Trained run() {
@@ -100,7 +105,8 @@ class SearchCommand : Command {
                     {"on_whole_log", result.whole}});
     summary["baseline"]["model"] = label(result, AutoResult::baseline).name;
     summary["simple"]["model"] = label(result, result.simple).name;
-    findings_.contenders = compare(result, result.validation, "valid");
+    findings_.simple = result.simple == result.winner ? 0 : 2;
+    show(compare(result, result.validation, "valid"), result, result.validation, result.validated);
     try {
       if (request_.test) test(result);
     } catch (const Interrupted&) {
@@ -112,7 +118,6 @@ class SearchCommand : Command {
     findings_.held_out_items = &result.validated.ids.items;
     findings_.trials = result.trials;
     findings_.sample_weights = result.trials[result.winner].sample_weights;
-    findings_.simple = result.simple == result.winner ? 0 : 2;
     findings_.finalists = result.finalists;
     findings_.choices = result.choices;
     add_cautions(result, stopped);
@@ -133,7 +138,7 @@ class SearchCommand : Command {
 
   DRREC_COLD AutoOptions options() {
     AutoOptions options{.family = family_,
-                        .shift = request_.valid ? Shift::random : shift_for(request_.shift, log_),
+                        .shift = shift_,
                         .validation = request_.valid ? &valid_.items : nullptr,
                         .most_trials = request_.trials,
                         .dim = request_.dim,
@@ -148,7 +153,8 @@ class SearchCommand : Command {
                         .on_progress = session.on_progress,
                         .table = table_,
                         .validation_end = end_of(valid_.times),
-                        .validation_types = valid_.types};
+                        .validation_types = valid_.types,
+                        .validation_times = valid_.times};
     options.on_trial = [this, number = 0](const Trial& trial) mutable {
       const Label own = models.label(trial.settings);
       std::ostringstream line;
@@ -206,11 +212,26 @@ class SearchCommand : Command {
     const Index tuned = std::ranges::find_if(result.finalists, is_reference)->trial;
     const Settings& settings = result.trials[tuned].settings;
     const TimedEvents events = events_of(winner);
-    const Form form = session.trainer.fit({settings, {winner.histories, &events, family_}}).form;
+    const Form form = best_sellers_form(session.trainer, settings, {winner.histories, &events, family_});
     summary[models.reference().name][part] =
         add(freeze(settings, form, winner.histories, {.timed = &events, .table = table_}), tuned, "");
-    if (is_reference({result.simple})) all.pop_back();
+    if (lists_best_sellers(result, result.simple)) all.pop_back();
     return all;
+  }
+
+  /// With a target type, a trial of the same model counts the other types too.
+  [[nodiscard]] bool lists_best_sellers(const AutoResult& result, Index trial) const {
+    return &models.of(result.trials[trial].settings) == &models.reference() && log_.types.target == no_index;
+  }
+
+  /// Makes these the report's contenders. They are in the order of `compare`, and `winner` is the first.
+  DRREC_COLD void show(std::vector<Contender> all, const AutoResult& result, const Holdout& holdout,
+                       const TrainedModel& winner) {
+    const bool wins = lists_best_sellers(result, result.winner);
+    all[findings_.best_sellers.emplace(wins ? 0 : all.size() - 1)].name = best_sellers_name;
+    findings_.contenders = std::move(all);
+    findings_.by_users = findings_.by_items = {};
+    look_closer(findings_, findings_.contenders, holdout, winner.ids.items);
   }
 
   DRREC_COLD void test(const AutoResult& result) {
@@ -226,7 +247,7 @@ class SearchCommand : Command {
     describe(log_name, holdout, family_);
     std::vector<Contender> tested = compare(result, holdout, "test");
     findings_.on_test = result.baseline_model && result.simple_model && !holdout.repeats_validation();
-    if (findings_.on_test) findings_.contenders = std::move(tested);
+    if (findings_.on_test) show(std::move(tested), result, holdout, model);
   }
 
   DRREC_COLD void add_cautions(const AutoResult& result, bool stopped) {
@@ -283,8 +304,7 @@ class SearchCommand : Command {
     }
     // Only the last epoch is then evaluated, so that is the one kept.
     if (request_.valid && model.has_epochs) config["eval-every"] = result.epochs;
-    if (model.variants != nullptr && !request_.valid)
-      config["shift"] = name_of(request_.shift.value_or(Shift::random));
+    if (model.variants != nullptr && !request_.valid) config["shift"] = name_of(shift_);
     config.update(config_of(changes(ReadOptions{}, request_.reading)));
     if (!found_weights_.empty()) config["event-weights"] = json_text(found_weights_);
     if (const auto& path = request_.items.path; path && *path != "-")
@@ -349,6 +369,7 @@ class SearchCommand : Command {
 
   const workflow::SearchRequest& request_;
   Family family_ = Family::graph;
+  Shift shift_ = Shift::random;
   std::string replaced_, valid_name_, found_weights_;
   Ids ids_, test_ids_;
   Log log_, test_log_;

@@ -121,6 +121,11 @@ struct Trained : Result {
   std::string report = {};  ///< The HTML page of a search.
 };
 
+/// What `backtest` returns.
+struct Backtested : Result {
+  std::string report = {};  ///< The HTML page.
+};
+
 /// What `split` returns.
 struct Split : Result {
   Ids ids = {};                  ///< Those of `log`.

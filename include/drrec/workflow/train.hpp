@@ -10,6 +10,7 @@
 #include "drrec/io/store/checkpoint_file.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/write_report.hpp"
+#include "drrec/search/best_sellers.hpp"
 #include "drrec/train/train_model.hpp"
 #include "drrec/workflow/detail/command.hpp"
 #include "drrec/workflow/detail/memory.hpp"
@@ -50,7 +51,8 @@ class TrainCommand : Command {
 
   DRREC_COLD workflow::Trained run() {
     if (session.on_training) session.on_training();
-    TrainResult result = trained(request_.model, request_.settings, request_.checkpoint);
+    Scored ours{trained(request_.model, request_.settings, request_.checkpoint)};
+    TrainResult& result = ours.result;
     if (!result.whole)
       warn("interrupted: the best model so far is the one trained without the held-out events");
     if (result.resumed_at > 0) {
@@ -65,19 +67,26 @@ class TrainCommand : Command {
       note("saved the model in ", printable(*request_.out));
       summary["out"] = json_text(*request_.out);
     }
-    std::optional<Evaluation> test;
+    std::optional<Evaluation>& test = ours.test;
     const bool is_sound = attempt([&] { test = tested(result); });
     if (result.validation) summary["valid"] = json_of(result.validation->summary);
     if (test) summary["test"] = json_of(test->summary);
     summary["evaluation_seconds"] = test ? test->seconds : 0;
     summarize(result);
-    if (request_.report && is_sound) attempt([&] { write_findings(*request_.report, result, test); });
+    std::optional<Scored> list;
+    if (is_sound && (holds_out_ || request_.report)) attempt([&] { list = compare_with_best_sellers(ours); });
+    if (request_.report && is_sound) attempt([&] { write_findings(*request_.report, ours, list); });
     summary["total_seconds"] = clock.seconds();
     return {finish(!result.whole || (result.fit && result.fit->stop == StopReason::callback)),
             std::move(result.model)};
   }
 
  private:
+  struct Scored {
+    TrainResult result;
+    std::optional<Evaluation> test = {};
+  };
+
   [[nodiscard]] const Ranks& ranks() const { return session.ranks; }
 
   DRREC_COLD void plan() {
@@ -98,7 +107,7 @@ class TrainCommand : Command {
     if (request_.shift && !holds_out_) plan_.unused.emplace_back("shift");
     if (ranks().several()) {
       models.require_divisible(plan_.settings);
-      if (holds_out_) require_divisible(shift_);
+      if (holds_out_ && request_.shift) require_divisible(*request_.shift);
       const std::string own =
           json_of(plan_.settings).dump() + config_of(table_of(request_).settings("")).dump();
       require<OptionError>(
@@ -107,6 +116,14 @@ class TrainCommand : Command {
     }
     for (const std::string& option : plan_.unused)
       warn('`', option, "` has no effect on ", request_.model, " with these settings");
+  }
+
+  /// A resumed training goes on as it began.
+  [[nodiscard]] DRREC_COLD Shift shift_for(const Log& log) const {
+    std::optional<Shift> shift = request_.shift;
+    if (!shift && request_.checkpoint && model_.has_epochs)
+      shift = CheckpointFile(*request_.checkpoint, {.resume = request_.resume, .ranks = ranks()}).shift();
+    return shift ? *shift : usual_shift(log, plan_.keep_seen);
   }
 
   DRREC_COLD void read() {
@@ -120,20 +137,21 @@ class TrainCommand : Command {
     const Log test_log = request_.test ? read_held_out(request_.test, ids_) : Log();
     if (request_.test) require_unlearned(timed_histories(log), log.fingerprints, test_log, ids_);
     const TimedEvents test = timed_histories(test_log);
-    data_.emplace(
-        log, &ids_,
-        TrainingSetOptions{.family = family_,
-                           .validation = request_.valid ? &valid.items : nullptr,
-                           .hold_out = holds_out_ ? std::optional(shift_for(shift_, log)) : std::nullopt,
-                           .keep_seen = plan_.keep_seen,
-                           .eval_users = request_.eval_users,
-                           .seed = request_.seed,
-                           .known_users = model_.variants != nullptr && shift_ == Shift::timeline,
-                           .on_progress = progress("splitting"),
-                           .ranks = ranks(),
-                           .table = table,
-                           .validation_end = end_of(valid.times, ranks()),
-                           .validation_types = valid.types});
+    if (holds_out_) shift_ = checked(shift_for(log), log);
+    data_.emplace(log, &ids_,
+                  TrainingSetOptions{.family = family_,
+                                     .validation = request_.valid ? &valid.items : nullptr,
+                                     .hold_out = holds_out_ ? std::optional(shift_) : std::nullopt,
+                                     .keep_seen = plan_.keep_seen,
+                                     .eval_users = request_.eval_users,
+                                     .seed = request_.seed,
+                                     .known_users = model_.variants != nullptr && shift_ == Shift::timeline,
+                                     .on_progress = progress("splitting"),
+                                     .ranks = ranks(),
+                                     .table = table,
+                                     .validation_end = end_of(valid.times, ranks()),
+                                     .validation_types = valid.types,
+                                     .validation_times = valid.times});
     const Csr& events = data_->whole().events;
     if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
       note("a graph has each repeated pair once, which leaves ", edges, " edges");
@@ -156,7 +174,8 @@ class TrainCommand : Command {
                        .ranks = &ranks(),
                        .on_offer = on_offer(table, ids_.items, events.cols(), end_of(test.times, ranks())),
                        .trained = &data_->whole().timed,
-                       .types = &test.types});
+                       .types = &test.types,
+                       .times = &test.times});
     describe(log_name, *test_, family_);
   }
 
@@ -269,39 +288,59 @@ class TrainCommand : Command {
     return all;
   }
 
+  /// A model is worth little if it does not beat these. They are left out if nothing was scored.
+  DRREC_COLD std::optional<Scored> compare_with_best_sellers(const Scored& ours) {
+    if (&model_ == &models.reference() || (!ours.test && !ours.result.validation) ||
+        ranks().any(interrupted()))
+      return std::nullopt;
+    const BestSellers sellers(session.trainer, *data_);
+    Scored list;
+    if (ours.result.validation) {
+      const Index step = ours.result.validation_step;
+      const Holdout& all = *data_->validation();
+      list.result.validation =
+          evaluate_at(session.trainer.serve(sellers.on(data_->part())),
+                      step > 1 ? all.every_nth_user(step) : all, request_.k, fit_defaults(*data_).k);
+    }
+    if (ours.test) list.test = tested({sellers.on(data_->whole())});
+    Json& json = summary["best_sellers"] = {{"config", config_of(sellers.settings())}};
+    if (list.result.validation) json["valid"] = json_of(list.result.validation->summary);
+    if (list.test) json["test"] = json_of(list.test->summary);
+    return list;
+  }
+
   /// A robust model's baseline is the same settings without the robust parts, trained by the same rule.
-  DRREC_COLD void write_findings(const std::string& path, const TrainResult& result,
-                                 const std::optional<Evaluation>& test) {
+  DRREC_COLD void write_findings(const std::string& path, const Scored& ours,
+                                 const std::optional<Scored>& list) {
+    const TrainResult& result = ours.result;
     const FitOptions monitor = fit_defaults(*data_);
-    Findings findings{data_name_, &result.model, {}, monitor.watch, test && !test_->repeats_validation()};
-    const auto add = [&](const TrainResult& one, const std::optional<Evaluation>& on_test) {
-      const std::string title = models.label(one.model.settings()).title;
-      const auto& history =
-          one.validated_history.empty() && one.fit ? one.fit->history : one.validated_history;
-      const std::optional<Evaluation>& scores = test ? on_test : one.validation;
+    Findings findings{
+        data_name_, &result.model, {}, monitor.watch, ours.test && !test_->repeats_validation()};
+    const auto add = [&](const Scored& one, const std::string& title) {
+      const auto& history = one.result.validated_history.empty() && one.result.fit
+                                ? one.result.fit->history
+                                : one.result.validated_history;
+      const std::optional<Evaluation>& scores = ours.test ? one.test : one.result.validation;
       const bool scored = scores && !scores->at_each_k.empty();
-      findings.contenders.push_back(scored ? contender(title, *scores, monitor.k, history)
-                                           : Contender{title, {}, {}, history});
-      std::vector<UserMetrics>& users = findings.contenders.back().each_user;
-      if (ranks().several()) users = of_all_ranks(users, on_test.has_value());
-      if (!test && &one != &result && result.validation_step > 1) {  // It is compared on the same users.
-        std::erase_if(users, [&, q = 0](const UserMetrics& /*user*/) mutable {
-          return data_->validation()->users()[q++] % result.validation_step > 0;
-        });
-      }
+      if (scored) findings.contenders.push_back(contender(title, *scores, monitor.k, history));
+      if (!scored && &one == &ours) findings.contenders.push_back({title, {}, {}, history});
+      return scored;
     };
-    add(result, test);
-    const Settings settings = result.model.settings(), reference{{"model", models.reference().name}};
-    for (const Settings& other : {models.plain(settings), reference}) {
-      const std::string name = models.label(other).name;
-      if (!ranks().any(!findings.contenders[0].each_user.empty()) || name == models.label(settings).name)
-        continue;
-      if (models[name].has_epochs) {
-        if (ranks().any(interrupted())) continue;
-        note("training ", name, " too, as the report's baseline");
+    const Label own = models.label(result.model.settings());
+    if (add(ours, own.title)) {
+      const Settings plain = models.plain(result.model.settings());
+      if (const Label label = models.label(plain); label.name != own.name && !ranks().any(interrupted())) {
+        note("training ", label.name, " too, as the report's baseline");
+        Scored baseline{trained(plain["model"].text(), plain)};
+        if (!ranks().any(interrupted())) baseline.test = tested(baseline.result);
+        if (!ranks().any(interrupted())) add(baseline, label.title);
       }
-      const TrainResult rival = trained(other["model"].text(), other);
-      if (!ranks().any(interrupted()) || !rival.fit) add(rival, tested(rival));
+      if (list && add(*list, best_sellers_name)) findings.best_sellers = findings.contenders.size() - 1;
+      look_closer(findings, findings.contenders, ours.test ? *test_ : *data_->validation(),
+                  (ours.test ? data_->whole() : data_->part()).ids->items);
+    }
+    for (Contender& one : findings.contenders) {
+      if (ranks().several()) one.each_user = of_all_ranks(one.each_user, ours.test.has_value());
     }
     if (result.fit && result.fit->history.front().hsic) findings.sample_weights = result.sample_weights;
     const Holdout* validation = data_->validation();
@@ -317,7 +356,7 @@ class TrainCommand : Command {
   const workflow::TrainRequest& request_;
   const Description& model_ = models[request_.model];
   Family family_ = model_.family_for(request_.family);
-  Shift shift_ = request_.shift.value_or(Shift::random);
+  Shift shift_ = Shift::random;
   Resolution plan_;
   bool holds_out_ = false;  ///< Whether validation data must be cut from the log.
   std::string data_name_;

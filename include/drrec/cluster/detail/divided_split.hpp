@@ -18,6 +18,23 @@ inline void require_divisible(Shift shift) {
       "`epochs`, or another `shift`");
 }
 
+/// The parts that the timeline shift gives a rank's events, with no test.
+inline std::vector<Part> timeline_parts(const Log& log, const Ranks& ranks) {
+  require_times_for_timeline(!log.times.empty() || log.size() == 0);
+  const Size kept = Cuts(ranks.sum<Size>(log.size()), {usual_validation_share, 0}).trained();
+  std::vector<Size> keys = log.times;
+  std::ranges::sort(keys);
+  const Size count = ranks.sum<Size>(log.size());
+  const Time at_cut = smallest_with(ranks, keys, std::min(kept + 1, count));
+  const Size first = ranks.sum<Size>(std::ranges::lower_bound(keys, at_cut) - keys.begin()),
+             end = ranks.sum<Size>(std::ranges::upper_bound(keys, at_cut) - keys.begin());
+  const bool trains_on_it = beside_moment(kept, first, end, count) == end;
+  std::vector<Part> parts(log.size());
+  for (Index e = 0; e < log.size(); ++e)
+    parts[e] = log.times[e] < at_cut || (log.times[e] == at_cut && trains_on_it) ? Part::train : Part::valid;
+  return parts;
+}
+
 class DividedSplitter final : public Splitter {
  public:
   /// `places` has each event's number in the whole log.
@@ -37,7 +54,9 @@ class DividedSplitter final : public Splitter {
       return timed_histories(dealer.deal(std::move(events), ids.users, ids.items, split_ids));
     };
     TimedEvents train = dealt(Part::train);
-    ValidationSplit split{std::move(train.items), dealt(Part::valid).items};
+    TimedEvents valid = dealt(Part::valid);
+    ValidationSplit split{std::move(train.items), std::move(valid.items)};
+    split.valid_times = std::move(valid.times);
     split.train_times = std::move(train.times);
     split.train_weights = std::move(train.weights);
     PlacedLog dislikes;
@@ -78,27 +97,10 @@ class DividedSplitter final : public Splitter {
     return parts;
   }
 
-  [[nodiscard]] std::vector<Part> by_timeline(const Log& log, Shares shares) const {
-    require_times_for_timeline(!log.times.empty() || log.size() == 0);
-    const Size kept = Cuts(ranks_.sum<Size>(log.size()), shares).trained();
-    std::vector<Size> keys = log.times;
-    std::ranges::sort(keys);
-    const Size count = ranks_.sum<Size>(log.size());
-    const Time at_cut = smallest_with(ranks_, keys, std::min(kept + 1, count));
-    const Size first = ranks_.sum<Size>(std::ranges::lower_bound(keys, at_cut) - keys.begin()),
-               end = ranks_.sum<Size>(std::ranges::upper_bound(keys, at_cut) - keys.begin());
-    const bool trains_on_it = beside_moment(kept, first, end, count) == end;
-    std::vector<Part> parts(log.size());
-    for (Index e = 0; e < log.size(); ++e)
-      parts[e] =
-          log.times[e] < at_cut || (log.times[e] == at_cut && trains_on_it) ? Part::train : Part::valid;
-    return parts;
-  }
-
   [[nodiscard]] std::vector<Part> parts_of(const Log& log, const SplitOptions& options) const {
     require_divisible(options.shift);
     const Shares shares{usual_validation_share, 0};
-    if (options.shift == Shift::timeline) return by_timeline(log, shares);
+    if (options.shift == Shift::timeline) return timeline_parts(log, ranks_);
     if (options.shift != Shift::random) return split_parts(log, options, false);
     if (!options.by_user) return by_pairs(log, shares, options.seed);
     const std::vector<Index> users = users_with_events(log);

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "drrec/data/split.hpp"
 #include "drrec/io/store/checkpoint.hpp"
 
 namespace drrec {
@@ -26,6 +27,16 @@ class CheckpointFile final : public detail::TrainingKeeper {
     if (!notes.contains("epochs") || !notes["epochs"].is_number() || !notes.contains("valid"))
       return std::nullopt;
     return detail::FirstFit{notes["epochs"].get<Index>(), values_in(notes["valid"])};
+  }
+
+  /// The shift by which the training that is to be resumed has held out events, if any.
+  [[nodiscard]] DRREC_COLD std::optional<Shift> shift() const {
+    const std::string settings = stored("settings");
+    for (std::size_t n = 0; n < shift_names.size(); ++n) {
+      if (settings.find(strings::sentence("\"--shift ", shift_names.at(n), '"')) != std::string::npos)
+        return static_cast<Shift>(n);
+    }
+    return std::nullopt;
   }
 
   [[nodiscard]] DRREC_COLD bool watches_recall() const override {

@@ -12,7 +12,7 @@
 #include "drrec/core/error.hpp"
 #include "drrec/core/strings.hpp"
 
-/// Small plots as inline SVG. The page's style sheet gives the classes s0 to s3 their colours.
+/// Small plots as inline SVG. The page's style sheet gives the classes s0 to s4 their colours.
 namespace drrec::detail {
 
 /// Any bytes, as text in HTML or SVG.
@@ -32,6 +32,8 @@ inline std::ostringstream plain_stream() {
   out.precision(4);
   return out;
 }
+
+inline constexpr int plot_colours = 5;
 
 struct Series {
   enum class Style { line, dots, bars };

@@ -54,30 +54,52 @@ Plot curves_plot(const Findings& findings, const std::string& label, const Measu
   Plot plot{"epoch", label};
   int colour = 0;
   for (const Contender& one : findings.contenders) {
-    Series series = curve_of(one.name, one.history, colour++ % 4, measure);
+    Series series = curve_of(one.name, one.history, colour++ % plot_colours, measure);
     if (!series.points.empty()) plot.series.push_back(std::move(series));
   }
   return plot;
 }
 
-inline Plot learning_plot(const Findings& findings) {
-  Plot plot = curves_plot(findings, metric_name(findings).insert(0, "validation "),
-                          [](const EpochReport& epoch) { return epoch.validation; });
+/// After a search, it also has each model's best trial, since a winner may be made of several.
+inline Plot learning_plot(const Findings& findings, const Descriptions& models) {
+  const auto validation = [](const EpochReport& epoch) { return epoch.validation; };
+  Plot plot = curves_plot(findings, metric_name(findings).insert(0, "validation "), validation);
+  for (std::size_t n = 0; n < findings.finalists.size() && findings.contenders.at(0).history.empty(); ++n) {
+    const Trial& trial = findings.trials.at(findings.finalists[n].trial);
+    Series series =
+        curve_of(models.label(trial.settings).title + " at its best", trial.history, 0, validation);
+    if (!series.points.empty() && std::ranges::count(plot.series, series.points, &Series::points) == 0)
+      plot.series.push_back(std::move(series));
+  }
   if (!plot.series.empty()) return plot;
   return curves_plot(findings, "training loss", [](const EpochReport& epoch) { return epoch.loss; });
 }
 
-inline Plot recall_plot(const Findings& findings) {
-  Plot plot{"items, by thirds of the training events", "Recall@", {}, {"head", "middle", "tail"}};
-  plot.y_label += std::to_string(findings.contenders.at(0).metrics.k);
-  for (const Contender& one : findings.contenders) {
-    if (one.each_user.empty()) continue;
-    const Metrics& m = one.metrics;
+/// A bar for each contender in each group that has picks. It is empty unless there are two such groups.
+inline Plot hits_plot(const Findings& findings, const std::vector<PickGroup>& groups, const char* x_label) {
+  Plot plot{x_label, "% of the picks that were listed"};
+  for (const Contender& one : findings.contenders)
     plot.series.push_back(
-        {one.name,
-         {{0, m.head_recall.value_or(0)}, {1, m.middle_recall.value_or(0)}, {2, m.tail_recall.value_or(0)}},
-         static_cast<int>(plot.series.size() % 4),
-         Series::Style::bars});
+        {one.name, {}, static_cast<int>(plot.series.size() % plot_colours), Series::Style::bars});
+  for (const PickGroup& group : groups) {
+    if (group.picks == 0) continue;
+    for (std::size_t n = 0; n < plot.series.size(); ++n)
+      plot.series[n].points.emplace_back(plot.categories.size(), 100.0 * group.hits.at(n) / group.picks);
+    plot.categories.push_back(
+        group.name.substr(group.name.size() > 10 ? 5 : 0));  // A long time loses its year.
+  }
+  return plot.categories.size() > 1 ? plot : Plot();
+}
+
+/// A backtest's metric in each period that had users.
+inline Plot periods_plot(const Findings& findings) {
+  Plot plot{"period, the oldest first", metric_name(findings)};
+  for (std::size_t n = 0; n < findings.contenders.size() && findings.periods.size() > 1; ++n) {
+    plot.series.push_back({findings.contenders[n].name, {}, static_cast<int>(n % plot_colours)});
+    for (std::size_t p = 0; p < findings.periods.size(); ++p) {
+      if (const std::vector<Contender>& own = findings.periods[p].contenders; !own.empty())
+        plot.series.back().points.emplace_back(p + 1, monitored(own.at(n).metrics, findings.watch));
+    }
   }
   return plot;
 }

@@ -8,10 +8,9 @@
 
 #include "drrec/data/detail/new_events.hpp"
 #include "drrec/io/log/read_log.hpp"
-
 #include "drrec/workflow/detail/option_tables.hpp"
 #include "drrec/workflow/detail/outputs.hpp"
-
+#include "drrec/workflow/detail/usual_shift.hpp"
 #include "drrec/workflow/summaries.hpp"
 
 namespace drrec::detail {
@@ -187,12 +186,20 @@ class Command {
     return table;
   }
 
-  /// The shift, or the random one. Warns if the order of the rows has to stand for time.
-  Shift shift_for(std::optional<Shift> shift, const Log& log) {
+  /// The shift to hold out by if the caller names none: the timeline, if the log's times allow it.
+  DRREC_COLD Shift usual_shift(const Log& log, bool keep_seen) const {
+    if (!session.ranks.any(!log.times.empty())) return Shift::random;
+    const std::string obstacle = why_no_timeline(log, keep_seen, session.ranks);
+    if (obstacle.empty()) return Shift::timeline;
+    note(obstacle, ", so events are held out at random; `shift` chooses another rule");
+    return Shift::random;
+  }
+
+  /// Warns if the order of the rows has to stand for time.
+  Shift checked(Shift shift, const Log& log) {
     if ((shift == Shift::temporal || shift == Shift::leave_one_out) && log.times.empty())
-      warn("there are no times, so the ", name_of(*shift),
-           " shift takes each user's rows to be oldest first");
-    return shift.value_or(Shift::random);
+      warn("there are no times, so the ", name_of(shift), " shift takes each user's rows to be oldest first");
+    return shift;
   }
 
   /// Says how many users are ranked, and what no model could find.

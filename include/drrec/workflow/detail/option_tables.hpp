@@ -35,14 +35,18 @@ inline Option valid_in_history_row() {
           "In the test, a user's history ends with their validation events, as leave-one-out needs"};
 }
 
-/// The options of a command that scores lists.
-DRREC_COLD inline void add_scoring(OptionTable& table, std::vector<Index>& k, std::uint64_t& seed) {
+DRREC_COLD inline void add_lengths(OptionTable& table, std::vector<Index>& k) {
   table.add(k, {.name = "k",
                 .value = 1,
                 .help = "List lengths to score, such as 20,50",
                 .range = {1},
                 .placeholder = "K,..."});
   require<OptionError>(!k.empty(), "`k` needs at least one length");
+}
+
+/// The options of a command that scores lists.
+DRREC_COLD inline void add_scoring(OptionTable& table, std::vector<Index>& k, std::uint64_t& seed) {
+  add_lengths(table, k);
   table.add(seed, seed_option());
 }
 
@@ -82,8 +86,8 @@ DRREC_COLD inline void list_options(workflow::SplitRequest& r, OptionTable& tabl
 }
 
 DRREC_COLD inline void list_options(workflow::TrainRequest& r, OptionTable& table) {
-  table.add(r.shift,
-            shift_row("How to hold out validation data, with neither `valid` nor `epochs` [random]"));
+  table.add(r.shift, shift_row("How to hold out validation data, with neither `valid` nor `epochs` "
+                               "[timeline if the log's times allow it, else random]"));
   table.add(r.family, family_row("For a model of either family: how it reads logs and is judged [graph]"));
   table.add(r.keep_seen,
             {"keep_seen", {}, "Keep seen items in the lists [off, unless a recipe turns it on]"});
@@ -113,8 +117,8 @@ DRREC_COLD inline void list_options(workflow::TrainRequest& r, OptionTable& tabl
 DRREC_COLD inline void list_options(workflow::SearchRequest& r, OptionTable& table) {
   table.add(r.out, text_row("out", "FOLDER",
                             "The folder for the model, its configuration, the trials and the report"));
-  table.add(r.shift,
-            shift_row("The shift that you expect; validation data is held out by its rule [random]"));
+  table.add(r.shift, shift_row("The shift that you expect; validation data is held out by its rule "
+                               "[timeline if the log's times allow it, else random]"));
   std::optional<std::string> budget;
   table.add(budget, text_row("budget", "TIME", "The time for the whole run [10m]"));
   if (budget) r.budget = budget_seconds_in(*budget);
@@ -132,6 +136,30 @@ DRREC_COLD inline void list_options(workflow::SearchRequest& r, OptionTable& tab
   table.add(r.keep_seen, {"keep_seen", {}, "Keep seen items in the lists"});
   table.add(r.valid_in_history, valid_in_history_row());
   add_scoring(table, r.k, r.seed);
+  list_options(r.items, table);
+  list_options(r.reading, table);
+}
+
+DRREC_COLD inline void list_options(workflow::BacktestRequest& r, OptionTable& table) {
+  table.add(r.model_config, text_row("model_config", "FILE",
+                                     "The flags of train as JSON, such as auto writes; may be repeated"));
+  table.add(r.model, text_row("model", "MODEL,...",
+                              "Models to replay at their defaults, after any of `model_config`"));
+  table.add(r.periods, {"periods", {}, "The number of periods to replay, at the end of the log", {1, 1000}});
+  table.add(r.period, {.name = "period",
+                       .help = "The length of each, such as 7d, 12h or 2w; a number is days",
+                       .range = {1.0 / 86400, 36500},
+                       .is_duration = true});
+  table.add(r.update, {"update", {}, "Train for the first period alone, and then update the model for each"});
+  table.add(r.against,
+            text_row("against", "NAME=LISTS",
+                     "A file of user, rank, item and any time, from another recommender; may be repeated"));
+  table.add(r.report, text_row("report", "FILE", "Where to write an HTML report"));
+  table.add(r.keep_seen, {"keep_seen", {}, "Keep seen items in all lists [as each model has it]"});
+  add_lengths(table, r.k);
+  Option seed = seed_option();
+  seed.help = "The seed of all random numbers [the configuration's, or 1]";
+  table.add(r.seed, std::move(seed));
   list_options(r.items, table);
   list_options(r.reading, table);
 }

@@ -11,7 +11,7 @@ TEST_CASE("The example of docs/ranker.md trains a ranker with its usual parts", 
 
   const drrec::TrainingSet data(log, &ids, {.hold_out = drrec::Shift::timeline});
   const drrec::TrainResult result =
-      drrec::train_model(trainer, "ranker", data, {.settings = {{"windows", 2}}});
+      drrec::train_model(trainer, "ranker", data, {.settings = {{"windows", 2}, {"steps", 50}}});
   const std::vector<drrec::Reliance> inputs = drrec::reliance_of(result.model, trainer.models());
 
   REQUIRE(std::ranges::count(inputs, true, &Reliance::is_part) == 6);

@@ -26,8 +26,10 @@ struct Funnel {
 inline const TrainedModel& ranker() {
   static const TrainedModel model = [] {
     const Funnel shop;
-    return train_model(trainer(), "ranker", TrainingSet(shop.log, &shop.ids, {.hold_out = Shift::timeline}),
-                       {.settings = {{"parts", parts}, {"candidates", 20}, {"windows", 3}}})
+    return train_model(
+               trainer(), "ranker", TrainingSet(shop.log, &shop.ids, {.hold_out = Shift::timeline}),
+               {.settings =
+                    {{"parts", parts}, {"candidates", 20}, {"windows", 3}, {"steps", 100}, {"hidden", 4}}})
         .model;
   }();
   return model;
@@ -160,7 +162,7 @@ TEST_CASE("A ranker says what it needs", "[ranker]") {
   const Funnel shop(funnel_rows(12));
   const auto train = [&](const char* text, std::optional<Shift> shift) {
     return train_model(trainer(), "ranker", TrainingSet(shop.log, &shop.ids, {.hold_out = shift}),
-                       {.settings = {{"parts", text}}});
+                       {.settings = {{"parts", text}, {"steps", 2}}});
   };
   REQUIRE_THROWS_WITH(train("walk", {}), says("learns from held-out events"));
   REQUIRE_THROWS_WITH(train("walk weight=2", Shift::random), says("take no weight"));
@@ -171,7 +173,8 @@ TEST_CASE("A ranker says what it needs", "[ranker]") {
 TEST_CASE("A ranker is scored only on validation users that it has not learned from", "[ranker]") {
   const Funnel shop;
   const TrainingSet data(shop.log, &shop.ids, {.hold_out = Shift::random});
-  const TrainResult result = train_model(trainer(), "ranker", data, {.settings = {{"parts", "walk"}}});
+  const TrainResult result =
+      train_model(trainer(), "ranker", data, {.settings = {{"parts", "walk"}, {"steps", 2}}});
   const auto third =
       std::ranges::count_if(data.validation()->users(), [](Index user) { return user % 3 == 0; });
   REQUIRE((result.validation_step == 3 && result.model.validation["users"] == third));

@@ -18,7 +18,7 @@ set_target_properties(program_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_
 add_dependencies(program_tests drrec_cli file_faults)
 
 if(DRREC_SHORT_PROGRAM_TESTS)
-  add_test(NAME programs_on_files COMMAND program_tests --filenames-as-tags "[#cases],[#defaults],[#items]~[examples],[#logs],[#outputs],[#stored]")
+  add_test(NAME programs_on_files COMMAND program_tests --filenames-as-tags "[#cases],[#defaults],[#items]~[examples]~auto searches*,[#logs],[#outputs],[#stored]")
   add_test(NAME programs_on_models COMMAND program_tests --filenames-as-tags "[#serving],[#production],auto says when*,[#backtest]~*seldom*")
   return()
 endif()

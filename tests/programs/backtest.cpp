@@ -108,6 +108,9 @@ TEST_CASE_METHOD(Seasons,
   require_failure(
       words + Words{"--against", "a=" + folder.write("y.csv", "user,rank,item,date\nu1,1,i1,soon\n")}, 1,
       "y.csv:2: \"soon\" is not a time");
+  require_failure(
+      words + Words{"--against", "a=" + folder.write("z.csv", "user,rank,item,date\nu1,1,i1,45305\n")}, 1,
+      "would be seconds since 1970");
   require_failure(words + Words{"--model-config", walk, "--report", walk}, 2, "also --model-config");
   require_failure(words + Words{"--model-config", model}, 2, "cannot be read");
   for (const auto& [text, cause] : {std::pair(R"({"dim": 8})", "must name the model"),

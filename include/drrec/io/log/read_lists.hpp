@@ -95,7 +95,11 @@ inline Csr read_lists(const std::filesystem::path& path, Ids& ids, ListsAsOf* as
   });
   const auto time_in = [&](std::string_view text, Size line) {
     try {
-      return parse_time(text, as_of->date_order);
+      const Time time = parse_time(text, as_of->date_order);
+      detail::require<OptionError>(
+          time >= detail::least_likely_time || as_of->time < detail::least_likely_time, detail::shown(text),
+          " would be seconds since 1970; write the date as 2024-01-31");
+      return time;
     } catch (const OptionError& error) {
       input.fail_line(line, error.what());
     }

@@ -19,7 +19,7 @@ MODELS = (
 
 def refusal(drrec: Program, *words: object) -> str:
     try:
-        drrec.text(*words)
+        drrec.json(*words)
     except SystemExit as error:
         return str(error).strip()
     return ""
@@ -56,7 +56,7 @@ def main() -> None:
         clean = "".join("\t".join(event) + "\n" for event in day)
         after_closure = [one for one in later if (one - earlier[-1]).days > 14]
         for flags in MODELS:
-            drrec.text("train", *flags, "--train", history, "--out", first)
+            drrec.json("train", *flags, "--no-tune", "--train", history, "--out", first)
             print(" ".join(flags))
             print(f"  refused {refused_days(later)} of {len(later)} days in a row")
             print(f"  refused {refused_days(after_closure)} of {len(after_closure)} days after two weeks with none")

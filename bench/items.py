@@ -14,7 +14,7 @@ MODELS = {"DR-GNN": ["drgnn", "--epochs", "20"], "DESMIL": ["desmil", "--epochs"
 
 
 def train(args: argparse.Namespace, *words: object) -> Run:
-    return run([args.drrec, "train", *words, "--threads", args.threads, "--json", "--quiet"])
+    return run([args.drrec, "train", *words, "--no-tune", "--threads", args.threads, "--json", "--quiet"])
 
 
 def steps(args: argparse.Namespace, folder: Path) -> None:

@@ -69,7 +69,7 @@ def main() -> None:
         log = write_events(folder / "old.tsv", to_june)
         blend = ["blend", "--parts", "walk weight=1 + drgnn epochs=100 weight=0.3"]
         for model in (["drgnn", "--epochs", "100"], ["desmil", "--epochs", "4"], ["walk"], ["ease"], blend):
-            drrec.json("train", *model, "--train", log, "--out", folder / "model")
+            drrec.json("train", *model, "--no-tune", "--train", log, "--out", folder / "model")
             print(f"{model[0]}: the score falls by", faithfulness(drrec, folder / "model", histories), flush=True)
 
 

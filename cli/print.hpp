@@ -170,6 +170,19 @@ inline void print_training(const Json& run) {
     cout << run["epochs"] << " epochs, kept epoch " << run["best_epoch"] << ", " << std::setprecision(3)
          << 1e3 * run["step_seconds"].get<double>() << " ms a step, ";
   cout << fixed(run["total_seconds"], 1) << " s in all\n";
+  if (run.contains("chosen")) {
+    cout << "chosen:";
+    for (const auto& option : run["chosen"].items()) {
+      const Json& value = option.value();
+      cout << ' '
+           << flag_with(
+                  option.key(),
+                  value.is_boolean()
+                      ? ""
+                      : (value.is_string() ? text_of(value) : values_in(run["chosen"])[option.key()].text()));
+    }
+    cout << '\n';
+  }
   print_metrics(run);
   for (const char* part : {"valid", "test"}) {
     const Json list = run.value("best_sellers", Json::object()).value(part, Json::object());

@@ -38,6 +38,7 @@ def train(
     column_kinds: Mapping[str, str] | None = None,
     shift: str | None = None,
     epochs: int | None = None,
+    no_tune: bool = False,
     family: str | None = None,
     keep_seen: bool | None = None,
     eval_every: int | None = None,
@@ -53,13 +54,15 @@ def train(
     """Trains a model by name.
 
     With `valid`, it stops early and keeps the best model. With `epochs` alone, it trains for exactly that many. With
-    neither, it holds out events by `shift`, stops early, and trains on everything for the best number of epochs.
+    neither, it holds out events by `shift`, chooses the epochs and the most decisive options that are not given, and
+    trains on everything. `Model.summary["chosen"]` has the choices.
 
     data, valid: a data frame or an Arrow table, a dict of columns, a SciPy matrix of users x items, or a path.
     items: a table with a row for each item. The model learns from its words and categories, and lists its items too.
     column_kinds: what its columns are, where that should not be found from them, such as {"year": "category"}.
     shift: "random", "popularity", "temporal", "timeline", "user-group" or "leave-one-out". By default it is
         "timeline" if the log's times allow that, and otherwise "random".
+    no_tune: leave the options that are not given at their defaults.
     family: for a model of either family, "graph" or "sequence".
     keep_seen: whether lists may hold what the user has picked.
     eval_every, patience, eval_users: validate after this many epochs, stop after this many validations with no gain,
@@ -81,7 +84,7 @@ def train(
     keywords = request(reading, shift=shift, epochs=epochs, family=family, keep_seen=keep_seen)
     keywords |= {"eval_every": eval_every, "patience": patience, "eval_users": eval_users, "seed": seed}
     keywords |= {"checkpoint": checkpoint and os.fspath(checkpoint), "resume": resume, "threads": threads}
-    keywords |= {"column_kinds": kinds_of(column_kinds)}
+    keywords |= {"column_kinds": kinds_of(column_kinds), "no_tune": no_tune}
     with Progress(progress) as show:
         core, summary, _ = _core.train(model, settings, (*sources(data, valid), table_of(items)), keywords, show)
     return Model(core, summary)

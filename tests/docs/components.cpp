@@ -21,6 +21,22 @@ TEST_CASE("The views of docs/architecture.md are the caller's memory", "[docs]")
   REQUIRE(&from_pointer(1, 0) == &flat[32]);
 }
 
+TEST_CASE("The README's components propagate vectors under robust edge weights", "[docs]") {
+  drrec::Cpu cpu;
+  const drrec::Csr events(5, std::vector{0, 2, 5, 6}, std::vector{3, 0, 0, 1, 2, 4});  // 3 users, 5 items.
+  const drrec::NormalizedAdjacency graph(cpu, events);
+  using Table = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  Table table = Table::Random(graph.nodes(), 32), out = table;  // Your vectors for users and items.
+  std::vector<float> weights(graph.weight_count());
+  drrec::DroEdgeWeights(cpu, {.alpha = 0.04}).forward(graph, table, weights);  // The worst case.
+  drrec::Propagation layers(cpu, {.layers = 3});
+  decltype(layers)::Context context;  // What layers.backward will need.
+  layers.forward(context, graph, weights, table, out);
+
+  require_close(weights[0] + weights[1], 2, 1e-5);
+  REQUIRE((weights[0] != 1 && out.allFinite() && out != table));
+}
+
 TEST_CASE("The graph examples of docs/components.md", "[docs]") {
   Cpu cpu;
   const std::vector<int> offsets{0, 2, 5, 6}, items{3, 0, 0, 1, 2, 4};

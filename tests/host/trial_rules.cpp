@@ -1,5 +1,7 @@
 #include "drrec/search/detail/trial_rules.hpp"
 
+#include "drrec/train/detail/climb.hpp"
+
 #include "cpu_models.hpp"
 #include "drrec/search/detail/search_space.hpp"
 #include "support/catch.hpp"

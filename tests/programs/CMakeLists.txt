@@ -8,7 +8,7 @@ target_link_libraries(file_faults PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(file_faults PRIVATE -fno-sanitize=all)
 
 drrec_program(program_tests auto.cpp backtest.cpp cases.cpp cli.cpp defaults.cpp examples.cpp items.cpp logs.cpp outputs.cpp production.cpp ranker.cpp
-  real_data.cpp resume.cpp serving.cpp stored.cpp update_series.cpp)
+  real_data.cpp resume.cpp serving.cpp stored.cpp tuning.cpp update_series.cpp)
 target_link_libraries(program_tests PRIVATE drrec_test_main)
 target_compile_definitions(program_tests PRIVATE DRREC_BIN="${PROJECT_BINARY_DIR}/bin"
   DRREC_STORED="${PROJECT_SOURCE_DIR}/tests/stored" DRREC_CASES="${PROJECT_SOURCE_DIR}/tests/cases"
@@ -19,7 +19,7 @@ add_dependencies(program_tests drrec_cli file_faults)
 
 if(DRREC_SHORT_PROGRAM_TESTS)
   add_test(NAME programs_on_files COMMAND program_tests --filenames-as-tags "[#cases],[#defaults],[#items]~[examples]~auto searches*,[#logs],[#outputs],[#stored]")
-  add_test(NAME programs_on_models COMMAND program_tests --filenames-as-tags "[#serving],[#production],auto says when*,[#backtest]~*seldom*")
+  add_test(NAME programs_on_models COMMAND program_tests --filenames-as-tags "[#serving],[#production],auto says when*,[#backtest]~*seldom*,a resumed run chooses*")
   return()
 endif()
 

@@ -43,14 +43,7 @@ struct Shop {
 };
 
 TEST_CASE_METHOD(Shop, "the commands of docs/production.md run, one after another") {
-  std::ifstream page(DRREC_DOCS "/production.md");
-  std::string script = "set -e; PATH=" + shell_word(DRREC_BIN) + ":$PATH; cd " + shell_word(folder.path());
-  bool inside = false;
-  for (std::string line; std::getline(page, line);) {
-    if (inside && line != "```" && !line.starts_with("bench/")) script += '\n' + line;
-    if (line.starts_with("```")) inside = line == "```sh";
-  }
-  const Outcome outcome = run_shell("sh -c " + shell_word(script));
+  const Outcome outcome = run_page(DRREC_DOCS "/production.md", folder, {"bench/"});
   CAPTURE(outcome.err);
   REQUIRE(outcome.status == 0);
   REQUIRE(run_json({"inspect", model})["last_time"] == "2024-03-08T10:04:00Z");

@@ -45,6 +45,7 @@ TEST_CASE_METHOD(SmallFiles, "a run killed at 20 moments, and resumed, saves the
                                Words{"drgnn", "--lr", "0.01", "--eval-every", "10", "--shift", "popularity"});
   const Words words = Words{"train"} + flags + Words{"--train", train, "--threads", "1", "--out"};
   const Json unbroken = run_json(words + Words{folder.path() / "unbroken"});
+  REQUIRE(unbroken.contains("chosen") == (flags[1] != "--epochs"));
   const Words resuming = words + Words{folder.path() / "resumed", "--checkpoint", checkpoint, "--resume"};
   // Each run goes on from the last. When one gets to the end, its file is checked and the next starts anew.
   const std::chrono::duration<double> span(unbroken["total_seconds"].get<double>() / 10);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <string>
@@ -53,6 +54,20 @@ inline Outcome run_shell(const std::string& line, const std::string& input = "/d
 inline Outcome run(const std::string& program, const Words& arguments,
                    const std::string& input = "/dev/null") {
   return run_shell(shell_command(program, arguments), input);
+}
+
+/// Runs the shell commands of a page of the manual in `folder`, but for those that start as one of `skipped`.
+inline Outcome run_page(const char* path, const TemporaryFolder& folder, const Words& skipped) {
+  std::ifstream page(path);
+  std::string script = "set -e; PATH=" + shell_word(DRREC_BIN) + ":$PATH; cd " + shell_word(folder.path());
+  bool inside = false;
+  for (std::string line; std::getline(page, line);) {
+    const auto starts = [&](const std::string& start) { return line.starts_with(start); };
+    if (inside && line != "```" && std::none_of(skipped.begin(), skipped.end(), starts))
+      script += '\n' + line;
+    if (line.starts_with("```")) inside = line == "```sh";
+  }
+  return run_shell("sh -c " + shell_word(script));
 }
 
 /// What `drrec` prints to a terminal, which must be less than the terminal buffers.

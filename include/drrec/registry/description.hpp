@@ -24,6 +24,18 @@ struct Implication {
   Settings defaults = {};  ///< New defaults for other options. The caller may still set them.
   Settings fixed = {};     ///< Values for other options, which override the caller's.
   bool keep_seen = false;  ///< Whether lists then keep seen items, by default.
+  bool is_recipe =
+      false;  ///< Whether it stands for all of the model's settings, so that tuning chooses none.
+};
+
+/// One trial of `TrainOptions::tune`, which also tunes the options that only serving reads.
+struct Alternative {
+  /// To the defaults. The trial is left out if the caller gives the first of them another value.
+  Settings changes = {};
+  /// The half-life, as a multiple of the one that suits the best sellers. A model needs more events than
+  /// they do.
+  double look_back = 16;
+  bool is_reserve = false;  ///< It is tried only in place of one that is left out. List these last.
 };
 
 /// A bar chart for the report.
@@ -125,6 +137,8 @@ struct Description {
   /// For a combination that learns from held-out windows: the settings that validation chooses among, the
   /// simplest first. It needs the options `windows`, `candidates` and `period`.
   std::vector<Settings> (*variants)(const Settings&) = nullptr;
+  /// What `TrainOptions::tune` chooses among. With none, the model is not tuned.
+  std::vector<Alternative> alternatives = {};
 
   /// The family that the model is trained as. Throws `OptionError` if it is not the one that was asked for.
   [[nodiscard]] Family family_for(std::optional<Family> asked) const {

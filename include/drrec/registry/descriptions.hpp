@@ -25,6 +25,11 @@ inline bool is_searched(const Option& option, const Settings& settings) {
          (option.worth_searching == nullptr || option.worth_searching(settings));
 }
 
+inline bool is_tuned_in_serving(const Option& option, const Settings& settings) {
+  return option.serving_step != nullptr && applies(option, settings) &&
+         (option.worth_searching == nullptr || option.worth_searching(settings));
+}
+
 /// Turns off the robust parts that have no effect anyway, so that settings which train alike are equal. A
 /// part whose option is missing, because the settings were stored before it existed, is off too.
 DRREC_COLD inline Settings simplified(const Description& model, Settings settings) {
@@ -256,6 +261,7 @@ class Descriptions {
         require_options(named);
     }
     for (const Settings& start : model.starting_points) require_options(start);
+    for (const Alternative& one : model.alternatives) require_options(one.changes);
     static_cast<void>(detail::resolve(model, {}, {}));  // Checks the defaults.
     models_.push_back(std::move(model));
   }

@@ -69,6 +69,17 @@ DRREC_COLD inline Option half_life_option() {
           .is_duration = true};
 }
 
+/// The option `trend`, for a model with vectors and a half-life. Serving applies it, from the tensor
+/// "item_weights" of the model's form.
+DRREC_COLD inline Option trend_option(double (*first_step)(const Settings&)) {
+  return {.name = "trend",
+          .value = 0.0,
+          .help = "Each item's score is raised by this times the log of its events' mean weight",
+          .range = {-1e6, 1e6},
+          .applies = [](const Settings& s) { return s["half_life"] != no_decay; },
+          .serving_step = first_step};
+}
+
 /// The option `repeats`, for a model that calls `TrainingData::weights`: a pair that occurs n times has the
 /// weight n^repeats. `usual` is its default.
 DRREC_COLD inline Option repeats_option(double usual = 0) {

@@ -59,6 +59,12 @@ struct TrainOptions {
   /// epochs. It may throw `Interrupted`, which ends an epoch early and the fit with it.
   std::function<void(double)> on_progress = {};
   const Tensors* network = nullptr;  ///< For `whole_only`, the tensors of a ranker that was trained before.
+
+  /// With both stages, also choose those of the model's most decisive options that `settings` leaves out.
+  /// docs/training.md has the rule.
+  bool tune = false;
+  /// Called after each trial of that choice, with its options and its monitored metric.
+  std::function<void(const Settings&, double)> on_trial = {};
 };
 
 /// What `train_model` returns.
@@ -77,6 +83,7 @@ struct TrainResult {
   Index resumed_at = 0;  ///< The epoch that a checkpoint went on from, or 0.
   /// `validation` is on `Holdout::every_nth_user` of this step. A ranker may have learned from the others.
   Index validation_step = 1;
+  std::optional<Settings> chosen = {};  ///< What `TrainOptions::tune` has added to the settings, if it ran.
 };
 
 }  // namespace drrec

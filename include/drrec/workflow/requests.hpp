@@ -53,6 +53,7 @@ struct TrainRequest {
   std::optional<std::string> checkpoint = {};  ///< Where to keep the state of training.
   bool resume = false;                         ///< Go on from the checkpoint, if there is one.
   ItemsSource items = {};                      ///< What the items are.
+  bool no_tune = false;                        ///< Leave the options that are not given at their defaults.
 };
 
 /// For `search`, which is the program's `auto`.

@@ -11,8 +11,8 @@
 #include "drrec/io/file_set.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/write_report.hpp"
-#include "drrec/search/best_sellers.hpp"
 #include "drrec/search/search.hpp"
+#include "drrec/train/best_sellers.hpp"
 #include "drrec/workflow/detail/command.hpp"
 #include "drrec/workflow/detail/memory.hpp"
 

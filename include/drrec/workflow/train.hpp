@@ -6,53 +6,26 @@
 #include <string>
 #include <vector>
 
-#include "drrec/cluster/detail/divided_split.hpp"
-#include "drrec/io/store/checkpoint_file.hpp"
 #include "drrec/io/store/model_file.hpp"
 #include "drrec/report/write_report.hpp"
-#include "drrec/search/best_sellers.hpp"
+#include "drrec/train/best_sellers.hpp"
 #include "drrec/train/train_model.hpp"
-#include "drrec/workflow/detail/command.hpp"
-#include "drrec/workflow/detail/memory.hpp"
+#include "drrec/workflow/detail/train_inputs.hpp"
 
 namespace drrec {
 namespace detail {
 
-class TrainCommand : Command {
+class TrainCommand : TrainInputs {
  public:
-  /// Checks the request, and reads all files, so that an error in either shows before training starts.
   DRREC_COLD TrainCommand(const workflow::Session& own, const workflow::TrainRequest& request)
-      : Command(own), request_(request) {
-    require_in_range(request);
-    require<OptionError>(!request.resume || request.checkpoint, "`resume` needs a `checkpoint`");
-    require<OptionError>(!request.valid_in_history || (request.valid && request.test),
-                         "`valid_in_history` needs `valid` and `test`");
-    if (ranks().leads())
-      require_outputs(
-          {{"`out`", request.out, a_model},
-           {"`checkpoint`", request.checkpoint, a_checkpoint},
-           {"`report`", request.report, a_report}},
-          inputs({{"`train`", &request.train}, {"`valid`", &request.valid}, {"`test`", &request.test}},
-                 request.items));
-    plan();
-    summary = {{"model", request.model},
-               {"device", session.trainer.on_host() ? "cpu" : "cuda"},
-               {"seed", request.seed}};
-    read();
-    names_ = names_for(ids_.items);
-    const Csr& events = data_->whole().events;
-    require_memory(session, plan_.settings, events);
-    summary.update({{"users", ranks().sum(events.rows())},
-                    {"items", events.cols()},
-                    {"events", ranks().sum(events.entries())}});
-    if (ranks().several()) summary["ranks"] = ranks().size();
-    if (holds_out_) summary["shift"] = name_of(shift_);
-  }
+      : TrainInputs(own, request) {}
 
   DRREC_COLD workflow::Trained run() {
     if (session.on_training) session.on_training();
-    Scored ours{trained(request_.model, request_.settings, request_.checkpoint)};
+    if (!tunes_) warn_of_unused({});
+    Scored ours{trained(request_.model, request_.settings, request_.checkpoint, tunes_)};
     TrainResult& result = ours.result;
+    if (tunes_) tell_choices(result);
     if (!result.whole)
       warn("interrupted: the best model so far is the one trained without the held-out events");
     if (result.resumed_at > 0) {
@@ -74,7 +47,8 @@ class TrainCommand : Command {
     summary["evaluation_seconds"] = test ? test->seconds : 0;
     summarize(result);
     std::optional<Scored> list;
-    if (is_sound && (holds_out_ || request_.report)) attempt([&] { list = compare_with_best_sellers(ours); });
+    if (is_sound && (data_->holds_out() || request_.report))
+      attempt([&] { list = compare_with_best_sellers(ours); });
     if (request_.report && is_sound) attempt([&] { write_findings(*request_.report, ours, list); });
     summary["total_seconds"] = clock.seconds();
     return {finish(!result.whole || (result.fit && result.fit->stop == StopReason::callback)),
@@ -87,100 +61,24 @@ class TrainCommand : Command {
     std::optional<Evaluation> test = {};
   };
 
-  [[nodiscard]] const Ranks& ranks() const { return session.ranks; }
-
-  DRREC_COLD void plan() {
-    Settings given = request_.settings;
-    given.set("family", name_of(family_));
-    plan_ = models.resolve(request_.model, given);
-
-    plan_.keep_seen = request_.keep_seen.value_or(plan_.keep_seen);
-    holds_out_ =
-        models.needs_validation(plan_.settings) && !request_.valid && !(request_.epochs && model_.has_epochs);
-    if (request_.epochs && !model_.has_epochs) plan_.unused.emplace_back("epochs");
-    if (request_.checkpoint && !model_.has_epochs) plan_.unused.emplace_back("checkpoint");
-    for (const char* option : {"features", "id_rate"}) {
-      if (!request_.items && request_.settings.contains(option) && model_.option(option) != nullptr)
-        plan_.unused.emplace_back(option);
-    }
-    require<OptionError>(!model_.needs_items || request_.items, request_.model, " needs a table of `items`");
-    if (request_.shift && !holds_out_) plan_.unused.emplace_back("shift");
-    if (ranks().several()) {
-      models.require_divisible(plan_.settings);
-      if (holds_out_ && request_.shift) require_divisible(*request_.shift);
-      const std::string own =
-          json_of(plan_.settings).dump() + config_of(table_of(request_).settings("")).dump();
-      require<OptionError>(
-          std::ranges::equal(ranks().broadcast<char>(own, 0), own),
-          "the options differ from those of rank 0; give all ranks the same flags and configuration");
-    }
-    for (const std::string& option : plan_.unused)
-      warn('`', option, "` has no effect on ", request_.model, " with these settings");
+  /// With `epochs` or `no_tune` among them, these options alone give the same model.
+  DRREC_COLD void tell_choices(const TrainResult& result) {
+    Settings options = result.chosen.value_or(Settings());
+    warn_of_unused(options);
+    if (!result.chosen) return;
+    options.set(result.fit ? "epochs" : "no_tune", result.fit ? Value(result.fit->best_epoch) : Value(true));
+    summary["chosen"] = config_of(options);
   }
 
-  /// A resumed training goes on as it began.
-  [[nodiscard]] DRREC_COLD Shift shift_for(const Log& log) const {
-    std::optional<Shift> shift = request_.shift;
-    if (!shift && request_.checkpoint && model_.has_epochs)
-      shift = CheckpointFile(*request_.checkpoint, {.resume = request_.resume, .ranks = ranks()}).shift();
-    return shift ? *shift : usual_shift(log, plan_.keep_seen);
-  }
-
-  DRREC_COLD void read() {
-    read_by(request_.reading, family_);
-    Log log = read_training(request_.train, ids_);
-    data_name_ = log_name;
-    const auto table = read_table(request_.items, log, ids_);
-    const TimedEvents valid =
-        request_.valid ? timed_histories(read_held_out(request_.valid, ids_)) : TimedEvents();
-    const std::string valid_name = log_name;
-    const Log test_log = request_.test ? read_held_out(request_.test, ids_) : Log();
-    if (request_.test) require_unlearned(timed_histories(log), log.fingerprints, test_log, ids_);
-    const TimedEvents test = timed_histories(test_log);
-    if (holds_out_) shift_ = checked(shift_for(log), log);
-    data_.emplace(log, &ids_,
-                  TrainingSetOptions{.family = family_,
-                                     .validation = request_.valid ? &valid.items : nullptr,
-                                     .hold_out = holds_out_ ? std::optional(shift_) : std::nullopt,
-                                     .keep_seen = plan_.keep_seen,
-                                     .eval_users = request_.eval_users,
-                                     .seed = request_.seed,
-                                     .known_users = model_.variants != nullptr && shift_ == Shift::timeline,
-                                     .on_progress = progress("splitting"),
-                                     .ranks = ranks(),
-                                     .table = table,
-                                     .validation_end = end_of(valid.times, ranks()),
-                                     .validation_types = valid.types,
-                                     .validation_times = valid.times});
-    const Csr& events = data_->whole().events;
-    if (const Index edges = ranks().sum(events.entries()); edges < ranks().sum(log.size()))
-      note("a graph has each repeated pair once, which leaves ", edges, " edges");
-    if (holds_out_) {
-      note("neither `valid` nor `epochs`: holding out ", ranks().sum(data_->part().also_seen.entries()),
-           " events by the ", name_of(shift_), " shift to choose ",
-           model_.has_epochs ? "the number of epochs" : "what the parts leave open");
-      data_->require_reachable_validation();
-      warn_of_unreachable("the held-out events", *data_->validation());
-    }
-    if (request_.valid) describe(valid_name, *data_->validation(), family_);
-    if (!request_.test) return;
-    const Csr seen = targets_of(valid.items, valid.types);
-    test_.emplace(
-        events, test.items,
-        HoldoutOptions{.keep_seen = plan_.keep_seen,
-                       .validation = &seen,
-                       .disliked = &log.disliked,
-                       .validation_in_history = request_.valid_in_history,
-                       .ranks = &ranks(),
-                       .on_offer = on_offer(table, ids_.items, events.cols(), end_of(test.times, ranks())),
-                       .trained = &data_->whole().timed,
-                       .types = &test.types,
-                       .times = &test.times});
-    describe(log_name, *test_, family_);
+  static std::string as_options(const Settings& values) {
+    std::string text;
+    for (const auto& [name, value] : values)
+      text += sentence(text.empty() ? "`" : " `", name, " = ", value.text(), '`');
+    return text.empty() ? "the defaults" : text;
   }
 
   DRREC_COLD TrainResult trained(const std::string& name, const Settings& settings,
-                                 const std::optional<std::string>& checkpoint = {}) {
+                                 const std::optional<std::string>& checkpoint = {}, bool tune = false) {
     std::optional<CheckpointFile> file;
     if (checkpoint && model_.has_epochs) {
       const bool stored = std::filesystem::exists(*checkpoint);
@@ -218,7 +116,12 @@ class TrainCommand : Command {
          .hooks = hooks,
          .on_refit = [&](Index epochs) { note("training again on everything for ", epochs, " epochs"); },
          .interrupted = session.interrupted,
-         .on_progress = on_progress});
+         .on_progress = on_progress,
+         .tune = tune,
+         .on_trial =
+             [&](const Settings& options, double metric) {
+               note("validation gives ", fixed(metric, 4), " with ", as_options(options));
+             }});
   }
 
   void warn_of_flat_validation(const TrainResult& result) {
@@ -352,18 +255,6 @@ class TrainCommand : Command {
     if (ranks().leads()) write_report(path, findings, models);
     note("wrote the report to ", printable(path));
   }
-
-  const workflow::TrainRequest& request_;
-  const Description& model_ = models[request_.model];
-  Family family_ = model_.family_for(request_.family);
-  Shift shift_ = Shift::random;
-  Resolution plan_;
-  bool holds_out_ = false;  ///< Whether validation data must be cut from the log.
-  std::string data_name_;
-  Ids ids_;
-  std::optional<TrainingSet> data_;
-  std::optional<Holdout> test_;
-  const ItemNames* names_ = nullptr;
 };
 
 }  // namespace detail

@@ -85,6 +85,12 @@ class PermutationWeights {
     return weights_.values();
   }
 
+  /// The mean square of those weights. A batch is worth as much as one that is this many times smaller.
+  DeferredSum<B, T> mean_square() {
+    ops::multiply_elements(backend_, weights_, weights_, sized_like(squares_, weights_));
+    return ops::sum(backend_, squares_.values(), 1.0 / weights_.cols());
+  }
+
   Parameters<B, T>& parameters() { return parameters_; }
 
  private:
@@ -94,7 +100,7 @@ class PermutationWeights {
   Linear<B, T> classifier_;
   Buffer<Index, B> rows_;
   Buffer<T, B> terms_;
-  Matrix<T, B> interest_, earlier_, product_, features_, logits_, d_logits_, weights_;
+  Matrix<T, B> interest_, earlier_, product_, features_, logits_, d_logits_, weights_, squares_;
 };
 
 /// A network with several interests, trained with permutation weights in place of DESMIL's.
@@ -110,11 +116,12 @@ class PermutationWeighted : public SequenceModel<B, T, Net> {
     model.name += "-pw";
     model.title += " + PW";
     std::erase_if(model.options, [](const Option& option) { return option.name == std::string("lambda"); });
+    // The classifier soon tells nearly all shuffles apart, so the odds themselves leave a batch few samples.
     model.options.push_back({.name = "odds_power",
-                             .value = 1.0,
+                             .value = 0.1,
                              .help = "A sample's weight is its odds of being shuffled, to this power",
                              .range = {0, 10},
-                             .search = {0.1, 0.3, 1},
+                             .search = {0.03, 0.1, 0.3},
                              .applies = has_several_vectors});
     return model;
   }
@@ -128,6 +135,7 @@ class PermutationWeighted : public SequenceModel<B, T, Net> {
     StepResult<B, T> result = Base::step();
     permutation_.parameters().update();
     result.report("classifier_loss", classifier_loss_);
+    result.report("mean_square_weight", mean_square_);
     return result;
   }
 
@@ -140,13 +148,14 @@ class PermutationWeighted : public SequenceModel<B, T, Net> {
   SpanOn<const T, B> batch_weights(MatrixOn<const T, B> interests) override {
     classifier_loss_ = permutation_.classify(interests, this->network_.outputs().vectors(), this->steps_);
     const SpanOn<T, B> weights = permutation_.weights(power_);
+    mean_square_ = permutation_.mean_square();
     ops::multiply_elements(this->backend_, weights, Base::batch_weights(interests), weights);
     return weights;
   }
 
   double power_;
   PermutationWeights<B, T> permutation_;
-  DeferredSum<B, T> classifier_loss_;
+  DeferredSum<B, T> classifier_loss_, mean_square_;
 };
 
 /// ComiRec-SA (Cen et al., 2020), as the built-in model has it: an attention head for each interest.

@@ -7,6 +7,7 @@
 
 #include "drrec/core/detail/cached.hpp"
 #include "drrec/eval/top_k.hpp"
+#include "drrec/forms/detail/item_vectors.hpp"
 #include "drrec/forms/prior.hpp"
 #include "drrec/loss/negatives.hpp"
 #include "drrec/loss/sampled_softmax.hpp"
@@ -88,6 +89,10 @@ class Desmil {
       : Desmil(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
                detail::options_of<DesmilOptions>(settings)) {
     learn_from(data.features, data.item_counts.empty() ? popularity_.counts() : data.item_counts);
+    const std::vector<float> weights = data.weights(settings);
+    if (ranks_.any(!weights.empty())) item_weights_ = detail::column_weights({data.events, weights}, ranks_);
+    bias_ = detail::item_bias<T>(settings.number_or("popularity_penalty", 0), settings.number_or("trend", 0),
+                                 popularity_.counts(), item_weights_);
   }
 
   /// What serves its form.
@@ -161,13 +166,15 @@ class Desmil {
   Rankings recommend(const Queries& queries, Index k) {
     detail::require_queries(queries, table_.rows());
     TopK<B, T> top(*backend_, {k, options_.scoring, options_.interests});
-    Rankings lists = top.rank(interests(queries.histories), table_, queries.excluded, {}, queries.only.get());
+    Rankings lists =
+        top.rank(interests(queries.histories), table_, queries.excluded, bias_, queries.only.get());
     return popularity_.complete(&lists, queries, k, queries.only.get());
   }
 
   /// What is served and saved: the items' vectors and the attention.
   Form freeze() {
     Form form = encoder_form<T>(*backend_, table(), options_.scoring, options_.interests);
+    if (!item_weights_.empty()) form.tensors.add("item_weights", item_weights_);
     if (features_) features_->keep_in(form);
     detail::visit_attention<B>(
         detail::extractor_options(options_), attention_.data(),
@@ -371,6 +378,8 @@ class Desmil {
   SampleWeights<B, T> weights_;
   std::optional<GroupWeights<B, T>> groups_;
   detail::PopularItems popularity_;
+  std::vector<float> item_weights_;  ///< Each item's total event weight, if a registry has given any.
+  std::vector<T> bias_;              ///< From the options `popularity_penalty` and `trend`, or empty.
   RowGradient<B, T> d_table_;
   detail::RowExchange<B, T> exchange_;
   typename InterestExtractor<B, T>::Context extraction_;

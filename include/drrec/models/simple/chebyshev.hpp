@@ -125,10 +125,12 @@ DRREC_COLD inline Description describe_chebyshev() {
           .family = std::nullopt,
           .options = std::move(options),
           .starting_points = {{}},
-          .memory = [](const Settings& settings, const Csr& events) {
-            return neighbours_memory(settings, events) +
-                   sizeof(float) * 128.0 * (events.rows() + events.cols());
-          }};
+          .memory =
+              [](const Settings& settings, const Csr& events) {
+                return neighbours_memory(settings, events) +
+                       sizeof(float) * 128.0 * (events.rows() + events.cols());
+              },
+          .alternatives = std::vector<Alternative>(1)};
 }
 
 }  // namespace detail

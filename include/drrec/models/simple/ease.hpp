@@ -164,7 +164,8 @@ DRREC_COLD inline Description describe_ease() {
           .family = std::nullopt,
           .options = std::move(options),
           .starting_points = {{{"exact_items", 4096}}, {{"exact_items", 4096}, {"half_life", 60.0}}},
-          .memory = ease_memory};
+          .memory = ease_memory,
+          .alternatives = {{}, {.changes = {{"l2", 2000.0}, {"l2_power", 0.7}, {"user_damping", 0.3}}}}};
 }
 
 }  // namespace detail

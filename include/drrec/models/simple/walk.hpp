@@ -161,7 +161,8 @@ DRREC_COLD inline Description describe_walk() {
           .options = std::move(options),
           .implications = {{"family", "sequence", for_sequences}},
           .starting_points = {{}, {{"half_life", 60.0}}},
-          .memory = neighbours_memory};
+          .memory = neighbours_memory,
+          .alternatives = {{}, {.look_back = 4}}};
 }
 
 }  // namespace detail

@@ -126,7 +126,8 @@ DRREC_COLD inline Description describe_words() {
           .options = std::move(options),
           .implications = {{"family", "sequence", {{"power", 2.0}, {"recency", 0.7}}}},
           .starting_points = {{}, {{"half_life", 60.0}}},
-          .needs_items = true};
+          .needs_items = true,
+          .alternatives = std::vector<Alternative>(1)};
 }
 
 }  // namespace detail

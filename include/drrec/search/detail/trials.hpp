@@ -262,9 +262,8 @@ class Trials {
     const double before = *trial.figure;
     double figure = before;
     for (const Option& option : models_[name].options) {
-      if (option.serving_step == nullptr || !applies(option, trial.settings)) continue;
+      if (!is_tuned_in_serving(option, trial.settings)) continue;
       if (option.needs == Option::Needs::items && !options_.table) continue;
-      if (option.worth_searching != nullptr && !option.worth_searching(trial.settings)) continue;
       const double start = trial.settings[option.name].as<double>(),
                    step = option.serving_step(trial.settings);
       // A value that came from the parent trial is nearly right already, so tuning it will not close a wide

@@ -33,17 +33,23 @@ struct Hooks : FitHooks {
   std::function<void(const FitState&, bool ending)> store = {};
 };
 
-/// The outcome of a fit on a part of the data, which the fit on all of it needs.
+/// The outcome of the best fit so far on a part of the data, which the fit on all of it needs.
 struct FirstFit {
   Index epochs = 0;
   NamedValues validation;
+  std::optional<Index> trials = {};  ///< If options are tuned, the number of fits that have ended.
+  Settings chosen = {};              ///< The options of the best of them.
+  double metric = -1;                ///< Its monitored metric.
 };
 
-/// Keeps the state of a training, which may be two fits in turn.
+/// Keeps the state of a training, which may be several fits in turn.
 struct TrainingKeeper {
   virtual ~TrainingKeeper() = default;
 
-  /// Nothing unless the stored state is that of the second fit, and is to be resumed.
+  /// Whether there is a stored state that is to be resumed.
+  [[nodiscard]] virtual bool resumes() const = 0;
+
+  /// Nothing unless that is the state of the second fit, or of a training that tunes options.
   [[nodiscard]] virtual std::optional<FirstFit> first_fit() const = 0;
 
   /// Whether the state that is to be resumed was validated by recall.

@@ -10,6 +10,7 @@
 
 #include "drrec/train/detail/part_weights.hpp"
 #include "drrec/train/detail/second_stage.hpp"
+#include "drrec/train/detail/tuning.hpp"
 #include "drrec/train/train_options.hpp"
 
 namespace drrec::detail {
@@ -34,21 +35,21 @@ DRREC_COLD inline std::string weights_fingerprint(const std::vector<float>& weig
   return ranks.any(!weights.empty()) ? sentence("checksum ", hash % 1'000'000'007) : "none";
 }
 
-/// One call of `train_model`. Validation data chooses what the settings leave open: the epochs of a model, or
-/// the epochs of its parts, and their weights or a network.
+/// One call of `train_model`. Validation data chooses what the settings leave open: the epochs of a model and
+/// perhaps some options, or the epochs of its parts, and their weights or a network.
 class Training {
  public:
   DRREC_COLD Training(const Trainer& trainer, std::string_view name, const TrainingSet& data,
                       const TrainOptions& options)
       : trainer_(trainer),
+        name_(name),
         model_(trainer.models()[name]),
         data_(data),
         options_(options),
         fit_(fit_defaults(data)) {
     const Descriptions& models = trainer.models();
-    Settings general{{"seed", data.options().seed},
-                     {"family", name_of(model_.family_for(data.options().family))}};
-    general.update(options.settings);
+    given_.update(options.settings);
+    Settings general = given_;
     const Resolution resolved = models.resolve(name, general);
     settings_ = resolved.settings;
     keep_seen_ = data.options().keep_seen.value_or(resolved.keep_seen);
@@ -81,18 +82,20 @@ class Training {
 
     std::optional<TrainResult> first;
     if (checkpoint_ != nullptr) chosen_ = checkpoint_->first_fit();
-    if (!chosen_) {
+    if (tunes()) {
+      if (!try_alternatives(first)) return std::move(*first);
+    } else if (!chosen_) {
       first = train_on(data_.part(), validation_);
-      const Index epochs = first->fit ? first->fit->best_epoch : 0;
-
       if (ranks().any(interrupted())) return std::move(*first);
-      chosen_ = {epochs, first->validation ? first->validation->summary : NamedValues()};
+      chosen_ = outcome_of(*first);
       stored_state_is_stale_ = true;
     }
+    if (chosen_->trials) change_settings(chosen_->chosen);
     fit_.epochs = chosen_->epochs;
     if (options_.on_refit && model_.has_epochs) options_.on_refit(fit_.epochs);
     TrainResult second = train_on(data_.whole(), nullptr);
     second.model.validation = numbers_in(chosen_->validation);
+    if (chosen_->trials) second.chosen = chosen_->chosen;
     if (!first) {
       second.validation.emplace().summary = chosen_->validation;
       return second;
@@ -100,7 +103,6 @@ class Training {
     if (second.fit && second.fit->stop == StopReason::callback) return std::move(*first);
     second.validation = std::move(first->validation);
     second.validated_history = std::move(first->validated_history);
-    second.resumed_at = first->resumed_at;
     second.validation_step = first->validation_step;
     return second;
   }
@@ -111,6 +113,61 @@ class Training {
 
   [[nodiscard]] const Ranks& ranks() const { return data_.options().ranks; }
   [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
+
+  static FirstFit outcome_of(const TrainResult& first) {
+    return {first.fit ? first.fit->best_epoch : 0,
+            first.validation ? first.validation->summary : NamedValues()};
+  }
+
+  /// A resumed training goes on as it began.
+  [[nodiscard]] DRREC_COLD bool tunes() const {
+    return options_.tune && can_tune_on(data_) && leaves_choices(trainer_.models(), name_, given_) &&
+           (checkpoint_ == nullptr || !checkpoint_->resumes() || (chosen_ && chosen_->trials));
+  }
+
+  DRREC_COLD void change_settings(Settings changes) {
+    changes.update(given_);
+    settings_ = trainer_.models().resolve(name_, changes).settings;
+  }
+
+  /// Runs the trials that are left, and keeps the best in `chosen_`, and in `best` if it is one of these. If
+  /// it is interrupted, it returns false, and `best` has a model.
+  DRREC_COLD bool try_alternatives(std::optional<TrainResult>& best) {
+    constexpr Index most_users = 4000;  // For tuning what only serving reads, which ranks them many times.
+    const Holdout sample =
+        data_.holdout(data_.part(), keep_seen_, std::min(most_users, data_.options().eval_users));
+    const std::vector<Settings> trials = trials_for(trainer_, name_, given_, data_);
+    fit_.patience = options_.patience.value_or(data_.options().family == Family::graph ? 1 : 3);
+    FirstFit so_far = chosen_.value_or(FirstFit());
+    for (Index next = so_far.trials.value_or(0); next < std::ssize(trials); so_far.trials = ++next) {
+      so_far.trials = next;
+      chosen_ = so_far;
+      Settings changes = trials[next];
+      change_settings(changes);
+      TrainResult trial = fit_on(data_.part(), validation_);
+      stored_state_is_stale_ = true;
+      const auto metric_on = [&](const Holdout& users) {
+        const Recommender server = trainer_.serve(trial.model);
+        return monitored(evaluate(server, users, fit_.k), fit_.watch);
+      };
+      changes.update(tune_serving(trial.model, model_, given_, [&] {
+        return ranks().any(interrupted()) ? std::nullopt : std::optional(metric_on(sample));
+      }));
+      const double metric = metric_on(*validation_);
+      const bool stops = ranks().any(interrupted());
+      if (options_.on_trial && !stops) options_.on_trial(changes, metric);
+      if (metric > so_far.metric || (stops && !best)) {
+        score(trial, validation_);
+        so_far = outcome_of(trial);
+        so_far.metric = metric;
+        trial.chosen = so_far.chosen = changes;
+        best = std::move(trial);
+      }
+      if (stops) return false;
+    }
+    chosen_ = so_far;
+    return true;
+  }
 
   /// What a checkpoint must agree with, beside the data and the model. The texts are part of the file format.
   [[nodiscard]] DRREC_COLD std::map<std::string, std::string> stopping_rule() const {
@@ -167,6 +224,12 @@ class Training {
   }
 
   DRREC_COLD TrainResult train_on(const Stage& stage, const Holdout* validation) {
+    TrainResult result = fit_on(stage, validation);
+    score(result, validation);
+    return result;
+  }
+
+  DRREC_COLD TrainResult fit_on(const Stage& stage, const Holdout* validation) {
     TrainResult result{{}, &stage == &data_.whole()};
     if (parts_.empty()) {
       Fitted own = fitted(settings_, stage, validation);
@@ -182,14 +245,17 @@ class Training {
       result.model = combined(trainer_, settings_, parts_, forms, data_, stage, network_.value_or(Tensors()));
     }
     result.model.keep_seen = keep_seen_;
-    result.resumed_at = result.fit ? result.fit->resumed_at : 0;
-    if (validation != nullptr && !options_.k.empty()) {
-      if (!result.validation)
-        result.validation = evaluate_at(trainer_.serve(result.model), *validation, options_.k, fit_.k);
-      result.model.validation = numbers_in(result.validation->summary);
-      if (result.fit) result.validated_history = result.fit->history;
-    }
+    if (result.fit && resumed_at_ == 0) resumed_at_ = result.fit->resumed_at;
+    result.resumed_at = resumed_at_;
     return result;
+  }
+
+  DRREC_COLD void score(TrainResult& result, const Holdout* validation) const {
+    if (validation == nullptr || options_.k.empty()) return;
+    if (!result.validation)
+      result.validation = evaluate_at(trainer_.serve(result.model), *validation, options_.k, fit_.k);
+    result.model.validation = numbers_in(result.validation->summary);
+    if (result.fit) result.validated_history = result.fit->history;
   }
 
   /// Each recipe gets the epochs that were kept, and `last` the outcome of the last part that has any.
@@ -244,10 +310,13 @@ class Training {
   }
 
   const Trainer& trainer_;
+  std::string name_;
   const Description& model_;
   const TrainingSet& data_;
   const TrainOptions& options_;
   const TrainingKeeper* checkpoint_ = model_.has_epochs ? options_.checkpoint : nullptr;
+  Settings given_{{"seed", data_.options().seed},
+                  {"family", name_of(model_.family_for(data_.options().family))}};
   Settings settings_;
   bool keep_seen_ = false;
   std::optional<Holdout> keeping_seen_;  ///< If it is the model that asks for that.
@@ -256,6 +325,7 @@ class Training {
   std::optional<Tensors> network_;
   FitOptions fit_;
   std::optional<FirstFit> chosen_;
+  Index resumed_at_ = 0;
   bool stored_state_is_stale_ = false;  ///< Set once the checkpoint is that of an earlier fit.
 };
 

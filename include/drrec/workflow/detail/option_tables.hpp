@@ -88,6 +88,10 @@ DRREC_COLD inline void list_options(workflow::SplitRequest& r, OptionTable& tabl
 DRREC_COLD inline void list_options(workflow::TrainRequest& r, OptionTable& table) {
   table.add(r.shift, shift_row("How to hold out validation data, with neither `valid` nor `epochs` "
                                "[timeline if the log's times allow it, else random]"));
+  table.add(r.no_tune,
+            {"no_tune",
+             {},
+             "Leave the options that are not given at their defaults, and choose none on held-out data"});
   table.add(r.family, family_row("For a model of either family: how it reads logs and is judged [graph]"));
   table.add(r.keep_seen,
             {"keep_seen", {}, "Keep seen items in the lists [off, unless a recipe turns it on]"});

@@ -31,6 +31,7 @@ DRREC_COLD inline Description describe_desmil() {
   options.push_back(
       popularity_penalty_option([](const Settings& s) { return s["scoring"] == "cosine" ? 0.02 : 0.2; }));
   options.back().needs = Option::Needs::items;
+  options.push_back(trend_option([](const Settings& s) { return s["scoring"] == "cosine" ? 0.1 : 0.8; }));
   return {
       .name = desmil_name,
       .title = "DESMIL",
@@ -41,15 +42,17 @@ DRREC_COLD inline Description describe_desmil() {
                      .value = "tuned",
                      .help = "The paper's recipe has other defaults, and keeps seen items in the lists",
                      .choices = {"tuned", "paper"}}},
-      .implications = {{"recipe", "paper", changes(DesmilOptions{}, paper_recipe()), {}, true}},
+      .implications = {{"recipe", "paper", changes(DesmilOptions{}, paper_recipe()), {}, true, true}},
       .presets = {{"comirec", "ComiRec-SA", "No sample weights", {{"lambda", 0.0}, {"group_dro", 0.0}}}},
       .starting_points = {{}, {{"lazy_adam", true}}, {{"recipe", "paper"}}},
       .memory = desmil_memory,
       .robust_parts = "HSIC sample weights",
       .warm = {.epochs = 1, .lr_share = 0.1},
-      .check_divided = [](const Settings& settings) {
-        require_divisible(options_of<DesmilOptions>(settings));
-      }};
+      .check_divided =
+          [](const Settings& settings) { require_divisible(options_of<DesmilOptions>(settings)); },
+      .alternatives = {{.changes = {{"interests", 2}}},
+                       {.changes = {{"interests", 1}}},
+                       {.changes = {{"interests", 4}, {"variance_penalty", 10.0}}}}};
 }
 
 }  // namespace drrec::detail

@@ -56,18 +56,23 @@ DRREC_COLD inline std::vector<Settings> dr_gnn_starting_points() {
       {{"l2", 1e-2}, {"alpha", 0.5}, {"lr_half_life", 40.0}}};
 }
 
+/// Each has the options with which it needs few epochs.
+DRREC_COLD inline std::vector<Alternative> dr_gnn_alternatives() {
+  std::vector<Alternative> all{
+      {.changes = {{"loss", "softmax"}, {"beta1", 0.7}, {"beta2", 0.8}, {"spectral_rounds", 4}}},
+      {.changes = {{"loss", "bpr"}, {"l2", 1e-2}, {"lr", 0.3}, {"lr_half_life", 30.0}}},
+      {.changes = {{"loss", "bpr"}}, .is_reserve = true}};
+  for (Alternative& one : all) one.changes.set("precision", "mixed");
+  return all;
+}
+
 /// It is a template so that only a program that registers the model compiles it.
 template <std::same_as<Cpu> Host = Cpu>
 DRREC_COLD Description describe_dr_gnn() {
   const DrGnnOptions softmax = resolved({.loss = GraphLossKind::softmax});
   std::vector<Option> options = table_of(DrGnnOptions{}).rows();
   options.insert(options.begin() + 1, {half_life_option(), repeats_option()});
-  options.push_back({.name = "trend",
-                     .value = 0.0,
-                     .help = "Each item's score is raised by this times the log of its events' mean weight",
-                     .range = {-1e6, 1e6},
-                     .applies = [](const Settings& s) { return s["half_life"] != no_decay; },
-                     .serving_step = [](const Settings& s) { return s["loss"] == "bpr" ? 0.8 : 0.1; }});
+  options.push_back(trend_option([](const Settings& s) { return s["loss"] == "bpr" ? 0.8 : 0.1; }));
   return {.name = dr_gnn_name,
           .title = "DR-GNN",
           .help = "LightGCN, trained under worst-case edge weights on a graph with added edges",
@@ -84,7 +89,8 @@ DRREC_COLD Description describe_dr_gnn() {
           .check = [](const Settings& settings) { resolved(options_of<DrGnnOptions>(settings)); },
           .memory = dr_gnn_memory,
           .histograms = dr_gnn_histograms<Host>,
-          .robust_parts = "DRO weights and added edges"};
+          .robust_parts = "DRO weights and added edges",
+          .alternatives = dr_gnn_alternatives()};
 }
 
 }  // namespace drrec::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "drrec/train/best_sellers.hpp"
+#include "drrec/train/detail/climb.hpp"
+
+/// What `TrainOptions::tune` tries. No rule here reads a clock, so the data and the seed fix the choice.
+namespace drrec::detail {
+
+/// Whether the given options leave anything for tuning to choose. They do not if they name a recipe, or have
+/// each option that a search varies, as a search's configuration does.
+DRREC_COLD inline bool leaves_choices(const Descriptions& models, std::string_view name,
+                                      const Settings& given) {
+  const Description& model = models[name];
+  const Settings varied = models.label(models.resolve(name, given).settings).options;
+  const auto is_recipe = [&](const Implication& rule) {
+    return rule.is_recipe && given.includes({{rule.option, rule.value}});
+  };
+  const auto is_open = [&](const Settings::Entry& entry) {
+    return !given.contains(entry.name) && !model.option(entry.name)->search.empty();
+  };
+  return !model.alternatives.empty() && std::ranges::none_of(model.implications, is_recipe) &&
+         std::any_of(varied.begin(), varied.end(), is_open);
+}
+
+/// With fewer validation users, a choice would mostly follow their noise.
+inline bool can_tune_on(const TrainingSet& data) {
+  const Holdout* held = data.validation();
+  return data.holds_out() && held->ranked_users() >= 50 && held->unreachable_pairs() < held->pairs();
+}
+
+/// Each trial's changes to the given options. There is at least one trial.
+DRREC_COLD inline std::vector<Settings> trials_for(const Trainer& trainer, std::string_view name,
+                                                   const Settings& given, const TrainingSet& data) {
+  const Descriptions& models = trainer.models();
+  const Description& model = models[name];
+  // Only events that are later than the others can tell how quickly a log ages.
+  const Option* half_life = data.options().hold_out == Shift::timeline ? model.option("half_life") : nullptr;
+  const double of_best_sellers =
+      half_life != nullptr ? BestSellers(trainer, data).settings().number_or("half_life", no_decay) : 0;
+  std::vector<Alternative> alternatives = model.alternatives;
+  std::erase_if(alternatives, [&](const Alternative& one) {
+    const Value* own = one.changes.empty() ? nullptr : given.find(one.changes.begin()->name);
+    return own != nullptr &&
+           model.option(one.changes.begin()->name)->checked(*own) != one.changes.begin()->value;
+  });
+  const Size usual = std::ranges::count(model.alternatives, false, &Alternative::is_reserve);
+  alternatives.resize(std::max<Size>(std::min(usual, std::ssize(alternatives)), 1));
+
+  std::vector<Settings> trials, resolved;
+  for (Alternative& alternative : alternatives) {
+    if (half_life != nullptr && of_best_sellers < no_decay) {
+      const std::vector<double>& days = half_life->search;
+      alternative.changes.set("half_life", *std::lower_bound(days.begin(), days.end() - 2,
+                                                             alternative.look_back * of_best_sellers));
+    }
+    Settings changes, all = given;
+    for (const auto& [option, value] : alternative.changes) {
+      if (!given.contains(option)) changes.set(option, value);
+    }
+    all.update(changes);
+    const Resolution complete = models.resolve(name, all);
+    if (std::ranges::count(resolved, complete.settings) > 0) continue;
+    resolved.push_back(complete.settings);
+    trials.emplace_back();
+    for (const auto& [option, value] : changes) {
+      if (std::ranges::count(complete.unused, option) == 0) trials.back().set(option, value);
+    }
+  }
+  return trials;
+}
+
+/// Tunes each option of `model` that only serving reads, and that is not given. Returns those that moved.
+/// `metric_of` may give nothing, to end the tuning.
+DRREC_COLD inline Settings tune_serving(TrainedModel& model, const Description& description,
+                                        const Settings& given,
+                                        const std::function<std::optional<double>()>& metric_of) {
+  Settings moved;
+  double best = metric_of().value_or(0);
+  for (const Option& option : description.options) {
+    if (given.contains(option.name) || !is_tuned_in_serving(option, model.settings())) continue;
+    const auto metric_at = [&](double value) -> std::optional<double> {
+      if (value < option.range.least || value > option.range.most) return std::nullopt;
+      model.set_option(option.name, value);
+      return metric_of();
+    };
+    const auto start = model.settings()[option.name].as<double>();
+    // Small steps alone could end on a bump of the noise, so some long ones come first.
+    const double step = option.serving_step(model.settings());
+    double end = start;
+    for (const double steps : {-8, -3, 3, 8}) {
+      const double value = std::round(1000 * (start + steps * step)) / 1000,
+                   metric = metric_at(value).value_or(0);
+      if (metric > best) end = value;
+      best = std::max(best, metric);
+    }
+    end = climb(end, best, std::max(step, std::abs(end - start) / 3), metric_at);
+    model.set_option(option.name, end);
+    if (end != start) moved.set(option.name, end);
+  }
+  return moved;
+}
+
+}  // namespace drrec::detail

@@ -10,7 +10,8 @@ struct Seasons {
   TemporaryFolder folder;
   std::string log = folder.write("log.csv", seasonal_rows()), model = folder.path() / "model",
               report = folder.path() / "report.html",
-              walk = folder.write("walk.json", R"({"model": "walk", "half-life": "7d", "trend": 1})");
+              walk = folder.write("walk.json",
+                                  R"({"model": "walk", "half-life": "7d", "trend": 1, "no-tune": true})");
 
   Json evaluated(const Json& period) const {
     return run_json({"evaluate", model, "--test", log, "--since", period["start"], "--until", period["end"],

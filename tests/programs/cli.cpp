@@ -89,7 +89,7 @@ TEST_CASE_METHOD(SmallFiles, "with --valid the kept model scores exactly the bes
 
 TEST_CASE_METHOD(SmallFiles, "with neither --valid nor --epochs it chooses the epochs and trains again") {
   const std::string model = GENERATE("lightgcn", "comirec");
-  const Outcome outcome = run("drrec", command(model, {"--json", "--patience", "1"}));
+  const Outcome outcome = run("drrec", command(model, {"--json", "--patience", "1", "--no-tune"}));
   REQUIRE_THAT(outcome.err, says("holding out"));
   const Json result = Json::parse(outcome.out);
   REQUIRE(result["valid"]["users"] > 0);

@@ -62,6 +62,10 @@ TEST_CASE_METHOD(Shop, "train leaves given options, recipes and whole configurat
   const std::string whole = folder.write("whole.json", R"({"model": "walk", "family": "graph", "power": 1,
       "user-damping": 1, "second-step": 0, "neighbours": 200})");
   REQUIRE(!train({"--config", whole}).contains("shift"));
+  REQUIRE(train({"chebyshev", "--flatness", "2"}).contains("chosen"));
+  const Json sampled = train({"mf", "--dim", "4", "--negatives", "1", "--tau", "50"});
+  REQUIRE((sampled["chosen"]["loss"] == "softmax" &&
+           sampled["warnings"].dump().find("no effect") == std::string::npos));
   // Events that were drawn at random cannot tell how the log ages.
   REQUIRE(!train({"walk", "--shift", "random"})["chosen"].contains("half-life"));
 }
@@ -82,6 +86,18 @@ TEST_CASE_METHOD(Shop, "a resumed run chooses options only if it did so at first
   const Json resumed = train(flags);
   REQUIRE((resumed["resumed_at"] > 0 && resumed.value("chosen", Json()) == first.value("chosen", Json())));
   REQUIRE((lists() == own));
+  if (first.contains("chosen"))
+    REQUIRE_THAT(run("drrec", Words{"train"} + flags + Words{"--no-tune", "--train", log}).err,
+                 says("a run that tuned options"));
+}
+
+TEST_CASE_METHOD(Shop, "an update keeps DESMIL's trend, which is that of the whole log") {
+  train({"desmil", "--dim", "8", "--half-life", "30", "--trend", "0.8", "--epochs", "3"});
+  const double before = ndcg_in_last_week();
+  const std::string news =
+      folder.write("news.csv", "user,item,time\nu1,i300,1713830000\nu2,i301,1713830001\n");
+  run_json({"update", model, "--events", news, "--out", model, "--force"});
+  REQUIRE(std::abs(ndcg_in_last_week() / before - 1) < 0.05);
 }
 
 TEST_CASE_METHOD(Shop, "DESMIL stops early on the scores that it serves") {

@@ -28,12 +28,13 @@ struct Implication {
       false;  ///< Whether it stands for all of the model's settings, so that tuning chooses none.
 };
 
-/// One trial of `TrainOptions::tune`, which also tunes the options that only serving reads.
+/// One trial of `TrainOptions::tune`, after which the options with a `serving_step` are tuned.
 struct Alternative {
-  /// To the defaults. The trial is left out if the caller gives the first of them another value.
+  /// The options that differ from the defaults. The first one defines the trial, which is left out if the
+  /// caller gives that option another value.
   Settings changes = {};
-  /// The half-life, as a multiple of the one that suits the best sellers. A model needs more events than
-  /// they do.
+  /// The half-life, as a multiple of the one that suits the best sellers. It is longer, because a model has
+  /// more to learn than counts.
   double look_back = 16;
   bool is_reserve = false;  ///< It is tried only in place of one that is left out. List these last.
 };

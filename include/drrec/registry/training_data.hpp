@@ -41,6 +41,8 @@ struct TrainingData {
   const ItemFeatures* features = nullptr;
   /// If `events` is only a sample of the log, each item's number of events in all of it. Otherwise empty.
   Span<const Index> item_counts = {};
+  Span<const float> item_weights =
+      {};  ///< The same for the total weight of its events, if they have weights.
   /// For a ranker: the tensors of its network so far, and any lists to learn its weights from. This is not
   /// public API.
   Tensors network = {};

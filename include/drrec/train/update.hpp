@@ -205,11 +205,15 @@ class Update {
     }};
     const FitOptions fit{.epochs = epochs,
                          .on_progress = [&](double share) { tell((done + share) / epochs); }};
+    const std::vector<float> weights =
+        TrainingData{.events = histories_, .timed = &events_.all, .family = family_}.weights(settings);
+    const std::vector<float> totals = weights.empty() ? weights : column_weights({histories_, weights});
     const TrainingData data{.events = events,
                             .timed = &timed,
                             .family = family_,
                             .features = features_ ? &*features_ : nullptr,
-                            .item_counts = counts_};
+                            .item_counts = counts_,
+                            .item_weights = totals};
     Fitted fitted = trainer_.fit({settings, data, fit, {{hooks}}, start});
     if (!fitted.result) return std::move(fitted.form);
     require<Interrupted>(fitted.result->stop != StopReason::callback,

@@ -86,7 +86,7 @@ struct BacktestRequest {
   /// outputs are not used.
   std::vector<TrainRequest> models = {};
   std::vector<std::string> model_config = {};  ///< More of them, as files of the flags of `train`.
-  std::vector<std::string> model = {};         ///< More of them, by name, at their defaults.
+  std::vector<std::string> model = {};         ///< More of them, by name, with no options.
   Index periods = 4;                           ///< How many are replayed, at the end of the log.
   double period = 7;                           ///< The days in each.
   bool update = false;                         ///< Train for the first period alone, and then update.

@@ -65,7 +65,7 @@ class TrainCommand : TrainInputs {
   DRREC_COLD void tell_choices(const TrainResult& result) {
     Settings options = result.chosen.value_or(Settings());
     warn_of_unused(options);
-    if (!result.chosen) return;
+    if (!result.chosen || !result.whole) return;
     options.set(result.fit ? "epochs" : "no_tune", result.fit ? Value(result.fit->best_epoch) : Value(true));
     summary["chosen"] = config_of(options);
   }

@@ -116,7 +116,8 @@ class PermutationWeighted : public SequenceModel<B, T, Net> {
     model.name += "-pw";
     model.title += " + PW";
     std::erase_if(model.options, [](const Option& option) { return option.name == std::string("lambda"); });
-    // The classifier soon tells nearly all shuffles apart, so the odds themselves leave a batch few samples.
+    // The classifier soon tells nearly all shuffles apart, so a power of 1 would put most of a batch's weight
+    // on a few samples.
     model.options.push_back({.name = "odds_power",
                              .value = 0.1,
                              .help = "A sample's weight is its odds of being shuffled, to this power",

@@ -88,11 +88,14 @@ class Desmil {
   Desmil(B& backend, const TrainingData& data, const Settings& settings)
       : Desmil(backend, data.ranks, WeightedCsr{data.events, data.weights(settings)},
                detail::options_of<DesmilOptions>(settings)) {
-    learn_from(data.features, data.item_counts.empty() ? popularity_.counts() : data.item_counts);
-    const std::vector<float> weights = data.weights(settings);
-    if (ranks_.any(!weights.empty())) item_weights_ = detail::column_weights({data.events, weights}, ranks_);
+    const Span<const Index> counts = data.item_counts.empty() ? popularity_.counts() : data.item_counts;
+    learn_from(data.features, counts);
+    item_weights_.assign(data.item_weights.begin(), data.item_weights.end());
+    if (const std::vector<float> own = data.weights(settings);
+        item_weights_.empty() && ranks_.any(!own.empty()))
+      item_weights_ = detail::column_weights({data.events, own}, ranks_);
     bias_ = detail::item_bias<T>(settings.number_or("popularity_penalty", 0), settings.number_or("trend", 0),
-                                 popularity_.counts(), item_weights_);
+                                 counts, item_weights_);
   }
 
   /// What serves its form.

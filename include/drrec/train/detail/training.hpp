@@ -79,8 +79,24 @@ class Training {
     if (!data_.holds_out() || options_.stages == Stages::part_only)
       return train_on(data_.part(), validation_);
     if (options_.stages == Stages::whole_only) return train_on(data_.whole(), nullptr);
-
     std::optional<TrainResult> first;
+    try {
+      return in_two_stages(first);
+    } catch (const Interrupted&) {
+      if (!first || !first->chosen) throw;
+      return std::move(*first);  // A model with no epochs has nothing of the fit that was stopped.
+    }
+  }
+
+ private:
+  using Stages = TrainOptions::Stages;
+  using Stage = TrainingSet::Stage;
+
+  [[nodiscard]] const Ranks& ranks() const { return data_.options().ranks; }
+  [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
+
+  /// `first` gets the model that has not seen the held-out events, unless a checkpoint has its outcome.
+  DRREC_COLD TrainResult in_two_stages(std::optional<TrainResult>& first) {
     if (checkpoint_ != nullptr) chosen_ = checkpoint_->first_fit();
     if (tunes()) {
       if (!try_alternatives(first)) return std::move(*first);
@@ -107,13 +123,6 @@ class Training {
     return second;
   }
 
- private:
-  using Stages = TrainOptions::Stages;
-  using Stage = TrainingSet::Stage;
-
-  [[nodiscard]] const Ranks& ranks() const { return data_.options().ranks; }
-  [[nodiscard]] bool interrupted() const { return options_.interrupted && options_.interrupted(); }
-
   static FirstFit outcome_of(const TrainResult& first) {
     return {first.fit ? first.fit->best_epoch : 0,
             first.validation ? first.validation->summary : NamedValues()};
@@ -121,8 +130,13 @@ class Training {
 
   /// A resumed training goes on as it began.
   [[nodiscard]] DRREC_COLD bool tunes() const {
-    return options_.tune && can_tune_on(data_) && leaves_choices(trainer_.models(), name_, given_) &&
-           (checkpoint_ == nullptr || !checkpoint_->resumes() || (chosen_ && chosen_->trials));
+    const bool may = options_.tune && can_tune_on(data_) && leaves_choices(model_, given_);
+    if (checkpoint_ == nullptr || !checkpoint_->resumes()) return may;
+    const bool did = chosen_ && chosen_->trials;
+    require(may || !did,
+            "cannot resume: the checkpoint is of a run that tuned options, and this one does not; run as "
+            "before, or start anew with another checkpoint file");
+    return did;
   }
 
   DRREC_COLD void change_settings(Settings changes) {
@@ -156,13 +170,16 @@ class Training {
       const double metric = metric_on(*validation_);
       const bool stops = ranks().any(interrupted());
       if (options_.on_trial && !stops) options_.on_trial(changes, metric);
-      if (metric > so_far.metric || (stops && !best)) {
+      if (metric > so_far.metric) {
         score(trial, validation_);
         so_far = outcome_of(trial);
         so_far.metric = metric;
         trial.chosen = so_far.chosen = changes;
         best = std::move(trial);
       }
+      require<Interrupted>(!stops || best,
+                           "interrupted in a trial that is behind an earlier one, so no model is saved; the "
+                           "checkpoint has the trials so far");
       if (stops) return false;
     }
     chosen_ = so_far;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -14,20 +16,12 @@
 /// What `TrainOptions::tune` tries. No rule here reads a clock, so the data and the seed fix the choice.
 namespace drrec::detail {
 
-/// Whether the given options leave anything for tuning to choose. They do not if they name a recipe, or have
-/// each option that a search varies, as a search's configuration does.
-DRREC_COLD inline bool leaves_choices(const Descriptions& models, std::string_view name,
-                                      const Settings& given) {
-  const Description& model = models[name];
-  const Settings varied = models.label(models.resolve(name, given).settings).options;
-  const auto is_recipe = [&](const Implication& rule) {
-    return rule.is_recipe && given.includes({{rule.option, rule.value}});
-  };
-  const auto is_open = [&](const Settings::Entry& entry) {
-    return !given.contains(entry.name) && !model.option(entry.name)->search.empty();
-  };
-  return !model.alternatives.empty() && std::ranges::none_of(model.implications, is_recipe) &&
-         std::any_of(varied.begin(), varied.end(), is_open);
+/// Whether the model has alternatives, and the given options name no recipe.
+DRREC_COLD inline bool leaves_choices(const Description& model, const Settings& given) {
+  return !model.alternatives.empty() &&
+         std::ranges::none_of(model.implications, [&](const Implication& rule) {
+           return rule.is_recipe && given.includes({{rule.option, rule.value}});
+         });
 }
 
 /// With fewer validation users, a choice would mostly follow their noise.
@@ -46,11 +40,21 @@ DRREC_COLD inline std::vector<Settings> trials_for(const Trainer& trainer, std::
   const double of_best_sellers =
       half_life != nullptr ? BestSellers(trainer, data).settings().number_or("half_life", no_decay) : 0;
   std::vector<Alternative> alternatives = model.alternatives;
+  const auto unused_with = [&](const Alternative& one) {
+    Settings all = one.changes;
+    all.update(given);
+    const std::vector<std::string> unused = models.resolve(name, all).unused;
+    return std::ranges::count_if(unused, [&](const std::string& option) { return given.contains(option); });
+  };
   std::erase_if(alternatives, [&](const Alternative& one) {
-    const Value* own = one.changes.empty() ? nullptr : given.find(one.changes.begin()->name);
-    return own != nullptr &&
-           model.option(one.changes.begin()->name)->checked(*own) != one.changes.begin()->value;
+    const Settings::Entry* first = one.changes.begin();
+    return !one.changes.empty() && given.contains(first->name) &&
+           model.option(first->name)->checked(given[first->name]) != first->value;
   });
+  // No trial may take away the effect of an option that was given.
+  Size fewest = std::numeric_limits<Size>::max();
+  for (const Alternative& one : alternatives) fewest = std::min<Size>(fewest, unused_with(one));
+  std::erase_if(alternatives, [&](const Alternative& one) { return unused_with(one) > fewest; });
   const Size usual = std::ranges::count(model.alternatives, false, &Alternative::is_reserve);
   alternatives.resize(std::max<Size>(std::min(usual, std::ssize(alternatives)), 1));
 
@@ -77,8 +81,8 @@ DRREC_COLD inline std::vector<Settings> trials_for(const Trainer& trainer, std::
   return trials;
 }
 
-/// Tunes each option of `model` that only serving reads, and that is not given. Returns those that moved.
-/// `metric_of` may give nothing, to end the tuning.
+/// Tunes each option of `model` that changes its scores without retraining, and that is not given. Returns
+/// those that moved. `metric_of` may give nothing, to end the tuning.
 DRREC_COLD inline Settings tune_serving(TrainedModel& model, const Description& description,
                                         const Settings& given,
                                         const std::function<std::optional<double>()>& metric_of) {

@@ -148,7 +148,7 @@ DRREC_COLD inline void list_options(workflow::BacktestRequest& r, OptionTable& t
   table.add(r.model_config, text_row("model_config", "FILE",
                                      "The flags of train as JSON, such as auto writes; may be repeated"));
   table.add(r.model, text_row("model", "MODEL,...",
-                              "Models to replay at their defaults, after any of `model_config`"));
+                              "Models to replay with no options given, after any of `model_config`"));
   table.add(r.periods, {"periods", {}, "The number of periods to replay, at the end of the log", {1, 1000}});
   table.add(r.period, {.name = "period",
                        .help = "The length of each, such as 7d, 12h or 2w; a number is days",

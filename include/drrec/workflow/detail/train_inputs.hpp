@@ -51,7 +51,11 @@ class TrainInputs : public Command {
     Settings given = request_.settings;
     given.set("family", name_of(family_));
     plan_ = models.resolve(request_.model, given);
-    tunes_ = may_hold_out() && !request_.no_tune && leaves_choices(models, request_.model, given);
+    tunes_ = may_hold_out() && !request_.no_tune && leaves_choices(model_, given);
+    if (tunes_ && is_complete()) {
+      note("`family` and every option that a search varies are given, so none is tuned");
+      tunes_ = false;
+    }
     plan_.keep_seen = request_.keep_seen.value_or(plan_.keep_seen);
     require<OptionError>(!model_.needs_items || request_.items, request_.model, " needs a table of `items`");
     if (ranks().several()) {
@@ -69,6 +73,14 @@ class TrainInputs : public Command {
     return !request_.valid && !(request_.epochs && model_.has_epochs);
   }
 
+  /// Whether the request is like the configuration that a search writes for a model with no epochs.
+  [[nodiscard]] DRREC_COLD bool is_complete() const {
+    const Settings varied = models.label(plan_.settings).options;
+    return request_.family && std::all_of(varied.begin(), varied.end(), [&](const Settings::Entry& entry) {
+             return request_.settings.contains(entry.name) || model_.option(entry.name)->search.empty();
+           });
+  }
+
   DRREC_COLD void warn_of_unused(Settings chosen) {
     chosen.update(request_.settings);
     chosen.set("family", name_of(family_));
@@ -79,7 +91,7 @@ class TrainInputs : public Command {
       if (!request_.items && request_.settings.contains(option) && model_.option(option) != nullptr)
         unused.emplace_back(option);
     }
-    if (request_.shift && !data_->holds_out()) unused.emplace_back("shift");
+    if (request_.shift && !data_->holds_out() && !is_too_small_) unused.emplace_back("shift");
     for (const std::string& option : unused)
       warn('`', option, "` has no effect on ", request_.model, " with these settings");
   }
@@ -108,6 +120,7 @@ class TrainInputs : public Command {
     }
     if (!tunes_ || (data_ && can_tune_on(*data_))) return;
     tunes_ = false;
+    is_too_small_ = true;
     note("too few users can be held out to choose options on, so they stay at their defaults");
     if (must || !options.hold_out) return;
     options.hold_out.reset();
@@ -142,7 +155,8 @@ class TrainInputs : public Command {
     if (data_->holds_out()) {
       note(model_.has_epochs ? "neither `valid` nor `epochs`: " : "", "holding out ",
            ranks().sum(data_->part().also_seen.entries()), " events by the ", name_of(shift_),
-           " shift to choose ", model_.has_epochs ? "the number of epochs" : "what the settings leave open");
+           " shift to choose ",
+           model_.has_epochs && !tunes_ ? "the number of epochs" : "what the settings leave open");
       data_->require_reachable_validation();
       warn_of_unreachable("the held-out events", *data_->validation());
     }
@@ -168,7 +182,8 @@ class TrainInputs : public Command {
   Family family_ = model_.family_for(request_.family);
   Shift shift_ = Shift::random;
   Resolution plan_;
-  bool tunes_ = false;  ///< Whether held-out events choose the options that are not given.
+  bool tunes_ = false;         ///< Whether held-out events choose the options that are not given.
+  bool is_too_small_ = false;  ///< Set if they would have, had the log been larger.
   std::string data_name_;
   Ids ids_;
   std::optional<TrainingSet> data_;

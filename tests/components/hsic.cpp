@@ -71,6 +71,16 @@ TEST_CASE("Hsic matches the matrix formula across the borders of its tiles", "[h
   const Dense x = draws(GENERATE(Tested::cache_tile + 1, 2 * Tested::cache_tile + 17), 3, 1);
   require_plain_hsic(x, related_to(x, 2), 2, 1);
 }
+
+TEST_CASE("Hsic's gradients do not depend on how many tiles it keeps", "[hsic]") {
+  constexpr Index tile = Tested::cache_tile;
+  const Dense x = draws(tile + 9, 3, 1), y = related_to(x, 2);
+  const HsicResult all = run_hsic<float>(x, y, {});
+  const HsicResult some = run_hsic<float>(x, y, {.most_kept = GENERATE(0, Size{tile} * tile)});
+  REQUIRE(some.value == all.value);
+  require_close_to_scale(some.d_x, all.d_x, 1e-6);
+  require_close_to_scale(some.d_y, all.d_y, 1e-6);
+}
 #endif
 
 TEST_CASE("Hsic's gradients match central differences", "[hsic]") {

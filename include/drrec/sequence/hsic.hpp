@@ -22,6 +22,9 @@ struct HsicOptions {
   double sigma_y = 1;  ///< The same for y.
   /// Gradients treat a median bandwidth as a constant. On a GPU, computing the median waits for the device.
   Bandwidth bandwidth = Bandwidth::fixed;
+  /// The most entries of each kernel matrix that are kept from the value for the gradient. The others are
+  /// computed again, with the same result.
+  Size most_kept = 10'000'000;
 };
 
 /// The Hilbert-Schmidt independence criterion (Gretton et al., 2005) of n paired observations, one per row:
@@ -29,7 +32,8 @@ struct HsicOptions {
 ///   HSIC(x, y) = tr(K P L P) / (n - 1)^2,    K[a,b] = exp(-|x_a - x_b|^2 / sigma_x^2),    L likewise from y
 ///
 /// P is the centring matrix. HSIC tends to 0 if and only if x and y are independent, and is 0 for fewer than
-/// two observations. The kernel matrices are computed one tile at a time, so memory is linear in n.
+/// two observations. The kernel matrices are computed one tile at a time, and only on and above the diagonal.
+/// Memory is linear in n, apart from the entries that are kept.
 template <Backend B, std::floating_point T = float>
 class Hsic {
  public:
@@ -40,21 +44,7 @@ class Hsic {
   }
 
   /// HSIC(x, y), with no gradients. Both have a row for each observation, and their widths may differ.
-  DeferredSum<B, T> forward(MatrixOn<const T, B> x, MatrixOn<const T, B> y) {
-    const Index n = x.rows();
-    detail::require_shape("Hsic: x", x, n, x.cols());
-    detail::require_shape("Hsic: y", y, n, y.cols());
-    if (n < 2) return 0.0;
-    prepare(x_, x, options_.sigma_x);
-    prepare(y_, y, options_.sigma_y);
-    terms_.resize(n);
-    each_tile([&](Side of_x, Side of_y, Index row, Index column) {
-      backend_->for_each_row(work(of_x), detail::SumKernelTile<T>{of_x, of_y, row, column, terms_.data()});
-    });
-    backend_->for_each_row(detail::Work<T>{2}, detail::KernelMeans<T>{x_.side(), y_.side()});
-    backend_->for_each(n, detail::HsicTerms<T>{x_.side(), y_.side(), terms_.data()});
-    return {*backend_, terms_, normalizer(n)};
-  }
+  DeferredSum<B, T> forward(MatrixOn<const T, B> x, MatrixOn<const T, B> y) { return value_of(x, y, false); }
 
   /// Also overwrites `d_x` and `d_y`.
   DeferredSum<B, T> forward_backward(MatrixOn<const T, B> x, MatrixOn<const T, B> y, MatrixOn<T, B> d_x,
@@ -63,17 +53,18 @@ class Hsic {
     detail::require_shape("Hsic: d_x", d_x, n, x.cols());
     detail::require_shape("Hsic: d_y", d_y, n, y.cols());
     detail::require_apart("Hsic: d_y", d_y, d_x);
-    const DeferredSum<B, T> value = forward(x, y);
-    if (n < 2) {
-      detail::zero_rows(*backend_, d_x);
-      detail::zero_rows(*backend_, d_y);
-      return value;
-    }
+    const DeferredSum<B, T> value = value_of(x, y, true);
+    detail::zero_rows(*backend_, d_x);
+    detail::zero_rows(*backend_, d_y);
+    if (n < 2) return value;
     for (Variable* v : {&x_, &y_}) v->moments.resize(v->shifted.cols(), n);
-    each_tile([&](Side of_x, Side of_y, Index row, Index column) {
-      backend_->for_each_row(work(of_x), detail::WeighKernelTile<T>{of_x, of_y, row, column});
-      add_moments(x_, of_x, row, column);
-      add_moments(y_, of_y, row, column);
+    T *x_totals = x_.moments.view().row(x.cols()), *y_totals = y_.moments.view().row(y.cols());
+    each_tile(true, [&](Side of_x, Side of_y, Index row, Index column) {
+      if (of_x.kept.data() == of_x.tile.data()) multiply(of_x, of_y, row, column);
+      backend_->for_each_row(work(of_x),
+                             detail::WeighKernelTile<T>{of_x, of_y, row, column, x_totals, y_totals});
+      add_moments(x_, of_x, row, column, d_x);
+      add_moments(y_, of_y, row, column, d_y);
     });
     const auto finish = [&](const Variable& v, MatrixOn<T, B> gradient) {
       const auto scale = static_cast<T>(4 * normalizer(n) / v.sigma);
@@ -91,8 +82,8 @@ class Hsic {
   struct Variable {
     double sigma = 1;
     Matrix<T, B> shifted, tile, moments;
-    Buffer<T, B> squared_lengths, row_sums;
-    Side side() { return {shifted, squared_lengths.data(), row_sums.data(), tile}; }
+    Buffer<T, B> squared_lengths, row_sums, kept;
+    Side side() { return {shifted, squared_lengths.data(), row_sums.data(), tile, tile}; }
   };
 
   static double normalizer(Index n) { return 1 / ((n - 1.0) * (n - 1.0)); }
@@ -108,32 +99,91 @@ class Hsic {
                            detail::ShiftObservations<T>{observations, static_cast<T>(1 / v.sigma), v.side()});
   }
 
-  /// Calls visit(x, y, first row, first column) with the dot products of each tile in place.
-  void each_tile(const auto& visit) {
+  /// With `keeps`, the first tiles of K - 1 and L - 1 are kept for the gradient.
+  DeferredSum<B, T> value_of(MatrixOn<const T, B> x, MatrixOn<const T, B> y, bool keeps) {
+    const Index n = x.rows();
+    detail::require_shape("Hsic: x", x, n, x.cols());
+    detail::require_shape("Hsic: y", y, n, y.cols());
+    if (n < 2) return 0.0;
+    prepare(x_, x, options_.sigma_x);
+    prepare(y_, y, options_.sigma_y);
+    terms_.resize(n);
+    for (Variable* v : {&x_, &y_})
+      v->kept.resize(keeps ? std::min(std::max<Size>(options_.most_kept, 0),
+                                      Size{n} * (Size{n} + std::min(n, Index{B::cache_tile})) / 2)
+                           : 0);
+    each_tile(keeps, [&](Side of_x, Side of_y, Index row, Index column) {
+      multiply(of_x, of_y, row, column);
+      backend_->for_each_row(work(of_x), detail::SumKernelTile<T>{of_x, of_y, row, column, terms_.data()});
+      if (column == row) return;
+      add_column_sums(of_x, row, column);
+      add_column_sums(of_y, row, column);
+    });
+    backend_->for_each_row(detail::Work<T>{2}, detail::KernelMeans<T>{x_.side(), y_.side()});
+    backend_->for_each(n, detail::HsicTerms<T>{x_.side(), y_.side(), terms_.data()});
+    return {*backend_, terms_, normalizer(n)};
+  }
+
+  /// Calls visit(x, y, first row, first column) for each tile on and above the diagonal, row by row.
+  void each_tile(bool keeps, const auto& visit) {
     const Index n = x_.shifted.rows(), size = B::cache_tile;
+    Size used = 0;
     for (Index row = 0; row < n; row += std::min(size, n - row)) {
-      for (Index column = 0; column < n; column += std::min(size, n - column)) {
-        for (Variable* v : {&x_, &y_}) {
-          const detail::Rows<const T> all(v->shifted.data(), n, v->shifted.cols() - 1, v->shifted.stride());
-          v->tile.resize(std::min(size, n - row), std::min(size, n - column));
-          backend_->gemm(detail::Gemm<T>{.a = all.middle_rows(row, v->tile.rows()),
-                                         .b = all.middle_rows(column, v->tile.cols()),
-                                         .c = v->tile,
-                                         .transpose_b = true});
-        }
-        visit(x_.side(), y_.side(), row, column);
+      for (Index column = row; column < n; column += std::min(size, n - column)) {
+        const Index height = std::min(size, n - row), width = std::min(size, n - column);
+        const Size end = used + Size{height} * width;
+        const auto side_of = [&](Variable& v) {
+          v.tile.resize(height, width);
+          Side side = v.side();
+          if (keeps && end <= v.kept.size()) side.kept = {v.kept.data() + used, height, width};
+          return side;
+        };
+        visit(side_of(x_), side_of(y_), row, column);
+        used = end;
       }
     }
   }
 
-  /// W is symmetric, so x' W serves for W x, and its long rows suit SIMD however narrow x is.
-  void add_moments(Variable& v, Side side, Index row, Index column) {
+  static detail::Rows<const T> points(Side side, Index first, Index count) {
+    return {side.shifted.row(first), count, side.shifted.cols() - 1, side.shifted.stride()};
+  }
+
+  /// Overwrites both tiles with the observations' dot products.
+  void multiply(Side of_x, Side of_y, Index row, Index column) {
+    const auto of = [&](Side side) {
+      backend_->gemm(detail::Gemm<T>{.a = points(side, row, side.tile.rows()),
+                                     .b = points(side, column, side.tile.cols()),
+                                     .c = side.tile,
+                                     .transpose_b = true});
+    };
+    of(of_x);
+    of(of_y);
+  }
+
+  /// They are the row sums of the tile's mirror image. The last column of `shifted` is all ones.
+  void add_column_sums(Side side, Index row, Index column) {
+    backend_->gemm(detail::Gemm<T>{
+        .a = {side.shifted.row(row) + side.shifted.cols() - 1, side.kept.rows(), 1, side.shifted.stride()},
+        .b = side.kept,
+        .c = {side.row_sums + column, 1, side.kept.cols()},
+        .transpose_a = true,
+        .write = detail::Write::add});
+  }
+
+  /// The tile's columns get x' W, whose long rows suit SIMD however narrow x is. Above the diagonal its rows
+  /// get W x too, in `gradient`.
+  void add_moments(Variable& v, Side side, Index row, Index column, MatrixOn<T, B> gradient) {
     backend_->gemm(detail::Gemm<T>{
         .a = side.shifted.middle_rows(row, side.tile.rows()),
         .b = side.tile,
         .c = {v.moments.data() + column, v.moments.rows(), side.tile.cols(), v.moments.stride()},
         .transpose_a = true,
         .write = row == 0 ? detail::Write::overwrite : detail::Write::add});
+    if (column == row) return;
+    backend_->gemm(detail::Gemm<T>{.a = side.tile,
+                                   .b = points(side, column, side.tile.cols()),
+                                   .c = gradient.middle_rows(row, side.tile.rows()),
+                                   .write = detail::Write::add});
   }
 
   /// Returns 1 if all the sampled observations are equal.

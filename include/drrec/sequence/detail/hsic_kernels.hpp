@@ -15,6 +15,7 @@ struct KernelSide {
   T* squared_lengths;
   T* row_sums;   ///< Of K - 1, and after them their mean over all entries.
   Rows<T> tile;  ///< Dot products of some observations with some others.
+  Rows<T> kept;  ///< Where their K - 1 is stored. It is `tile` unless it is kept for the gradient.
 
   /// K - 1 for row `a` of the tile, whose first row and column are these observations.
   DRREC_HOST_DEVICE auto kernel(auto at, Index a, Index first_row, Index first_column) const {
@@ -55,7 +56,8 @@ struct ShiftObservations {
   }
 };
 
-/// Adds a tile to the row sums of K, of L and of their product.
+/// Adds a tile to the row sums of K, of L and of their product. In the product, a tile above the diagonal
+/// also stands for its mirror image.
 template <std::floating_point T>
 struct SumKernelTile {
   KernelSide<T> x;
@@ -70,14 +72,15 @@ struct SumKernelTile {
       const T before = side.row_sums[row];
       lanes.set(side.row_sums + row, before + lanes.sum(count, [&](auto at) {
         const auto entry = side.kernel(at, a, first_row, first_column);
-        at.store(side.tile.row(a), entry);
+        at.store(side.kept.row(a), entry);
         return entry;
       }));
     };
     add_kernel(x);
     add_kernel(y);
-    const T before = first_column > 0 ? products[row] : T(0);
-    lanes.set(products + row, before + lanes.dot(count, x.tile.row(a), y.tile.row(a)));
+    const T before = first_column > first_row ? products[row] : T(0);
+    const T copies = first_column > first_row ? 2 : 1;
+    lanes.set(products + row, before + copies * lanes.dot(count, x.kept.row(a), y.kept.row(a)));
   }
 };
 
@@ -111,24 +114,38 @@ struct HsicTerms {
   }
 };
 
-/// Leaves K (P L P) in x's tile and L (P K P) in y's, entry by entry.
+/// Leaves W = K (P L P) in x's tile and L (P K P) in y's, entry by entry. A tile above the diagonal also adds
+/// its rows' sums to the totals.
 template <std::floating_point T>
 struct WeighKernelTile {
   KernelSide<T> x;
   KernelSide<T> y;
   Index first_row;
   Index first_column;
+  T* x_totals;
+  T* y_totals;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index a) const {
-    lanes.each(x.tile.cols(), [&](auto at) {
-      const auto k = x.kernel(at, a, first_row, first_column), l = y.kernel(at, a, first_row, first_column);
-      at.store(x.tile.row(a), (k + T(1)) * y.centred(at, l, first_row + a, first_column));
-      at.store(y.tile.row(a), (l + T(1)) * x.centred(at, k, first_row + a, first_column));
+    const Index row = first_row + a, count = x.tile.cols();
+    const bool is_kept = x.kept.data() != x.tile.data();
+    const T x_sum = lanes.sum(count, [&](auto at) {
+      const auto k = is_kept ? at(x.kept.row(a)) : x.kernel(at, a, first_row, first_column);
+      const auto l = is_kept ? at(y.kept.row(a)) : y.kernel(at, a, first_row, first_column);
+      const auto weight = (k + T(1)) * y.centred(at, l, row, first_column);
+      at.store(x.tile.row(a), weight);
+      at.store(y.tile.row(a), (l + T(1)) * x.centred(at, k, row, first_column));
+      return weight;
     });
+    if (first_column == first_row) return;
+    const T x_before = x_totals[row], y_before = y_totals[row];
+    const T y_sum = lanes.sum(count, [&](auto at) { return at(y.tile.row(a)); });
+    lanes.set(x_totals + row, x_before + x_sum);
+    lanes.set(y_totals + row, y_before + y_sum);
   }
 };
 
-/// d_x_a = scale times the sum over b of W_ab (x_b - x_a). `moments` holds (W x)' and then W's row sums.
+/// d_x_a = scale times the sum over b of W_ab (x_b - x_a). `moments` holds (W x)' and then W's row sums,
+/// but for a part of W x that `gradient` holds.
 template <std::floating_point T>
 struct ObservationGradient {
   Rows<const T> shifted;
@@ -139,7 +156,7 @@ struct ObservationGradient {
   DRREC_HOST_DEVICE void operator()(auto lanes, Index a) const {
     const T total = moments.row(gradient.cols())[a];
     lanes.each_index(gradient.cols(), [&](Index k) {
-      gradient.row(a)[k] = scale * (moments.row(k)[a] - total * shifted.row(a)[k]);
+      gradient.row(a)[k] = scale * (gradient.row(a)[k] + moments.row(k)[a] - total * shifted.row(a)[k]);
     });
   }
 };

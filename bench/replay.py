@@ -117,7 +117,8 @@ class Replay:
     def backtest(self, since: date, until: date) -> list[Any]:
         """Returns the days that had customers."""
         command: list[object] = ["backtest", write_events(self.folder / "all.tsv", self.past), "--update"]
-        command += ["--model-config", self.config, "--period", "1d", "--periods", (until - since).days, "--until", until]
+        command += ["--model-config", self.config, "--period", "1d", "--periods", (until - since).days]
+        command += ["--until", until]
         for copy, rows in self.tally.lists.items():
             (self.folder / f"{copy}.tsv").write_text("\n".join(["user\trank\titem\ttime", *rows]))
             command += ["--against", f"{copy}={self.folder / copy}.tsv"]

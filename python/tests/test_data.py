@@ -16,7 +16,7 @@ import drrec
 
 
 def walk(data, **keywords):
-    return drrec.train("walk", data, **keywords)
+    return drrec.train("walk", data, no_tune=True, **keywords)
 
 
 def chunked(frame):

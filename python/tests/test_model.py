@@ -123,7 +123,7 @@ def test_a_checkpoint_is_resumed_and_never_overwritten(frame, tensors, tmp_path)
 
 def test_an_option_with_no_effect_warns(frame):
     with pytest.warns(drrec.DataWarning, match="dim has no effect on walk"):
-        drrec.train("walk", frame, dim=8)
+        drrec.train("walk", frame, dim=8, no_tune=True)
 
 
 def test_vectors_are_views_that_keep_their_model_alive(frame):
@@ -136,7 +136,7 @@ def test_vectors_are_views_that_keep_their_model_alive(frame):
     drrec.train("mf", frame, dim=8, epochs=3, seed=2)
     assert (items @ users[0]).max() == pytest.approx(best, rel=1e-5)
     with pytest.raises(drrec.Error, match="has no vectors"):
-        print(drrec.train("walk", frame).item_vectors)
+        print(drrec.train("walk", frame, no_tune=True).item_vectors)
 
 
 def test_update_drift_and_explain(model, frame):
@@ -169,7 +169,8 @@ def test_auto_finds_what_the_program_finds(frame, program, tensors, tmp_path):
 
 def test_models_pickle_and_work_in_threads_and_after_fork(model, frame):
     def work():
-        return model.recommend(range(60)).ids[7].tolist(), drrec.train("ease", frame).recommend(3).ids.tolist()
+        fitted = drrec.train("ease", frame, no_tune=True)
+        return model.recommend(range(60)).ids[7].tolist(), fitted.recommend(3).ids.tolist()
 
     expected = work()
     copy = pickle.loads(pickle.dumps(model))

@@ -81,8 +81,7 @@ class Replay:
             shutil.copy(folder / "model.safetensors", self.files["never"])
         else:
             first = drrec.json("train", model, "--train", log, "--out", self.files["never"])
-            epochs = {"epochs": first["best_epoch"]} if first["best_epoch"] > 0 else {}
-            self.config.write_text(json.dumps({"model": model, "train": str(log), **first["chosen"], **epochs}))
+            self.config.write_text(json.dumps({"model": model, "train": str(log), **first["chosen"]}))
         for copy in ("updated", "retrained"):
             shutil.copy(self.files["never"], self.files[copy])
 

@@ -11,12 +11,13 @@ import shlex
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from compare import HERE, ratio_row, run, table_row
-from growth import MILLION, power_law, write_pairs
+from growth import MILLION, power_law, write_log, write_pairs
 
 WIDTHS = (32, 128)
 
@@ -28,9 +29,11 @@ class Build:
     reach_flags: list[str]
     threads: int
 
+    def call(self, *words: object) -> dict[str, Any]:
+        return run([self.folder / "drrec", *words, "--threads", self.threads, "--json", "--quiet"]).report
+
     def train(self, *flags: object) -> dict[str, Any]:
-        shared = ["--threads", self.threads, "--json", "--quiet"]
-        return run([self.folder / "drrec", "train", "drgnn", *flags, *self.flags, *shared]).report
+        return self.call("train", "drgnn", *flags, *self.flags)
 
     def query_seconds(self, model: str) -> dict[str, float]:
         flags = [f"--benchmark_filter={model}/user", "--benchmark_format=json"]
@@ -51,6 +54,7 @@ def community_pairs(events: int) -> np.ndarray:
 class Comparison:
     def __init__(self, builds: list[Build], rounds: int, train: Path, test: Path, ndcg: float) -> None:
         self.builds, self.rounds, self.train, self.test, self.ndcg = builds, rounds, train, test, ndcg
+        self.sequences: Path | None = None
         self.lines = [table_row("Work", "Baseline", "drrec", "Times faster", "Range"), "|---|--:|--:|--:|--:|"]
 
     def in_turn(self, job: Callable[[Build], dict[str, Any]], labels: dict[str, str]) -> list[dict[str, Any]]:
@@ -72,6 +76,24 @@ class Comparison:
         for width in WIDTHS:
             for loss in ("bpr", "softmax"):
                 self.step(width, loss)
+
+    def short_steps(self) -> None:
+        """The first build is timed in both precisions, since its default may be either."""
+        for flags in ("--dim 32", "--dim 128", "--dim 128 --loss softmax --negatives 256"):
+            words = ["train", "drgnn", "--train", self.train, "--epochs", 13, *flags.split()]
+            first, second = self.builds
+            calls = [(first, []), (first, ["--precision", "mixed"]), (second, second.flags)]
+            rounds = [[one.call(*words, *own)["step_seconds"] for one, own in calls] for _ in range(self.rounds)]
+            usual, mixed, ours = (list(times) for times in zip(*rounds))
+            self.lines += [ratio_row(f"Step, `{flags}`", usual, ours), ratio_row("Both in mixed", mixed, ours)]
+
+    def desmil(self) -> None:
+        large = self.train.with_name("large.txt")
+        write_log(large, 500_000, 50_000, 368_000, hubs=False)
+        for name, log in {"the sequences": self.sequences, "368,000 items": large}.items():
+            words = ["train", "desmil", "--train", log, "--epochs", 1]
+            if log:
+                self.in_turn(methodcaller("call", *words), {"step_seconds": f"DESMIL step, {name}"})
 
     def communities(self) -> None:
         log = self.train.with_name("communities.txt")
@@ -105,10 +127,11 @@ class Comparison:
 
 
 def main() -> None:
-    works = ["steps", "communities", "reach", "queries"]
+    works = ["steps", "short_steps", "desmil", "communities", "reach", "queries"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("graph", type=Path, help="a folder with train.txt and test.txt of `user item` pairs")
     parser.add_argument("baseline", type=Path, help="the folder of the first build's programs")
+    parser.add_argument("--sequences", type=Path, help="a log for DESMIL's steps, beside a generated one")
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build/bin", help="that of the second")
     parser.add_argument("--works", nargs="+", choices=works, default=works)
     parser.add_argument("--flags", default="", help="training flags for the second build alone")
@@ -128,6 +151,7 @@ def main() -> None:
         rows = np.array((args.graph / "train.txt").read_text().splitlines())
         train.write_text("\n".join(np.random.default_rng(1).permutation(rows)) + "\n")
         comparison = Comparison(builds, args.rounds, train, args.graph / "test.txt", args.ndcg)
+        comparison.sequences = args.sequences
         for work in args.works:
             getattr(comparison, work)()
     print(*comparison.lines, sep="\n")

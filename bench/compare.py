@@ -3,7 +3,7 @@
 
 Both get the same data, settings and threads. A time is the median over the rounds, and so is a ratio, which is
 taken within each round. The Python that runs this script, or --python, needs PyTorch and NumPy, and for
---kernels the `implicit` package.
+--kernels the packages `implicit` and `faiss-cpu`.
 """
 
 import argparse
@@ -36,12 +36,13 @@ class Run:
 
 def graph_jobs(folder: Path, epochs: int, widths: list[int], precision: str) -> list[Job]:
     files = ["--train", folder / "train.txt", "--test", folder / "test.txt"]
+    same_work: list[object] = ["--precision", precision, "--shared-by", 1]
     others = {"edge_addition_seconds": "edge addition", "evaluation_seconds": "ranking all test users"}
     return [
         Job(
             f"DR-GNN, {loss}, width {width}",
             [HERE / "drgnn_torch.py", folder, "--loss", loss, "--epochs", epochs, "--dim", width],
-            ["drgnn", *files, "--loss", loss, "--epochs", epochs, "--dim", width, "--precision", precision],
+            ["drgnn", *files, "--loss", loss, "--epochs", epochs, "--dim", width, *same_work],
             {"step_seconds": "step", **(others if loss == "bpr" else {})},
         )
         for width in widths
@@ -69,7 +70,7 @@ def sequence_jobs(folder: Path, steps: int) -> list[Job]:
         Job(
             f"DESMIL, {recipe}",
             [HERE / "desmil_torch.py", folder, "--recipe", recipe, "--steps", steps],
-            ["desmil", "--train", folder / "train.txt", "--recipe", recipe, "--epochs", 1],
+            ["desmil", "--train", folder / "train.txt", "--recipe", recipe, "--epochs", 1, "--item-optimizer=adam"],
             {"step_seconds": "step", "hsic_seconds": "HSIC update"},
         )
         for recipe in ("tuned", "paper")
@@ -141,7 +142,7 @@ def kernel_rows(args: argparse.Namespace) -> list[str]:
         cases = run([*bench, *threads]).report["benchmarks"]
         seconds = {case["name"].split("/")[0]: case["real_time"] / 1e6 for case in cases}
         peers = run([args.python, HERE / "kernel_peers.py", args.graph, *threads]).report
-        seconds |= {"mkl": peers["propagation"], "implicit": peers["top_k"]}
+        seconds |= {"mkl": peers["propagation"], "implicit": peers["top_k"], "faiss": peers["faiss"]}
         seconds["one_thread"] = run([*train, "--threads", 1]).report["step_seconds"]
         seconds["all_threads"] = run([*train, *threads]).report["step_seconds"]
         rounds.append(seconds)
@@ -149,6 +150,7 @@ def kernel_rows(args: argparse.Namespace) -> list[str]:
         "Three layers, against PyTorch's sparse product": ("mkl", "aggregation_backward"),
         "Three layers, against Eigen's": ("aggregation_eigen", "aggregation_backward"),
         "Top 20 of 4,096 users, against implicit": ("implicit", "top_k"),
+        "The same, against Faiss's flat index": ("faiss", "top_k"),
         "DR-GNN step, against drrec on one thread": ("one_thread", "all_threads"),
     }
     return [ratio_row(label, [r[a] for r in rounds], [r[b] for r in rounds]) for label, (a, b) in pairs.items()]
@@ -185,7 +187,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sequences", type=Path, help="a folder with train.txt, valid.txt and test.txt of lists")
     parser.add_argument("--contrastive", type=Path, help="as --graph, for SGL and XSimGCL of the preset baselines")
     parser.add_argument("--causal", type=Path, nargs="+", default=[], help="as --sequences, for GRU4Rec and SASRec")
-    parser.add_argument("--kernels", action="store_true", help="also compare kernels with MKL, Eigen and implicit")
+    parser.add_argument("--kernels", action="store_true", help="also compare kernels with those of four libraries")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--spmm", choices=["cusparse", "own"], help="drrec's sparse product on a GPU")

@@ -7,13 +7,17 @@ are in random order, which is the worst case for the caches. The Python that run
 
 import argparse
 import tempfile
+import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from compare import HERE, run, table_row
+from compare import HERE, ratio_row, run, table_row
 
 MILLION = 10**6
+ROW_BYTES = 18  # As `write_pairs` writes them.
 
 
 def power_law(rng: np.random.Generator, nodes: int, events: int) -> np.ndarray:
@@ -41,12 +45,41 @@ def write_pairs(path: Path, pairs: np.ndarray) -> None:
     text.tofile(path)
 
 
+def tenfold(drrec: list[object], shared: list[object], rounds: int) -> None:
+    """Times each command on 1 and on 10 million events, in turn. The new events are 1% more, of the same law."""
+    times: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    with tempfile.TemporaryDirectory() as name:
+        for millions in (1, 10):
+            events, log = millions * MILLION, Path(name) / "all.txt"
+            write_log(log, events + events // 100, events // 28, events // 21, hubs=False)
+            text, cut = log.read_bytes(), events * ROW_BYTES
+            (Path(name) / f"{millions}.txt").write_bytes(text[:cut])
+            (Path(name) / f"{millions}.new").write_bytes(text[cut:])
+        for _, millions in product(range(rounds), (1, 10)):
+            old, new, walk, out = (Path(name) / f"{millions}.{end}" for end in ("txt", "new", "walk", "out"))
+            jobs: dict[str, list[object]] = {
+                "`train walk`": ["train", "walk", "--train", old, "--no-tune", "--out", walk],
+                "`update` of it": ["update", walk, "--events", new, "--out", out],
+                "`drift` of it": ["drift", walk, "--events", new],
+                "A DR-GNN step": ["train", "drgnn", "--train", old, "--epochs", 9],
+            }
+            for label, words in jobs.items():
+                start = time.perf_counter()
+                report = run([*drrec, *words, *shared]).report
+                times[label][millions].append(report.get("step_seconds") or time.perf_counter() - start)
+    print(table_row("Work", "10 million events", "1 million", "Ratio", "Range"), "|---|--:|--:|--:|--:|", sep="\n")
+    print(*(ratio_row(label, both[10], both[1]) for label, both in times.items()), sep="\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--drrec", type=Path, default=HERE.parent / "build/bin/drrec", help="the program")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--millions", type=int, nargs="*", default=[1, 10, 30], help="log sizes, in millions of events")
+    parser.add_argument("--tenfold", type=int, metavar="ROUNDS", help="only compare commands on 1 and 10 million")
     args = parser.parse_args()
+    if args.tenfold:
+        return tenfold([args.drrec.absolute()], ["--threads", args.threads, "--json", "--quiet"], args.tenfold)
     lines = [table_row("Training", "Events", "Users", "Items", "Step", "Peak memory"), "|---|--:|--:|--:|--:|--:|"]
 
     def measure(jobs: list[str], events: int, users: int, items: int, hubs: bool = False) -> None:
@@ -67,7 +100,7 @@ def main() -> None:
     measure(graph, 10 * MILLION, MILLION, MILLION)
     measure(graph, 8 * MILLION, MILLION, MILLION, hubs=True)
     for items in (12_000, 368_000):
-        measure(["desmil --epochs 1", "desmil --epochs 1 --lazy-adam"], 500_000, 50_000, items)
+        measure(["desmil --epochs 1", "desmil --epochs 1 --item-optimizer adam"], 500_000, 50_000, items)
     print(*lines, sep="\n")
 
 

@@ -2,7 +2,8 @@
 """Times other libraries' versions of two kernels, and prints the median seconds as JSON.
 
 The work is that of bench_dro at width 32: three layers of propagation, here on PyTorch's sparse product, which is
-MKL's on x86; and the best 20 unseen items of the first 4,096 users, here by the `implicit` package.
+MKL's on x86; and the best 20 unseen items of the first 4,096 users, here by the `implicit` package. Faiss's flat
+index cannot leave seen items out, so it only finds the best 20 of all.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+import faiss
 import torch
 from drgnn_torch import load
 from implicit.cpu.topk import topk
@@ -53,8 +55,13 @@ def main() -> None:
         with threadpool_limits(blas_threads, "blas"):
             return seconds(lambda: topk(items, users, K, filter_query_items=seen, num_threads=args.threads), 3)
 
+    faiss.omp_set_num_threads(args.threads)
+    index = faiss.IndexFlatIP(WIDTH)
+    index.add(items)
+    flat = seconds(lambda: index.search(users, K), 3)
+
     # implicit advises one BLAS thread, but that is not always its best.
-    print(json.dumps({"propagation": propagation, "top_k": min(map(ranking, {1, args.threads}))}))
+    print(json.dumps({"propagation": propagation, "top_k": min(map(ranking, {1, args.threads})), "faiss": flat}))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,13 @@ Settings = dict[str, object]  # By the flag's name. A switch has the value True.
 # Training is interrupted after this long, which leaves time for a last validation within two minutes.
 TRIAL_SECONDS = 115
 
+# The papers' methods are run without the options by which the program saves time.
+AS_PUBLISHED: dict[str, Settings] = {
+    **{model: {"precision": "full", "shared-by": 1} for model in ("drgnn", "lightgcn", "mf")},
+    **{model: {"item-optimizer": "adam"} for model in ("desmil", "comirec")},
+    "ease": {"exact-items": 20000, "block": 2048},
+}
+
 
 @dataclass(frozen=True)
 class Method:
@@ -97,7 +104,7 @@ class Runner:
         self, label: str, files: Sequence[object], model: str, settings: Settings, seconds: float | None = None
     ) -> Report:
         """`label` stands for the files in the report's name. The report is empty if time ran out with no model."""
-        flags = flags_of(dict(sorted(settings.items())))
+        flags = flags_of(dict(sorted((AS_PUBLISHED.get(model, {}) | settings).items())))
         kept = self.keep / (" ".join([label, model, *flags]) + ".json")
         if not kept.exists():
             print(kept.stem, file=sys.stderr, flush=True)

@@ -74,10 +74,10 @@ struct Console {
     if (!names) items.column_kinds.insert(items.column_kinds.end(), rules.begin(), rules.end());
   }
 
-  /// The model file, which no output of the session may then replace.
-  TrainedModel model(workflow::Session& own) const {
+  /// The model file, which no output of the session may then replace. A command that ends soon maps it.
+  TrainedModel model(workflow::Session& own, LoadOptions options = {}) const {
     own.inputs.emplace_back("the model", model_file);
-    TrainedModel loaded = load_model(model_file);
+    TrainedModel loaded = load_model(model_file, options);
     if (!own.names) own.names = workflow::names_of(own, loaded);
     return loaded;
   }

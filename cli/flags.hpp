@@ -68,7 +68,7 @@ inline void add_flags(CLI::App& command, const std::vector<Option>& rows, Settin
 
 /// The default of an option in one model, and the values that other options give it.
 inline std::string defaults_text(const Description& model, const Option& option) {
-  std::string text = option.value.text();
+  std::string text = model.usual(option).text();
   for (const Implication& rule : model.implications) {
     if (const Value* value = rule.defaults.find(option.name))
       text += sentence(", or ", value->text(), " with ", flag_of(rule.option), ' ', rule.value.text());

@@ -331,7 +331,7 @@ inline void print_description(const Description& model) {
   for (const Option& option : model.all_options()) {
     const bool searched = !option.search.empty() || option.serving_step != nullptr;
     cout << (searched ? "  * " : "    ") << std::left << std::setw(32)
-         << sentence(flag_of(option.name), ' ', option.value.text()) << ' ' << option.help << '\n';
+         << sentence(flag_of(option.name), ' ', model.usual(option).text()) << ' ' << option.help << '\n';
   }
   cout << '\n';
 }

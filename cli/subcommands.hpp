@@ -111,7 +111,7 @@ class Subcommands {
             detail::require<OptionError>(!inspect_.items,
                                          "--items does not go with a model file, which has its own table");
             console_.session(print_model)
-                .on_summary(workflow::summary_of(load_model(paths[0]), compiled::models()));
+                .on_summary(workflow::summary_of(load_model(paths[0], {.map = true}), compiled::models()));
           } else {
             workflow::inspect(console_.session(print_log), inspect_);
           }
@@ -190,7 +190,8 @@ class Subcommands {
         *add("recommend", "List the best items for users or for histories", ranks_items, recommend_,
              [this] {
                workflow::Session session = console_.session({});
-               TrainedModel model = console_.model(session);
+               TrainedModel model =
+                   console_.model(session, {.map = !recommend_.ids.empty() || !recommend_.history.empty()});
                ListPrinter printer{"user", "item", session.names.get(), console_.json,
                                    recommend_.popular_for_unknown};
                workflow::recommend(session, std::move(model), recommend_, std::ref(printer));
@@ -208,7 +209,7 @@ class Subcommands {
     CLI::App& items = *add("similar", "List the items most like an item", ranks_items, similar_,
                            [this] {
                              workflow::Session session = console_.session({});
-                             TrainedModel model = console_.model(session);
+                             TrainedModel model = console_.model(session, {.map = !similar_.all});
                              ListPrinter printer{"item", "similar", session.names.get(), console_.json};
                              workflow::similar(session, std::move(model), similar_, std::ref(printer));
                              printer.finish();
@@ -220,16 +221,16 @@ class Subcommands {
     items.add_flag("--all", similar_.all, "Every item");
 
     static const Option most{"k", 10, "The most items of the history to print; JSON has them all", {1}};
-    CLI::App& explain =
-        add("explain", "Say which items of a history gave an item its score", {.model = true, .names = true},
-            explain_, [this] {
-              const auto lines =
-                  most.checked(console_.given.contains("k") ? console_.given["k"] : most.value).as<Index>();
-              workflow::Session session =
-                  console_.session([lines](const Json& why) { print_explanation(why, lines); });
-              workflow::explain(session, console_.model(session), explain_, compiled::encoders());
-              return 0;
-            });
+    CLI::App& explain = add(
+        "explain", "Say which items of a history gave an item its score", {.model = true, .names = true},
+        explain_, [this] {
+          const auto lines =
+              most.checked(console_.given.contains("k") ? console_.given["k"] : most.value).as<Index>();
+          workflow::Session session =
+              console_.session([lines](const Json& why) { print_explanation(why, lines); });
+          workflow::explain(session, console_.model(session, {.map = true}), explain_, compiled::encoders());
+          return 0;
+        });
     add_flags(explain, {most}, console_.given);
     explain.get_option("--item")->required();
     CLI::App& user = *explain.add_option_group("For whom")->require_option(1);

@@ -5,7 +5,7 @@
 
 namespace drrec::detail {
 
-template TrainedModel load_file<>(const char*);
+template TrainedModel load_file<>(const char*, TensorAccess);
 
 const BoundScorer* new_compiled_scorer(const TrainedModel& model, const CpuOptions& options) {
   return new ScorerOn<Cpu>(nullptr, options, model, built_in_encoders<Cpu>());

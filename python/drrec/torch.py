@@ -196,7 +196,7 @@ def propagate(
 ) -> Tensor:
     """LightGCN's mean of layers 0 to `layers`, over the normalised graph with each edge scaled by its weight.
 
-    mixed: gather from 16-bit copies, which is faster. It applies to float32 at widths that are multiples of 32.
+    mixed: gather from 16-bit copies, which is faster. It applies to float32.
     """
     return Propagate.apply(graph, table, weights, layers, mixed)
 

@@ -34,6 +34,32 @@ TEMPLATE_TEST_CASE("gemm matches a plain loop", "[backend]", float, double) {
   placed_c.require(c, 4);
 }
 
+TEST_CASE("Each batch of a gemm is a product of its own", "[backend]") {
+  const Index batches = 3, rows = GENERATE(5, 50), cols = GENERATE(7, 64), depth = 17;
+  const bool transpose_a = GENERATE(false, true), transpose_b = GENERATE(false, true);
+  CAPTURE(rows, cols, transpose_a, transpose_b);
+  const Table a =
+      transpose_a ? random_table(batches * depth, rows, 1) : random_table(batches * rows, depth, 1);
+  const Table b =
+      transpose_b ? random_table(batches * cols, depth, 2) : random_table(batches * depth, cols, 2);
+  Table c = random_table(batches * rows, cols, 3);
+  const Layout gaps{0, 3, 3};
+  Placed<float> placed_a(a, gaps), placed_b(b, gaps), placed_c(c, gaps);
+
+  backend().gemm(detail::Gemm<float>{placed_a.view(), placed_b.view(), placed_c.view(), transpose_a,
+                                     transpose_b, detail::Write::add, nullptr, batches});
+
+  for (Index i = 0; i < batches * rows; ++i) {
+    const Index n = i / rows;
+    for (Index j = 0; j < cols; ++j) {
+      for (Index k = 0; k < depth; ++k)
+        c(i, j) += (transpose_a ? a(n * depth + k, i % rows) : a(i, k)) *
+                   (transpose_b ? b(n * cols + j, k) : b(n * depth + k, j));
+    }
+  }
+  placed_c.require(c, 4);
+}
+
 struct TopKCase {
   Index queries;
   Index items;

@@ -95,8 +95,11 @@ TEST_CASE("DR-GNN's steps and lists do not depend on the ranks") {
   every_row.normalization = Normalization::every_row;
   start.spectral_rounds = 2;
   start.popularity_penalty = 0.3;
-  const std::vector all{usual, softmax, every_row, start, matrix_factorization(usual)};
-  const std::size_t variant = GENERATE(0, 1, 2, 3, 4);
+  DrGnnOptions shared = usual, blocks = softmax;
+  shared.shared_by = blocks.shared_by = 4;
+  blocks.negatives = 30;
+  const std::vector all{usual, softmax, every_row, start, matrix_factorization(usual), shared, blocks};
+  const std::size_t variant = GENERATE(0, 1, 2, 3, 4, 5, 6);
   const bool weighted = GENERATE(false, true);
   CAPTURE(variant, weighted);
   require_same_on_any_ranks<DrGnn<Tested, double>>(all[variant], weighted);
@@ -111,8 +114,10 @@ TEST_CASE("DESMIL's steps and lists do not depend on the ranks") {
   paper.negatives = 9;
   lazy.lazy_adam = lazy.mean_one = lazy.max_over_interests = true;
   lazy.variance_penalty = 2;
-  const std::vector all{usual, paper, lazy};
-  const std::size_t variant = GENERATE(0, 1, 2);
+  DesmilOptions quick = usual;
+  quick.item_optimizer = ItemOptimizer::rms_prop;
+  const std::vector all{usual, paper, lazy, quick};
+  const std::size_t variant = GENERATE(0, 1, 2, 3);
   const bool weighted = GENERATE(false, true);
   CAPTURE(variant, weighted);
   require_same_on_any_ranks<Desmil<Tested, double>>(all[variant], weighted);

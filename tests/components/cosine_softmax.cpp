@@ -7,9 +7,10 @@ namespace drrec::test::graphs {
 namespace cosine_softmax {
 
 template <std::floating_point T>
-Loss run(const Shape& shape, const Csr& log, const Indices& negatives, const Table& x, double tau) {
+Loss run(const Shape& shape, const Csr& log, const Indices& negatives, const Table& x, double tau,
+         Index shared_by = 1) {
   const NormalizedAdjacency<Tested, T> graph(backend(), log);
-  CosineSoftmaxLoss<Tested, T> loss(backend(), {tau});
+  CosineSoftmaxLoss<Tested, T> loss(backend(), {.tau = tau, .shared_by = shared_by});
   Nodes<T> out(shape, x), d_out(shape);
   const auto ids = upload(negatives);
   const double value = loss.forward_backward(graph, ids, out.in(), d_out.out()).value();
@@ -31,6 +32,27 @@ TEMPLATE_TEST_CASE("The cosine softmax matches a plain loop", "[loss]", float, d
       const double scale = 0.1 * list.size();
       require_close(times(actual.gradient, scale), times(expected.gradient, scale), rounding<TestType>);
     }
+  }
+}
+
+TEMPLATE_TEST_CASE("Shared negatives are each user's own, without those that they have seen", "[loss]", float,
+                   double) {
+  const Index shared_by = GENERATE(2, 50, 1000), count = 19;
+  for (const Shape& shape : shapes()) {
+    CAPTURE(shape, shared_by);
+    const Csr log = random_log(shape);
+    const EdgeList list(log);
+    const Indices shared = random_negatives((shape.users + shared_by - 1) / shared_by * count, shape.items);
+    Indices own;
+    for (Index k = 0; k < shape.users * count; ++k) {
+      const Index user = k / count, item = shared[user / shared_by * count + k % count];
+      own.push_back(std::ranges::count(log.row(user), item) > 0 ? no_index : item);
+    }
+    const Loss actual = cosine_softmax::run<TestType>(shape, log, shared, shape.random(1), 0.2, shared_by);
+    const Loss expected = softmax_loss(list, own, shape.random(1), 0.2);
+    require_close(actual.value, expected.value, rounding<TestType>);
+    const double scale = 0.1 * list.size();
+    require_close(times(actual.gradient, scale), times(expected.gradient, scale), rounding<TestType>);
   }
 }
 

@@ -6,14 +6,15 @@ namespace drrec::test::graphs {
 
 namespace sampling {
 
-inline Indices draw(const Csr& log, Index per_user, Size step = 0, std::uint64_t seed = 1) {
+inline Indices draw(const Csr& log, Index per_user, Size step = 0, std::uint64_t seed = 1,
+                    Index shared_by = 1) {
   const NormalizedAdjacency graph(backend(), log);
   const NegativeSampler sampler(backend(), {seed});
   auto negatives = upload(Indices(per_user > 0 ? graph.users() * per_user : graph.edges(), -7));
   if (per_user > 0) {
     sampler.per_user(graph, step, negatives);
   } else {
-    sampler.per_edge(graph, step, negatives);
+    sampler.per_edge(graph, step, negatives, shared_by);
   }
   return download(negatives);
 }
@@ -35,9 +36,10 @@ TEST_CASE("A negative is unseen, and a user who has every item gets none", "[los
   for (const Shape& shape : shapes()) {
     const Csr log = random_log(shape);
     const EdgeList list(log);
-    for (const Index per_user : {0, 1, 33}) {
-      CAPTURE(shape, per_user);
-      const Indices negatives = sampling::draw(log, per_user);
+    for (const Index way : {-3, 0, 1, 33}) {
+      CAPTURE(shape, way);
+      const Index per_user = std::max(way, 0);
+      const Indices negatives = sampling::draw(log, per_user, 0, 1, std::max(-way, 1));
       Index wrong = 0;
       for (Index k = 0; k < std::ssize(negatives); ++k) {
         const Index user = per_user > 0 ? k / per_user : list.edges[k].user, item = negatives[k];
@@ -60,6 +62,34 @@ TEST_CASE("A negative is the unseen item of the rank that was drawn, at any degr
   const detail::Random random(1, detail::Purpose::negatives);
   for (Index k = 0; k < degree; ++k) expected.push_back(unseen[random.below(k, items - degree)]);
   REQUIRE(sampling::draw(csr_of(items, {seen}), 0) == expected);
+}
+
+TEST_CASE("An edge's shared negative is uniform over the unseen items, and recurs along the edges",
+          "[loss]") {
+  Indices drawn;
+  for (Size step = 0; step < 300; ++step)
+    drawn.push_back(sampling::draw(csr_of(6, {{1, 4}}), 0, step, 1, 8)[1]);
+  sampling::require_shares(drawn, {0.25, 0, 0.25, 0.25, 0, 0.25});
+
+  const Indices negatives = sampling::draw(csr_of(5000, std::vector<Indices>(3072, {0})), 0, 0, 1, 3);
+  Indices counts(5000);
+  for (const Index item : negatives) ++counts[item];
+  REQUIRE(std::ranges::count(counts, 3) >= 1020);
+}
+
+TEST_CASE("Blocks draw all items equally often, and seldom the same ones together in two steps", "[loss]") {
+  const Index items = 1000;
+  const NormalizedAdjacency graph(backend(), csr_of(items, std::vector<Indices>(79, {0})));
+  Indices strides;
+  for (Size step = 0; step < 8; ++step) {
+    auto negatives = upload(Indices(Size{2} * items, -7));
+    NegativeSampler(backend()).per_block(graph, 4, step, negatives);
+    Indices drawn = download(negatives), counts(items);
+    for (const Index item : drawn) ++counts.at(item);
+    REQUIRE(counts == Indices(items, 2));
+    strides.push_back((drawn[1] - drawn[0] + items) % items);
+  }
+  REQUIRE(std::ranges::count(strides, strides[0]) == 1);
 }
 
 TEST_CASE("A user who has all items but one gets that one, with no search by rejection", "[loss]") {

@@ -37,8 +37,10 @@ inline DesmilOptions small(DesmilOptions options = {}) {
 
 TEST_CASE_METHOD(Pair, "DR-GNN's replays draw new negatives, and follow the schedule and the added edges",
                  "[cuda]") {
-  DrGnnOptions options = GENERATE(DrGnnOptions{.add_edges_every = 4, .lr_half_life = 3},
-                                  light_gcn({.loss = GraphLossKind::softmax, .negatives = 3}));
+  DrGnnOptions options =
+      GENERATE(DrGnnOptions{.shared_by = 4}, DrGnnOptions{.loss = GraphLossKind::softmax, .shared_by = 16},
+               DrGnnOptions{.add_edges_every = 4, .lr_half_life = 3},
+               light_gcn({.loss = GraphLossKind::softmax, .negatives = 3}));
   options.dim = 8;
   options.layers = 1;
   DrGnn<Cuda> replayed(replaying, log, options), unreplayed(plain, log, options);
@@ -51,12 +53,14 @@ TEST_CASE_METHOD(Pair, "DR-GNN's replays draw new negatives, and follow the sche
 
 TEST_CASE_METHOD(Pair, "DESMIL's replays draw new samples, across the short batch that ends an epoch",
                  "[cuda]") {
-  const DesmilOptions options = small(GENERATE(DesmilOptions{}, paper_recipe({.lazy_adam = true}),
-                                               DesmilOptions{.variance_penalty = 1,
-                                                             .hard_negatives = 1,
-                                                             .max_over_interests = true,
-                                                             .mean_one = true,
-                                                             .group_dro = 1}));
+  const DesmilOptions options =
+      small(GENERATE(DesmilOptions{}, DesmilOptions{.item_optimizer = ItemOptimizer::rms_prop},
+                     paper_recipe({.lazy_adam = true}),
+                     DesmilOptions{.variance_penalty = 1,
+                                   .hard_negatives = 1,
+                                   .max_over_interests = true,
+                                   .mean_one = true,
+                                   .group_dro = 1}));
   Desmil<Cuda> replayed(replaying, log, options), unreplayed(plain, log, options);
   require_same_steps(replayed, unreplayed, replayed.steps_per_epoch() + 4);
 }

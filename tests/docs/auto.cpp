@@ -41,7 +41,7 @@ TEST_CASE("The example of docs/auto.md picks the best trial, and trains it on th
   REQUIRE(result.trials.size() <= 9);
   REQUIRE(result.trials[0].settings["model"] == "popularity");
   REQUIRE(result.trials[1].settings.includes(
-      detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed}))));
+      detail::settings_of(light_gcn({.dim = 8, .precision = Precision::mixed, .shared_by = 256}))));
   const Trial& winner = result.trials[result.winner];
   REQUIRE(std::ranges::count(result.choices, winner.settings, &Choice::settings) == 1);
   for (const Trial& trial : result.trials)

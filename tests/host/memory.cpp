@@ -136,6 +136,8 @@ TEST_CASE("A warm step allocates nothing", "[memory]") {
                                         {.gamma = 0, .normalization = Normalization::every_row},
                                         {.precision = Precision::mixed, .lr_half_life = 5},
                                         {.loss = GraphLossKind::softmax, .precision = Precision::mixed},
+                                        {.loss = GraphLossKind::softmax, .shared_by = 9},
+                                        {.shared_by = 9},
                                         light_gcn(),
                                         matrix_factorization()}) {
       CAPTURE(options.dim, options.layers, options.alpha, options.gamma);
@@ -148,6 +150,7 @@ TEST_CASE("A warm step allocates nothing", "[memory]") {
   }
   SECTION("Desmil, over batches of other lengths and an epoch's short last one") {
     for (DesmilOptions options : {DesmilOptions{}, paper_recipe({.dim = 19}), comirec({.lazy_adam = true}),
+                                  comirec({.item_optimizer = ItemOptimizer::rms_prop}),
                                   DesmilOptions{.variance_penalty = 1,
                                   .hard_negatives = 1,
                                   .max_over_interests = true,

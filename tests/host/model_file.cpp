@@ -110,6 +110,7 @@ TEST_CASE_METHOD(SavedModel, "A file that is cut short or changed anywhere is re
     std::string changed = bytes;
     changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));
     REQUIRE_THAT(refusal(changed), says("bad: "));
+    REQUIRE_THROWS_WITH(load_model(folder.path() / "bad", {.map = true}), refusal(changed));
   }
   REQUIRE_THAT(refusal(bytes + "x"), says("1 bytes past its end"));
   REQUIRE_THAT(refusal(""), says("empty"));

@@ -46,7 +46,7 @@ TEST_CASE("A halved value is off by under 1%, and by nothing on average", "[prec
 }
 
 TEST_CASE("Mixed precision changes the loss and its gradient only a little", "[precision]") {
-  const DrGnnOptions options{.dim = GENERATE(32, 96, 256),
+  const DrGnnOptions options{.dim = GENERATE(32, 43, 100, 128, 256),
                              .layers = GENERATE(0, 1, 2, 3),
                              .loss = GENERATE(GraphLossKind::bpr, GraphLossKind::softmax)};
   CAPTURE(options.dim, options.layers, options.loss);
@@ -69,11 +69,6 @@ TEST_CASE("A model that trains in mixed precision is served in full precision", 
   Matrix<float, Cpu> exact(backend(), model.graph().nodes(), 32);
   Propagation(backend()).forward(model.graph(), model.table(), exact);
   REQUIRE(flat(get<float>(model.embeddings())) == flat(get<float>(exact.view())));
-}
-
-TEST_CASE("Mixed precision is full precision at a width that is no multiple of 32", "[precision]") {
-  REQUIRE(precision::gradient_of({.dim = 48}, Precision::mixed) ==
-          precision::gradient_of({.dim = 48}, Precision::full));
 }
 
 }  // namespace drrec::test::graphs

@@ -61,6 +61,8 @@ TEST_CASE("DrGnn gives the same bits on 1, 2 and 7 threads", "[repeatable]") {
         {.loss = GraphLossKind::softmax, .negatives = 16, .add_edges_every = 2},
         {.dim = 96, .add_edges_every = 2, .precision = Precision::mixed, .spectral_rounds = 1},
         {.loss = GraphLossKind::softmax, .negatives = 16, .precision = Precision::mixed},
+        {.dim = 40, .precision = Precision::mixed, .shared_by = 8},
+        {.loss = GraphLossKind::softmax, .shared_by = 50},
         {.dim = 19, .gamma = 0, .normalization = Normalization::every_row}}) {
     CAPTURE(options.dim, options.loss);
     repeatable::require_same_bits([&](Cpu& cpu, std::uint64_t seed) {
@@ -73,7 +75,8 @@ TEST_CASE("DrGnn gives the same bits on 1, 2 and 7 threads", "[repeatable]") {
 TEST_CASE("Desmil gives the same bits on 1, 2 and 7 threads", "[repeatable]") {
   const Csr log = repeatable::log();
   for (DesmilOptions options :
-       {DesmilOptions{}, DesmilOptions{.lazy_adam = true}, paper_recipe({.dim = 19, .interests = 3}),
+       {DesmilOptions{}, DesmilOptions{.lazy_adam = true},
+        DesmilOptions{.item_optimizer = ItemOptimizer::rms_prop}, paper_recipe({.dim = 19, .interests = 3}),
         DesmilOptions{.variance_penalty = 1,
         .hard_negatives = 1,
         .max_over_interests = true,

@@ -70,7 +70,7 @@ inline void require_same_lists(const Case& c) {
   if (!c.bounded || !cpu::Words::is_fast) return;
   rank(excluded, [&](const auto& task) {
     REQUIRE(cpu::suits_screening(task));
-    const cpu::Codes codes(items, packed.data() + cpu::Panels<float>(items, nullptr).packed_size());
+    const cpu::Codes codes(items, packed.data() + cpu::Panels<float>(items, true, nullptr).packed_size());
     REQUIRE(std::ranges::count(cpu::screened_top_k(team, codes, task), 1) == 0);
   });
 }

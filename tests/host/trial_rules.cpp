@@ -48,7 +48,7 @@ TEST_CASE("A neighbour differs in one setting, and ends of ranges have none", "[
   REQUIRE_THAT(found[0], says("dim 100,"));
   REQUIRE(found[3] ==
           "comirec: recipe tuned, dim 64, interests 1, dropout 0.3, tau 0.1, lr 0.003, variance_penalty 0, "
-          "hard_negatives 0, lazy_adam false");
+          "hard_negatives 0, lazy_adam false, item_optimizer adam");
   REQUIRE(found[8] == "none");
   REQUIRE_THAT(found[10], says("lambda 10, lr 0.005"));
   REQUIRE_THAT(found[11], says("lambda 10, lr 0.002"));

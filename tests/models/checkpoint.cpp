@@ -59,6 +59,7 @@ TEST_CASE("A fit that crashed, was stopped or ran out of epochs goes on to the u
   check([&] { return DrGnn(backend(), train, small_graph); });
   DesmilOptions sequence = small_sequence;
   sequence.mean_one = validated;
+  sequence.item_optimizer = validated ? ItemOptimizer::adam : ItemOptimizer::rms_prop;
   sequence.group_dro = validated ? 2 : 0;
   check([&] { return Desmil(backend(), train, sequence); });
 }

@@ -16,7 +16,8 @@ TEST_CASE("train_drgnn reaches the loss and the metric of the ready-made model",
   TemporaryFolder folder;
   const SyntheticLog log = synthetic_log({.users = 300, .items = 400});
   const Json model = run_json({"train", "drgnn", "--train", folder.write("train.txt", as_text(log.train)),
-                               "--test", folder.write("test.txt", as_text(log.test)), "--epochs", "100"});
+                               "--test", folder.write("test.txt", as_text(log.test)), "--epochs", "100",
+                               "--precision", "full", "--shared-by", "1"});
   const std::string by_hand = run("train_drgnn", {folder.path()}).out;
   REQUIRE(std::abs(figure_after(by_hand, "epoch 100 loss") - model["history"][99]["loss"].get<double>()) <
           1e-6);
@@ -28,7 +29,8 @@ TEST_CASE("train_desmil reaches the loss and the metric of the ready-made model"
   const SyntheticLog log = synthetic_log({.users = 60, .items = 400});  // An epoch of at most 8 steps.
   const Json model =
       run_json({"train", "desmil", "--train", folder.write("train.txt", as_text(log.train, true)), "--test",
-                folder.write("test.txt", as_text(log.test)), "--epochs", "3", "--k", "50"});
+                folder.write("test.txt", as_text(log.test)), "--epochs", "3", "--k", "50", "--item-optimizer",
+                "adam"});
   const std::string by_hand = run("train_desmil", {folder.path()}).out;
   REQUIRE(std::abs(figure_after(by_hand, "epoch 3 loss") - model["history"][2]["loss"].get<double>()) < 1e-5);
   REQUIRE(std::abs(figure_after(by_hand, "recall@50") - model["test"]["recall@50"].get<double>()) < 1e-6);

@@ -61,11 +61,13 @@ def main() -> None:
             ["desmil", "--interests", 3],
             ["comirec", "--interests", 1],
             ["drgnn", "--loss", "softmax", "--popularity-penalty", 0.1],
+            ["drgnn", "--storage", "half"],
             ["drgnn"],
         ):
             drrec("train", *flags, "--train", STORED / "train.txt", "--dim", 5, "--epochs", 6, "--out", model,
                   "--checkpoint", state)  # fmt: skip
             assert load_file(model)["item_vectors"].shape[1] == 5
+            assert load_file(model)["item_vectors"].dtype == (np.float16 if "half" in flags else np.float32)
             assert load_file(state)["steps"][0] >= 6
             check_export(model, Path(name) / "export")
             state.unlink()

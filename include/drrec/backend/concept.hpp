@@ -27,6 +27,12 @@ struct Picks {
   /// row.
   Size readable;
 
+  /// `ids` must be in ascending order.
+  [[nodiscard]] DRREC_HOST_DEVICE bool contains(Index id) const {
+    const Index place = count_at_most(count, id, [this](Index k) { return ids[k]; });
+    return place > 0 && ids[place - 1] == id;
+  }
+
   /// The non-negative integer with this rank among those missing from `ids`, which must be in ascending
   /// order. It relies on ids[k] - k integers being missing below ids[k].
   [[nodiscard]] DRREC_HOST_DEVICE Index absent(Index rank) const {
@@ -51,9 +57,7 @@ struct Pattern {
 
   /// Each row's columns must be in ascending order.
   [[nodiscard]] DRREC_HOST_DEVICE bool contains(Index row, Index column) const {
-    const Index* ids = columns + offsets[row];
-    const Index place = count_at_most(length(row), column, [ids](Index k) { return ids[k]; });
-    return place > 0 && ids[place - 1] == column;
+    return picks(row).contains(column);
   }
 };
 
@@ -64,15 +68,18 @@ enum class Write { overwrite, add };
 template <Element T>
 struct Table : Rows<T> {
   Table() = default;
-  DRREC_HOST_DEVICE Table(Rows<T> rows, bool is_halved) : Rows<T>(rows), halved(is_halved) {}
+  DRREC_HOST_DEVICE Table(Rows<T> rows, bool is_halved, bool is_reordered = false)
+      : Rows<T>(rows), halved(is_halved), reordered(is_reordered) {}
 
   template <Element U>
-  DRREC_HOST_DEVICE Table(const Table<U>& other) : Table(Rows<T>(other), other.halved) {}
+  DRREC_HOST_DEVICE Table(const Table<U>& other) : Table(Rows<T>(other), other.halved, other.reordered) {}
 
   template <Element U, Space S>
   DRREC_HOST_DEVICE Table(const MatrixView<U, S>& rows) : Rows<T>(rows) {}
 
   bool halved = false;
+  /// Whether its rows are in the order in which a graph computes them, and not in that of the nodes.
+  bool reordered = false;
 };
 
 /// y = scale (addend + A x). `addend` may be empty, or `y` itself. Those two may be halved only if `x` is.
@@ -85,7 +92,8 @@ struct Spmm {
   Table<const T> addend = {};
   T scale = 1;
   Pattern more = {};  ///< Further entries of each row, if it has rows. Their values follow the others.
-  const Index* targets = nullptr;  ///< On the CPU: each row's place in `y` and `addend`. Null: its own.
+  /// On the CPU: each row's place in `y` and `addend`, unless they are `reordered`. Null: its own.
+  const Index* targets = nullptr;
 };
 
 /// y[keys[e]] += weights[e] x[source(e)] for each e whose key is not `no_index`, in an order fixed by the
@@ -99,6 +107,7 @@ struct ScatterAdd {
   Rows<T> y;
   const Index* sources = nullptr;  ///< Null: each row of x serves `per_source` entries in turn.
   Index per_source = 1;
+  bool keys_recur = false;  ///< A hint that most keys have occurred shortly before.
 
   [[nodiscard]] DRREC_HOST_DEVICE Index source(Index e) const {
     return sources != nullptr ? sources[e] : e / per_source;
@@ -116,8 +125,17 @@ struct Gemm {
   bool transpose_b = false;
   Write write = Write::overwrite;
   const T* packed_b = nullptr;  ///< With `transpose_b`: `b` as the back end's `pack` arranged it, or null.
+  /// All three matrices are this many equal blocks of rows, and each block of `c` is a product of its own.
+  Index batches = 1;
 
-  [[nodiscard]] Index depth() const { return transpose_a ? a.rows() : a.cols(); }
+  [[nodiscard]] Index depth() const { return transpose_a ? a.rows() / batches : a.cols(); }
+
+  [[nodiscard]] Gemm batch(Index n) const {
+    const auto block = [&](auto all) {
+      return all.middle_rows(all.rows() / batches * n, all.rows() / batches);
+    };
+    return {block(a), block(b), block(c), transpose_a, transpose_b, write};
+  }
 };
 
 /// For each row of `ids`, the items with the largest dot products, best first, ties to the lower row of
@@ -179,6 +197,8 @@ struct AnyRowFunctor {
 /// What a component needs from `Cpu` or `Cuda`. Use it to constrain templates; its members are not public
 /// API.
 ///
+/// A functor of `for_each` that does much for each element says so in a static member `cost`, as in `Work`.
+///
 /// `for_each_row` calls `functor(lanes, row)`, where `lanes` is SIMD registers on the CPU and a warp on CUDA:
 ///
 ///   lanes.each(n, f)        f(at) over n positions; at(p) loads from p, at.store(p, value) stores
@@ -188,6 +208,7 @@ struct AnyRowFunctor {
 ///   lanes.set(p, value)     one scalar store
 ///   lanes.prefetch(p, n)    a hint that n values from p will soon be read
 ///   lanes.absent(picks, n, f, out)                    out[k] = picks.absent(f(k)); f may be called past n
+///   lanes.each_present(picks, n, values, f)           f(k) for each of n values that is among sorted picks
 ///   lanes.dots(query, table, picks, out)              out[k] = query . table[picks[k]]
 ///   lanes.combine(weights, table, picks, out, write)  out (+)= sum of weights[k] table[picks[k]]
 ///

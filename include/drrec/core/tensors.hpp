@@ -45,6 +45,13 @@ struct Tensor {
   std::shared_ptr<const void> owner;
 };
 
+/// The tensor's type must be `T`.
+template <std::copyable T>
+Span<const T> elements_of(const Tensor& tensor) {
+  return {reinterpret_cast<const T*>(tensor.bytes.data()),
+          static_cast<Size>(tensor.bytes.size() / sizeof(T))};
+}
+
 }  // namespace detail
 
 /// Arrays on the host, by name: what a model file or a checkpoint holds. The arrays cannot be changed, so
@@ -71,8 +78,7 @@ class Tensors {
   template <detail::Storable T>
   [[nodiscard]] Span<const T> get(std::string_view name,
                                   std::initializer_list<Size> shape = {no_index}) const {
-    const std::string_view bytes = checked(name, detail::dtype_of<T>(), shape).bytes;
-    return {reinterpret_cast<const T*>(bytes.data()), static_cast<Size>(bytes.size() / sizeof(T))};
+    return detail::elements_of<T>(checked(name, detail::dtype_of<T>(), shape));
   }
 
   /// An array of two dimensions. Throws as `get` does.

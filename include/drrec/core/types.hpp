@@ -39,8 +39,8 @@ struct Device {};
 enum class Scoring { dot, cosine };
 
 /// With `mixed`, a graph component gathers rows from 16-bit copies of its tables, which halves the bytes that
-/// it reads. Sums, outputs and parameters stay in `float`. It applies on the CPU, in `float`, at widths that
-/// are multiples of 32, and is the same as `full` elsewhere.
+/// it reads. Sums, outputs and parameters stay in `float`. It applies on the CPU, in `float`, at any width,
+/// and is the same as `full` elsewhere.
 enum class Precision { full, mixed };
 
 }  // namespace drrec

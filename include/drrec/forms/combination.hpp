@@ -102,6 +102,11 @@ class CombinedRanker {
     k = std::min(k, items_);
     std::vector<Entry> entries(to_index("queries x k", Size{queries_.size()} * k));
     each_query(no_index, [&](Index query, Index n, float* total, int worker) {
+      const Shortlist<float> list{entries.data() + Size{query} * k, k};
+      if (is_one_sparse_part() && only == nullptr && !only_reached &&
+          parts_[0].served->sparse->select_reached(parts_[0].sources, query, queries_.excluded.row(query),
+                                                   total + length_, list))
+        return;
       if (network_ != nullptr) {
         network_->score(work_[worker], bias_, k, only, total);
       } else {
@@ -113,7 +118,7 @@ class CombinedRanker {
         for (const Part& part : parts_)
           part.served->sparse->copy_reached(part.sources, query, total, total + length_);
       }
-      select_best(items_, total + (only_reached ? length_ : 0), only, {entries.data() + Size{query} * k, k});
+      select_best(items_, total + (only_reached ? length_ : 0), only, list);
     });
     return lists_of(entries, k);
   }
@@ -160,6 +165,11 @@ class CombinedRanker {
   /// A block's scores should stay in the last-level cache.
   static constexpr Size most_scores = 1 << 21;
 
+  /// The second row of each worker's space then starts as zeros.
+  [[nodiscard]] bool is_one_sparse_part() const {
+    return parts_.size() == 1 && parts_[0].served->sparse && network_ == nullptr && bias_.empty();
+  }
+
   void multiply(Part& part, Index first, Index size) {
     if (!part.served->vectors) return;
     const Index each = part.served->vectors->vectors_per_query();
@@ -203,6 +213,8 @@ class CombinedRanker {
     const Size rows = network_ != nullptr ? 1 + std::ssize(parts_) : 2,
                workers = host_workers(backend_, count);
     const auto space = uninitialised(rows * length_ * workers);
+    for (Size worker = 0; is_one_sparse_part() && worker < workers; ++worker)
+      std::fill_n(space.get() + (rows * worker + 1) * length_, length_, 0.F);
     while (network_ != nullptr && std::ssize(work_) < workers)
       work_.push_back(network_->work_for(queries_, offer_));
     for (Index first = 0, size = 0; first < count; first += size) {

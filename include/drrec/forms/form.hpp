@@ -110,6 +110,11 @@ DRREC_COLD inline FormPart part_with_own_vectors(const Settings& settings, const
   return parts[0];
 }
 
+/// Whether the model's option `storage` asks for 16 bits.
+inline bool has_16_bits(const Settings& settings) {
+  return settings.includes({{"storage", "half"}});
+}
+
 /// A tensor with a number for each item. It is empty if the form has none of this name.
 inline Span<const float> item_values(const Form& form, const char* name) {
   return form.tensors.contains(name) ? form.tensors.get<float>(name) : Span<const float>();

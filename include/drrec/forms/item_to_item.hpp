@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "drrec/core/queries.hpp"
@@ -83,6 +84,7 @@ class SparseScorer {
       source_scales_[item] = std::pow(std::max(degree, 1.F), static_cast<float>(-history_damping));
       // Among the items that no row reaches, the popular ones come first.
       prior_[item] = scores.empty() ? (neighbours_ ? 1e-30F * degree : count) : scores[item];
+      largest_prior_ = std::max(largest_prior_, prior_[item]);
     }
   }
 
@@ -119,26 +121,45 @@ class SparseScorer {
     return {events.without_repeats(), merged_repeats(events, weights, repeats_)};
   }
 
+  /// What an entry of the rows adds to a score, for a history that has its row's item once.
+  [[nodiscard]] float added_score(Index row, Index column, float weight) const {
+    return source_scales_[row] * weight * scales_[column];
+  }
+
   /// Overwrites a padded row.
   void score(const Sources& sources, Index query, float* scores) const {
     std::fill_n(scores, prior_.size(), 0.F);
-    if (neighbours_) {
-      const Index *offsets = neighbours_->offsets.data(), *columns = neighbours_->columns.data();
-      const float* weights = neighbours_->weights.data();
-      for (Index s = sources.items.offsets()[query]; s < sources.items.offsets()[query + 1]; ++s) {
-        const Index item = sources.items.columns()[s], last = offsets[item + 1];
-        const float weight = sources.weights[s];
-        // Rows lie far apart, and are too short for the processor to see them coming.
-        const Index next = sources.items.columns()[std::min(s + 2, sources.items.entries() - 1)];
-        for (Size e = offsets[next]; e < std::min<Size>(offsets[next + 1], Size{offsets[next]} + 128);
-             e += 16) {
-          __builtin_prefetch(columns + e);
-          __builtin_prefetch(weights + e);
-        }
-        for (Index e = offsets[item]; e < last; ++e) scores[columns[e]] += weight * weights[e];
+    if (neighbours_) add_rows(sources, query, scores);
+    finish_scores(std::ssize(prior_), scales_.data(), prior_.data(), scores);
+  }
+
+  /// Gives the list that `score` would, in a time that does not grow with the catalogue. It returns false if
+  /// that would be slower, or if the query's rows reach too few items. `zeros` is a row that stays so.
+  bool select_reached(const Sources& sources, Index query, Span<const Index> excluded, float* zeros,
+                      Shortlist<float> list) const {
+    if (!neighbours_) return false;
+    const Index *offsets = neighbours_->offsets.data(), *columns = neighbours_->columns.data();
+    Size entries = 0;
+    for (const Index item : sources.items.row(query)) entries += offsets[item + 1] - offsets[item];
+    if (entries < list.size || 3 * entries > std::ssize(prior_)) return false;
+    add_rows(sources, query, zeros);
+    for (const Index item : excluded) zeros[item] = 0;
+    // An item that is excluded, or has been offered already, has only its prior, and so beats none of these.
+    const float unreached = largest_prior_, *scales = scales_.data();
+    std::fill_n(list.entries, list.size, Shortlist<float>::Entry{unreached, no_index});
+    float least = unreached;
+    for (const Index item : sources.items.row(query)) {
+      for (const Index *column = columns + offsets[item], *end = columns + offsets[item + 1]; column < end;
+           ++column) {
+        const float sum = std::exchange(zeros[*column], 0.F);
+        if (sum * scales[*column] + unreached < least) continue;
+        const Shortlist<float>::Entry entry{sum * scales[*column] + prior_[*column], *column};
+        if (entry < list.entries[0]) list.replace_worst(entry);
+        least = list.threshold();
       }
     }
-    finish_scores(std::ssize(prior_), scales_.data(), prior_.data(), scores);
+    list.sort();
+    return list.entries[list.size - 1].row != no_index;
   }
 
   /// Copies the scores of the items to which the query's rows give a positive weight.
@@ -167,8 +188,26 @@ class SparseScorer {
   }
 
  private:
+  void add_rows(const Sources& sources, Index query, float* scores) const {
+    const Index *offsets = neighbours_->offsets.data(), *columns = neighbours_->columns.data();
+    const float* weights = neighbours_->weights.data();
+    for (Index s = sources.items.offsets()[query]; s < sources.items.offsets()[query + 1]; ++s) {
+      const Index item = sources.items.columns()[s], last = offsets[item + 1];
+      const float weight = sources.weights[s];
+      // Rows lie far apart, and are too short for the processor to see them coming.
+      const Index next = sources.items.columns()[std::min(s + 2, sources.items.entries() - 1)];
+      for (Size e = offsets[next]; e < std::min<Size>(offsets[next + 1], Size{offsets[next]} + 128);
+           e += 16) {
+        __builtin_prefetch(columns + e);
+        __builtin_prefetch(weights + e);
+      }
+      for (Index e = offsets[item]; e < last; ++e) scores[columns[e]] += weight * weights[e];
+    }
+  }
+
   Tensors tensors_;  ///< Owns what the sparse rows refer to.
   double recency_, repeats_;
+  float largest_prior_ = 0;
   std::vector<float> prior_, scales_, source_scales_;
   std::optional<SparseRows> neighbours_, histories_;
 };

@@ -89,6 +89,7 @@ struct GraphData {
 template <Backend B, std::floating_point T = float>
 class NormalizedAdjacency {
   using Data = detail::GraphData<B, T>;
+  using Side = detail::Side<B, T>;
 
  public:
   /// `interactions` has a row of items for each user. It is copied, and a repeated pair is one edge.
@@ -171,6 +172,7 @@ class NormalizedAdjacency {
                                                            slots.offsets.data(), slots.columns.data()});
     shape(named, items_, users_, users_);
     group_by_item(added_items(), added_rows_, named.offsets.data(), named.columns.data());
+    find_column_rows(&Side::added, &Side::added_column_rows);
     find_roots(true, data_.grown_roots);
   }
 
@@ -220,7 +222,8 @@ class NormalizedAdjacency {
   /// Groups some items by their rows on the items' side. `rows` is work space.
   void group_by_item(SpanOn<const Index, B> items, Buffer<Index, B>& rows, Index* offsets, Index* order) {
     rows.resize(items.size());
-    backend_->for_each(items.size(), detail::RowsOfItems{items.data(), row_of_item_.data(), rows.data()});
+    backend_->for_each(items.size(),
+                       detail::RowsOfNodes{items.data(), data_.by_item.row_of_node.data(), rows.data()});
     backend_->group_by_key(rows, items_, offsets, order);
   }
 
@@ -247,10 +250,12 @@ class NormalizedAdjacency {
 
   void reorder_sides(const Csr& distinct) requires std::same_as<typename B::Space, Host> {
     const auto order = detail::node_order(*backend_, data_.edges, data_.by_item.pattern);
-    data_.by_user.nodes = {*backend_, order.users};
-    data_.by_item.nodes = {*backend_, order.items};
-    row_of_item_.resize(items_);
-    for (Index row = 0; row < items_; ++row) row_of_item_.data()[order.items[row]] = row;
+    for (const auto& [side, nodes] :
+         {std::pair(&data_.by_user, &order.users), {&data_.by_item, &order.items}}) {
+      side->nodes = {*backend_, *nodes};
+      side->row_of_node.resize(std::ssize(*nodes));
+      for (Index row = 0; row < std::ssize(*nodes); ++row) side->row_of_node.data()[(*nodes)[row]] = row;
+    }
     build_items_side();
     detail::StoredPattern<B>& rows = data_.by_user.pattern;
     shape(rows, users_, items_, edges_);
@@ -261,12 +266,25 @@ class NormalizedAdjacency {
       std::copy(own.begin(), own.end(), rows.columns.data() + offsets[row]);
       offsets[row + 1] = offsets[row] + static_cast<Index>(own.size());
     }
+    find_column_rows(&Side::pattern, &Side::column_rows);
+  }
+
+  void find_column_rows(detail::StoredPattern<B> Side::*pattern, Buffer<Index, B> Side::*rows) {
+    const auto find = [&](Side& side, const Side& other) {
+      if (other.nodes.size() == 0) return;
+      const Buffer<Index, B>& columns = (side.*pattern).columns;
+      (side.*rows).resize(columns.size());
+      backend_->for_each(columns.size(),
+                         detail::RowsOfNodes{columns.data(), other.row_of_node.data(), (side.*rows).data()});
+    };
+    find(data_.by_user, data_.by_item);
+    find(data_.by_item, data_.by_user);
   }
 
   void find_roots(bool grown, Buffer<T, B>& roots) {
     roots.resize(nodes());
     const bool weighted = weighted_degrees_.size() > 0;
-    const auto find = [&](const detail::Side<B, T>& side, Index first, Index count) {
+    const auto find = [&](const Side& side, Index first, Index count) {
       backend_->for_each(count,
                          detail::NodeDegrees<T>{
                              data_.view(side, grown), weighted ? weighted_degrees_.data() + first : nullptr,
@@ -283,7 +301,6 @@ class NormalizedAdjacency {
   Index items_;
   Index edges_ = 0;
   Data data_;
-  Buffer<Index, B> row_of_item_;  ///< Empty if the rows are in the items' order.
   Buffer<Index, B> added_rows_;
   Buffer<T, B> weighted_degrees_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/graph/adjacency.hpp"
 #include "drrec/ops/elementwise.hpp"
 
@@ -244,17 +243,18 @@ class Propagation {
     const Out out = detail::split(graph, "Propagation: the output", output, width);
     detail::require_apart("Propagation: the output", out, table);
     if (layers_ == 0) return copy(table, out);
-    const Tables<const T> first{halved_input_.users.of(*backend_, precision_, table.users),
-                                halved_input_.items.of(*backend_, precision_, table.items)};
-    if (graph.data().ranks.several()) return mean_across_ranks(graph, a, first, out);
+    const auto& data = graph.data();
+    const Tables<const T> first{data.by_user.halved(*backend_, halved_input_.users, precision_, table.users),
+                                data.by_item.halved(*backend_, halved_input_.items, precision_, table.items)};
+    if (data.ranks.several()) return mean_across_ranks(graph, a, first, out);
     // Users read only items and items only users, so the layers form two separate chains, and each needs one
     // matrix per side. In full precision the first chain uses the second's part of the output as work space,
     // so only the smaller side needs an extra matrix.
     const bool fewer_users = graph.users() <= graph.items();
     for (const bool ends_in_users : {fewer_users, !fewer_users}) {
       Tables<T> work{out.users, out.items};
-      if (detail::is_halved<B, T>(precision_, width)) {
-        work = {halved_work_.users.room(graph.users(), width), halved_work_.items.room(graph.items(), width)};
+      if (detail::is_halved<B, T>(precision_)) {
+        work = {data.by_user.room(halved_work_.users, width), data.by_item.room(halved_work_.items, width)};
       } else if (ends_in_users != fewer_users) {
         spare_.resize(fewer_users ? graph.users() : graph.items(), width);
         (fewer_users ? work.users : work.items) = spare_.view();
@@ -289,16 +289,17 @@ class Propagation {
     Tables<const T> x = table;
     for (Index l = 1; l <= layers_; ++l) {
       const T scale = l == layers_ ? mean_factor() : T(1);
-      const bool halved = l < layers_ && detail::is_halved<B, T>(precision_, width);
+      const bool halved = l < layers_ && detail::is_halved<B, T>(precision_);
       const detail::Rows<T> items = (layers_ - l) % 2 == 0 ? out.items : detail::Rows<T>(spare_.view());
       const detail::Table<T> users =
-          halved ? halved_work_.users.room(graph.users(), width) : detail::Table<T>(out.users);
+          halved ? data.by_user.room(halved_work_.users, width) : detail::Table<T>(out.users);
       data.by_item.multiply(*backend_, a.by_item, x.users, items,
                             data.ranks.leads() ? table.items : detail::Table<const T>(), scale);
       detail::Reduction<B, T> sum(*backend_, data.ranks, detail::values_of<B>(items));
       data.by_user.multiply(*backend_, a.by_user, x.items, users, table.users, scale);
       sum.wait();
-      x = {users, halved_work_.items.of(*backend_, halved ? precision_ : Precision::full, items)};
+      x = {users,
+           data.by_item.halved(*backend_, halved_work_.items, halved ? precision_ : Precision::full, items)};
     }
   }
 

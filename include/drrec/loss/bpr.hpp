@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "drrec/backend/deferred_sum.hpp"
 #include "drrec/backend/detail/halved_copy.hpp"
 #include "drrec/graph/adjacency.hpp"
@@ -11,6 +13,8 @@ namespace drrec {
 struct BprOptions {
   double tau = 1;  ///< The temperature, by which score differences are divided. 1 is the usual BPR.
   Precision precision = Precision::full;  ///< Over a graph.
+  /// What `NegativeSampler::per_edge` was given. It changes only the time of the loss.
+  Index shared_by = 1;
 };
 
 /// A mini-batch for BPR: user k prefers item `positives[k]` to item `negatives[k]`.
@@ -23,30 +27,51 @@ struct Triples {
 
 namespace detail {
 
-/// BPR on some pairs of one user. Stores each pair's coefficients for the items' gradient.
+/// The pairs of one user.
+template <std::floating_point T>
+struct UserPairs {
+  const T* user;
+  Index first;
+  Picks positives, negatives;
+  T* d_user;
+};
+
+/// BPR on a run of rows, each of which has some pairs of one user. The arithmetic is one loop over all pairs
+/// of the run, whose items are still in the cache for the gradient. It stores each pair's coefficients.
 template <std::floating_point T>
 struct BprPairs {
   Table<const T> items;
+  const Index* negatives;
+  Index rows, run;
   T inverse_tau;
   T scale;           ///< 1 / (tau pairs).
   T* pull;           ///< The gradient of each positive score.
   T* push;           ///< The gradient of each negative score.
-  T* terms;          ///< The loss of each row.
+  T* terms;          ///< The loss of each run.
   const T* weights;  ///< Of each pair, or null.
 
-  DRREC_HOST_DEVICE void run(auto lanes, Index row, const T* user, Index first, Picks positives,
-                             Picks negatives, T* d_user) const {
+  /// The first row of a run does the work of all. `pairs_of(row)` gives the `UserPairs` of a row.
+  DRREC_HOST_DEVICE void from(auto lanes, Index row, auto pairs_of) const {
+    if (row % run != 0) return;
+    const Index end = row + min(run, rows - row), first = pairs_of(row).first;
+    Index count = 0;
+    for (Index r = row; r < end; ++r) {
+      const UserPairs<T> own = pairs_of(r);
+      lanes.dots(own.user, items, own.positives, pull + own.first);
+      lanes.dots(own.user, items, own.negatives, push + own.first);
+      count += own.positives.count;
+    }
     T *down = pull + first, *up = push + first;
-    lanes.dots(user, items, positives, down);
-    lanes.dots(user, items, negatives, up);
-    lanes.each_index(positives.count, [&](Index k) {
-      const T margin = (up[k] - down[k]) * inverse_tau;
-      up[k] = negatives.ids[k] == no_index ? -infinity<T> : margin;
+    const Index* rivals = negatives + first;
+    lanes.each_index(count, [=, factor = inverse_tau](Index k) {
+      const T margin = (up[k] - down[k]) * factor;
+      up[k] = rivals[k] == no_index ? -infinity<T> : margin;
     });
-    const T loss = lanes.sum(positives.count, [&](auto at) {
+    const T loss = lanes.sum(count, [&](auto at) {
       // softplus(x) and its slope, with no positive exponent.
-      const auto x = at(up), denominator = T(1) + exp(-abs(x));
-      auto slope = scale * exp(min(x, T(0))) / denominator, term = max(x, T(0)) + log(denominator);
+      const auto x = at(up), power = exp(-abs(x)), denominator = T(1) + power;
+      auto slope = scale * if_positive(x, at.zero() + T(1), power) / denominator;
+      auto term = max(x, T(0)) + log(denominator);
       if (weights != nullptr) {
         slope = slope * at(weights + first);
         term = term * at(weights + first);
@@ -55,41 +80,47 @@ struct BprPairs {
       at.store(down, -slope);
       return term;
     });
-    lanes.set(terms + row, loss);
-    lanes.combine(down, items, positives, d_user, Write::overwrite);
-    lanes.combine(up, items, negatives, d_user, Write::add);
+    lanes.set(terms + row / run, loss);
+    for (Index r = row; r < end; ++r) {
+      const UserPairs<T> own = pairs_of(r);
+      lanes.combine(pull + own.first, items, own.positives, own.d_user, Write::overwrite);
+      lanes.combine(push + own.first, items, own.negatives, own.d_user, Write::add);
+    }
   }
 };
 
 template <std::floating_point T>
-struct BprOfUser {
+struct BprOfUsers {
   BprPairs<T> pairs;
   Pattern pattern;
-  const Index* negatives;
   Rows<const T> users;
   Rows<T> d_users;
 
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index user) const {
-    const Index first = pattern.offsets[user];
-    const Picks positives = pattern.picks(user);
-    pairs.run(lanes, user, users.row(user), first, positives,
-              Picks{negatives + first, positives.count, positives.readable}, d_users.row(user));
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    pairs.from(lanes, row, [&](Index user) {
+      const Index first = pattern.offsets[user];
+      const Picks positives = pattern.picks(user);
+      return UserPairs<T>{users.row(user), first, positives,
+                          Picks{pairs.negatives + first, positives.count, positives.readable},
+                          d_users.row(user)};
+    });
   }
 };
 
 template <std::floating_point T>
-struct BprOfTriple {
+struct BprOfTriples {
   BprPairs<T> pairs;
   const Index* user_ids;
   const Index* positives;
-  const Index* negatives;
   Rows<const T> users;
   Rows<T> d_rows;
 
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index k) const {
-    const Size readable = d_rows.rows() - k;
-    pairs.run(lanes, k, users.row(user_ids[k]), k, Picks{positives + k, 1, readable},
-              Picks{negatives + k, 1, readable}, d_rows.row(k));
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
+    pairs.from(lanes, row, [&](Index k) {
+      const Size readable = d_rows.rows() - k;
+      return UserPairs<T>{users.row(user_ids[k]), k, Picks{positives + k, 1, readable},
+                          Picks{pairs.negatives + k, 1, readable}, d_rows.row(k)};
+    });
   }
 };
 
@@ -116,7 +147,7 @@ class BprLoss {
  public:
   /// Throws `OptionError` unless `tau` is positive.
   explicit BprLoss(B& backend, BprOptions options = {})
-      : backend_(&backend), tau_(options.tau), precision_(options.precision) {
+      : backend_(&backend), tau_(options.tau), precision_(options.precision), shared_(options.shared_by > 1) {
     detail::require_positive("tau", tau_);
   }
 
@@ -132,15 +163,15 @@ class BprLoss {
     const auto& data = graph.data();
     backend_->for_each_row(
         data.each_user(4 * Size{out.cols()}),
-        detail::BprOfUser<T>{prepare(halved_.of(*backend_, precision_, rows.items), graph.edges(),
-                                     data.all_edges.total, graph.users(), data.event_weights.data()),
-                             data.edges.view(), negatives.data(), rows.users, d_rows.users});
+        detail::BprOfUsers<T>{prepare(halved_.of(*backend_, precision_, rows.items), negatives,
+                                      data.all_edges.total, graph.users(), data.event_weights.data()),
+                              data.edges.view(), rows.users, d_rows.users});
     // A pair's two coefficients are opposite, so `pull_` can be reused for `push_` in the items' order.
     data.arrange(*backend_, data.by_item, false, {push_.data()}, pull_);
     const detail::Table<const T> users = halved_.of(*backend_, precision_, rows.users);
     data.by_item.multiply(*backend_, pull_, users, d_rows.items, {}, -1);
     backend_->scatter_add(detail::ScatterAdd<T>{graph.edges(), negatives.data(), push_.data(), users,
-                                                d_rows.items, graph.edge_users().data()});
+                                                d_rows.items, graph.edge_users().data(), 1, shared_});
     return {*backend_, terms_, mean_factor(data.all_edges.total)};
   }
 
@@ -204,21 +235,27 @@ class BprLoss {
   /// Stores each triple's loss and coefficients, and its user's gradient in a row of `d_rows`.
   void score(Triples<B> triples, detail::Rows<const T> users, detail::Rows<const T> items,
              detail::Rows<T> d_rows) {
-    backend_->for_each_row(detail::Work<T>{d_rows.rows(), 4 * Size{users.cols()}},
-                           detail::BprOfTriple<T>{prepare(items, d_rows.rows(), d_rows.rows(), d_rows.rows()),
-                                                  triples.users.data(), triples.positives.data(),
-                                                  triples.negatives.data(), users, d_rows});
+    backend_->for_each_row(
+        detail::Work<T>{d_rows.rows(), 4 * Size{users.cols()}},
+        detail::BprOfTriples<T>{prepare(items, triples.negatives, d_rows.rows(), d_rows.rows()),
+                                triples.users.data(), triples.positives.data(), users, d_rows});
   }
 
   static double mean_factor(Size pairs) { return 1.0 / detail::max<Size>(pairs, 1); }
 
   /// The mean is over `all_pairs`, which counts those of the other ranks too.
-  detail::BprPairs<T> prepare(detail::Table<const T> items, Index pairs, Size all_pairs, Index rows,
-                              const T* weights = nullptr) {
-    pull_.resize(pairs);
-    push_.resize(pairs);
-    terms_.resize(rows);
+  detail::BprPairs<T> prepare(detail::Table<const T> items, SpanOn<const Index, B> negatives, Size all_pairs,
+                              Index rows, const T* weights = nullptr) {
+    // On the CPU, a run's items fill about the first-level cache. A GPU needs a warp for each row.
+    const Size values = std::max<Size>(negatives.size() / std::max(rows, 1), 1) * std::max(items.cols(), 1);
+    const auto run = static_cast<Index>(std::same_as<typename B::Space, Host> ? 1 + 4096 / values : 1);
+    pull_.resize(negatives.size());
+    push_.resize(negatives.size());
+    terms_.resize(detail::ceil_div(rows, run));
     return {items,
+            negatives.data(),
+            rows,
+            run,
             static_cast<T>(1 / tau_),
             static_cast<T>(mean_factor(all_pairs) / tau_),
             pull_.data(),
@@ -230,6 +267,7 @@ class BprLoss {
   B* backend_;
   double tau_;
   Precision precision_;
+  bool shared_;
   detail::HalvedCopy<B, T> halved_;
   Buffer<T, B> pull_, push_, terms_;
   Matrix<T, B> d_rows_;

@@ -12,6 +12,8 @@ struct GatherRowsOrZeros {
   Rows<T> out;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index k) const {
+    if (const Index coming = ids[k + min(out.rows() - 1 - k, 4)]; coming != no_index)
+      lanes.prefetch(table.row(coming), table.cols());
     if (ids[k] == no_index) return Fill<T>{out, 0}(lanes, k);
     CopyRows<T>{table.middle_rows(ids[k], 1), out.middle_rows(k, 1)}(lanes, 0);
   }

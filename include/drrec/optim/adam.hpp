@@ -5,6 +5,7 @@
 
 #include "drrec/backend/buffer.hpp"
 #include "drrec/backend/state.hpp"
+#include "drrec/optim/detail/listed_rows.hpp"
 #include "drrec/optim/row_gradient.hpp"
 
 namespace drrec {
@@ -51,16 +52,6 @@ struct AdamUpdate {
       at.store(p, at(p) - now.step_size * mean / (sqrt(square) * now.root_scale + epsilon));
     });
   }
-
-  /// The gradient is the sum of `count` rows of `values`.
-  DRREC_HOST_DEVICE void apply_sum(auto lanes, Index row, Rows<const T> values, const Index* picks,
-                                   Index count) const {
-    apply(lanes, row, parameters.cols(), [&](auto at) {
-      auto sum = at.zero();
-      for (Index k = 0; k < count; ++k) sum = sum + at(values.row(picks[k]));
-      return sum;
-    });
-  }
 };
 
 template <std::floating_point T>
@@ -83,34 +74,7 @@ struct GroupedAdam {
   Rows<const T> values;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index row) const {
-    update.apply_sum(lanes, row, values, order + offsets[row], offsets[row + 1] - offsets[row]);
-  }
-};
-
-/// Runs once for each entry of the gradient, in sorted order. The first entry for each table row updates that
-/// row.
-template <std::floating_point T>
-struct LazyAdam {
-  AdamUpdate<T> update;
-  const Index* rows;
-  const Index* order;
-  Rows<const T> values;
-
-  [[nodiscard]] DRREC_HOST_DEVICE Index row_at(Index place) const {
-    return place >= 0 && place < values.rows() ? rows[order[place]] : no_index;
-  }
-
-  DRREC_HOST_DEVICE void operator()(auto lanes, Index first) const {
-    const Index row = row_at(first), width = values.cols(),
-                coming = max(row_at(first + min(values.rows() - first, 4)), 0);
-    if (row == no_index) return;
-    lanes.prefetch(update.parameters.row(coming), width);
-    lanes.prefetch(update.means.row(coming), width);
-    lanes.prefetch(update.squares.row(coming), width);
-    if (row == row_at(first - 1)) return;
-    Index last = first + 1;
-    while (row_at(last) == row) ++last;
-    update.apply_sum(lanes, row, values, order + first, last - first);
+    apply_sum(lanes, update, row, values, order + offsets[row], offsets[row + 1] - offsets[row]);
   }
 };
 
@@ -153,7 +117,8 @@ class Adam {
     if (options_.lazy) {
       backend_->sort_by_key(rows, table.rows(), order_.data());
       backend_->for_each_row(work(d_table.values()),
-                             detail::LazyAdam<T>{update, rows.data(), order_.data(), d_table.values()});
+                             detail::EachListedRow<T, detail::AdamUpdate<T>>{
+                                 update, rows.data(), order_.data(), d_table.values()});
     } else {
       offsets_.resize(Size{table.rows()} + 1);
       backend_->group_by_key(rows, table.rows(), offsets_.data(), order_.data());

@@ -99,7 +99,9 @@ struct Description {
   /// template returns a description.
   std::vector<Settings> starting_points = std::vector<Settings>(1);
 
-  /// Changes to the defaults that only save time. Every trial of the search has them, the baseline too.
+  /// Changes to the defaults that only save time. Every new training has them, unless it is given other
+  /// values. Stored settings that lack one of these options have the row's own default, and so train as they
+  /// did.
   Settings for_speed = {};
 
   /// Throws `OptionError` for settings that are each in range but do not go together.
@@ -147,6 +149,11 @@ struct Description {
     detail::require<OptionError>(asked.value_or(own) == own, name, " is a ", name_of(own),
                                  " model; correct the `family`");
     return own;
+  }
+
+  /// The value that a new training gives an option.
+  [[nodiscard]] const Value& usual(const Option& row) const {
+    return for_speed.contains(row.name) ? for_speed[row.name] : row.value;
   }
 
   /// The shortcuts, then the options.

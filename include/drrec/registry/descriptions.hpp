@@ -20,14 +20,29 @@ inline bool applies(const Option& option, const Settings& settings) {
   return option.applies == nullptr || option.applies(settings);
 }
 
+inline bool is_worth_varying(const Option& option, const Settings& settings) {
+  return applies(option, settings) && (option.worth_searching == nullptr || option.worth_searching(settings));
+}
+
 inline bool is_searched(const Option& option, const Settings& settings) {
-  return !option.search.empty() && applies(option, settings) &&
-         (option.worth_searching == nullptr || option.worth_searching(settings));
+  return !option.search.empty() && is_worth_varying(option, settings);
+}
+
+/// Whether it is searched on a log of any kind.
+inline bool is_always_searched(const Option& option, const Settings& settings) {
+  return is_searched(option, settings) &&
+         (option.needs == Option::Needs::nothing || option.needs == Option::Needs::no_items);
 }
 
 inline bool is_tuned_in_serving(const Option& option, const Settings& settings) {
-  return option.serving_step != nullptr && applies(option, settings) &&
-         (option.worth_searching == nullptr || option.worth_searching(settings));
+  return option.serving_step != nullptr && is_worth_varying(option, settings);
+}
+
+/// Whether the given options name a recipe, which stands for all of the model's settings.
+inline bool names_recipe(const Description& model, const Settings& given) {
+  return std::ranges::any_of(model.implications, [&](const Implication& rule) {
+    return rule.is_recipe && given.includes({{rule.option, rule.value}});
+  });
 }
 
 /// Turns off the robust parts that have no effect anyway, so that settings which train alike are equal. A
@@ -84,9 +99,11 @@ DRREC_COLD inline Settings spelled_out(const Description& model, const Settings&
   for (const Option& option : model.options) {
     const Value* value = settings.find(option.name);
     if (value == nullptr || fixed.contains(option.name) || option.name == std::string_view("seed")) continue;
-    const bool shown = is_searched(option, settings) &&
-                       (option.needs == Option::Needs::nothing || option.needs == Option::Needs::no_items);
-    if (shown || *value != defaults[option.name]) given.set(option.name, *value);
+    // The two defaults of an option for speed leave neither of its values implied.
+    if (model.for_speed.contains(option.name)
+            ? applies(option, settings)
+            : is_always_searched(option, settings) || *value != defaults[option.name])
+      given.set(option.name, *value);
   }
   return given;
 }
@@ -171,6 +188,27 @@ class Descriptions {
     for (const PartRecipe& part : parts(result.settings))
       result.keep_seen = result.keep_seen || of(part.settings).keep_seen;
     return result;
+  }
+
+  /// Whether `given` has every option that a search varies, as the configuration that a search writes does.
+  [[nodiscard]] DRREC_COLD bool is_complete(std::string_view name, const Settings& given) const {
+    const Description& model = (*this)[name];
+    const Settings settings = resolve(name, given).settings;
+    const Preset* preset = preset_of(model, name);
+    return std::ranges::none_of(model.options, [&](const Option& option) {
+      return detail::is_always_searched(option, settings) && !given.contains(option.name) &&
+             (preset == nullptr || !preset->fixed.contains(option.name));
+    });
+  }
+
+  /// `given`, with what a new training adds from `Description::for_speed`. A recipe and a search's
+  /// configuration get nothing, so that they train as they did.
+  [[nodiscard]] DRREC_COLD Settings with_speed(std::string_view name, const Settings& given) const {
+    const Description& model = (*this)[name];
+    Settings all =
+        detail::names_recipe(model, given) || is_complete(name, given) ? Settings() : model.for_speed;
+    all.update(given);
+    return all;
   }
 
   /// The inverse of `resolve`, for showing complete settings. A model that is not here gets its bare name.
@@ -261,6 +299,7 @@ class Descriptions {
         require_options(named);
     }
     for (const Settings& start : model.starting_points) require_options(start);
+    require_options(model.for_speed);
     for (const Alternative& one : model.alternatives) require_options(one.changes);
     static_cast<void>(detail::resolve(model, {}, {}));  // Checks the defaults.
     models_.push_back(std::move(model));

@@ -128,6 +128,15 @@ DRREC_COLD inline Option dim_option(Index usual = 32) {
           .search = {16, 32, 64, 128, 256, 512, 1024}};
 }
 
+/// The row of a model whose matrices or neighbours may be kept in 16 bits. Training rounds its form, so the
+/// model itself need not read it.
+DRREC_COLD inline Option storage_option() {
+  return {.name = "storage",
+          .value = "full",
+          .help = "half rounds the trained model to 16 bits, which about halves its file",
+          .choices = {"full", "half"}};
+}
+
 /// The row of a model that can learn from `TrainingData::features`. The search also tries the model with 0,
 /// so that a report can say what they add.
 DRREC_COLD inline Option features_option() {

@@ -6,6 +6,7 @@
 #include "drrec/core/item_features.hpp"
 #include "drrec/data/event_weights.hpp"
 #include "drrec/forms/form.hpp"
+#include "drrec/registry/detail/memo.hpp"
 #include "drrec/registry/option.hpp"
 #include "drrec/registry/ranking_examples.hpp"
 
@@ -47,6 +48,7 @@ struct TrainingData {
   /// public API.
   Tensors network = {};
   const detail::RankingExamples* examples = nullptr;  ///< The same.
+  detail::Memo* memo = nullptr;  ///< What earlier fits on these events have left, or null. Nor is this.
 
   /// A weight for each entry of `events`, by the log's weights and by the settings `half_life` and `repeats`,
   /// where the model has those. It is empty if they would all be 1.

@@ -65,6 +65,8 @@ struct DrawSamples {
   Index* samples;
   Index* offsets;  ///< Gets 0 and the lengths, ready for a scan.
 
+  static constexpr Size cost = 128;  ///< The permutation takes as long as touching this many values.
+
   DRREC_HOST_DEVICE void operator()(Size k) const {
     const Index sample = draw.get()(static_cast<Index>(k), user_offsets);
     samples[k] = sample;

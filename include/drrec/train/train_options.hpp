@@ -65,6 +65,7 @@ struct TrainOptions {
   bool tune = false;
   /// Called after each trial of that choice, with its options and its monitored metric.
   std::function<void(const Settings&, double)> on_trial = {};
+  detail::Memo* memo = nullptr;  ///< For a search's trials on one training set. This is not public API.
 };
 
 /// What `train_model` returns.

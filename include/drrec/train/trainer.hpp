@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/forms/detail/compact.hpp"
 #include "drrec/models/registry.hpp"
 #include "drrec/serve/recommender.hpp"
 #include "drrec/train/fit.hpp"
@@ -73,13 +74,15 @@ class Trainer {
       detail::require<OptionError>(!description.needs_items || job.data.features != nullptr, description.name,
                                    " needs a table of `items`");
       const auto model = registry.make(backend, job.data, job.settings);
-      model->rank_by_form = [&](const Queries& queries, Index k) {
-        const Csr& events = job.data.events;
-        const Form form = model->freeze();
+      const Csr& events = job.data.events;
+      const auto rank = [&](const Form& form, const Queries& queries, Index k) {
         detail::check(form, events.rows(), events.cols());
         return Scorer<B>(backend, job.settings, form, events.rows(),
                          job.data.ranks.sums(events.column_counts()), registry.encoders())
             .recommend(backend, queries, k);
+      };
+      model->rank_by_form = [&](const Queries& queries, Index k) {
+        return rank(model->freeze(), queries, k);
       };
       if (job.start != nullptr) model->start_from(*job.start);
       std::optional<FitResult> result;
@@ -88,7 +91,8 @@ class Trainer {
         result = run.run(job.callbacks, run.state(job.settings, registry.resolve(description.name).settings));
       }
       model->end_training();
-      return {model->freeze(), std::move(result), model->sample_weights()};
+      return {detail::compacted(job.settings, model->freeze(), events, rank), std::move(result),
+              model->sample_weights()};
     }
 
     B& backend;

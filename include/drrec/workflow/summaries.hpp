@@ -139,7 +139,7 @@ DRREC_COLD inline Json summary_of(const Description& model) {
     Json& row =
         entry["options"].emplace_back(json_of(NamedValues{{"name", option.name},
                                                           {"flag", "--" + detail::dashed(option.name)},
-                                                          {"default", option.value},
+                                                          {"default", model.usual(option)},
                                                           {"accepts", option.accepted()},
                                                           {"help", option.help},
                                                           {"is_duration", option.is_duration}}));

@@ -85,7 +85,20 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   return CUBLAS_STATUS_SUCCESS;
 }
 
+/// The same for each batch. A stride is the number of elements from one batch's matrix to the next's.
+template <std::floating_point T>
+cublasStatus_t batched_gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
+                            int n, int k, const T* alpha, const T* a, int lda, long long stride_a, const T* b,
+                            int ldb, long long stride_b, const T* beta, T* c, int ldc, long long stride_c,
+                            int batches) {
+  cublasStatus_t status = batches < 0 ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
+  for (int i = 0; i < batches && status == CUBLAS_STATUS_SUCCESS; ++i)
+    status = gemm(handle, op_a, op_b, m, n, k, alpha, a + i * stride_a, lda, b + i * stride_b, ldb, beta,
+                  c + i * stride_c, ldc);
+  return status;
+}
+
 }  // namespace drrec::emulator
 
-inline constexpr auto cublasSgemm = drrec::emulator::gemm<float>;
-inline constexpr auto cublasDgemm = drrec::emulator::gemm<double>;
+inline constexpr auto cublasSgemmStridedBatched = drrec::emulator::batched_gemm<float>;
+inline constexpr auto cublasDgemmStridedBatched = drrec::emulator::batched_gemm<double>;

@@ -58,7 +58,9 @@ class Cpu : public detail::cpu::AlignedMemory {
 
   template <std::invocable<Size> F>
   void for_each(Size count, const F& functor) const {
-    team_.run_ranges(count, 4, [&functor](Size first, Size last, int /*thread*/) {
+    Size cost = 4;
+    if constexpr (requires { F::cost; }) cost = F::cost;
+    team_.run_ranges(count, cost, [&functor](Size first, Size last, int /*thread*/) {
       const F local = functor;  // A copy that the functor's own stores cannot alias.
       for (Size i = first; i < last; ++i) local(i);
     });
@@ -112,9 +114,12 @@ class Cpu : public detail::cpu::AlignedMemory {
     detail::cpu::scatter_add(team_, lists_, tiles_, scatter);
   }
 
-  /// The width must be a multiple of 32.
-  void halve(detail::Rows<const float> rows, detail::Table<float> halves) const {
-    detail::cpu::halve(team_, rows, halves);
+  static constexpr Index halved_words(Index width) {
+    return detail::cpu::words_in_row<true>(width);
+  }
+
+  void halve(detail::Rows<const float> rows, const Index* order, detail::Table<float> halves) const {
+    detail::cpu::halve(team_, rows, order, halves);
   }
 
   template <std::floating_point T>

@@ -4,11 +4,10 @@
 
 namespace drrec::detail {
 
-/// Whether tables of this width are halved for gathering. See `Precision`.
+/// Whether tables are halved for gathering. See `Precision`.
 template <Backend B, std::floating_point T>
-constexpr bool is_halved(Precision precision, Index width) {
-  return std::same_as<typename B::Space, Host> && std::same_as<T, float> && precision == Precision::mixed &&
-         width % 32 == 0;
+constexpr bool is_halved(Precision precision) {
+  return std::same_as<typename B::Space, Host> && std::same_as<T, float> && precision == Precision::mixed;
 }
 
 /// The memory of a table's 16-bit copy.
@@ -16,11 +15,13 @@ template <Backend B, std::floating_point T>
 class HalvedCopy {
  public:
   /// What to gather from in place of `rows`: a fresh copy if the precision calls for one, and else `rows`.
-  Table<const T> of([[maybe_unused]] B& backend, [[maybe_unused]] Precision precision, Rows<const T> rows) {
-    if constexpr (is_halved<B, T>(Precision::mixed, 0)) {
-      if (is_halved<B, T>(precision, rows.cols())) {
-        const Table<T> copy = room(rows.rows(), rows.cols());
-        backend.halve(rows, copy);
+  /// With `order`, a copy has its rows in that order.
+  Table<const T> of([[maybe_unused]] B& backend, [[maybe_unused]] Precision precision, Rows<const T> rows,
+                    [[maybe_unused]] const Index* order = nullptr) {
+    if constexpr (is_halved<B, T>(Precision::mixed)) {
+      if (precision == Precision::mixed) {
+        const Table<T> copy = room(rows.rows(), rows.cols(), order != nullptr);
+        backend.halve(rows, order, copy);
         return copy;
       }
     }
@@ -28,9 +29,9 @@ class HalvedCopy {
   }
 
   /// A halved table with unspecified contents.
-  Table<T> room(Index rows, Index cols) {
-    words_.resize(rows, cols / 2);
-    return {Rows<T>(words_.data(), rows, cols, cols / 2), true};
+  Table<T> room(Index rows, Index cols, bool reordered) {
+    if constexpr (is_halved<B, T>(Precision::mixed)) words_.resize(rows, B::halved_words(cols));
+    return {Rows<T>(words_.data(), rows, cols, words_.cols()), true, reordered};
   }
 
  private:

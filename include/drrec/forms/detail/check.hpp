@@ -7,10 +7,10 @@
 
 namespace drrec::detail {
 
-inline bool all_finite(std::string_view bytes) {
-  const auto* values = reinterpret_cast<const float*>(bytes.data());
+/// It is kept out of its cold caller, where its loop would not be vectorised.
+__attribute__((noinline, hot)) inline bool all_finite(Span<const float> values) {
   int finite = 1;
-  for (std::size_t k = 0; k < bytes.size() / sizeof(float); ++k) finite &= std::isfinite(values[k]) ? 1 : 0;
+  for (const float value : values) finite &= std::isfinite(value) ? 1 : 0;
   return finite != 0;
 }
 
@@ -18,7 +18,7 @@ inline bool all_finite(std::string_view bytes) {
 DRREC_COLD inline void check(const Form& form, Index users, Index items) {
   const Tensors& tensors = form.tensors;
   for (const Tensor& tensor : tensors.all()) {
-    if (tensor.dtype == dtype_of<float>() && !all_finite(tensor.bytes))
+    if (tensor.dtype == dtype_of<float>() && !all_finite(elements_of<float>(tensor)))
       fail("the model's tensor ", shown(tensor.name), " is not finite");
   }
   for (const char* name : {"item_scores", "item_weights"}) {

@@ -41,14 +41,14 @@ struct InverseRoots {
   DRREC_HOST_DEVICE void operator()(Size k) const { values[k] = values[k] > 0 ? 1 / sqrt(values[k]) : T(1); }
 };
 
-/// The row on the items' side for each of some items, or `no_index`.
-struct RowsOfItems {
-  const Index* items;
-  const Index* row_of_item;  ///< Null: the item's own number.
+/// The row on their side for each of some nodes, or `no_index`.
+struct RowsOfNodes {
+  const Index* nodes;
+  const Index* row_of_node;  ///< Null: the node's own number.
   Index* rows;
 
   DRREC_HOST_DEVICE void operator()(Size k) const {
-    rows[k] = row_of_item != nullptr && items[k] != no_index ? row_of_item[items[k]] : items[k];
+    rows[k] = row_of_node != nullptr && nodes[k] != no_index ? row_of_node[nodes[k]] : nodes[k];
   }
 };
 

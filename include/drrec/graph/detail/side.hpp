@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drrec/backend/buffer.hpp"
+#include "drrec/backend/detail/halved_copy.hpp"
 
 namespace drrec::detail {
 
@@ -88,6 +88,8 @@ struct Side {
   StoredPattern<B> added;
   Buffer<Index, B> nodes;          ///< Empty if the rows are in the nodes' order.
   Buffer<Index, B> edge_of_entry;  ///< On the items' side alone.
+  /// With `nodes`: each node's row, and the columns of both patterns as rows of the other side.
+  Buffer<Index, B> row_of_node, column_rows, added_column_rows;
 
   [[nodiscard]] Work<T> work(Size cost) const { return {pattern.view().rows, cost, pattern.offsets.data()}; }
 
@@ -95,9 +97,22 @@ struct Side {
   /// added edges.
   void multiply(B& backend, const Buffer<T, B>& values, Table<const T> x, Table<T> y,
                 Table<const T> addend = {}, T scale = 1) const {
-    const Pattern more = values.size() > pattern.columns.size() ? added.view() : Pattern{};
-    backend.spmm(Spmm<T>{pattern.view(), values.data(), x, y, addend, scale, more, nodes.data()},
-                 pattern.plan);
+    Pattern entries = pattern.view(),
+            more = values.size() > pattern.columns.size() ? added.view() : Pattern{};
+    if (x.reordered) {
+      entries.columns = column_rows.data();
+      more.columns = added_column_rows.data();
+    }
+    backend.spmm(Spmm<T>{entries, values.data(), x, y, addend, scale, more, nodes.data()}, pattern.plan);
+  }
+
+  /// A table of this side's nodes for a chain of products. Halved, it is in the order of the rows, since
+  /// writing those all over a large table takes a quarter of a product's time.
+  Table<const T> halved(B& backend, HalvedCopy<B, T>& copy, Precision precision, Rows<const T> rows) const {
+    return copy.of(backend, precision, rows, nodes.data());
+  }
+  Table<T> room(HalvedCopy<B, T>& copy, Index width) const {
+    return copy.room(pattern.view().rows, width, nodes.size() > 0);
   }
 };
 

@@ -97,7 +97,7 @@ class Checkpoint {
       Tensors state = file.tensors(detail::Pieces{fit.ranks, fit.own_values});
       fit.load(state);
     };
-    detail::with_tensors(path_.c_str(), kind, load, fit.ranks.leads());
+    detail::with_tensors(path_.c_str(), kind, load, detail::access_for(fit.ranks.leads()));
   }
 
   DRREC_COLD void store(const detail::FitState& fit, bool ending) {

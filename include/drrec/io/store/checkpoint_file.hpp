@@ -51,6 +51,12 @@ class CheckpointFile final : public detail::TrainingKeeper {
     return std::nullopt;
   }
 
+  [[nodiscard]] DRREC_COLD Settings settings() const override {
+    const std::string text = stored("settings");
+    return text.empty() ? Settings()
+                        : detail::JsonReader(text, "the checkpoint's settings are damaged").flat_object();
+  }
+
   [[nodiscard]] DRREC_COLD bool watches_recall() const override {
     return stored("settings").find("\"recall@") != std::string::npos;
   }
@@ -76,7 +82,8 @@ class CheckpointFile final : public detail::TrainingKeeper {
   [[nodiscard]] DRREC_COLD std::string stored(const char* key) const {
     if (!resumes()) return "";
     const auto read = [key](detail::TensorReader& file) { return file.text(key); };
-    return detail::with_tensors(path_.c_str(), "checkpoint", read, options_.ranks.leads());
+    return detail::with_tensors(path_.c_str(), "checkpoint", read,
+                                detail::access_for(options_.ranks.leads()));
   }
 
   std::filesystem::path path_;

@@ -188,18 +188,26 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
   return model;
 }
 
-DRREC_ONCE TrainedModel load_file(const char* path) {
-  return with_tensors(path, "model", read_model);
+DRREC_ONCE TrainedModel load_file(const char* path, TensorAccess access) {
+  return with_tensors(path, "model", read_model, access);
 }
 #ifdef DRREC_COMPILED_SERVING
-extern template TrainedModel load_file<>(const char*);
+extern template TrainedModel load_file<>(const char*, TensorAccess);
 #endif
 
 }  // namespace detail
 
+/// How `load_model` reads a file.
+struct LoadOptions {
+  /// Map the file in place of copying it, which is faster, and lets processes share its memory. It is for
+  /// short-lived programs: a `cp` over the file crashes one that still uses the model. A rename does no harm.
+  bool map = false;
+};
+
 /// Refuses a file that is cut short, altered or of a later format, before it allocates anything large.
-inline TrainedModel load_model(const std::filesystem::path& path) {
-  return detail::load_file(path.c_str());
+inline TrainedModel load_model(const std::filesystem::path& path, LoadOptions options = {}) {
+  return detail::load_file(path.c_str(),
+                           options.map ? detail::TensorAccess::map : detail::TensorAccess::copy);
 }
 
 }  // namespace drrec

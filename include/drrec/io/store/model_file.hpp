@@ -79,8 +79,10 @@ inline NamedValues summary_of(const Form& form) {
           {"vectors_per_query", form.vectors_per_query}};
 }
 
-DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, const Form& form) {
+DRREC_COLD inline void add_form(Tensors& tensors, const std::string& prefix, const Settings& settings,
+                                const Form& form, const Ranks& ranks) {
   for (Tensor tensor : form.tensors.all()) {
+    if (has_16_bits(settings) && !ranks.any(!fits_16_bits(tensor))) tensor = narrowed(tensor);
     require(!is_data_tensor(tensor.name), "a model's tensor cannot be named ", shown(tensor.name));
     tensor.name.insert(0, prefix);
     tensors.put(tensor);
@@ -155,7 +157,7 @@ DRREC_ONCE DRREC_COLD FileContents contents_of(const TrainedModel& model, const 
   if (!reading.empty()) metadata.set("reading", json_text_of(reading));
   if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
   ModelTensors data = data_tensors(model, ranks);
-  add_form(data.tensors, "", form);
+  add_form(data.tensors, "", model.settings(), form, ranks);
   for (const char* name : {"user_vectors", "user_layer0"}) data.own_rows[name] = model.users();
   for (Size n = 0; n < std::ssize(form.parts); ++n) {
     const FormPart& part = form.parts[n];
@@ -164,7 +166,7 @@ DRREC_ONCE DRREC_COLD FileContents contents_of(const TrainedModel& model, const 
     summary.update({{"weight", part.weight}, {"floor", part.floor}});
     metadata.set(prefix + "form", json_text_of(summary));
     metadata.set(prefix + "options", json_text_of(part.settings));
-    add_form(data.tensors, prefix, *part.form);
+    add_form(data.tensors, prefix, part.settings, *part.form, ranks);
   }
   const auto own_rows = [rows = std::move(data.own_rows)](std::string_view name) {
     const auto found = rows.find(name);

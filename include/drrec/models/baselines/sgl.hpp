@@ -19,18 +19,16 @@ class Sgl : public Backbone<B, T> {
   static Description describe() {
     return describe_graph_model(
         "sgl", "SGL", "LightGCN with a contrastive loss between two random subgraphs",
-        contrast_options(
-            0.03, 0.2,
-            {{.name = "edge_dropout",
-              .value = 0.1,
-              .help = "The share of the edges that a subgraph leaves out",
-              .range = Range::fraction(),
-              .search = {0.1, 0.2, 0.4}},
-             {.name = "precision",
-              .value = "full",
-              .help =
-                  "mixed trains faster, from 16-bit copies, on the CPU at widths that are multiples of 32",
-              .choices = {"full", "mixed"}}}));
+        contrast_options(0.03, 0.2,
+                         {{.name = "edge_dropout",
+                           .value = 0.1,
+                           .help = "The share of the edges that a subgraph leaves out",
+                           .range = Range::fraction(),
+                           .search = {0.1, 0.2, 0.4}},
+                          {.name = "precision",
+                           .value = "full",
+                           .help = "mixed trains faster, from 16-bit copies, on the CPU",
+                           .choices = {"full", "mixed"}}}));
   }
 
   Sgl(B& backend, const TrainingData& data, const Settings& settings)

@@ -15,6 +15,7 @@
 #include "drrec/models/detail/learned_features.hpp"
 #include "drrec/optim/adam.hpp"
 #include "drrec/optim/detail/row_exchange.hpp"
+#include "drrec/optim/rms_prop.hpp"
 #include "drrec/registry/step.hpp"
 #include "drrec/sequence/detail/user_clusters.hpp"
 #include "drrec/sequence/group_weights.hpp"
@@ -74,6 +75,8 @@ class Desmil {
     table_.resize(sequences.events.cols(), options.dim);
     attention_.resize(detail::to_index("the attention's parameters", extractor_.parameter_count()));
     d_attention_.resize(attention_.size());
+    if (detail::uses_rms_prop(options))
+      table_rms_prop_.emplace(backend, table_.rows(), options.dim, RmsPropOptions{.lr = options.lr});
     fill_glorot(backend, table_.view(), {options.seed});
     extractor_.initialize(attention_);
     if (ranks.any(!sequences.weights.empty())) keep_event_weights(sequences);
@@ -215,8 +218,13 @@ class Desmil {
     if (!features_) visit("table", table_.values());
     visit("attention", attention_.view());
     visit("sample_weights", weights_.values());
-    features_ ? features_->visit_state(visit)
-              : table_adam_.visit_state(visit, "table_adam", table_.values().size());
+    if (features_) {
+      features_->visit_state(visit);
+    } else if (table_rms_prop_) {
+      table_rms_prop_->visit_state(visit, "table_rms_prop");
+    } else {
+      table_adam_.visit_state(visit, "table_adam", table_.values().size());
+    }
     attention_adam_.visit_state(visit, "attention_adam", attention_.size());
     if (groups_) groups_->visit_state(visit, "groups");
   }
@@ -257,6 +265,7 @@ class Desmil {
   DRREC_COLD void learn_from(const ItemFeatures* features, Span<const Index> counts) {
     detail::require_between("features", options_.features, 0, 1e3);
     if (!detail::uses(features, options_.features)) return;
+    table_rms_prop_.reset();
     features_.emplace(*backend_, *features, counts, table_,
                       detail::LearnedFeaturesOptions{options_.features,
                                                      0.03,
@@ -342,7 +351,13 @@ class Desmil {
   }
 
   void apply_gradient() {
-    features_ ? features_->step(d_table_) : table_adam_.step(table_, d_table_);
+    if (features_) {
+      features_->step(d_table_);
+    } else if (table_rms_prop_) {
+      table_rms_prop_->step(table_, d_table_);
+    } else {
+      table_adam_.step(table_, d_table_);
+    }
     attention_adam_.step_flat(attention_, d_attention_);
   }
 
@@ -377,6 +392,7 @@ class Desmil {
   NegativeSampler<B> sampler_;
   SampledSoftmaxLoss<B, T> loss_;
   Adam<B, T> table_adam_, attention_adam_;
+  std::optional<RmsProp<B, T>> table_rms_prop_;
   HistoryBatcher<B> batcher_;
   SampleWeights<B, T> weights_;
   std::optional<GroupWeights<B, T>> groups_;

@@ -10,6 +10,12 @@
 
 namespace drrec {
 
+/// How `Desmil` trains the items' vectors.
+enum class ItemOptimizer {
+  adam,     ///< `Adam`, whose step passes over all items.
+  rms_prop  ///< `RmsProp`, whose step reaches only those of the batch.
+};
+
 /// The options of `Desmil`. The defaults are the `tuned` recipe. docs/desmil.md has the equations.
 struct DesmilOptions {
   Index dim = 64;             ///< The width of the items' vectors and of the interests.
@@ -39,6 +45,7 @@ struct DesmilOptions {
   double features =
       1;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
   double id_rate = 0.1;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
+  ItemOptimizer item_optimizer = ItemOptimizer::adam;  ///< `lazy_adam` and features overrule it.
 };
 
 /// The same model, trained as in the paper. The paper's metrics keep seen items in the lists.
@@ -74,6 +81,10 @@ inline InterestExtractorOptions extractor_options(const DesmilOptions& o) {
           o.scoring == Scoring::cosine,
           o.seed,
           o.variance_penalty};
+}
+
+inline bool uses_rms_prop(const DesmilOptions& o) {
+  return o.item_optimizer == ItemOptimizer::rms_prop && !o.lazy_adam;
 }
 
 inline SampledSoftmaxOptions loss_options(const DesmilOptions& o) {
@@ -137,6 +148,12 @@ DRREC_COLD inline void list_options(DesmilOptions& o, OptionTable& table) {
                           .help = "Update only a batch's items, which is far faster on a large catalogue",
                           .search = {0, 1},
                           .needs = Option::Needs::no_items});
+  table.add(
+      o.item_optimizer,
+      {.name = "item_optimizer",
+       .help = "How the items' vectors learn; rmsprop is as fast on a large catalogue as on a small one",
+       .choices = {"adam", "rmsprop"},
+       .applies = [](const Settings& s) { return s["lazy_adam"] == false; }});
   table.add(o.hidden, {"hidden", {}, "The width of the attention's hidden layer", {1, 1 << 16}});
   table.add(o.sigma, {.name = "sigma",
                       .help = "The bandwidth of HSIC",

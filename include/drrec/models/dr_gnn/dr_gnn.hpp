@@ -283,18 +283,19 @@ class DrGnn {
         propagation_(backend, {options_.layers, options_.precision}),
         unrounded_(backend, {options_.layers}),
         sampler_(backend, {options_.seed}),
-        bpr_(backend, {options_.tau.value_or(0), options_.precision}),
-        softmax_(backend, {options_.tau.value_or(0), options_.precision}),
         l2_(backend, {options_.l2.value_or(0)}),
         adam_(backend, {options_.lr, options_.beta1, options_.beta2}),
         own_loss_(std::move(loss)),
         own_rule_(std::move(rule)),
         own_sampler_(std::move(sampler)),
         graph_(backend, interactions, ranks),
+        blocks_(graph_, shared_by()),
+        bpr_(backend, {options_.tau.value_or(0), options_.precision, blocks_.size}),
+        softmax_(backend, {options_.tau.value_or(0), options_.precision, blocks_.size}),
         popularity_(graph_.data().item_degrees) {
     detail::require(graph_.data().all_edges.total > 0, "DrGnn: there are no interactions to train on");
     negatives_.resize(detail::to_index(
-        "users x negatives", uses_bpr() ? graph_.edges() : Size{graph_.users()} * options_.negatives));
+        "users x negatives", uses_bpr() ? graph_.edges() : Size{blocks_.count} * options_.negatives));
     for (auto* matrix : {&table_, &out_, &d_out_}) matrix->resize(graph_.nodes(), options_.dim);
     const auto fill = [&](MatrixOn<T, B> rows, Size first_row) {
       detail::fill_random(backend, rows, {options_.seed}, 0.1, true, first_row);
@@ -333,6 +334,16 @@ class DrGnn {
   }
 
   [[nodiscard]] bool uses_bpr() const { return options_.loss == GraphLossKind::bpr; }
+
+  /// So few share a negative that a step draws each item twice. One that it missed would only be pulled.
+  [[nodiscard]] Index shared_by() const {
+    detail::require<OptionError>(options_.shared_by == 1 || detail::AllBuiltIn<Loss, Sampler>,
+                                 "a loss or a sampler of your own needs a `shared_by` of 1");
+    const auto& data = graph_.data();
+    const Size needed = uses_bpr() ? data.all_edges.total : data.all_users.total * options_.negatives;
+    const Size most = needed / (2 * Size{std::max(graph_.items(), 1)});
+    return static_cast<Index>(std::clamp<Size>(most, 1, options_.shared_by));
+  }
 
   template <std::invocable<Phase> Observer>
   void start_step(Observer& finished) {
@@ -385,15 +396,18 @@ class DrGnn {
 
   void sample_negatives() {
     auto& sampler = detail::plugged(own_sampler_, sampler_);
-    if (uses_bpr()) {
+    if (blocks_.size > 1) {
+      uses_bpr() ? sampler_.per_edge(graph_, steps_, negatives_.view(), blocks_.size)
+                 : sampler_.per_block(graph_, blocks_.size, steps_, negatives_.view());
+    } else if (uses_bpr()) {
       sampler.per_edge(graph_, steps_, negatives_.view());
     } else {
       sampler.per_user(graph_, steps_, negatives_.view());
     }
-    const auto& data = graph_.data();
     if (features_)
-      features_->keep_to_sold(
-          steps_, uses_bpr() ? data.all_edges.first : data.all_users.first * options_.negatives, negatives_);
+      features_->keep_to_sold(steps_,
+                              uses_bpr() ? graph_.data().all_edges.first : blocks_.first * options_.negatives,
+                              negatives_);
   }
 
   /// The L2 penalty counts BPR's negatives, and not those of the softmax loss.
@@ -431,14 +445,15 @@ class DrGnn {
   Propagation<B, T> propagation_;
   Propagation<B, T> unrounded_;  ///< For serving a model that trains in mixed precision.
   NegativeSampler<B> sampler_;
-  BprLoss<B, T> bpr_;
-  CosineSoftmaxLoss<B, T> softmax_;
   L2Penalty<B, T> l2_;
   Adam<B, T> adam_;
   Loss own_loss_;
   Rule own_rule_;
   Sampler own_sampler_;
   NormalizedAdjacency<B, T> graph_;
+  detail::UserBlocks blocks_;  ///< Of the users who share negatives.
+  BprLoss<B, T> bpr_;
+  CosineSoftmaxLoss<B, T> softmax_;
   detail::PopularItems popularity_;
   std::optional<detail::LearnedFeatures<B, T>> features_;
   double trend_ = 0;  ///< The option `trend`, which `DrGnnOptions` lacks.

@@ -40,6 +40,9 @@ struct DrGnnOptions {
   double features =
       4;  ///< With `ItemFeatures`, the weight of an item's tokens beside its ID. 0 leaves them out.
   double id_rate = 0.1;  ///< With them, the learning rate of the items' ID rows, as a share of `lr`.
+  /// The most users who share each negative, which is faster. Fewer do where a step would otherwise miss some
+  /// items.
+  Index shared_by = 1;
 };
 
 /// The same settings with neither robust weights nor added edges.
@@ -70,6 +73,7 @@ inline DrGnnOptions resolved(DrGnnOptions options) {
   require_between("features", options.features, 0, 1e3);
   require_count("dim", options.dim, 1, 1 << 16);
   require_count("negatives", options.negatives, 1, 1 << 20);
+  require_count("shared_by", options.shared_by, 1, 1 << 20);
   require_count("add_edges_every", options.add_edges_every, 1);
   require_between("lr_half_life", options.lr_half_life, 1, infinity<double>);
   require_count("spectral_rounds", options.spectral_rounds, 0, 100);
@@ -92,6 +96,9 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
                           .range = {1, 1 << 20},
                           .search = {64, 256, 1024},
                           .applies = softmax});
+  table.add(o.shared_by, {.name = "shared_by",
+                          .help = "The most users who share each negative, which is faster",
+                          .range = {1, 1 << 20}});
   const DrGnnOptions usual = resolved({.loss = o.loss});
   table.add(o.tau, usual.tau.value_or(0),
             {.name = "tau",
@@ -140,10 +147,9 @@ DRREC_COLD inline void list_options(DrGnnOptions& o, OptionTable& table) {
   table.add(o.seed, seed_option());
   table.add(o.popularity_penalty,
             popularity_penalty_option([](const Settings& s) { return s["loss"] == "bpr" ? 0.4 : 0.02; }));
-  table.add(o.precision,
-            {.name = "precision",
-             .help = "mixed trains faster, from 16-bit copies, on the CPU at widths that are multiples of 32",
-             .choices = {"full", "mixed"}});
+  table.add(o.precision, {.name = "precision",
+                          .help = "mixed trains faster, from 16-bit copies, on the CPU",
+                          .choices = {"full", "mixed"}});
   table.add(o.beta1,
             {.name = "beta1", .help = "Adam's decay of the gradient's mean", .range = Range::fraction()});
   table.add(o.beta2,

@@ -39,7 +39,7 @@ DRREC_COLD inline PartRecipe part_in(const std::vector<std::string>& words, cons
       given.set(name, value);
     }
   }
-  part.settings = models.resolve(words[0], given).settings;
+  part.settings = models.resolve(words[0], models.with_speed(words[0], given)).settings;
   return part;
 }
 

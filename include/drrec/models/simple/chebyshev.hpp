@@ -118,6 +118,7 @@ DRREC_COLD inline Description describe_chebyshev() {
       repeats_option(),
       neighbours_option(500)};
   options.back().search.clear();  // A fit is slow, and longer rows gain nothing.
+  add_size_options(options);
   add_serving_options(options, -0.4, 0.4);
   return {.name = "chebyshev",
           .title = "Chebyshev filter",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -14,6 +15,19 @@
 /// A large catalogue is solved in overlapping blocks, as in Steck's Markov random field of the same year.
 namespace drrec {
 namespace detail {
+
+/// How many items are solved together. Solving all n takes n^3 operations, and blocks of b take 3 n b^2. With
+/// a `block` of 0, the two cost the same where the method changes, so the time has no cliff.
+inline Index ease_block(const Settings& settings, const Csr& events) {
+  constexpr double least_block = 2048, most_exact = 12000, for_each_event = 1e7;
+  const double items = events.cols(), root = std::numbers::sqrt3, given = settings["block"].as<double>();
+  const double exact =
+      given > 0 ? given
+                : std::clamp(std::cbrt(for_each_event * events.entries()), root * least_block, most_exact);
+  if (items <= std::max(settings["exact_items"].as<double>(), exact)) return events.cols();
+  // Large blocks gain less as they cover less of the catalogue.
+  return static_cast<Index>(given > 0 ? given : std::max(least_block, exact * exact / (root * items)));
+}
 
 class EaseSolver {
  public:
@@ -34,14 +48,16 @@ class EaseSolver {
   }
 
   DRREC_COLD Form fit() {
-    if (items_ <= std::max(settings_["exact_items"].as<Index>(), settings_["block"].as<Index>())) {
+    const Index side = ease_block(settings_, training_.events);
+    if (side == items_) {
       ItemBlock all{std::vector<Index>(items_), items_};
       std::iota(all.items.begin(), all.items.end(), 0);
       solve(all);
     } else {
       const auto started = [&](double /*done*/) { training_.progress(0); };
-      BlockCover cover(first_step(cpu_, pairs_, {.neighbours = 100, .user_damping = 0.5}, started),
-                       pairs_.degrees, settings_["block"].as<Index>());
+      BlockCover cover(
+          first_step(cpu_, pairs_, {.neighbours = 100, .user_damping = 0.5}, training_.memo, started),
+          pairs_.degrees, side);
       for (ItemBlock block = cover.next(); block.core > 0; block = cover.next()) solve(block);
     }
     Neighbours ordered = room_for(items_, most_);
@@ -125,8 +141,7 @@ inline Form fit_ease(Cpu& cpu, const TrainingData& training, const Settings& set
 }
 
 inline double ease_memory(const Settings& settings, const Csr& events) {
-  const double items = events.cols(), block = settings["block"].as<double>();
-  const double side = items <= std::max(settings["exact_items"].as<double>(), block) ? items : block;
+  const double side = ease_block(settings, events);
   return neighbours_memory(settings, events) + sizeof(float) * side * side;
 }
 
@@ -149,21 +164,26 @@ DRREC_COLD inline Description describe_ease() {
       repeats_option(),
       {.name = "exact_items",
        .value = 20000,
-       .help = "The largest catalogue that is solved exactly, which takes 4 bytes for each pair of items",
+       .help =
+           "A catalogue up to this size is always solved exactly, which takes 4 bytes for each pair of items",
        .search = {4096, 20000}},
       {.name = "block",
        .value = 2048,
-       .help = "The number of items that are solved together in a larger catalogue",
-       .range = {3, 1 << 20},
+       .help = "The number of items that are solved together in a larger catalogue; 0 goes by the size of "
+               "the log",
+       .range = {0, 1 << 20},
        .search = {2048, 4096},
        .worth_searching = [](const Settings& s) { return s["exact_items"].as<Index>() < 20000; }}};
+  add_size_options(options);
   add_serving_options(options, 0, 0);
   return {.name = "ease",
           .title = "EASE",
           .help = "A linear model that predicts each item of a history from the others",
           .family = std::nullopt,
           .options = std::move(options),
-          .starting_points = {{{"exact_items", 4096}}, {{"exact_items", 4096}, {"half_life", 60.0}}},
+          .starting_points = {{{"exact_items", 4096}, {"block", 2048}},
+                              {{"exact_items", 4096}, {"block", 2048}, {"half_life", 60.0}}},
+          .for_speed = {{"exact_items", 0}, {"block", 0}},
           .memory = ease_memory,
           .alternatives = {{}, {.changes = {{"l2", 2000.0}, {"l2_power", 0.7}, {"user_damping", 0.3}}}}};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,10 +17,10 @@ struct WalkOptions {
   double user_damping = 1, distance_decay = 0, backward = 1, power = 1, second_step = 0, third_step = 0;
 };
 
-/// N: the co-occurrences, normalised by both items' degrees, raised to a power, and scaled so that a step
-/// keeps the total weight. A user links only events within the window, which bounds the time for a hub.
-inline Neighbours first_step(Cpu& cpu, const WeightedEvents& data, const WalkOptions& o,
-                             const std::function<void(double)>& progress) {
+/// Each item's largest co-occurrences. A user links only events within the window, which bounds the time for
+/// a hub.
+inline Neighbours co_occurrences(Cpu& cpu, const WeightedEvents& data, const WalkOptions& o,
+                                 const std::function<void(double)>& progress) {
   const Index items = data.events.cols(), window = std::min(o.window, data.events.entries());
   std::vector<float> kernel(2 * Size{window} + 1, o.distance_decay == 0 ? 1.F : 0.F);
   for (Size distance = 1; distance <= window; ++distance) {
@@ -30,18 +31,46 @@ inline Neighbours first_step(Cpu& cpu, const WeightedEvents& data, const WalkOpt
   const std::vector<float> of_user = data.user_scales(-o.user_damping), roots = data.item_scales(-0.5);
   const Span<const Index> offsets = data.events.offsets(), columns = data.events.columns();
   const auto count_pairs = [&](Index item, RowSum& sum) {
-    for (const Index e : data.of_item[item]) {
-      const Index user = data.users[e];
-      const float own = data.weights[e] * of_user[user];
-      const Index last = e + std::min(window, offsets[user + 1] - 1 - e);
-      for (Index other = std::max(offsets[user], e - window); other <= last; ++other) {
-        sum.add(columns[other], own * data.weights[other] * kernel[Size{other} - e + window]);
+    const Span<const Index> events = data.of_item[item];
+    const float* weights = data.weights.data();
+    // An item's events lie all over the log, so they are first asked for together.
+    for (const Index e : events) {
+      for (Size near = std::max(e - 16, 0); near < std::min<Size>(Size{e} + 17, columns.size()); near += 16) {
+        __builtin_prefetch(&columns[near]);
+        __builtin_prefetch(weights + near);
       }
+      __builtin_prefetch(&offsets[data.users[e]]);
+      __builtin_prefetch(&of_user[data.users[e]]);
+    }
+    for (const Index e : events) {
+      const Index user = data.users[e];
+      const float own = weights[e] * of_user[user];
+      const Index last = e + std::min(window, offsets[user + 1] - 1 - e);
+      for (Index other = std::max(offsets[user], e - window); other <= last; ++other)
+        sum.add(columns[other], own * weights[other] * kernel[Size{other} - e + window]);
     }
   };
   Neighbours rows = room_for(items, o.neighbours);
   append_rows(cpu, items, roots, o.neighbours, rows, count_pairs, progress);
+  return rows;
+}
 
+/// N: the co-occurrences, normalised by both items' degrees, raised to a power, and scaled so that a step
+/// keeps the total weight. Trials that have the same co-occurrences count them once.
+inline Neighbours first_step(Cpu& cpu, const WeightedEvents& data, const WalkOptions& o, Memo* memo,
+                             const std::function<void(double)>& progress) {
+  const auto count = [&] { return co_occurrences(cpu, data, o, progress); };
+  const auto key = [&] {
+    std::string text = sentence("co-occurrences ", data.events.entries(), ' ',
+                                std::hash<std::string_view>()(bytes_of<float>(data.weights)));
+    for (const double option :
+         {1.0 * o.neighbours, 1.0 * o.window, o.user_damping, o.distance_decay, o.backward})
+      text += sentence(' ', Value(option).text());
+    return text;
+  };
+  Neighbours rows = memo != nullptr ? memo->recall(key(), count) : count();
+  const Index items = data.events.cols();
+  const std::vector<float> roots = data.item_scales(-0.5);
   std::vector<double> totals(items);
   on_host(cpu, items, [&](Index item, int /*worker*/) {
     for (Index e = rows.offsets[item]; e < rows.offsets[item + 1]; ++e) {
@@ -90,7 +119,7 @@ DRREC_COLD inline Form fit_walk(Cpu& cpu, const TrainingData& training, const Se
   const auto pass = [&](int number) {
     return [&, number](double done) { training.progress((number + done) / passes); };
   };
-  Neighbours rows = first_step(cpu, data, o, pass(0));
+  Neighbours rows = first_step(cpu, data, o, training.memo, pass(0));
   if (passes == 2) rows = one_step_more(cpu, rows, 1, o.second_step, rows, o.neighbours, pass(1));
   if (passes == 3) {
     const Neighbours later =
@@ -151,6 +180,7 @@ DRREC_COLD inline Description describe_walk() {
        .range = {1, 1 << 20},
        .search = {3, 8, 20, 60, 1000},
        .worth_searching = is_sequence}};
+  add_size_options(options);
   add_serving_options(options, 0.3, 0.5);
   const Settings for_sequences{{"window", 20},        {"distance_decay", 1.0}, {"backward", 0.6},
                                {"user_damping", 0.0}, {"second_step", 3.0},    {"recency", 0.5}};

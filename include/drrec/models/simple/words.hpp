@@ -116,6 +116,7 @@ DRREC_COLD inline Description describe_words() {
                                .range = {1e-6, 1},
                                .search = {0.03, 0.06, 0.1, 0.15, 0.25}},
                               repeats_option()};
+  add_size_options(options);
   add_serving_options(options, 0, 0);
   options.back().value = 0.3;
   options.back().worth_searching = nullptr;

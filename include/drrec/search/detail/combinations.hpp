@@ -117,8 +117,12 @@ class Combinations {
 
   /// Tuned models tend to be alike, so the ranker also gets its usual parts, where those are quick to fit.
   DRREC_COLD void add_usual_parts(const Settings& settings) {
-    for (const PartRecipe& part : models_.parts(settings)) {
+    for (PartRecipe& part : models_.parts(settings)) {
       const auto best = trials_.best().find(part.settings["model"].text());
+      for (const char* name : {"kept", "storage"}) {
+        if (best != trials_.best().end() && part.settings.contains(name))
+          part.settings.set(name, best->second.model.settings()[name]);
+      }
       if (best == trials_.best().end() || !trials_.is_quick(best->second.trial) ||
           !trials_.may_win(part.settings) || std::ssize(recipes_) == most_parts ||
           (cold_part_ && models_.of(part.settings).needs_items) ||

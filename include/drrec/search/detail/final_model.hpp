@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "drrec/core/detail/narrow_tensors.hpp"
 #include "drrec/search/detail/combinations.hpp"
 
 namespace drrec::detail {
@@ -17,6 +18,7 @@ class FinalModel {
       : trainer_(trainer), data_(data), options_(options), trials_(trials), result_(result) {}
 
   DRREC_COLD void run() {
+    trials_.shrink_best();
     const bool has_time = trials_.seconds() < options_.budget_seconds && !trials_.interrupted();
     if (has_time && (may_combine(trainer_.models(), options_) || may_rank(trainer_.models(), options_))) {
       Combinations combinations(trainer_, data_, options_, trials_, result_);
@@ -93,7 +95,8 @@ class FinalModel {
       for (const std::string& cell : model.table->columns()[c].cells) bytes += 8 + std::ssize(cell);
     }
     for (const FormPart& part : parts_of(model.settings(), model.form())) {
-      for (const Tensor& tensor : part.form->tensors.all()) bytes += std::ssize(tensor.bytes);
+      for (const Tensor& tensor : part.form->tensors.all())
+        bytes += std::ssize(tensor.bytes) / (has_16_bits(part.settings) && fits_16_bits(tensor) ? 2 : 1);
     }
     return bytes;
   }

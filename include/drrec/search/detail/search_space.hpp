@@ -30,12 +30,11 @@ inline bool may_rank(const Descriptions& models, const AutoOptions& options) {
 
 inline Settings start_of(const Descriptions& models, const AutoOptions& options, const std::string& name,
                          Settings changes = {}) {
-  for (const auto& [option, value] : models[name].for_speed) changes.set(option, value);
   changes.set("seed", options.seed);
   changes.set("family", name_of(options.family));
   if (const Option* dim = models[name].option("dim"))
     changes.set("dim", options.dim.value_or(std::min(dim->value.as<Index>(), options.max_dim)));
-  return models.resolve(name, changes).settings;
+  return models.resolve(name, models.with_speed(name, changes)).settings;
 }
 
 /// The settings of the ranker with its usual parts. The registry must have one.

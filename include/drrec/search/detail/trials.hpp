@@ -4,10 +4,12 @@
 #include <cmath>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "drrec/search/detail/search_space.hpp"
+#include "drrec/search/detail/shrink.hpp"
 #include "drrec/search/detail/trial_rules.hpp"
 #include "drrec/train/train_model.hpp"
 
@@ -76,11 +78,11 @@ class Trials {
     return seconds_after(refit_factor(), fitting_seconds("", 0));
   }
 
-  /// What is left for trials, after time is set aside for the blend and the ranker too. `running` is the
-  /// time so far of a trial that may become the best of `model`.
+  /// What is left for trials, after time is set aside for shrinking, the blend and the ranker too. `running`
+  /// is the time so far of a trial that may become the best of `model`.
   [[nodiscard]] double seconds_left(const std::string& model = "", double running = 0) const {
     const double fitting = fitting_seconds(model, running),
-                 left = seconds_after(later_fits(), fitting) - ranking_seconds();
+                 left = seconds_after(later_fits(), fitting) - ranking_seconds() - shrinking_seconds();
     if (windows_ == 0) return left;
     double usual = 0;
     for (const auto& [name, best] : best_)
@@ -99,8 +101,7 @@ class Trials {
     if (place == AutoResult::baseline) result_.validated_baseline = model;
     record(trial, model, place);
     trial.seconds = 0;
-    if (std::ssize(all_) < options_.most_trials && tune_serving(trial, model))
-      record(trial, std::move(model));
+    if (std::ssize(all_) < options_.most_trials && tune(trial, model)) record(trial, std::move(model));
   }
 
   /// A trial with epochs is stopped if it cannot reach `share` of the metric of `rival`.
@@ -121,7 +122,7 @@ class Trials {
     } catch (const Error&) {
       if (trial.end != TrialEnd::diverged) trial.end = TrialEnd::unsuited;
     }
-    tune_serving(trial, model);
+    tune(trial, model);
     record(std::move(trial), std::move(model));
   }
 
@@ -132,6 +133,19 @@ class Trials {
     trial.figure = metric_of(model, trial.each_user);
     trial.seconds = seconds + own.seconds();
     record(std::move(trial), std::move(model));
+  }
+
+  /// Once no trial will follow, makes each model's best one smaller, where that is worth what it loses.
+  DRREC_COLD void shrink_best() {
+    memo_ = {};
+    for (auto& [name, best] : best_) {
+      if (models_[name].option("storage") != nullptr && may_win(all_[best.trial].settings) && !interrupted())
+        shrink(trainer_, data_, all_[best.trial], best.model,
+               [this](const TrainedModel& model, std::vector<double>& each_user) {
+                 return metric_of(model, each_user);
+               });
+    }
+    choose_winner();
   }
 
  private:
@@ -162,6 +176,14 @@ class Trials {
     double total = 0;
     for (const auto& [name, seconds] : ranking_seconds_)
       total += models_[name].parts == nullptr ? seconds : 0;
+    return total;
+  }
+
+  /// Choosing among a model's neighbours ranks the users several times.
+  [[nodiscard]] double shrinking_seconds() const {
+    double total = 0;
+    for (const auto& [name, seconds] : ranking_seconds_)
+      total += seconds * (models_[name].option("kept") != nullptr ? 12 : 1);
     return total;
   }
 
@@ -227,7 +249,8 @@ class Trials {
                                        .k = {},
                                        .stages = TrainOptions::Stages::part_only,
                                        .hooks = {.on_epoch = goes_on, .on_finish = on_finish},
-                                       .on_progress = on_progress});
+                                       .on_progress = on_progress,
+                                       .memo = &memo_});
     trial.training_seconds = own.seconds();
     if (trained.fit) {
       trial.figure = trained.fit->best_validation;
@@ -254,42 +277,46 @@ class Trials {
     return plain_epochs > 0 ? 1.1 * plain * trial.best_epoch / plain_epochs : total;
   }
 
-  /// Tunes the options that only serving reads, which needs no training. False if it found nothing better.
-  DRREC_COLD bool tune_serving(Trial& trial, TrainedModel& model) {
+  /// Tunes the options that only serving reads, on a sample of the users. False if all users then gain
+  /// nothing.
+  DRREC_COLD bool tune(Trial& trial, TrainedModel& model) {
     if (!trial.figure || trial.end == TrialEnd::behind || !may_win(trial.settings)) return false;
     const Stopwatch own;
     const std::string name = trial.settings["model"].text();
-    const double before = *trial.figure;
-    double figure = before;
+    Settings fixed, inherited;
     for (const Option& option : models_[name].options) {
-      if (!is_tuned_in_serving(option, trial.settings)) continue;
-      if (option.needs == Option::Needs::items && !options_.table) continue;
-      const double start = trial.settings[option.name].as<double>(),
-                   step = option.serving_step(trial.settings);
-      // A value that came from the parent trial is nearly right already, so tuning it will not close a wide
-      // gap to the best trial.
-      const bool inherited = option.value != start;
-      if (inherited && best_.contains(name) && figure < 0.93 * all_[best_[name].trial].figure.value_or(0))
-        break;
-      const auto serve_with = [&](double value) {
-        trial.settings.set(option.name, value);
-        model.set_option(option.name, value);
-      };
-      const auto metric_at = [&](double value) -> std::optional<double> {
-        if (value < option.range.least || value > option.range.most || interrupted() ||
-            seconds_left(name, trial.training_seconds) < ranking_seconds_[name])
-          return std::nullopt;
-        serve_with(value);
-        std::vector<double> each_user;
-        const double metric = metric_of(model, each_user);
-        if (metric > figure) trial.each_user = std::move(each_user);
-        return metric;
-      };
-      serve_with(climb(start, figure, inherited ? step / 2 : step, metric_at));
+      if (option.needs == Option::Needs::items && !options_.table) fixed.set(option.name, true);
+      if (option.serving_step != nullptr && best_.contains(name)) inherited.set(option.name, true);
     }
-    trial.figure = figure;
+    // Values that came from the parent trial are nearly right already, so tuning them will not close a wide
+    // gap to the best trial.
+    const auto has_moved = [&](const Settings::Entry& entry) {
+      return trial.settings[entry.name] != models_[name].option(entry.name)->value;
+    };
+    if (std::none_of(inherited.begin(), inherited.end(), has_moved)) inherited = {};
+    const double rival =
+        inherited.empty() || models_[name].has_epochs ? 0 : all_[best_[name].trial].figure.value_or(0);
+    if (!inherited.empty() && *trial.figure < 0.93 * all_[best_[name].trial].figure.value_or(0)) return false;
+    TrainedModel tuned = model;
+    std::vector<double> sampled, each_user;
+    const Settings moved =
+        tune_serving(tuned, models_[name], fixed, inherited, [&]() -> std::optional<double> {
+          if (interrupted() || seconds_left(name, trial.training_seconds) < ranking_seconds_[name])
+            return std::nullopt;
+          const Recommender server = trainer_.serve(tuned);
+          return sampled.emplace_back(monitored(evaluate(server, sample_, fit_.k), fit_.watch));
+        });
+    // Ranking all users again is wasted on a trial that the sample's whole gain would leave behind.
+    const bool may_lead =
+        !moved.empty() && *trial.figure * std::ranges::max(sampled) >= rival * sampled.front();
+    const double metric = may_lead ? metric_of(tuned, each_user) : 0;
     trial.seconds += own.seconds();
-    return figure > before;
+    if (metric <= *trial.figure) return false;
+    trial.settings.update(moved);
+    trial.figure = metric;
+    trial.each_user = std::move(each_user);
+    model = std::move(tuned);
+    return true;
   }
 
   DRREC_COLD double metric_of(const TrainedModel& model, std::vector<double>& each_user) {
@@ -303,18 +330,28 @@ class Trials {
     return metric;
   }
 
+  /// The best of the models' best trials, and the earliest of equals.
+  DRREC_COLD void choose_winner() {
+    const auto standing = [&](Index n) { return std::tuple(may_win(all_[n].settings), all_[n].figure, -n); };
+    result_.winner = best_.empty() ? 0 : best_.begin()->second.trial;
+    for (const auto& [name, best] : best_) {
+      if (standing(best.trial) > standing(result_.winner)) result_.winner = best.trial;
+    }
+  }
+
   /// A trial that may win replaces one that may not, whatever their metrics. `on_trial` gets the trials in
   /// the order of their numbers, so those that run before the baseline are reported after it.
   DRREC_COLD void record(Trial trial, TrainedModel model, Index place = no_index) {
     const auto standing = [&](const Trial& one) {
-      return std::pair(one.figure && may_win(one.settings), one.figure);
+      return std::pair(may_win(one.settings),
+                       worth(one.figure.value_or(0), one.settings.number_or("dim", 1)));
     };
     const auto number = place != no_index ? place : static_cast<Index>(all_.size());
     const std::string name = trial.settings["model"].text();
-    if (number == 0 || standing(trial) > standing(all_[result_.winner])) result_.winner = number;
     if (trial.figure && (!best_.contains(name) || standing(trial) > standing(all_[best_[name].trial])))
       best_[name] = {number, std::move(model)};
     (place != no_index ? all_[place] : all_.emplace_back()) = std::move(trial);
+    choose_winner();
     for (; announced_ < all_.size() && !all_[announced_].settings.empty(); ++announced_) {
       if (options_.on_trial) options_.on_trial(all_[announced_]);
     }
@@ -335,6 +372,9 @@ class Trials {
   std::map<std::string, Best> best_;
   std::map<std::string, double> ranking_seconds_;  ///< The latest, for each model.
   std::size_t announced_ = 0;
+  Holdout sample_ =
+      result_.validation.every_nth_user(std::max(result_.validation.queries().size() / 4000, 1));
+  Memo memo_;
 };
 
 }  // namespace drrec::detail

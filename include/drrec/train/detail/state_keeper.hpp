@@ -52,6 +52,9 @@ struct TrainingKeeper {
   /// Nothing unless that is the state of the second fit, or of a training that tunes options.
   [[nodiscard]] virtual std::optional<FirstFit> first_fit() const = 0;
 
+  /// The settings of the state that is to be resumed.
+  [[nodiscard]] virtual Settings settings() const = 0;
+
   /// Whether the state that is to be resumed was validated by recall.
   [[nodiscard]] virtual bool watches_recall() const = 0;
 

@@ -49,7 +49,7 @@ class Training {
         fit_(fit_defaults(data)) {
     const Descriptions& models = trainer.models();
     given_.update(options.settings);
-    Settings general = given_;
+    Settings general = usual_ = with_speed();
     const Resolution resolved = models.resolve(name, general);
     settings_ = resolved.settings;
     keep_seen_ = data.options().keep_seen.value_or(resolved.keep_seen);
@@ -139,9 +139,22 @@ class Training {
     return did;
   }
 
-  DRREC_COLD void change_settings(Settings changes) {
-    changes.update(given_);
-    settings_ = trainer_.models().resolve(name_, changes).settings;
+  DRREC_COLD void change_settings(const Settings& changes) {
+    Settings all = usual_;
+    all.update(changes);
+    all.update(given_);
+    settings_ = trainer_.models().resolve(name_, all).settings;
+  }
+
+  /// A resumed training goes on as it began.
+  [[nodiscard]] DRREC_COLD Settings with_speed() const {
+    if (checkpoint_ == nullptr || !checkpoint_->resumes()) return trainer_.models().with_speed(name_, given_);
+    Settings all;
+    for (const auto& [option, value] : checkpoint_->settings()) {
+      if (model_.for_speed.contains(option)) all.set(option, value);
+    }
+    all.update(given_);
+    return all;
   }
 
   /// Runs the trials that are left, and keeps the best in `chosen_`, and in `best` if it is one of these. If
@@ -164,7 +177,7 @@ class Training {
         const Recommender server = trainer_.serve(trial.model);
         return monitored(evaluate(server, users, fit_.k), fit_.watch);
       };
-      changes.update(tune_serving(trial.model, model_, given_, [&] {
+      changes.update(tune_serving(trial.model, model_, given_, {}, [&] {
         return ranks().any(interrupted()) ? std::nullopt : std::optional(metric_on(sample));
       }));
       const double metric = metric_on(*validation_);
@@ -216,6 +229,7 @@ class Training {
         fit_,
         {{options_.hooks}, {{.on_epoch = [this](const EpochReport& /*report*/) { return !interrupted(); }}}}};
     job.data.progress = progress();
+    job.data.memo = &stage == &data_.part() ? options_.memo : nullptr;
     job.options.epochs = epochs.value_or(fit_.epochs);
     job.options.validation = epochs ? nullptr : validation;
     if (job.options.validation != nullptr && trainer_.models().of(settings).has_epochs &&
@@ -334,6 +348,7 @@ class Training {
   const TrainingKeeper* checkpoint_ = model_.has_epochs ? options_.checkpoint : nullptr;
   Settings given_{{"seed", data_.options().seed},
                   {"family", name_of(model_.family_for(data_.options().family))}};
+  Settings usual_;  ///< Those, with the model's options for speed.
   Settings settings_;
   bool keep_seen_ = false;
   std::optional<Holdout> keeping_seen_;  ///< If it is the model that asks for that.

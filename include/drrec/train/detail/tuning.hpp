@@ -18,10 +18,7 @@ namespace drrec::detail {
 
 /// Whether the model has alternatives, and the given options name no recipe.
 DRREC_COLD inline bool leaves_choices(const Description& model, const Settings& given) {
-  return !model.alternatives.empty() &&
-         std::ranges::none_of(model.implications, [&](const Implication& rule) {
-           return rule.is_recipe && given.includes({{rule.option, rule.value}});
-         });
+  return !model.alternatives.empty() && !names_recipe(model, given);
 }
 
 /// With fewer validation users, a choice would mostly follow their noise.
@@ -36,7 +33,8 @@ DRREC_COLD inline std::vector<Settings> trials_for(const Trainer& trainer, std::
   const Descriptions& models = trainer.models();
   const Description& model = models[name];
   // Only events that are later than the others can tell how quickly a log ages.
-  const Option* half_life = data.options().hold_out == Shift::timeline ? model.option("half_life") : nullptr;
+  const bool ages = data.options().hold_out == Shift::timeline && !given.contains("half_life");
+  const Option* half_life = ages ? model.option("half_life") : nullptr;
   const double of_best_sellers =
       half_life != nullptr ? BestSellers(trainer, data).settings().number_or("half_life", no_decay) : 0;
   std::vector<Alternative> alternatives = model.alternatives;
@@ -82,9 +80,10 @@ DRREC_COLD inline std::vector<Settings> trials_for(const Trainer& trainer, std::
 }
 
 /// Tunes each option of `model` that changes its scores without retraining, and that is not given. Returns
-/// those that moved. `metric_of` may give nothing, to end the tuning.
+/// those that moved. Those in `near` are from a like model, and need only short steps. `metric_of` may give
+/// nothing, to end the tuning.
 DRREC_COLD inline Settings tune_serving(TrainedModel& model, const Description& description,
-                                        const Settings& given,
+                                        const Settings& given, const Settings& near,
                                         const std::function<std::optional<double>()>& metric_of) {
   Settings moved;
   double best = metric_of().value_or(0);
@@ -97,9 +96,11 @@ DRREC_COLD inline Settings tune_serving(TrainedModel& model, const Description& 
     };
     const auto start = model.settings()[option.name].as<double>();
     // Small steps alone could end on a bump of the noise, so some long ones come first.
-    const double step = option.serving_step(model.settings());
+    const bool is_near = near.contains(option.name);
+    const double step = option.serving_step(model.settings()) / (is_near ? 2 : 1);
     double end = start;
     for (const double steps : {-8, -3, 3, 8}) {
+      if (is_near) break;
       const double value = std::round(1000 * (start + steps * step)) / 1000,
                    metric = metric_at(value).value_or(0);
       if (metric > best) end = value;

@@ -50,9 +50,9 @@ class TrainInputs : public Command {
   DRREC_COLD void plan() {
     Settings given = request_.settings;
     given.set("family", name_of(family_));
-    plan_ = models.resolve(request_.model, given);
+    plan_ = models.resolve(request_.model, models.with_speed(request_.model, given));
     tunes_ = may_hold_out() && !request_.no_tune && leaves_choices(model_, given);
-    if (tunes_ && is_complete()) {
+    if (tunes_ && request_.family && models.is_complete(request_.model, given)) {
       note("`family` and every option that a search varies are given, so none is tuned");
       tunes_ = false;
     }
@@ -71,14 +71,6 @@ class TrainInputs : public Command {
 
   [[nodiscard]] bool may_hold_out() const {
     return !request_.valid && !(request_.epochs && model_.has_epochs);
-  }
-
-  /// Whether the request is like the configuration that a search writes for a model with no epochs.
-  [[nodiscard]] DRREC_COLD bool is_complete() const {
-    const Settings varied = models.label(plan_.settings).options;
-    return request_.family && std::all_of(varied.begin(), varied.end(), [&](const Settings::Entry& entry) {
-             return request_.settings.contains(entry.name) || model_.option(entry.name)->search.empty();
-           });
   }
 
   DRREC_COLD void warn_of_unused(Settings chosen) {

@@ -49,54 +49,65 @@ EIGEN_ALWAYS_INLINE void walk(Rows<const T> table, Picks picks, Index first, Ind
   }
 }
 
-/// The weighted sum of rows, in `Packs` registers of columns.
-template <Index Packs, bool Halved, std::floating_point T>
-struct RowSum {
-  static constexpr Index size = Pack<T>::size, width = Packs * size, per_word = Halved ? 2 : 1;
+/// Where a block of columns starts: in a plain row, and in a row of the table that is gathered from. A halved
+/// row of another table is laid out as those are.
+struct BlockStart {
+  Index column, word;
+  [[nodiscard]] Index in(bool halved) const { return halved ? word : column; }
+};
 
-  EIGEN_ALWAYS_INLINE explicit RowSum(Index first_column) : column(first_column) { sums.fill(T(0)); }
+/// The weighted sum of rows, in `Packs` registers of columns. With `Paired`, a halved row has two in a word.
+template <Index Packs, bool Paired, std::floating_point T>
+struct RowSum {
+  static constexpr Index size = Pack<T>::size, width = Packs * size, per_word = Paired ? 2 : 1;
+
+  EIGEN_ALWAYS_INLINE explicit RowSum(BlockStart first) : start(first) { sums.fill(T(0)); }
 
   template <Gaps G>
   EIGEN_ALWAYS_INLINE void add(const T* weights, Rows<const T> table, Picks picks) {
-    walk<G>(table, picks, column / per_word, width / per_word, [&](Size k, const T* row) {
+    walk<G>(table, picks, start.word, width / per_word, [&](Size k, const T* row) {
       const Pack<T> weight = weights[k];
       DRREC_UNROLL
       for (Index p = 0; p < Packs; p += per_word) {
         const Pack<T> words = Pack<T>::load(row + p / per_word * size);
         sums[p] = madd(weight, words, sums[p]);
-        if constexpr (Halved) sums[p + 1] = madd(weight, second_of(words), sums[p + 1]);
+        if constexpr (Paired) sums[p + 1] = madd(weight, second_of(words), sums[p + 1]);
       }
     });
   }
 
-  EIGEN_ALWAYS_INLINE void add_row(const T* row, bool halves) {
-    const auto add_pack = [&](auto at, Pack<T> values) {
-      sums[at.first / size] = sums[at.first / size] + values;
-    };
-    if (Halved && halves) return read_row<Halved>(row + column / 2, width, add_pack);
+  EIGEN_ALWAYS_INLINE void add_row(const T* row, bool halved) {
+    row += start.in(halved);
     DRREC_UNROLL
-    for (Index p = 0; p < Packs; ++p) sums[p] = sums[p] + Pack<T>::load(row + column + p * size);
+    for (Index p = 0; p < Packs; p += per_word) {
+      const Pack<T> words = Pack<T>::load(row + (halved ? p / per_word : p) * size);
+      sums[p] = sums[p] + words;
+      if constexpr (Paired)
+        sums[p + 1] = sums[p + 1] + (halved ? second_of(words) : Pack<T>::load(row + (p + 1) * size));
+    }
   }
 
-  EIGEN_ALWAYS_INLINE void store(T* row, [[maybe_unused]] bool halves, Pack<T> scale) const {
-    if constexpr (Halved) {
-      if (halves) {
+  EIGEN_ALWAYS_INLINE void store(T* row, bool halved, Pack<T> scale) const {
+    row += start.in(halved);
+    if constexpr (Paired) {
+      if (halved) {
         DRREC_UNROLL
         for (Index p = 0; p < Packs; p += 2)
-          joined(scale * sums[p], scale * sums[p + 1]).store(row + (column + p * size) / 2);
+          joined(scale * sums[p], scale * sums[p + 1]).store(row + p / 2 * size);
         return;
       }
     }
     DRREC_UNROLL
-    for (Index p = 0; p < Packs; ++p) (scale * sums[p]).store(row + column + p * size);
+    for (Index p = 0; p < Packs; ++p) (scale * sums[p]).store(row + p * size);
   }
 
-  EIGEN_ALWAYS_INLINE void prefetch_in(const T* row, bool halves) const {
-    if (Halved && halves) return prefetch<Cache::second>(row + column / 2, width / 2);
-    prefetch<Cache::second>(row + column, width);
+  template <Cache Level>
+  EIGEN_ALWAYS_INLINE void prefetch_in(const T* row, bool halved) const {
+    if (Paired && halved) return prefetch<Level>(row + start.word, width / 2);
+    prefetch<Level>(row + start.in(halved), width);
   }
 
-  Index column;
+  BlockStart start;
   std::array<Pack<T>, Packs> sums;
 };
 
@@ -105,15 +116,22 @@ template <std::floating_point T>
 struct TailSum {
   template <Gaps G>
   EIGEN_ALWAYS_INLINE void add(const T* weights, Rows<const T> table, Picks picks) {
-    walk<G>(table, picks, at.first, 1,
-            [&](Size k, const T* row) { sum = madd(weights[k], Pack<T>::load_first(row, at.count), sum); });
+    walk<G>(table, picks, start.word, 1,
+            [&](Size k, const T* row) { sum = madd(weights[k], Pack<T>::load_first(row, count), sum); });
   }
 
-  void add_row(const T* row, bool /*halves*/) { sum = sum + at(row); }
-  void store(T* row, bool /*halves*/, Pack<T> scale) const { at.store(row, scale * sum); }
-  void prefetch_in(const T* row, bool /*halves*/) const { prefetch<Cache::second>(row + at.first, 1); }
+  void add_row(const T* row, bool halved) { sum = sum + Pack<T>::load_first(row + start.in(halved), count); }
+  void store(T* row, bool halved, Pack<T> scale) const {
+    (scale * sum).store_first(row + start.in(halved), count);
+  }
 
-  Tail<T> at;
+  template <Cache Level>
+  void prefetch_in(const T* row, bool halved) const {
+    prefetch<Level>(row + start.in(halved), 1);
+  }
+
+  BlockStart start;
+  Index count;
   Pack<T> sum = T(0);
 };
 
@@ -123,17 +141,21 @@ template <std::floating_point T, std::invocable<TailSum<T>> Body>
 EIGEN_ALWAYS_INLINE void each_block(const Table<const T>& table, const Body& body) {
   constexpr Index size = Pack<T>::size;
   const Index width = table.cols();
-  Index column = 0;
-  with_format(table, [&]<bool Halved>(std::bool_constant<Halved>) {
-    const auto blocks = [&]<Index Packs>(std::integral_constant<Index, Packs>) {
-      for (; width - column >= Packs * size; column += Packs * size) body(RowSum<Packs, Halved, T>(column));
-    };
-    blocks(std::integral_constant<Index, 8>{});
-    blocks(std::integral_constant<Index, 4>{});
-    blocks(std::integral_constant<Index, 2>{});
-    if constexpr (!Halved) blocks(std::integral_constant<Index, 1>{});
+  BlockStart at{0, 0};
+  const auto blocks = [&]<Index Packs, bool Paired>(std::integral_constant<Index, Packs>,
+                                                    std::bool_constant<Paired>) {
+    for (; width - at.column >= Packs * size; at.column += Packs * size) {
+      body(RowSum<Packs, Paired, T>(at));
+      at.word += Packs * size / (Paired ? 2 : 1);
+    }
+  };
+  with_format(table, [&](auto halved) {
+    blocks(std::integral_constant<Index, 8>{}, halved);
+    blocks(std::integral_constant<Index, 4>{}, halved);
+    blocks(std::integral_constant<Index, 2>{}, halved);
   });
-  if (column < width) body(TailSum<T>{{column, width - column}});
+  blocks(std::integral_constant<Index, 1>{}, std::false_type{});
+  if (at.column < width) body(TailSum<T>{at, width - at.column});
 }
 
 template <std::floating_point T>
@@ -145,21 +167,36 @@ void combine(const T* weights, const Table<const T>& table, Picks picks, T* out,
   });
 }
 
+/// The dot products of `Count` rows, a pack of columns at a time, so that their sums do not wait for each
+/// other.
+template <Index Count, bool Halved, std::floating_point T>
+EIGEN_ALWAYS_INLINE std::array<Pack<T>, Count> products(const T* query, Rows<const T> table, Index width,
+                                                        const Index* ids, const Index* later) {
+  std::array<const T*, Count> rows;
+  std::array<Pack<T>, Count> sums;
+  DRREC_UNROLL
+  for (Index i = 0; i < Count; ++i) {
+    prefetch_row(table, later[i], words_in_row<Halved>(width));
+    rows[i] = picked<Gaps::some>(table, {ids, Count, Count}, i);
+    sums[i] = T(0);
+  }
+  read_columns<Halved, T>(width, [&](auto at, auto values_in) {
+    const Pack<T> own = at(query);
+    DRREC_UNROLL
+    for (Index i = 0; i < Count; ++i) sums[i] = madd(own, values_in(rows[i]), sums[i]);
+  });
+  return sums;
+}
+
 /// Four rows at a time, because adding up the lanes of four packs costs little more than for two.
 template <bool Halved, std::floating_point T>
 void dots_of_width(const T* __restrict query, const Rows<const T> table,
                    std::convertible_to<Index> auto width, const Picks picks, T* __restrict out) {
-  const Index words = Halved ? width / 2 : width;
-  const Size distance = prefetch_distance<T>(words);
-  const auto product = [=](const Index* id, const Index* later) {
-    prefetch_row(table, *later, words);
-    Pack<T> sum = T(0);
-    read_row<Halved>(picked<Gaps::some>(table, {id, 1, 1}, 0), width,
-                     [&](auto at, Pack<T> values) { sum = madd(at(query), values, sum); });
-    return sum;
-  };
+  const Size distance = prefetch_distance<T>(words_in_row<Halved>(width));
   if (picks.count == 1) {
-    *out = product(picks.ids, picks.ids + detail::min(distance, picks.readable - 1)).sum();
+    *out = products<1, Halved>(query, table, width, picks.ids,
+                               picks.ids + detail::min(distance, picks.readable - 1))[0]
+               .sum();
     return;
   }
   std::array<Index, 4> last{};
@@ -170,10 +207,8 @@ void dots_of_width(const T* __restrict query, const Rows<const T> table,
       std::copy_n(ids, detail::min<Size>(picks.count - k, 4), last.begin());
       ids = later = last.data();
     }
-    std::array<Pack<T>, 4> sums;
-    DRREC_UNROLL
-    for (Index i = 0; i < 4; ++i) sums[i] = product(ids + i, later + i);
-    Pack<T>::store_sums(sums, out + k, static_cast<Index>(detail::min<Size>(picks.count - k, 4)));
+    Pack<T>::store_sums(products<4, Halved>(query, table, width, ids, later), out + k,
+                        static_cast<Index>(detail::min<Size>(picks.count - k, 4)));
   }
 }
 

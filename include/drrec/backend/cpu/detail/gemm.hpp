@@ -74,24 +74,34 @@ void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, Rows<const T>
   multiply_rows<tile_rows>(a, a_row_step, a_depth_step, panel, c, write);
 }
 
+/// Whole squares are transposed in registers.
+template <std::floating_point T>
+void transpose_into(Rows<const T> from, Rows<T> to) {
+  constexpr Index size = Pack<T>::size;
+  const Index rows = from.rows() / size * size, cols = from.cols() / size * size;
+  for (Index i = 0; i < rows; i += size) {
+    for (Index j = 0; j < cols; j += size)
+      Pack<T>::transpose(from.row(i) + j, from.stride(), to.row(j) + i, to.stride());
+  }
+  for (Index i = 0; i < from.rows(); ++i) {
+    for (Index j = i < rows ? cols : 0; j < from.cols(); ++j) to.row(j)[i] = from.row(i)[j];
+  }
+}
+
 /// The right-hand matrix of a product, as panels of `panel_width` columns.
 template <std::floating_point T>
 class Panels {
  public:
-  /// Reads b in place if it can, and otherwise copies it to `scratch`, transposed or padded with zeros.
-  Panels(const Team& team, Scratch& scratch, Rows<const T> b, bool transpose)
-      : depth_(transpose ? b.cols() : b.rows()), cols_(transpose ? b.rows() : b.cols()) {
-    if (!transpose && cols_ % width == 0) {
-      first_ = b;
-      return;
-    }
-    T* packed = scratch.get<T>(packed_size());
-    use(packed);
-    pack(team, b, transpose, packed);
-  }
+  /// b or its transpose, padded with zeros and stored in `packed`. `pack` fills it, before or after this
+  /// call.
+  Panels(Rows<const T> b, bool transpose, const T* packed)
+      : depth_(transpose ? b.cols() : b.rows()),
+        cols_(transpose ? b.rows() : b.cols()),
+        first_(packed, depth_, width),
+        step_(Size{depth_} * width) {}
 
-  /// The transpose of b, stored in `packed`. `pack` fills it, before or after this call.
-  Panels(Rows<const T> b, const T* packed) : depth_(b.cols()), cols_(b.rows()) { use(packed); }
+  /// b in place. Its columns must fill whole panels.
+  explicit Panels(Rows<const T> b) : depth_(b.rows()), cols_(b.cols()), first_(b) {}
 
   [[nodiscard]] Size packed_size() const { return Size{count()} * depth_ * width; }
 
@@ -101,10 +111,13 @@ class Panels {
         T* panel = packed + p * step_;
         const Index used = cols(p);
         if (used < width) std::fill_n(panel, step_, T(0));
+        if (transpose) {
+          transpose_into(b.middle_rows(p * width, used), Rows<T>(panel, depth_, used, width));
+          continue;
+        }
         for (Index k = 0; k < depth_; ++k) {
-          const T* source = transpose ? b.row(p * width) + k : b.row(k) + Size{p} * width;
-          const Size source_step = transpose ? b.stride() : 1;
-          for (Index j = 0; j < used; ++j) panel[Size{k} * width + j] = source[j * source_step];
+          each_pack<T>(used,
+                       [&](auto at) { at.store(panel + Size{k} * width, at(b.row(k) + Size{p} * width)); });
         }
       }
     });
@@ -117,11 +130,6 @@ class Panels {
   }
 
  private:
-  void use(const T* packed) {
-    step_ = Size{depth_} * width;
-    first_ = {packed, depth_, width};
-  }
-
   static constexpr Index width = panel_width<T>;
   Index depth_;
   Index cols_;
@@ -130,9 +138,7 @@ class Panels {
 };
 
 template <std::floating_point T>
-void gemm(const Team& team, Scratch& scratch, const Gemm<T>& g) {
-  const Panels<T> panels =
-      g.packed_b != nullptr ? Panels<T>(g.b, g.packed_b) : Panels<T>(team, scratch, g.b, g.transpose_b);
+void multiply_panels(const Team& team, const Gemm<T>& g, const Panels<T>& panels) {
   const Size row_step = g.transpose_a ? 1 : g.a.stride(), depth_step = g.transpose_a ? g.a.stride() : 1;
   // A long sum is taken a stretch at a time, so that both factors stay in the cache. Scores, which are
   // products with a transposed b, are not, so that they round as those of `top_k` do.
@@ -164,6 +170,23 @@ void gemm(const Team& team, Scratch& scratch, const Gemm<T>& g) {
     team.run_ranges(panels.count(), cost * tiles,
                     [&](Size first, Size last, int) { multiply_block(0, tiles, first, last); });
   }
+}
+
+template <std::floating_point T>
+void gemm(const Team& team, Scratch& scratch, const Gemm<T>& g) {
+  if (g.packed_b != nullptr) return multiply_panels(team, g, Panels<T>(g.b, true, g.packed_b));
+  // Rows of b that lie far apart would compete for a few cache sets, so a b that is used often is copied too.
+  const bool packs = g.transpose_b || g.b.cols() % panel_width<T> != 0 ||
+                     (g.batches > 1 && g.c.rows() / g.batches >= 8 * tile_rows);
+  const Size size = packs ? Panels<T>(g.batch(0).b, g.transpose_b, nullptr).packed_size() : 0;
+  T* rooms = scratch.get<T>(size * (g.batches > 1 ? team.threads() : 1));
+  const auto multiply = [&](const Gemm<T>& one, T* room) {
+    const Panels<T> panels = packs ? Panels<T>(one.b, one.transpose_b, room) : Panels<T>(one.b);
+    if (packs) panels.pack(team, one.b, one.transpose_b, room);
+    multiply_panels(team, one, panels);
+  };
+  if (g.batches == 1) return multiply(g, rooms);
+  team.run(g.batches, [&](Index n, int thread) { multiply(g.batch(n), rooms + thread * size); });
 }
 
 }  // namespace drrec::detail::cpu

@@ -53,15 +53,27 @@ struct Lanes {
       Indices low_ranks, high_ranks;
       std::memcpy(&low_ranks, drawn.data(), sizeof low_ranks);
       std::memcpy(&high_ranks, drawn.data() + size, sizeof high_ranks);
-      Indices low = low_ranks, high = high_ranks;
+      Indices low = low_ranks + present.count, high = high_ranks + present.count;
       for (Index j = 0; j < present.count; ++j) {
         const Index absent_below = present.ids[j] - j;
-        low = low_ranks >= absent_below ? low + 1 : low;
-        high = high_ranks >= absent_below ? high + 1 : high;
+        low += low_ranks < absent_below;  // True is -1.
+        high += high_ranks < absent_below;
       }
       std::memcpy(drawn.data(), &low, sizeof low);
       std::memcpy(drawn.data() + size, &high, sizeof high);
       std::copy_n(drawn.begin(), min(2 * size, count - first), out + first);
+    }
+  }
+
+  /// A small hashed set rules out most values with no search.
+  template <std::invocable<Index> Body>
+  EIGEN_ALWAYS_INLINE void each_present(Picks present, Index count, const Index* values,
+                                        const Body& body) const {
+    std::array<bool, 2048> marked{};
+    const auto mark_of = [&](Index id) -> bool& { return marked[static_cast<unsigned>(id) % marked.size()]; };
+    for (Index j = 0; j < present.count; ++j) mark_of(present.ids[j]) = true;
+    for (Index k = 0; k < count; ++k) {
+      if (mark_of(values[k]) && present.contains(values[k])) body(k);
     }
   }
 
@@ -70,7 +82,8 @@ struct Lanes {
     *target = value;
   }
 
-  EIGEN_ALWAYS_INLINE void prefetch(const T* values, Index count) const {
+  template <Element U>
+  EIGEN_ALWAYS_INLINE void prefetch(const U* values, Index count) const {
     cpu::prefetch<Cache::second>(values, count);
   }
 

@@ -39,13 +39,17 @@ EIGEN_ALWAYS_INLINE void each_pack(Index count, const Body& body) {
   if (first < count) body(Tail<T>{first, count - first});
 }
 
-/// Calls body(width). For rows of 2, 4 or 8 registers it is a constant, so that loops over a row unroll.
+/// Calls body(width). For rows of 2, 4 or 8 registers, or of 128 values, it is a constant, so that loops over
+/// a row unroll.
 template <std::floating_point T, std::invocable<Index> Body>
 EIGEN_ALWAYS_INLINE void with_width(Index width, const Body& body) {
   constexpr Index size = Pack<T>::size;
   if (width == 2 * size) return body(std::integral_constant<Index, 2 * size>{});
   if (width == 4 * size) return body(std::integral_constant<Index, 4 * size>{});
   if (width == 8 * size) return body(std::integral_constant<Index, 8 * size>{});
+  if constexpr (size == 8) {
+    if (width == 16 * size) return body(std::integral_constant<Index, 16 * size>{});
+  }
   body(width);
 }
 

@@ -12,6 +12,7 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wignored-attributes"  // A register type as a template argument.
 #endif
 
 #include <Eigen/Core>
@@ -120,6 +121,14 @@ struct Pack {
     for (Index i = 0; i < count; ++i) to[i] = packs[i].sum();
   }
 
+  /// Transposes a square whose side is `size`.
+  static void transpose(const T* from, Size from_stride, T* to, Size to_stride) {
+    packet::PacketBlock<Native, size> square;
+    for (Index n = 0; n < size; ++n) square.packet[n] = load(from + n * from_stride).native;
+    packet::ptranspose(square);
+    for (Index n = 0; n < size; ++n) wrap(square.packet[n]).store(to + n * to_stride);
+  }
+
   [[nodiscard]] T largest() const {
     return packet::predux_max(native);
   }
@@ -186,17 +195,27 @@ struct Pack {
   }
 
   friend Pack exp(Pack x) {
-#if defined(EIGEN_VECTORIZE_AVX512)
-    // Half the instructions of Eigen's, because scalef applies the exponent in one. Within 2.1 ulp.
+#if defined(EIGEN_VECTORIZE_AVX512) || (defined(EIGEN_VECTORIZE_AVX2) && defined(EIGEN_VECTORIZE_FMA))
+    // Half the instructions of Eigen's, because the exponent is applied in one step. Within 2.1 ulp.
     if constexpr (is_float) {
       // This order of operands keeps a NaN.
+#if defined(EIGEN_VECTORIZE_AVX512)
       x = wrap(_mm512_min_ps(_mm512_set1_ps(110.F), _mm512_max_ps(_mm512_set1_ps(-110.F), x.native)));
-      constexpr float rounder = 12582912.F;  // 1.5 x 2^23: adding it drops the fraction.
-      const Pack n = madd(x, 1.44269504F, rounder) - rounder;
+#else
+      x = wrap(_mm256_min_ps(_mm256_set1_ps(89.F), _mm256_max_ps(_mm256_set1_ps(-88.F), x.native)));
+#endif
+      constexpr float rounder = 12582912.F + 127;  // Adding 1.5 x 2^23 drops the fraction.
+      const Pack biased = madd(x, 1.44269504F, rounder), n = biased - rounder;
       const Pack r = madd(n, 2.12194440e-4F, madd(n, -0.693359375F, x));
       Pack p = madd(r, 8.29031467e-3F, 4.18979302e-2F);
       p = madd(madd(madd(madd(p, r, 1.66676357e-1F), r, 4.99991506e-1F), r, 9.99999702e-1F), r, 1.F);
+#if defined(EIGEN_VECTORIZE_AVX512)
       return wrap(_mm512_scalef_ps(p.native, n.native));
+#else
+      // The low bits of `biased` are the exponent of 2^n. The bounds give 0 below -87.7, and infinity
+      // above 88.3.
+      return p * wrap(_mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(biased.native), 23)));
+#endif
     }
 #endif
     return wrap(packet::pexp(x.native));
@@ -213,16 +232,18 @@ struct Pack {
   }
 };
 
-enum class Cache { second = 2, first = 3 };
+/// `owned` is the first level, for lines that will be written.
+enum class Cache { second, first, owned };
 
 /// Asks for the cache lines of `count` values, ahead of their use. More requests can be in flight for the
 /// second-level cache than for the first.
-template <Cache Level = Cache::first, std::floating_point T>
+template <Cache Level = Cache::first, std::copyable T>
 EIGEN_ALWAYS_INLINE void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] Index count) {
 #if defined(__GNUC__)
   constexpr Index line = 64 / sizeof(T);
   DRREC_UNROLL
-  for (Index k = 0; k < count; k += line) __builtin_prefetch(values + k, 0, static_cast<int>(Level));
+  for (Index k = 0; k < count; k += line)
+    __builtin_prefetch(values + k, Level == Cache::owned ? 1 : 0, Level == Cache::second ? 2 : 3);
 #endif
 }
 

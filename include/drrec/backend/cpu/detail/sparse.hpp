@@ -10,19 +10,19 @@ namespace drrec::detail::cpu {
 template <std::floating_point T, std::copyable Sum>
 __attribute__((noinline)) void spmm_block(const Spmm<T> p, const Sum zero, Index first, Index last) {
   const bool adds = p.addend.rows() > 0;
+  const Index *y_places = p.y.reordered ? nullptr : p.targets,
+              *addend_places = p.addend.reordered || !adds ? nullptr : p.targets;
   for (Index r = first; r < last; ++r) {
-    const Index target = p.targets != nullptr ? p.targets[r] : r;
-    if (p.targets != nullptr) {
-      const Index coming = p.targets[r + std::min(last - 1 - r, 3)];
-      zero.prefetch_in(p.y.row(coming), p.y.halved);
-      if (adds) zero.prefetch_in(p.addend.row(coming), p.addend.halved);
-    }
+    const Index coming = r + std::min(last - 1 - r, 8);
+    if (y_places != nullptr) zero.template prefetch_in<Cache::owned>(p.y.row(y_places[coming]), p.y.halved);
+    if (addend_places != nullptr)
+      zero.template prefetch_in<Cache::second>(p.addend.row(addend_places[coming]), p.addend.halved);
     Sum block = zero;
     block.template add<Gaps::none>(p.values + p.pattern.offsets[r], p.x, p.pattern.picks(r));
     if (p.more.rows > 0)
       block.template add<Gaps::none>(p.values + p.pattern.entries + p.more.offsets[r], p.x, p.more.picks(r));
-    if (adds) block.add_row(p.addend.row(target), p.addend.halved);
-    block.store(p.y.row(target), p.y.halved, p.scale);
+    if (adds) block.add_row(p.addend.row(addend_places != nullptr ? addend_places[r] : r), p.addend.halved);
+    block.store(p.y.row(y_places != nullptr ? y_places[r] : r), p.y.halved, p.scale);
   }
 }
 

@@ -38,8 +38,10 @@ void full_top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch,
   using Entry = typename Shortlist<T>::Entry;
   constexpr Index width = panel_width<T>;
   const Index queries = task.ids.rows(), k = task.ids.cols(), vectors = task.vectors_per_query;
-  const Panels<T> panels = task.packed_items != nullptr ? Panels<T>(task.items, task.packed_items)
-                                                        : Panels<T>(team, panel_scratch, task.items, true);
+  const bool packs = task.packed_items == nullptr;
+  T* packed = packs ? panel_scratch.get<T>(Panels<T>(task.items, true, nullptr).packed_size()) : nullptr;
+  const Panels<T> panels(task.items, true, packs ? packed : task.packed_items);
+  if (packs) panels.pack(team, task.items, true, packed);
   // The queries that share one pass over the items.
   const Index block = std::clamp(queries, 1, tile_rows * std::max(16 / vectors, 1));
   const Size tile_size = Size{tile_rows} * vectors * width;
@@ -83,7 +85,7 @@ void full_top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch,
 /// The number of values in `pack_items`' layout: the panels, and then any codes.
 template <std::floating_point T>
 Size packed_size(Rows<const T> items) {
-  Size size = Panels<T>(items, nullptr).packed_size();
+  Size size = Panels<T>(items, true, nullptr).packed_size();
   if constexpr (std::same_as<T, float>)
     size += suits_codes(items) ? Codes(items, nullptr).bytes() / sizeof(T) : 0;
   return size;
@@ -91,7 +93,7 @@ Size packed_size(Rows<const T> items) {
 
 template <std::floating_point T>
 void pack_items(const Team& team, Rows<const T> items, T* packed) {
-  const Panels<T> panels(items, packed);
+  const Panels<T> panels(items, true, packed);
   panels.pack(team, items, true, packed);
   if constexpr (std::same_as<T, float>) {
     T* memory = packed + panels.packed_size();
@@ -108,8 +110,8 @@ void top_k(const Team& team, Scratch& panel_scratch, Scratch& list_scratch, Scra
     if (suits_screening(task)) {
       const bool packed = task.packed_items != nullptr;
       void* room = packed ? nullptr : panel_scratch.get<char>(Codes(task.items, nullptr).bytes());
-      const Codes codes(task.items,
-                        packed ? task.packed_items + Panels<T>(task.items, nullptr).packed_size() : room);
+      const Codes codes(
+          task.items, packed ? task.packed_items + Panels<T>(task.items, true, nullptr).packed_size() : room);
       if (!packed) codes.encode(team, room);
       failed = screened_top_k(team, codes, task);
       if (std::ranges::count(failed, 1) == 0) return;

@@ -25,15 +25,17 @@ class Cublas {
       return;
     }
     const T alpha = 1, beta = g.write == Write::add ? 1 : 0;
+    const Gemm<T> one = g.batch(0);
     const auto call = [&](auto function) {
-      return function(handle(stream), operation(g.transpose_b), operation(g.transpose_a), g.c.cols(),
-                      g.c.rows(), g.depth(), &alpha, g.b.data(), leading<T>(g.b), g.a.data(), leading<T>(g.a),
-                      &beta, g.c.data(), leading<T>(g.c));
+      return function(handle(stream), operation(g.transpose_b), operation(g.transpose_a), one.c.cols(),
+                      one.c.rows(), g.depth(), &alpha, g.b.data(), leading<T>(g.b),
+                      one.b.rows() * g.b.stride(), g.a.data(), leading<T>(g.a), one.a.rows() * g.a.stride(),
+                      &beta, g.c.data(), leading<T>(g.c), one.c.rows() * g.c.stride(), g.batches);
     };
     if constexpr (std::same_as<T, float>) {
-      check_cublas(call(cublasSgemm), "cublasSgemm");
+      check_cublas(call(cublasSgemmStridedBatched), "cublasSgemmStridedBatched");
     } else {
-      check_cublas(call(cublasDgemm), "cublasDgemm");
+      check_cublas(call(cublasDgemmStridedBatched), "cublasDgemmStridedBatched");
     }
   }
 

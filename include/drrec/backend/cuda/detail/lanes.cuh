@@ -56,6 +56,14 @@ struct Lanes {
     each_index(count, [&](Index k) { out[k] = present.absent(rank_of(k)); });
   }
 
+  template <std::copy_constructible Body>
+  __device__ __forceinline__ void each_present(Picks present, Index count, const Index* values,
+                                               const Body& body) const {
+    each_index(count, [&](Index k) {
+      if (present.contains(values[k])) body(k);
+    });
+  }
+
   template <Element U>
   __device__ __forceinline__ void set(U* target, U value) const {
     __syncwarp();
@@ -64,7 +72,8 @@ struct Lanes {
   }
 
   /// Other warps hide the latency.
-  __device__ void prefetch(const T* /*values*/, Index /*count*/) const {}
+  template <Element U>
+  __device__ void prefetch(const U* /*values*/, Index /*count*/) const {}
 
   __device__ __forceinline__ void dots(const T* query, Rows<const T> table, Picks picks, T* out) const {
     __syncwarp();

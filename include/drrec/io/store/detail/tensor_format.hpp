@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "drrec/core/tensors.hpp"
+#include "drrec/core/detail/narrow_tensors.hpp"
 
 /// The safetensors format (github.com/huggingface/safetensors): the header's length in 8 bytes, the header in
 /// JSON, then the tensors end to end. This library's files end in the tensor "checksum", which is the CRC-32
@@ -24,7 +24,8 @@ inline constexpr const char* checksum_name = "checksum";
 
 /// The bytes of one element, or 0 for no type.
 inline Size width_of(std::string_view dtype) {
-  return dtype.empty() ? 0 : (dtype.ends_with("64") ? 8 : (dtype.ends_with("32") ? 4 : 1));
+  if (dtype.ends_with("64")) return 8;
+  return dtype.ends_with("32") ? 4 : (dtype.ends_with("16") ? 2 : (dtype.empty() ? 0 : 1));
 }
 
 inline Size row_bytes(const Tensor& tensor) {

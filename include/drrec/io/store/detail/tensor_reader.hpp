@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -16,12 +17,17 @@
 
 namespace drrec::detail {
 
+enum class TensorAccess {
+  copy,
+  map,       ///< The tensors lie in a mapping of the file.
+  unchecked  ///< A copy whose checksum is not verified, because another rank does that.
+};
+
 /// A file of `write_tensors`. Opening it checks the header, the version, the length and the checksum, in a
-/// small and fixed amount of memory. The tensors that it then gives are no larger than the file.
+/// small and fixed amount of memory. The tensors that it then gives are at most twice as large as the file.
 class TensorReader {
  public:
-  /// With `sums` false the checksum is not verified. Pass that only if another rank verifies it.
-  DRREC_COLD TensorReader(const char* path, const char* kind, bool sums = true) {
+  DRREC_COLD TensorReader(const char* path, const char* kind, TensorAccess access = TensorAccess::copy) {
     struct stat status {};
     if (stat(path, &status) != 0) fail("cannot read it: ", std::strerror(errno), "; check the path");
     require(S_ISREG(status.st_mode), "this is a folder or a device, not a ", kind, " file");
@@ -32,7 +38,8 @@ class TensorReader {
     read_header(kind);
     check_metadata(kind);
     check_layout();
-    if (sums) check_sum();
+    if (access == TensorAccess::map) map();
+    if (access != TensorAccess::unchecked) check_sum();
   }
 
   [[nodiscard]] bool has_text(const char* key) const { return metadata_.contains(key); }
@@ -57,12 +64,17 @@ class TensorReader {
       }
       const Size row = row_bytes(tensor), own = run.count * row, rest = entry.begin + run.total * row;
       const auto size = static_cast<std::size_t>(own + entry.end - rest);
-      char* bytes = static_cast<char*>(::operator new(size));
-      tensor.owner = {bytes, [](void* memory) { ::operator delete(memory); }};
-      tensor.bytes = {bytes, size};
-      read_at(start_ + entry.begin + run.first * row, bytes, own);
-      read_at(start_ + rest, bytes + own, entry.end - rest);
-      all.put(tensor);
+      if (mapping_ && own == 0 && (start_ + rest) % width_of(tensor.dtype) == 0) {
+        tensor.owner = mapping_;
+        tensor.bytes = {mapping_.get() + start_ + rest, size};
+      } else {
+        char* bytes = static_cast<char*>(::operator new(size));
+        tensor.owner = {bytes, [](void* memory) { ::operator delete(memory); }};
+        tensor.bytes = {bytes, size};
+        read_at(start_ + entry.begin + run.first * row, bytes, own);
+        read_at(start_ + rest, bytes + own, entry.end - rest);
+      }
+      all.put(widened(tensor));
     }
     return all;
   }
@@ -78,6 +90,13 @@ class TensorReader {
   DRREC_COLD void read_at(Size offset, void* target, std::size_t bytes) {
     require(fseeko(file_.get(), offset, SEEK_SET) == 0 && std::fread(target, 1, bytes, file_.get()) == bytes,
             "cannot read all of it; copy it again");
+  }
+
+  /// A file that cannot be mapped is read.
+  DRREC_COLD void map() {
+    void* start = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, fileno(file_.get()), 0);
+    if (start != MAP_FAILED)
+      mapping_ = {static_cast<char*>(start), [size = size_](char* mapped) { munmap(mapped, size); }};
   }
 
   void require_length(Size needed) const {
@@ -118,7 +137,7 @@ class TensorReader {
       const std::string key = json.key();
       if (key == "dtype") {
         const Value given = json.scalar();
-        for (const char* dtype : {"U8", "I32", "F32", "I64", "F64"}) {
+        for (const char* dtype : {"U8", "U16", "F16", "I32", "F32", "I64", "F64"}) {
           if (given == dtype) entry.tensor.dtype = dtype;
         }
         continue;
@@ -179,7 +198,8 @@ class TensorReader {
     const Size covered = size_ - checksum_bytes;
     Crc32 crc;
     std::string bytes(block, ' ');
-    for (Size at = 0; at < covered; at += block) {
+    if (mapping_) crc.add({mapping_.get(), static_cast<std::size_t>(covered)});
+    for (Size at = 0; at < covered && !mapping_; at += block) {
       const auto count = static_cast<std::size_t>(std::min(block, covered - at));
       read_at(at, bytes.data(), count);
       crc.add({bytes.data(), count});
@@ -192,16 +212,23 @@ class TensorReader {
   static constexpr Size most_bytes = Size{1} << 60;
 
   File file_;
+  std::shared_ptr<char> mapping_;
   Size size_ = 0, start_ = 0;
   NamedValues metadata_;
   std::vector<Entry> entries_;
 };
 
+/// Of ranks that read one file, only the first verifies it.
+inline TensorAccess access_for(bool leads) {
+  return leads ? TensorAccess::copy : TensorAccess::unchecked;
+}
+
 /// Returns use(reader), and puts the file's name before any error. A bad option in a file is bad data.
 template <std::invocable<TensorReader&> Use>
-DRREC_COLD auto with_tensors(const char* path, const char* kind, const Use& use, bool sums = true) {
+DRREC_COLD auto with_tensors(const char* path, const char* kind, const Use& use,
+                             TensorAccess access = TensorAccess::copy) {
   try {
-    TensorReader reader(path, kind, sums);
+    TensorReader reader(path, kind, access);
     return use(reader);
   } catch (const DeviceError&) {
     throw;

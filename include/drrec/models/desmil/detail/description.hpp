@@ -20,7 +20,7 @@ inline double desmil_memory(const Settings& settings, const Csr& events) {
       (options.max_over_interests ? options.interests + 2 : 1) + (options.hard_negatives > 0 ? 1 : 0);
   const double attention = length * dim + options.hidden * (dim + options.interests);
   return sizeof(float) *
-         (3 * dim * events.cols() + 4.0 * events.entries() + 4 * attention +
+         ((uses_rms_prop(options) ? 2 : 3) * dim * events.cols() + 4.0 * events.entries() + 4 * attention +
           batch * length * (copies * dim + 2.0 * (options.hidden + options.interests)) +
           batch * (scores * options.negatives + 2 * dim * options.interests) + 2 * dim * options.negatives);
 }
@@ -32,6 +32,7 @@ DRREC_COLD inline Description describe_desmil() {
       popularity_penalty_option([](const Settings& s) { return s["scoring"] == "cosine" ? 0.02 : 0.2; }));
   options.back().needs = Option::Needs::items;
   options.push_back(trend_option([](const Settings& s) { return s["scoring"] == "cosine" ? 0.1 : 0.8; }));
+  options.push_back(storage_option());
   return {
       .name = desmil_name,
       .title = "DESMIL",
@@ -45,6 +46,7 @@ DRREC_COLD inline Description describe_desmil() {
       .implications = {{"recipe", "paper", changes(DesmilOptions{}, paper_recipe()), {}, true, true}},
       .presets = {{"comirec", "ComiRec-SA", "No sample weights", {{"lambda", 0.0}, {"group_dro", 0.0}}}},
       .starting_points = {{}, {{"lazy_adam", true}}, {{"recipe", "paper"}}},
+      .for_speed = {{"item_optimizer", "rmsprop"}},
       .memory = desmil_memory,
       .robust_parts = "HSIC sample weights",
       .warm = {.epochs = 1, .lr_share = 0.1},

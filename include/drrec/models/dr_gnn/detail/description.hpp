@@ -16,8 +16,8 @@ inline double dr_gnn_memory(const Settings& settings, const Csr& events) {
   const double users = events.rows(), nodes = users + events.cols();
   const bool softmax = options.loss == GraphLossKind::softmax;
   const double tables = softmax ? 8 : 7;  // Two are the copies that `fit` falls back on.
-  return sizeof(float) * (tables * nodes * options.dim + 10.0 * events.entries() +
-                          (softmax ? 2 * users * options.negatives : 0));
+  return sizeof(float) * (tables * nodes * options.dim + 12.0 * events.entries() +
+                          (softmax && options.shared_by == 1 ? 2 * users * options.negatives : 0));
 }
 
 /// The weights that the final table gives the training edges, in bins of half an octave.
@@ -58,12 +58,9 @@ DRREC_COLD inline std::vector<Settings> dr_gnn_starting_points() {
 
 /// Each has the options with which it needs few epochs.
 DRREC_COLD inline std::vector<Alternative> dr_gnn_alternatives() {
-  std::vector<Alternative> all{
-      {.changes = {{"loss", "softmax"}, {"beta1", 0.7}, {"beta2", 0.8}, {"spectral_rounds", 4}}},
-      {.changes = {{"loss", "bpr"}, {"l2", 1e-2}, {"lr", 0.3}, {"lr_half_life", 30.0}}},
-      {.changes = {{"loss", "bpr"}}, .is_reserve = true}};
-  for (Alternative& one : all) one.changes.set("precision", "mixed");
-  return all;
+  return {{.changes = {{"loss", "softmax"}, {"beta1", 0.7}, {"beta2", 0.8}, {"spectral_rounds", 4}}},
+          {.changes = {{"loss", "bpr"}, {"l2", 1e-2}, {"lr", 0.3}, {"lr_half_life", 30.0}}},
+          {.changes = {{"loss", "bpr"}}, .is_reserve = true}};
 }
 
 /// It is a template so that only a program that registers the model compiles it.
@@ -73,6 +70,7 @@ DRREC_COLD Description describe_dr_gnn() {
   std::vector<Option> options = table_of(DrGnnOptions{}).rows();
   options.insert(options.begin() + 1, {half_life_option(), repeats_option()});
   options.push_back(trend_option([](const Settings& s) { return s["loss"] == "bpr" ? 0.8 : 0.1; }));
+  options.push_back(storage_option());
   return {.name = dr_gnn_name,
           .title = "DR-GNN",
           .help = "LightGCN, trained under worst-case edge weights on a graph with added edges",
@@ -85,7 +83,7 @@ DRREC_COLD Description describe_dr_gnn() {
                       {"mf", "Matrix factorisation", "No graph layers",
                        changes(DrGnnOptions{}, matrix_factorization())}},
           .starting_points = dr_gnn_starting_points(),
-          .for_speed = {{"precision", "mixed"}},
+          .for_speed = {{"precision", "mixed"}, {"shared_by", 256}},
           .check = [](const Settings& settings) { resolved(options_of<DrGnnOptions>(settings)); },
           .memory = dr_gnn_memory,
           .histograms = dr_gnn_histograms<Host>,

@@ -11,6 +11,7 @@
 #include "drrec/backend/cpu/cpu.hpp"
 #include "drrec/backend/detail/host_workers.hpp"
 #include "drrec/data/log.hpp"
+#include "drrec/models/simple/detail/row_sum.hpp"
 #include "drrec/registry/description.hpp"
 
 /// What the item-to-item models share: sparse rows that keep only their largest entries, and their form.
@@ -41,90 +42,6 @@ struct Neighbours {
   std::vector<float> weights;
 
   [[nodiscard]] Index rows() const { return static_cast<Index>(offsets.size()) - 1; }
-};
-
-/// Sums up one sparse row at a time, in time that does not depend on the number of columns.
-class RowSum {
- public:
-  struct Entry {
-    float size;
-    Index column;
-    bool operator<(const Entry& other) const {
-      return size > other.size || (size == other.size && column < other.column);
-    }
-  };
-
-  explicit RowSum(Index cols) : sums_(cols), used_(cols), touched_(Size{cols} + 1), entries_(cols) {}
-
-  void add(Index column, float value) {
-    touched_[count_] = column;
-    count_ += used_[column] ^ 1;
-    used_[column] = 1;
-    sums_[column] += value;
-  }
-
-  [[nodiscard]] Index size() const { return count_; }
-
-  /// Drops the entries for which keeps(column, sum) is false.
-  template <std::predicate<Index, float> Keeps>
-  void keep_if(const Keeps& keeps) {
-    Index kept = 0;
-    for (Index n = 0; n < count_; ++n) {
-      const Index column = touched_[kept] = touched_[n];
-      const bool stays = keeps(column, sums_[column]);
-      kept += used_[column] = stays;
-      sums_[column] = stays ? sums_[column] : 0;
-    }
-    count_ = kept;
-  }
-
-  /// Drops all but the `most` largest sums, and returns the columns that are left.
-  Span<const Index> keep_largest(Index most) {
-    if (count_ > most) {
-      for (Index n = 0; n < count_; ++n) entries_[n] = {sums_[touched_[n]], touched_[n]};
-      std::nth_element(entries_.begin(), entries_.begin() + most, entries_.begin() + count_);
-      keep_if([last = entries_[most]](Index column, float sum) { return Entry{sum, column} < last; });
-    }
-    return {touched_.data(), count_};
-  }
-
-  /// The size, as `take` compares them, that `place` entries exceed. It is 0 if there are too few.
-  float size_at(const float* scale, Index place) {
-    if (place >= count_) return 0;
-    select(scale, place);
-    return entries_[place].size;
-  }
-
-  /// Writes the `most` entries whose sums, times their column's `scale`, are furthest from 0. They come
-  /// largest first, unscaled. Returns how many there are, and starts a new row.
-  Index take(const float* scale, Index most, Index* columns, float* sums) {
-    const Index kept = std::min(most, count_);
-    select(scale, kept);
-    std::sort(entries_.begin(), entries_.begin() + kept);
-    for (Index n = 0; n < kept; ++n) {
-      columns[n] = entries_[n].column;
-      sums[n] = sums_[columns[n]];
-    }
-    for (Index n = 0; n < count_; ++n) {
-      sums_[touched_[n]] = 0;
-      used_[touched_[n]] = 0;
-    }
-    count_ = 0;
-    return kept;
-  }
-
- private:
-  void select(const float* scale, Index place) {
-    for (Index n = 0; n < count_; ++n)
-      entries_[n] = {std::abs(sums_[touched_[n]]) * scale[touched_[n]], touched_[n]};
-    std::nth_element(entries_.begin(), entries_.begin() + place, entries_.begin() + count_);
-  }
-
-  std::vector<float> sums_;
-  std::vector<unsigned char> used_;
-  std::vector<Index> touched_;
-  std::vector<Entry> entries_;
-  Index count_ = 0;
 };
 
 /// Appends `count` rows to `out`. fill(row, sum) adds up a row, and only its `most` largest entries are kept.
@@ -241,6 +158,16 @@ DRREC_COLD inline Option user_damping_option(double usual) {
           .help = "A user's pairs of items count their degree to the power of minus this",
           .range = {0, 2},
           .search = {0, 0.3, 0.6, 1, 1.3}};
+}
+
+/// The options by which training makes the form smaller.
+DRREC_COLD inline void add_size_options(std::vector<Option>& options) {
+  options.push_back(
+      {.name = "kept",
+       .value = 0,
+       .help =
+           "Keep only the neighbours that lists need most, this many for an item on average; 0 keeps all"});
+  options.push_back(storage_option());
 }
 
 /// The options that the item-to-item form reads when it serves.

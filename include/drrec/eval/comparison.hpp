@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <vector>
@@ -40,16 +41,23 @@ inline Gain paired_gain(Span<const double> ours, Span<const double> theirs, std:
 
 namespace detail {
 
-/// Whether the mean of `ours` is above that of `theirs` by more than the standard error of their difference.
-/// That is the usual rule for choosing a more complex model over a simpler one.
-inline bool clearly_gains(Span<const double> ours, Span<const double> theirs) {
+/// The standard error of the difference between the means of two figures of the same users.
+inline double paired_error(Span<const double> ours, Span<const double> theirs) {
   double sum = 0, squares = 0;
   for (Size n = 0; n < ours.size(); ++n) {
     sum += ours[n] - theirs[n];
     squares += (ours[n] - theirs[n]) * (ours[n] - theirs[n]);
   }
   const auto count = static_cast<double>(ours.size());
-  return sum > 0 && sum * sum * (count - 1) > count * squares - sum * sum;
+  return count < 2 ? 0 : std::sqrt(std::max(0.0, squares - sum * sum / count) / (count - 1) / count);
+}
+
+/// Whether the mean of `ours` is above that of `theirs` by more than the standard error of their difference.
+/// That is the usual rule for choosing a more complex model over a simpler one.
+inline bool clearly_gains(Span<const double> ours, Span<const double> theirs) {
+  double sum = 0;
+  for (Size n = 0; n < ours.size(); ++n) sum += ours[n] - theirs[n];
+  return ours.size() > 1 && sum > paired_error(ours, theirs) * static_cast<double>(ours.size());
 }
 
 }  // namespace detail

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "drrec/eval/comparison.hpp"
 #include "drrec/search/auto_options.hpp"
 #include "drrec/train/trainer.hpp"
 #include "drrec/train/training_set.hpp"
@@ -33,9 +35,13 @@ DRREC_COLD inline void shrink(
     TrainedModel smaller = data.freeze(data.part(), other.settings, in_16_bits(form));
     smaller.keep_seen = model.keep_seen;
     const double own = validate(smaller, other.each_user);
-    if (worth(own, share / 2) < best_worth) return false;
-    other.figure = best_metric = own;
-    best_worth = worth(own, share / 2);
+    // The trial won on these users, so any change to it tends to lose there. Only a loss beyond chance
+    // counts.
+    const double credited = std::min(metric, own + 2 * paired_error(other.each_user, trial.each_user));
+    if (worth(credited, share / 2) < best_worth) return false;
+    other.figure = own;
+    best_metric = credited;
+    best_worth = worth(credited, share / 2);
     best.emplace(std::move(other), std::move(smaller));
     return true;
   };

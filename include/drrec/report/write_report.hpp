@@ -91,7 +91,8 @@ class ReportWriter : Overview {
     for (const Choice& one : findings.choices) rows.push_back({choice_name(one, models_), fixed(one.metric)});
     table("The last choice", rows);
     out() << "<p class=\"note\">On held-out users that no weight and no network was fitted on. A later row "
-             "wins only if it gains more than the standard error.</p>\n";
+             "wins only if it gains more than the standard error. If that error is above 2%, a blend wins "
+             "unless it loses by more.</p>\n";
   }
 
   void reliance() {

@@ -204,7 +204,10 @@ class Combinations {
         if (blend.weights.empty()) blend = chosen;
         return PartWeights(checked, forms, trials_.monitor()).metrics_of(chosen);
       });
-      return clearly_gains(own, standing) ||
+      // Few users cannot tell the two apart, and they flatter the single model, whose options they chose.
+      const bool is_undecided =
+          paired_error(own, standing) > 0.02 * stage_->mean_of(standing) && !clearly_gains(standing, own);
+      return clearly_gains(own, standing) || is_undecided ||
              (cold_part_ && stage_->mean_of(own) >= (1 - most_loss) * stage_->mean_of(standing));
     };
     const bool wins = wins_with(most_blended);

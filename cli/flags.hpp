@@ -124,8 +124,12 @@ inline void limit_logs_to_one_word(CLI::App& command) {
 }
 
 /// CLI11 would read "[7]" as a list that holds 7, in an option that takes any number of values.
-inline void add_ids(CLI::App& group, const char* name, std::vector<std::string>& ids, const char* help) {
-  group.add_option(name, ids, help)->type_name("ID ...")->expected(1, 1 << 20)->allow_extra_args(false);
+inline CLI::Option* add_ids(CLI::App& group, const char* name, std::vector<std::string>& ids,
+                            const char* help) {
+  return group.add_option(name, ids, help)
+      ->type_name("ID ...")
+      ->expected(1, 1 << 20)
+      ->allow_extra_args(false);
 }
 
 }  // namespace drrec::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <iostream>
 #include <string>
 
@@ -11,6 +12,33 @@ namespace drrec::cli {
 
 using namespace strings;
 
+inline bool on_terminal() {
+  static const bool is = isatty(STDOUT_FILENO) != 0;
+  return is;
+}
+
+/// A terminal would act on an ID's control characters. A file or a pipe gets the ID as it is.
+inline std::string field(std::string_view id) {
+  return table_field(on_terminal() ? printable(id) : id);
+}
+
+/// A row with no score has an empty field, or null.
+inline void print_scores(const workflow::PairScores& all, bool json) {
+  std::cout << (json ? "{\"scores\":[" : "user\titem\tscore\n");
+  for (std::size_t n = 0; n < all.scores.size() && std::cout; ++n) {
+    const std::string &user = all.pairs.users[n], &item = all.pairs.items[n];
+    const float score = all.scores[n];
+    if (json) {
+      const workflow::Json row{{"user", json_text(user)}, {"item", json_text(item)}, {"score", score}};
+      std::cout << (n > 0 ? "," : "") << row.dump(-1, ' ', on_terminal());
+    } else {
+      std::cout << sentence(field(user), '\t', field(item), '\t', std::isnan(score) ? "" : shortest(score),
+                            '\n');
+    }
+  }
+  if (json) std::cout << "],\"warnings\":" << all.summary["warnings"].dump(-1, ' ', on_terminal()) << "}\n";
+}
+
 /// Prints lists as they come, as TSV or as one JSON object.
 struct ListPrinter {
   std::string owner, entry;  ///< The names of the columns before and after the rank.
@@ -18,7 +46,6 @@ struct ListPrinter {
   bool json;
   bool marks_popular = false;  ///< Whether TSV has a last column that marks lists of popular items.
   bool started = false;
-  bool on_terminal = isatty(STDOUT_FILENO) != 0;
 
   /// False if nobody reads any more.
   bool operator()(std::string_view id, const Recommendations& list) {
@@ -43,9 +70,9 @@ struct ListPrinter {
       text += '\n';
     }
     if (json) {
-      workflow::Json whole{{owner, json_text(id)}, {"items", std::move(entries)}};
+      workflow::Json whole{{owner, json_text(id)}, {entry == "user" ? "users" : "items", std::move(entries)}};
       if (owner == "user") whole["popular"] = list.popular;
-      text += whole.dump(-1, ' ', on_terminal);
+      text += whole.dump(-1, ' ', on_terminal());
     }
     return static_cast<bool>(std::cout << text);
   }
@@ -53,11 +80,6 @@ struct ListPrinter {
   void finish() const { std::cout << (started ? "" : opening()) << (json ? "]}\n" : ""); }
 
  private:
-  /// A terminal would act on an ID's control characters. A file or a pipe gets the ID as it is.
-  [[nodiscard]] std::string field(std::string_view id) const {
-    return table_field(on_terminal ? printable(id) : id);
-  }
-
   [[nodiscard]] std::string opening() const {
     if (json) return "{\"lists\":[";
     return sentence(owner, "\trank\t", entry, "\tscore", names != nullptr ? "\tname" : "",

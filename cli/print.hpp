@@ -294,6 +294,15 @@ inline void print_update(const Json& update) {
        << fixed(update["total_seconds"], 1) << " s" << duplicates_text(update);
   if (update.contains("table"))
     cout << ", and took " << counted(update["table"]["rows"], "row") << " of items";
+  if (update["removed_events"] > 0) cout << "; forgot " << counted(update["removed_events"], "old event");
+  cout << '\n';
+}
+
+inline void print_forget(const Json& gone) {
+  cout << text_of(gone["out"]) << ": removed " << counted(gone["removed_events"], "event") << ", "
+       << counted(gone["removed_users"], "user") << " and " << counted(gone["removed_items"], "item");
+  if (gone["purged_events"] > 0)
+    cout << ", and " << counted(gone["purged_events"], "event") << " from the server's files";
   cout << '\n';
 }
 

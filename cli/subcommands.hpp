@@ -8,6 +8,7 @@
 #include "demo.hpp"
 #include "lists.hpp"
 #include "print.hpp"
+#include "serve.hpp"
 
 namespace drrec::cli {
 
@@ -32,7 +33,9 @@ class Subcommands {
  private:
   static constexpr int drifted_status = 3;
   static constexpr const char *a_log = "A log: files, folders, or - for standard input",
-                              *new_events = "The new events: files, folders, or - for standard input";
+                              *new_events = "The new events: files, folders, or - for standard input",
+                              *a_history =
+                                  "Anyone's items, oldest first, or what --user has picked since training";
 
   /// What a command takes beside its request.
   struct Takes {
@@ -199,9 +202,9 @@ class Subcommands {
                return 0;
              })
              .add_option_group("For whom")
-             ->require_option(1);
+             ->require_option(1, 2);
     add_ids(users, "--user", recommend_.ids, "Users of the training data");
-    add_ids(users, "--history", recommend_.history, "The items of any user, oldest first");
+    add_ids(users, "--history", recommend_.history, a_history);
     add_log(users, "--histories", recommend_.histories, "A log; each user in it is served from it alone");
     add_log(users, "--test", recommend_.test, "A test file; its users get the lists that evaluate scores");
     users.add_flag("--all", recommend_.all, "Every user of the training data");
@@ -220,6 +223,25 @@ class Subcommands {
     add_ids(items, "--item", similar_.ids, "Items of the training data");
     items.add_flag("--all", similar_.all, "Every item");
 
+    CLI::App& audience = add(
+        "audience", "List the best users for an item", {.model = true, .device = true}, audience_, [this] {
+          workflow::Session session = console_.session({});
+          ListPrinter printer{"item", "user", nullptr, console_.json};
+          workflow::audience(session, console_.model(session), audience_, std::ref(printer));
+          printer.finish();
+          return 0;
+        });
+    add_ids(audience, "--item", audience_.ids, "Items of the training data")->required();
+
+    add("score", "Score given pairs of a user and an item", {.model = true, .device = true}, score_,
+        [this] {
+          workflow::Session session = console_.session({});
+          print_scores(workflow::score(session, console_.model(session), score_), console_.json);
+          return 0;
+        })
+        .get_option("--pairs")
+        ->required();
+
     static const Option most{"k", 10, "The most items of the history to print; JSON has them all", {1}};
     CLI::App& explain = add(
         "explain", "Say which items of a history gave an item its score", {.model = true, .names = true},
@@ -233,9 +255,9 @@ class Subcommands {
         });
     add_flags(explain, {most}, console_.given);
     explain.get_option("--item")->required();
-    CLI::App& user = *explain.add_option_group("For whom")->require_option(1);
+    CLI::App& user = *explain.add_option_group("For whom")->require_option(1, 2);
     user.add_option("--user", explain_.user, "A user of the training data")->type_name("ID");
-    add_ids(user, "--history", explain_.history, "The items of any user, oldest first");
+    add_ids(user, "--history", explain_.history, a_history);
   }
 
   void add_for_production() {
@@ -248,6 +270,28 @@ class Subcommands {
             });
     add_log(update, "--events", update_.events, new_events);
     update.get_option("--out")->required();
+
+    add("forget", "Remove users, items or a span of time from a saved model", {.model = true, .device = true},
+        forget_,
+        [this] {
+          outlive_pipes();
+          workflow::forget_file(console_.session(print_forget), console_.model_file, forget_);
+          return 0;
+        })
+        .get_option("--out")
+        ->required();
+
+    add("serve", "Answer queries and take events over HTTP", {.model = true, .names = true}, serve_, [this] {
+      outlive_pipes();
+      const workflow::Session session = console_.session({});
+      serve_.threads = Cpu({console_.machine.threads}).threads();
+      server::serve(
+          console_.model_file, serve_,
+          {{compiled::chosen_build().recommender, compiled::encoders(), {}, session.names},
+           [](const TrainedModel& model) { return workflow::summary_of(model, compiled::models()).dump(); },
+           [this](const std::string& line) { return workflow::respelled(line, console_.spell); }});
+      return 0;
+    });
 
     CLI::App& drift =
         add("drift", "Say how far new events are from what a model was trained on",
@@ -316,6 +360,10 @@ class Subcommands {
   workflow::ExplainRequest explain_;
   workflow::UpdateRequest update_;
   workflow::DriftRequest drift_;
+  workflow::AudienceRequest audience_;
+  workflow::ScoreRequest score_;
+  workflow::ForgetRequest forget_;
+  server::ServeRequest serve_;
   workflow::ExportRequest export_;
   DemoRequest demo_;
   std::optional<std::string> described_;

@@ -1,4 +1,4 @@
-# cmake --install, and cpack: the headers, the CMake package, the manual and, if it is built, the program.
+# cmake --install, and cpack: the headers, the CMake package, the manual and, if they are built, the program and the C interface.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -17,6 +17,10 @@ install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/drrec)
 if(TARGET drrec_cli)
   install(TARGETS drrec_cli)
+endif()
+if(TARGET drrec_c)
+  install(TARGETS drrec_c)
+  install(FILES c/drrec.h TYPE INCLUDE)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

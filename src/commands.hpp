@@ -21,6 +21,10 @@ DRREC_COMMAND template decltype(similar<>) similar<>;
 DRREC_COMMAND template decltype(explain<>) explain<>;
 DRREC_COMMAND template decltype(update<>) update<>;
 DRREC_COMMAND template decltype(update_file<>) update_file<>;
+DRREC_COMMAND template decltype(audience<>) audience<>;
+DRREC_COMMAND template decltype(score<>) score<>;
+DRREC_COMMAND template decltype(forget<>) forget<>;
+DRREC_COMMAND template decltype(forget_file<>) forget_file<>;
 DRREC_COMMAND template decltype(drift<>) drift<>;
 DRREC_COMMAND template decltype(export_files<>) export_files<>;
 }  // namespace drrec::workflow

@@ -3,6 +3,7 @@
 /// Reading and writing files. Link `drrec::io`.
 
 #include "drrec/io/file_set.hpp"
+#include "drrec/io/journal/journal.hpp"
 #include "drrec/io/log/read_lists.hpp"
 #include "drrec/io/log/read_log.hpp"
 #include "drrec/io/log/write_log.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
-/// Updating a model, watching it for drift and explaining it, with the library's models. Link `drrec::io`.
+/// Updating a model, making it forget, watching it for drift and explaining it, with the library's models.
+/// Link `drrec::io`.
 
 #include "drrec/io/read_items.hpp"
 #include "drrec/models/built_in.hpp"

@@ -7,6 +7,7 @@
 #include "drrec/train.hpp"
 #include "drrec/workflow/backtest.hpp"
 #include "drrec/workflow/evaluate.hpp"
+#include "drrec/workflow/live_model.hpp"
 #include "drrec/workflow/logs.hpp"
 #include "drrec/workflow/production.hpp"
 #include "drrec/workflow/queries.hpp"

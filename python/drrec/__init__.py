@@ -12,12 +12,15 @@ from drrec._core import version as __version__
 from drrec._data import Split, split
 from drrec._model import Model, load
 from drrec._progress import DataWarning
-from drrec._results import Drift, Explanation, ItemChange, Reason, Recommendations, Report
+from drrec._results import Drift, Explanation, ItemChange, Reason, Recommendations, Report, Table
 from drrec._training import AutoResult, auto, train
 
+audience = Model.audience
 drift = Model.drift
 evaluate = Model.evaluate
 explain = Model.explain
+forget = Model.forget
+score = Model.score
 update = Model.update
 
 __all__ = [
@@ -34,14 +37,18 @@ __all__ = [
     "Recommendations",
     "Report",
     "Split",
+    "Table",
     "__version__",
+    "audience",
     "auto",
     "backtest",
     "drift",
     "evaluate",
     "explain",
+    "forget",
     "load",
     "models",
+    "score",
     "simd",
     "split",
     "train",

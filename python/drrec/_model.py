@@ -7,17 +7,18 @@ import os
 import pathlib
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from drrec import _core
-from drrec._data import Data, Names, Path, id_array, kinds_of, listed, names_of, request, source_of, table_of
+from drrec._data import Data, Names, Path, id_array, kinds_of, listed, names_of, request, source_of, table_of, text_of_time
 from drrec._keywords import ReadKeywords, document
 from drrec._progress import Progress, warn
-from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report
+from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report, Table
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,11 +32,27 @@ def warn_of_unknown(unknown: list[str], depth: int) -> None:
         warn([f"left out items that the model does not know, such as {unknown[0]!r}"], depth + 1)
 
 
+def id_list(ids: Any) -> Any:
+    """As a list, since an iterator could be read only once. The module refuses what is no list of IDs."""
+    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, ONE_ID) else ids
+
+
+def id_column(ids: Any, keyword: str) -> NDArray[Any]:
+    if not isinstance(ids := id_list(ids), list):
+        raise TypeError(f"{keyword} needs a list of IDs, not {ids!r}")
+    return np.array(ids, dtype=object if ids and not all(isinstance(one, int | np.integer) for one in ids) else None)
+
+
+def filters_of(allow: Any, deny: Any, only: Any, categories: Mapping[Any, Id] | None) -> tuple[Any, ...]:
+    names = None if categories is None else _core.Categories(dict(categories))
+    return id_list(allow), id_list(deny), [only] if isinstance(only, str) else list(only or ()), names
+
+
 class Model:
     """A trained model, from `train`, `auto` or `load`. It never changes, so any number of threads may use it.
 
     history: the loss and any validation metric of each epoch, if this process trained it.
-    changes: the counts of what was added, if `update` made it.
+    changes: the counts of what was added or removed, if `update` or `forget` made it.
     summary: what the program would have printed with --json for the call that made it. Pickling leaves it out.
     """
 
@@ -88,6 +105,7 @@ class Model:
         histories: Iterable[Iterable[Id]] | None = None,
         allow: Iterable[Id] | None = None,
         deny: Iterable[Id] | None = None,
+        only: str | Iterable[str] = (),
         keep_seen: bool | None = None,
         popular_for_unknown: bool = False,
         diversity: float = 0,
@@ -97,21 +115,27 @@ class Model:
         """The best k items, as (ids, scores). A list is shorter if fewer items are left.
 
         user: a user of the training data, or several of them.
-        history, histories: in place of that, anyone's items, oldest first, or several such lists.
+        history, histories: anyone's items, oldest first, or several such lists. With a user, or one user for each list,
+            they are what that user has picked since training.
         allow, deny: list only these items, and never those.
+        only: list only the items that pass these tests on the model's table, such as "category=Horror" or "price<20".
         keep_seen: whether lists may hold what the user has picked. By default as the model was trained.
         popular_for_unknown: give an unknown user the popular items, in place of raising.
         diversity: give up some score for lists that are less alike; try 0.02 to 0.3.
         categories: each item's category, for diversity to go by in place of the items' vectors.
         threads: for a batch; 0 uses all. One query runs on the calling thread.
         """
-        if (user is None) + (history is None) + (histories is None) != 2:
-            raise TypeError("recommend needs exactly one of user, history and histories")
-        is_one = history is not None or isinstance(user, ONE_ID)
-        owners = user if user is not None else history if is_one else histories
+        if (user is None and history is None and histories is None) or (history is not None and histories is not None):
+            raise TypeError("recommend needs a user, a history or both, or several of each")
+        is_one = isinstance(user, ONE_ID) if user is not None else history is not None
+        items = history if is_one else histories
+        if user is not None and (histories if is_one else history) is not None:
+            raise TypeError("give one user with a history, or several users with histories")
+        kind, owners = ("users", user) if items is None else ("histories", items)
+        if user is not None and items is not None:
+            kind, owners = "people", cast(Any, (user, items) if is_one else zip(cast(Any, user), items, strict=True))
         keywords = {"k": k, "keep_seen": keep_seen, "popular_for_unknown": popular_for_unknown, "diversity": diversity}
-        kind = "histories" if user is None else "users"
-        return self._rank(kind, owners, is_one, keywords, threads, allow, deny, categories)
+        return self._rank(kind, owners, is_one, keywords, threads, filters_of(allow, deny, only, categories))
 
     def similar(
         self,
@@ -120,41 +144,67 @@ class Model:
         *,
         allow: Iterable[Id] | None = None,
         deny: Iterable[Id] | None = None,
+        only: str | Iterable[str] = (),
         diversity: float = 0,
         categories: Mapping[Any, Id] | None = None,
     ) -> Recommendations:
         """The k items most like an item, or like each of several, as (ids, scores). It is not among them itself."""
         keywords = {"k": k, "diversity": diversity}
-        return self._rank("items", item, isinstance(item, ONE_ID), keywords, 1, allow, deny, categories)
+        return self._rank("items", item, isinstance(item, ONE_ID), keywords, 1, filters_of(allow, deny, only, categories))
+
+    def audience(self, item: Id, k: int = 20, *, keep_seen: bool | None = None, threads: int = 0) -> Recommendations:
+        """The k users with the highest scores for an item, as (ids, scores), among those whose lists could hold it."""
+        keywords = {"k": k, "keep_seen": keep_seen, "threads": threads}
+        numbers, scores, *_ = self._core.rank("audience", (item,), keywords, ())
+        return Recommendations((self.user_ids[numbers], scores))
+
+    def score(
+        self,
+        users: Id | Iterable[Id] | None = None,
+        items: Iterable[Id] = (),
+        *,
+        history: Iterable[Id] | None = None,
+        keep_seen: bool | None = None,
+        popular_for_unknown: bool = False,
+        threads: int = 0,
+    ) -> Table:
+        """A table of user, item and score, with a row for each of `items` in their order.
+
+        The score is that of a list, also for an item that lists leave out. An unknown user or item has NaN.
+
+        users: one user, or one for each item.
+        history: anyone's items, oldest first, or what the one user has picked since training.
+        popular_for_unknown: give an unknown user the item's popularity.
+        """
+        if users is None and history is None:
+            raise TypeError("score needs users, a history or both")
+        columns = {"item": id_column(items, "items")}
+        if users is not None:
+            owners = [users] * len(columns["item"]) if isinstance(users, ONE_ID) else users
+            columns = {"user": id_column(owners, "users"), **columns}
+        keywords = {"keep_seen": keep_seen, "popular_for_unknown": popular_for_unknown, "threads": threads}
+        asked = columns["user"].tolist() if history is None else users
+        scores, unknown = self._core.score(asked, history, columns["item"].tolist(), keywords)
+        warn_of_unknown(unknown, 1)
+        return Table(columns, score=scores)
 
     def _rank(
-        self,
-        kind: str,
-        owners: Any,
-        is_one: bool,
-        keywords: dict[str, Any],
-        threads: int,
-        allow: Any,
-        deny: Any,
-        categories: Mapping[Any, Id] | None,
+        self, kind: str, owners: Any, is_one: bool, keywords: dict[str, Any], threads: int, filters: tuple[Any, ...]
     ) -> Recommendations:
-        names = None if categories is None else _core.Categories(dict(categories))
         keywords["threads"] = 1 if is_one else threads
         if is_one:
-            numbers, scores, _, popular, unknown = self._core.rank(kind, (owners,), keywords, allow, deny, names)
+            numbers, scores, _, popular, unknown = self._core.rank(kind, (owners,), keywords, filters)
             warn_of_unknown(unknown, 2)
             result = Recommendations((self.item_ids[numbers], scores))
             result.popular = popular[0]
             return result
         if not isinstance(owners, Iterable):
             raise TypeError(f"an ID must be text or an integer, not {owners!r}")
-        # An iterator could be read only once.
-        allow, deny = (ids if ids is None or isinstance(ids, ONE_ID) else list(ids) for ids in (allow, deny))
         owners, result = list(owners), Recommendations(([], []))
         result.popular = []
         for first in range(0, len(owners), LISTS_AT_ONCE):
             some = owners[first : first + LISTS_AT_ONCE]
-            numbers, scores, ends, popular, unknown = self._core.rank(kind, some, keywords, allow, deny, names)
+            numbers, scores, ends, popular, unknown = self._core.rank(kind, some, keywords, filters)
             warn_of_unknown(unknown, 2)
             for lists, values in zip(result, (self.item_ids[numbers], scores)):
                 lists += [values[start:end] for start, end in zip([0, *ends], ends)]
@@ -165,8 +215,8 @@ class Model:
         self, user: Id | None = None, item: Id | None = None, *, history: Iterable[Id] | None = None
     ) -> Explanation:
         """The items of a user's history, or of any `history`, that gave `item` its score."""
-        if item is None or (user is None) == (history is None):
-            raise TypeError("explain needs an item, and exactly one of user and history")
+        if item is None or (user is None and history is None):
+            raise TypeError("explain needs an item, and a user, a history or both")
         score, because, *rest, unknown = self._core.explain(user, history, item)
         warn_of_unknown(unknown, 1)
         reasons = [Reason(self.item_ids.item(number), amount, attention) for number, amount, attention, _ in because]
@@ -205,6 +255,7 @@ class Model:
         epochs: int | None = None,
         lr: float | None = None,
         force: bool = False,
+        max_age: str | float | None = None,
         threads: int = 0,
         progress: bool | None = None,
         **reading: Unpack[ReadKeywords],
@@ -213,15 +264,34 @@ class Model:
 
         Events that the model already has are left out. epochs and lr override those of the warm training.
         It refuses events that do not seem to be from the same log, and a result that ranks clearly worse, unless force.
+        max_age, such as "2y", then forgets the events that are so much older than the latest.
         """
-        keywords = request(reading, epochs=epochs, lr=lr, force=force, threads=threads)
+        keywords = request(reading, epochs=epochs, lr=lr, force=force, max_age=max_age, threads=threads)
         keywords |= {"column_kinds": kinds_of(column_kinds)}
         logs = (None if events is None else source_of(events), table_of(items))
         with Progress(progress) as show:
-            core, summary, _ = _core.update(self._core, logs, keywords, show)
-        updated = Model(core, summary)
-        updated.changes = {key: count for key, count in summary.items() if isinstance(count, int)}
-        return updated
+            return changed(*_core.update(self._core, logs, keywords, show)[:2])
+
+    def forget(
+        self,
+        users: Iterable[Id] | None = None,
+        items: Iterable[Id] | None = None,
+        *,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        events_dir: Path | None = None,
+        threads: int = 0,
+        progress: bool | None = None,
+    ) -> Model:
+        """Returns a new model without the events that match all that is given. This one stays as it is.
+
+        since, until: select the events from this time on, and those before that one.
+        events_dir: a server's folder, whose files lose those events too.
+        """
+        keywords = {"from": text_of_time(since), "before": text_of_time(until), "threads": threads}
+        keywords["events_dir"] = events_dir and os.fspath(events_dir)
+        with Progress(progress) as show:
+            return changed(*_core.forget(self._core, id_list(users), id_list(items), keywords, show)[:2])
 
     def drift(
         self,
@@ -266,6 +336,12 @@ class Model:
 
     def __repr__(self) -> str:
         return "<drrec.Model {model}: {users} users, {items} items, {events} events>".format(**self.info)
+
+
+def changed(core: _core.Model, summary: dict[str, Any]) -> Model:
+    model = Model(core, summary)
+    model.changes = {key: count for key, count in summary.items() if isinstance(count, int)}
+    return model
 
 
 def load(path: Path) -> Model:

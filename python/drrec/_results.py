@@ -3,8 +3,12 @@
 import html
 import os
 import pathlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 Id: TypeAlias = int | str
 
@@ -21,6 +25,18 @@ class Report(str):
 
     def __repr__(self) -> str:
         return f"<drrec.Report of {len(self)} characters; save() writes it to a file>"
+
+
+class Table(dict[str, NDArray[Any]]):
+    """Equally long NumPy columns, by name. `pandas.DataFrame` and `polars.DataFrame` take one, and so does drrec."""
+
+    def _repr_html_(self) -> str:
+        def row(cells: Iterable[object], tag: str) -> str:
+            texts = (f"{cell:.4g}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells)
+            return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
+
+        first = "".join(row(cells, "td") for cells in zip(*(column[:10] for column in self.values())))
+        return f"<table>{row(self, 'th')}{first}</table><p>{max(map(len, self.values()), default=0):,} rows</p>"
 
 
 class Recommendations(tuple[Any, Any]):

@@ -86,6 +86,15 @@ nb::tuple update(const Model& model, const nb::tuple& logs, const nb::dict& keyw
   return trained_by(call, [&] { return workflow::update(call.session, model.trained(), request); });
 }
 
+nb::tuple forget_events(const Model& model, nb::handle users, nb::handle items, const nb::dict& keywords,
+                        nb::handle show) {
+  LongCall call(keywords, show);
+  auto request = call.filled(workflow::ForgetRequest{});
+  if (!users.is_none()) request.selection.users = ids_of(users, "users");
+  if (!items.is_none()) request.selection.items = ids_of(items, "items");
+  return trained_by(call, [&] { return workflow::forget(call.session, model.trained(), request); });
+}
+
 nb::object evaluate(const Model& model, nb::handle test, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::EvaluateRequest{call.log(test, "test")});
@@ -135,6 +144,7 @@ nb::dict split(nb::handle events, const nb::dict& keywords, nb::handle show) {
 void bind_commands(nb::module_& module) {
   using namespace nb::literals;
   module.def("train", train).def("update", update).def("evaluate", evaluate).def("split", split);
+  module.def("forget", forget_events, "model"_a, "users"_a.none(), "items"_a.none(), "keywords"_a, "show"_a);
   module.def("search", search, "logs"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("backtest", backtest, "logs"_a, "configs"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("drift", drift, "model"_a, "events"_a, "names"_a.none(), "keywords"_a, "show"_a);

@@ -17,30 +17,44 @@ std::optional<nb::object> integers_of(const IdMap& ids) {
   return array_of(std::move(integers));
 }
 
-Request request_of(const NamedValues& given, Request filters) {
-  filters.k = keyword(given, {"k", filters.k, "", {1}}).as<Index>();
-  if (given.contains("keep_seen")) filters.keep_seen = keyword(given, {"keep_seen", false}).as<bool>();
-  filters.popular_for_unknown = keyword(given, {"popular_for_unknown", false}).as<bool>();
-  filters.diversity = keyword(given, {"diversity", 0.0, "", {0, 1e3}}).as<double>();
-  filters.threads = threads_in(given);
-  return filters;
+/// `filters` has the items to allow and to deny, the tests of the table, and the categories. Each may be
+/// None.
+Request request_of(const nb::dict& keywords, const nb::tuple& filters) {
+  const NamedValues given = values_of(keywords);
+  Request request{.k = keyword(given, {"k", Request{}.k, "", {1}}).as<Index>(),
+                  .popular_for_unknown = keyword(given, {"popular_for_unknown", false}).as<bool>(),
+                  .diversity = keyword(given, {"diversity", 0.0, "", {0, 1e3}}).as<double>(),
+                  .threads = threads_in(given)};
+  if (given.contains("keep_seen")) request.keep_seen = keyword(given, {"keep_seen", false}).as<bool>();
+  if (filters.size() == 0) return request;
+  if (!filters[0].is_none()) request.allow = ids_of(filters[0], "allow");
+  if (!filters[1].is_none()) request.deny = ids_of(filters[1], "deny");
+  for (const std::string& test : ids_of(filters[2], "only"))
+    request.only.push_back(parse_where(test, "only"));
+  if (!filters[3].is_none()) request.names = nb::cast<const ItemNames*>(filters[3]);
+  return request;
 }
 
-/// `kind` says what `owners` holds: "users", "histories" or "items". Returns the items of all lists by
-/// number, their scores, where each list ends, which lists are popular ones, and the histories' unknown
-/// items.
+Person person_of(nb::handle user, nb::handle history) {
+  return {user.is_none() ? std::nullopt : std::optional(id_of(user)),
+          history.is_none() ? std::vector<std::string>() : ids_of(history, "history")};
+}
+
+/// `kind` says what `owners` holds: "users", "histories", "items", "people" as pairs of the first two, or
+/// items that get an "audience". Returns the entries of all lists by number, their scores, where each list
+/// ends, which lists are popular ones, and the histories' unknown items.
 ///
 /// Threads that serve wait for each other's GIL, so all else is done without it.
 nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, const nb::dict& keywords,
-               nb::handle allow, nb::handle deny, const ItemNames* names) {
-  const NamedValues given = values_of(keywords);
-  Request request{.names = names};
-  if (!allow.is_none()) request.allow = ids_of(allow, "allow");
-  if (!deny.is_none()) request.deny = ids_of(deny, "deny");
+               const nb::tuple& filters) {
+  const Request request = request_of(keywords, filters);
   std::vector<std::vector<std::string>> histories;
   std::vector<std::string> ids, unknown;
+  std::vector<Person> people;
   if (kind == "histories") {
     for (const nb::handle history : owners) histories.push_back(ids_of(history, "history"));
+  } else if (kind == "people") {
+    for (const nb::handle pair : owners) people.push_back(person_of(pair[0], pair[1]));
   } else {
     ids = ids_of(owners, kind.c_str());
   }
@@ -49,15 +63,17 @@ nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, c
   std::vector<bool> popular;
   {
     const nb::gil_scoped_release released;
-    request = request_of(given, std::move(request));
     const Recommender& recommender = model.recommender;
-    const std::vector<Recommendations> answers = kind == "items" ? recommender.similar_to_each(ids, request)
-                                                 : kind == "users"
-                                                     ? recommender.for_users(ids, request)
-                                                     : recommender.for_histories(histories, request);
+    std::vector<Recommendations> answers;
+    if (kind == "items") answers = recommender.similar_to_each(ids, request);
+    if (kind == "users") answers = recommender.for_users(ids, request);
+    if (kind == "histories") answers = recommender.for_histories(histories, request);
+    if (kind == "audience") answers = {recommender.audience(ids.at(0), request)};
+    for (const Person& person : people) answers.push_back(recommender.for_person(person, request));
+    const IdMap& listed = kind == "audience" ? model.trained().ids.users : model.trained().ids.items;
     for (const Recommendations& answer : answers) {
       for (const ScoredItem& item : answer.items) {
-        numbers.push_back(model.trained().ids.items.find(item.id));
+        numbers.push_back(listed.find(item.id));
         scores.push_back(static_cast<float>(item.score));
       }
       ends.push_back(std::ssize(numbers));
@@ -69,12 +85,30 @@ nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, c
                         texts_of(unknown));
 }
 
+/// With a history, `users` is one user or None. Returns the scores, and the history's unknown items.
+nb::tuple score(const Model& model, nb::handle users, nb::handle history, nb::handle items,
+                const nb::dict& keywords) {
+  const Request request = request_of(keywords, nb::tuple());
+  const std::vector<std::string> wanted = ids_of(items, "items"), owners = history.is_none()
+                                                                               ? ids_of(users, "users")
+                                                                               : std::vector<std::string>();
+  const std::optional<Person> person =
+      history.is_none() ? std::nullopt : std::optional(person_of(users, history));
+  std::vector<float> scores;
+  Recommendations answer;
+  {
+    const nb::gil_scoped_release released;
+    if (person) answer = model.recommender.score(*person, wanted, request);
+    if (!person) scores = model.recommender.score_pairs(owners, wanted, request);
+    for (const ScoredItem& item : answer.items) scores.push_back(static_cast<float>(item.score));
+  }
+  return nb::make_tuple(array_of(std::move(scores)), texts_of(answer.unknown_items));
+}
+
 /// Returns the members of the package's `Explanation`, and then the history's unknown items.
 nb::tuple explain(Model& model, nb::handle user, nb::handle history, nb::handle item) {
   if (!model.explainer) model.explainer.emplace(model.trained(), compiled::encoders());
-  const Explanation explanation = history.is_none()
-                                      ? model.explainer->for_user(id_of(user), id_of(item))
-                                      : model.explainer->for_history(ids_of(history, "history"), id_of(item));
+  const Explanation explanation = model.explainer->for_person(person_of(user, history), id_of(item));
   nb::list because;
   for (const Reason& reason : explanation.because)
     because.append(nb::make_tuple(model.trained().ids.items.find(reason.item), reason.contribution,
@@ -132,8 +166,8 @@ void bind_model(nb::module_& module) {
                names[item] = own.table->name(own.ids.items.id(item));
              return texts_of(names);
            })
-      .def("rank", rank, "kind"_a, "owners"_a, "keywords"_a, "allow"_a.none(), "deny"_a.none(),
-           "names"_a.none())
+      .def("rank", rank)
+      .def("score", score, "users"_a.none(), "history"_a.none(), "items"_a, "keywords"_a)
       .def("explain", explain, "user"_a.none(), "history"_a.none(), "item"_a.none())
       .def("tensor", tensor)
       .def("describe",

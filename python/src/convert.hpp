@@ -22,6 +22,8 @@ using namespace strings;
 
 /// An option and any value, as a keyword is typed.
 inline std::string keyword_with(const std::string& option, const std::string& value) {
+  if (option == "item_list" || option == "from" || option == "before")
+    return option == "item_list" ? "items" : (option == "from" ? "since" : "until");
   if (value.empty()) return option == "history" ? "history=" : option;
   if (value == "true" || value == "false") return option + (value == "true" ? "=True" : "=False");
   const char* quote = detail::value_in(value).is_number() || value.starts_with('\'') ? "" : "'";

@@ -22,7 +22,9 @@ TEST_CASE("The example of docs/production.md watches, updates and explains a mod
   const drrec::UpdateResult updated = drrec::update_model(trainer, model, events, ids);
   drrec::save_model(model_path, updated.model);
   const drrec::Explanation why = drrec::Explainer(updated.model).for_history({"i2", "i4"}, "tea");
+  const drrec::ForgetResult less = drrec::forget(trainer, updated.model, {.users = {{"ann"}}});
 
+  REQUIRE(less.events == 2);
   REQUIRE(drift.new_item_share == 0.5);
   REQUIRE(load_model(model_path).items() == model.items() + 1);
   REQUIRE(why.because.at(0).item == "i2");

@@ -46,8 +46,13 @@ TEST_CASE_METHOD(Shop, "the commands of docs/production.md run, one after anothe
   const Outcome outcome = run_page(DRREC_DOCS "/production.md", folder, {"bench/"});
   CAPTURE(outcome.err);
   REQUIRE(outcome.status == 0);
-  REQUIRE(run_json({"inspect", model})["last_time"] == "2024-03-08T10:04:00Z");
+  REQUIRE(run_json({"inspect", at("shop/model.safetensors")})["last_time"] == "2024-03-08T10:04:00Z");
+  REQUIRE_THAT(outcome.out, says(R"({"accepted":1})") && says(R"("popular":false)") &&
+                                says("1 user and 0 items, and 1 event from"));
+  REQUIRE(folder.read("shop/model.safetensors").find("12347") == std::string::npos);
   REQUIRE_THAT(folder.read("drift.html"), says("Week by week") && says("&#60;b&#62;Mug") && !says("<b>Mug"));
+  train({"mf", "--epochs", "1"});
+  run_json({"export", model, "--out", at("index"), "--seen"});
   REQUIRE_THAT(folder.read("index/seen_items.tsv"), says("user\titem\n12340\t23"));
 }
 
@@ -79,6 +84,32 @@ TEST_CASE_METHOD(Shop, "update counts events once, and a fault at any write leav
   }
   REQUIRE(step > 2);
   require_failure({"update", model, "--events", monday, "--out", monday}, 2, "would overwrite");
+}
+
+TEST_CASE_METHOD(Shop, "score keeps every row, and a file of users to forget is checked") {
+  train({"walk", "--no-tune", "--items", at("products.csv")});
+  const Json best = run_json({"recommend", model, "--user", "12340", "--history", "23150", "--only",
+                              "category=shelf 4630"})["lists"][0];
+  REQUIRE((best["user"] == "12340" && best["items"].size() == 4));
+  const Json fan = run_json({"audience", model, "--item", "23141"})["lists"][0]["users"][0];
+  const std::string user = fan["user"], rows = "nobody,23141\n" + user + ",23141\n" + user + ",nothing\n";
+  for (const std::string& text : {rows, "customer,product\n" + rows}) {
+    const Json scores = run_json({"score", model, "--pairs", folder.write("pairs.csv", text)})["scores"];
+    REQUIRE((scores.size() == 3 && scores[0]["score"].is_null() && scores[1]["score"] == fan["score"] &&
+             scores[2]["score"].is_null()));
+  }
+  REQUIRE(run("drrec", {"score", model, "--pairs", at("pairs.csv")}).out.ends_with("\tnothing\t\n"));
+
+  const Words command{"forget", model, "--out", model};
+  require_failure(command, 2, "say what to forget");
+  require_failure(command + Words{"--users", folder.write("rows.csv", "12340,2024-03-09\n")}, 1,
+                  "more columns");
+  require_failure(command + Words{"--before", "2024"}, 1, "2024-01-01");
+  require_failure(command + Words{"--from", "2024-03-02", "--events-dir", at("days")}, 1,
+                  "no folder of events");
+  const Json gone = run_json(command + Words{"--item-list", folder.write("gone.txt", "23141\r\n23200\r\n")});
+  REQUIRE((gone["removed_items"] == 2 && gone["items"] == 98 && gone["removed_events"] > 0));
+  REQUIRE(run_json({"inspect", model})["table"]["items"] == 98);
 }
 
 TEST_CASE_METHOD(Shop, "stored files of each format are described, updated and explained") {

@@ -120,7 +120,8 @@ TEST_CASE_METHOD(Shop, "the README's commands give a model that beats the best s
     products += strings::sentence('i', item, ",kind", item % 4, " mug\n");
   folder.write("products.csv", products);
 
-  const Outcome outcome = run_page(DRREC_DOCS "/../README.md", folder, {"./quickstart", "mpirun"});
+  const Outcome outcome =
+      run_page(DRREC_DOCS "/../README.md", folder, {"./quickstart", "mpirun", "drrec serve"});
   CAPTURE(outcome.err);
   REQUIRE(outcome.status == 0);
   const Json sellers =

@@ -12,6 +12,10 @@ endfunction()
 drrec_thread_check(concurrent_queries queries.cpp)
 drrec_thread_check(concurrent_helpers ../host/threads.cpp)
 target_link_libraries(concurrent_helpers PRIVATE drrec_test_main)
+drrec_thread_check(concurrent_server server.cpp ../../server/http.cpp ../../server/serve.cpp)
+target_include_directories(concurrent_server PRIVATE ../../server ${PROJECT_BINARY_DIR}/server)
+target_compile_options(concurrent_server PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)  # Asio has fences.
+set_target_properties(concurrent_server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Older ThreadSanitizers fail under the wide address randomisation of newer kernels, and none lets a forked child
 # start threads.

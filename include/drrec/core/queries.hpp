@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -21,6 +22,9 @@ struct Queries {
   /// Empty, or for each entry of `histories`, its index among the model's types of events. A ranker reads
   /// them for a new user. With none, or with `no_index`, an event is of the type that the model predicts.
   std::vector<Index> types = {};
+  /// For a user who was in training, how many items at the end of their history are new to the model. Those
+  /// take their weights and types from the members above. It may end early, and the other queries have none.
+  std::vector<Index> added = {};
 
   /// The number of queries.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }
@@ -28,6 +32,12 @@ struct Queries {
   /// Whether this is a new user with no history. Such a user gets the most popular items.
   [[nodiscard]] bool is_cold(Index query) const {
     return users[query] == no_index && histories.row(query).empty();
+  }
+
+  /// The first entry of `histories` that is new to the model, in a query's row. For a new user, all are.
+  [[nodiscard]] Index first_new(Index query) const {
+    if (users[query] == no_index) return histories.offsets()[query];
+    return histories.offsets()[query + 1] - (query < std::ssize(added) ? added[query] : 0);
   }
 
   /// Adds a query that excludes the items of its own history from the results.
@@ -52,6 +62,8 @@ struct Queries {
     const Index begin = histories.offsets()[first], end = histories.offsets()[first + count];
     if (!weights.empty()) part.weights.assign(weights.begin() + begin, weights.begin() + end);
     if (!types.empty()) part.types.assign(types.begin() + begin, types.begin() + end);
+    for (Index q = first; q < std::min<Size>(first + count, std::ssize(added)); ++q)
+      part.added.push_back(added[q]);
     return part;
   }
 
@@ -75,6 +87,11 @@ inline void require_queries(const Queries& queries, Index items) {
   require_weights("Queries: weights", queries.weights, queries.histories.entries());
   if (!queries.types.empty())
     require_size("Queries: types", Span<const Index>(queries.types), queries.histories.entries());
+  for (Index q = 0; q < std::ssize(queries.added); ++q) {
+    require(
+        q < queries.size() && queries.added[q] >= 0 && queries.added[q] <= queries.histories.row(q).size(),
+        "Queries: added must count items of each query's history");
+  }
   if (queries.only) require_indices("Queries: only", Span<const Index>(*queries.only), 0, items);
 }
 

@@ -105,6 +105,9 @@ class ItemTable : public ItemNames {
   [[nodiscard]] const IdMap& tokens() const { return tokens_; }
   [[nodiscard]] const Csr& rows() const { return rows_; }  ///< Each item's tokens, with repeats.
 
+  /// Whether a column holds the names that people see.
+  [[nodiscard]] bool has_names() const { return std::ranges::any_of(columns_, &ItemColumn::is_name); }
+
   /// When an item is on offer from. It is the least time for one that has none, or that is not in the table.
   [[nodiscard]] Time added(std::string_view item) const {
     const Index row = added_.empty() ? no_index : items().match(item);

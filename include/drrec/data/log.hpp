@@ -48,6 +48,9 @@ struct Log {
   /// Rows that are no choice of their user's, such as impressions and refunds, or null. They have types, are
   /// numbered as the events are, and are evidence for a ranker.
   std::shared_ptr<const Log> declined = {};
+  /// How many of the last events are from a `Journal`. This is not public API.
+  Index journalled = 0;
+  bool follows_model = false;  ///< Whether those were read from a model's position. Nor is this.
 
   /// The number of events.
   [[nodiscard]] Index size() const { return static_cast<Index>(users.size()); }

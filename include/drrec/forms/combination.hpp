@@ -95,32 +95,79 @@ class CombinedRanker {
     if (network != nullptr) list_by_vectors();
   }
 
-  /// With `only_reached`, a list holds only items that a row of the history leads to. All parts must be
-  /// sparse then.
-  Rankings rank(Index k, const std::vector<Index>* only, bool only_reached = false) {
-    require_count("k", k, 1);
-    k = std::min(k, items_);
-    std::vector<Entry> entries(to_index("queries x k", Size{queries_.size()} * k));
-    each_query(no_index, [&](Index query, Index n, float* total, int worker) {
-      const Shortlist<float> list{entries.data() + Size{query} * k, k};
-      if (is_one_sparse_part() && only == nullptr && !only_reached &&
+  Rankings rank(Index k, const std::vector<Index>* only) {
+    return lists(k, true, [&](Index query, Index n, float* total, int worker, Shortlist<float> list) {
+      if (is_one_sparse_part() && only == nullptr &&
           parts_[0].served->sparse->select_reached(parts_[0].sources, query, queries_.excluded.row(query),
                                                    total + length_, list))
         return;
       if (network_ != nullptr) {
-        network_->score(work_[worker], bias_, k, only, total);
+        network_->score(work_[worker], bias_, list.size, only, total);
       } else {
         add_up(query, n, total, total + length_);
         for (Size j = 0; j < bias_.size(); ++j) total[j] += bias_[j];
       }
-      if (only_reached) {
-        std::fill_n(total + length_, length_, -infinity<float>);
-        for (const Part& part : parts_)
-          part.served->sparse->copy_reached(part.sources, query, total, total + length_);
-      }
-      select_best(items_, total + (only_reached ? length_ : 0), only, list);
+      select_best(items_, total, only, list);
     });
-    return lists_of(entries, k);
+  }
+
+  /// For parts that are all sparse, and queries of one item each. A list holds only items that a row of that
+  /// item leads to. Of several parts, each counts by s / (s + its usual link), so the result is from 0 to 1
+  /// and means the same for every item.
+  DRREC_COLD Rankings similar(Index k, const std::vector<Index>* only) {
+    float weights = 0;
+    for (const Part& part : parts_)
+      weights += part.served->sparse->usual_link() > 0 ? part.served->weight : 0;
+    return lists(
+        k, false, [&](Index query, Index /*n*/, float* total, int /*worker*/, Shortlist<float> list) {
+          float* spare = total + length_;
+          std::fill_n(total, length_, 0.F);
+          for (const Part& part : parts_) {
+            const float usual = part.served->sparse->usual_link(), share = part.served->weight / weights;
+            if (usual == 0) continue;
+            part.served->sparse->score(part.sources, query, parts_.size() == 1 ? total : spare);
+            for (Size j = 0; parts_.size() > 1 && j < items_; ++j)
+              total[j] += share * std::max(spare[j], 0.F) / (std::max(spare[j], 0.F) + usual);
+          }
+          for (Size j = 0; parts_.size() == 1 && j < bias_.size(); ++j) total[j] += bias_[j];
+          exclude(query, total);
+          std::fill_n(spare, length_, -infinity<float>);
+          for (const Part& part : parts_)
+            part.served->sparse->copy_reached(part.sources, query, total, spare);
+          select_best(items_, spare, only, list);
+        });
+  }
+
+  /// A score for each entry of `wanted`, which has a row for each query. It is the one that a list gives, and
+  /// an item that lists leave out has one too.
+  DRREC_COLD std::vector<float> score(const Csr& wanted) {
+    std::vector<float> scores(wanted.entries());
+    for (const Part& part : parts_) {
+      if (part.served->vectors && network_ == nullptr) add_products(part, wanted, scores);
+    }
+    const auto wanted_by = [&](Index query) { return wanted.row(query); };
+    each_query(false, wanted_by, [&](Index query, Index /*n*/, float* row, int worker) {
+      const Span<const Index> items = wanted.row(query);
+      float* own = scores.data() + wanted.offsets()[query];
+      if (network_ != nullptr) {
+        network_->score_also(work_[worker], bias_, items, row);
+        for (Size c = 0; c < items.size(); ++c) own[c] = row[items[c]];
+        return;
+      }
+      for (const Part& part : parts_) {
+        if (!part.served->sparse) continue;
+        part.served->sparse->score(part.sources, query, row);
+        const float scale = parts_.size() > 1
+                                ? 1 / best_listed(query, std::copy_n(row, length_, row + length_) - length_)
+                                : 0;
+        for (Size c = 0; c < items.size(); ++c)
+          own[c] += parts_.size() > 1
+                        ? part.served->weight * log_share(row[items[c]], scale, part.served->floor)
+                        : row[items[c]];
+      }
+      for (Size c = 0; !bias_.empty() && c < items.size(); ++c) own[c] += bias_[items[c]];
+    });
+    return scores;
   }
 
   /// The network's candidates and inputs. With `also`, that item ends each list, even if it is in it already.
@@ -128,7 +175,8 @@ class CombinedRanker {
     const Size most = network_->most_candidates() + 1, width = network_->features();
     std::vector<Index> items(queries_.size() * most, no_index);
     const auto values = uninitialised(std::ssize(items) * width);
-    each_query(also, [&](Index query, Index /*n*/, float* /*total*/, int worker) {
+    const auto spared = [&](Index /*query*/) { return Span<const Index>(&also, also != no_index ? 1 : 0); };
+    each_query(false, spared, [&](Index query, Index /*n*/, float* /*total*/, int worker) {
       CandidateScorer::Work& work = work_[worker];
       Index* own = items.data() + query * most;
       *std::copy(work.items.begin(), work.items.end(), own) = also;
@@ -206,9 +254,10 @@ class CombinedRanker {
   }
 
   /// Calls body(query, its place in its block, two rows of work space, worker). Any network has then been
-  /// started on the query.
-  template <std::invocable<Index, Index, float*, int> Body>
-  void each_query(Index spared, const Body& body) {
+  /// started on the query, and has kept the scores of spared(query). With no network, the vectors are
+  /// multiplied for the whole catalogue if `multiplies`.
+  template <std::invocable<Index> Spared, std::invocable<Index, Index, float*, int> Body>
+  void each_query(bool multiplies, const Spared& spared, const Body& body) {
     const Index count = items_ > 0 ? queries_.size() : 0;
     const Size rows = network_ != nullptr ? 1 + std::ssize(parts_) : 2,
                workers = host_workers(backend_, count);
@@ -219,17 +268,52 @@ class CombinedRanker {
       work_.push_back(network_->work_for(queries_, offer_));
     for (Index first = 0, size = 0; first < count; first += size) {
       size = std::min(block_, count - first);
-      for (std::size_t p = 0; network_ == nullptr && p < parts_.size(); ++p) multiply(parts_[p], first, size);
+      for (std::size_t p = 0; multiplies && network_ == nullptr && p < parts_.size(); ++p)
+        multiply(parts_[p], first, size);
       on_host(backend_, size, [&](Index n, int worker) {
         float* own = space.get() + rows * length_ * worker;
         if (network_ != nullptr) {
           for (Size p = 0; p + 1 < rows; ++p)
             work_[worker].parts[p] = for_network(parts_[p], first + n, own + (p + 1) * length_);
-          network_->start(queries_, first + n, offer_, work_[worker], spared);
+          network_->start(queries_, first + n, offer_, work_[worker], spared(first + n));
         }
         body(first + n, n, own, worker);
       });
     }
+  }
+
+  /// Calls `each_query` with a body that also takes the query's list, and fills it.
+  template <std::invocable<Index, Index, float*, int, Shortlist<float>> Fill>
+  Rankings lists(Index k, bool multiplies, const Fill& fill) {
+    require_count("k", k, 1);
+    k = std::min(k, items_);
+    std::vector<Entry> entries(to_index("queries x k", Size{queries_.size()} * k));
+    const auto none = [](Index /*query*/) { return Span<const Index>(); };
+    each_query(multiplies, none, [&](Index query, Index n, float* total, int worker) {
+      fill(query, n, total, worker, {entries.data() + Size{query} * k, k});
+    });
+    return lists_of(entries, k);
+  }
+
+  DRREC_COLD void add_products(const Part& part, const Csr& wanted, std::vector<float>& scores) const {
+    const Catalogue<B, float>& catalogue = part.served->vectors->catalogue();
+    const std::vector<float> items = catalogue.plain_items(backend_, wanted.columns()),
+                             vectors = catalogue.plain_queries(backend_, part.vectors);
+    const Index each = part.served->vectors->vectors_per_query(),
+                width = static_cast<Index>(std::ssize(items) / wanted.entries());
+    for (Index q = 0; q < wanted.rows(); ++q) {
+      const PartScores products{nullptr,
+                                {vectors.data() + Size{q} * each * width, each, width},
+                                {items.data(), wanted.entries(), width}};
+      for (Index e = wanted.offsets()[q]; e < wanted.offsets()[q + 1]; ++e)
+        scores[e] += (parts_.size() > 1 ? part.served->weight : 1) * products.of(e);
+    }
+  }
+
+  /// Takes the excluded items out of a sparse part's scores, and returns the best of the others.
+  float best_listed(Index query, float* scores) const {
+    exclude(query, scores);
+    return std::max(best_score(length_, scores), smallest<float>);
   }
 
   /// Much of this memory is never touched, and so costs nothing.
@@ -276,8 +360,7 @@ class CombinedRanker {
         add_scores(length_, part.served->weight, scores, total);
         continue;
       }
-      exclude(query, scores);
-      const float best = std::max(best_score(length_, scores), smallest<float>);
+      const float best = best_listed(query, scores);
       add_log_shares(length_, part.served->weight, scores, 1 / best, part.served->floor, total);
     }
     exclude(query, total);

@@ -86,36 +86,37 @@ class SparseScorer {
       prior_[item] = scores.empty() ? (neighbours_ ? 1e-30F * degree : count) : scores[item];
       largest_prior_ = std::max(largest_prior_, prior_[item]);
     }
+    if (neighbours_) usual_link_ = median_best_link();
   }
 
-  /// Whether any item's row leads to another item. Those of buy-again do not.
-  [[nodiscard]] bool has_neighbours() const {
-    for (Size item = 0; neighbours_ && item < std::ssize(source_scales_); ++item) {
-      for (Index e = neighbours_->offsets[item]; e < neighbours_->offsets[item + 1]; ++e) {
-        if (neighbours_->columns[e] != item) return true;
-      }
-    }
-    return false;
-  }
+  /// The usual score of an item's best neighbour. It is 0 if no row leads to another item, as in buy-again.
+  [[nodiscard]] float usual_link() const { return usual_link_; }
 
   [[nodiscard]] DRREC_COLD Sources sources(const Queries& queries) const {
     Csr events(queries.histories.cols());
+    std::vector<Index> items;
     std::vector<float> weights;
     for (Index q = 0; q < queries.size() && neighbours_; ++q) {
-      Span<const Index> items = queries.histories.row(q);
-      const float* given =
-          queries.weights.empty() ? nullptr : queries.weights.data() + queries.histories.offsets()[q];
+      const Size begin = std::ssize(weights);
+      Index first = queries.histories.offsets()[q];
+      items.clear();
       if (const Index user = queries.users[q]; histories_ && user != no_index) {
         require_indices("Queries: users", Span<const Index>(&user, 1), 0,
                         static_cast<Index>(histories_->offsets.size() - 1));
-        const Index first = histories_->offsets[user];
-        items = histories_->columns.subspan(first, histories_->offsets[user + 1] - first);
-        given = histories_->weights.data() + first;
+        const Index from = histories_->offsets[user], to = histories_->offsets[user + 1];
+        items.assign(histories_->columns.data() + from, histories_->columns.data() + to);
+        weights.insert(weights.end(), histories_->weights.data() + from, histories_->weights.data() + to);
+        first = queries.first_new(q);
+      }
+      for (Index e = first; e < queries.histories.offsets()[q + 1]; ++e) {
+        items.push_back(queries.histories.columns()[e]);
+        weights.push_back(queries.weights.empty() ? 1 : queries.weights[e]);
       }
       events.push_row(items);
-      for (Size n = 0; n < items.size(); ++n) {
-        const float fading = recency_ == 0 ? 1 : static_cast<float>(std::pow(items.size() - n, -recency_));
-        weights.push_back((given != nullptr ? given[n] : 1) * fading * source_scales_[items[n]]);
+      for (Size n = 0; n < std::ssize(items); ++n) {
+        const float fading =
+            recency_ == 0 ? 1 : static_cast<float>(std::pow(std::ssize(items) - n, -recency_));
+        weights[begin + n] = weights[begin + n] * fading * source_scales_[items[n]];
       }
     }
     return {events.without_repeats(), merged_repeats(events, weights, repeats_)};
@@ -188,6 +189,24 @@ class SparseScorer {
   }
 
  private:
+  /// Over a few hundred of the rows that have a link, evenly spaced.
+  [[nodiscard]] DRREC_COLD float median_best_link() const {
+    const Size items = std::ssize(source_scales_), step = items / 256 + 1;
+    std::vector<float> links;
+    for (Size item = 0; item < items; ++item) {
+      float best = 0;
+      for (Index e = neighbours_->offsets[item]; e < neighbours_->offsets[item + 1]; ++e) {
+        if (const Index other = neighbours_->columns[e]; other != item)
+          best = std::max(best, added_score(static_cast<Index>(item), other, neighbours_->weights[e]));
+      }
+      if (best == 0) continue;
+      links.push_back(best);
+      item += step - 1;
+    }
+    std::sort(links.begin(), links.end());
+    return links.empty() ? 0 : links[links.size() / 2];
+  }
+
   void add_rows(const Sources& sources, Index query, float* scores) const {
     const Index *offsets = neighbours_->offsets.data(), *columns = neighbours_->columns.data();
     const float* weights = neighbours_->weights.data();
@@ -207,7 +226,7 @@ class SparseScorer {
 
   Tensors tensors_;  ///< Owns what the sparse rows refer to.
   double recency_, repeats_;
-  float largest_prior_ = 0;
+  float largest_prior_ = 0, usual_link_ = 0;
   std::vector<float> prior_, scales_, source_scales_;
   std::optional<SparseRows> neighbours_, histories_;
 };

@@ -65,6 +65,7 @@ class PopularItems {
     return all;
   }
 
+  [[nodiscard]] float score(Index item) const { return scores_[item]; }
   [[nodiscard]] Span<const Index> counts() const { return counts_; }
 
  private:

@@ -44,22 +44,29 @@ class VectorsScorer final : public ItemVectors<B> {
   std::vector<float> weights_;
 };
 
-/// A user who was in training has the vector that folding in would give, plus a part of their own. `weights`
-/// is empty, or has one for each item of `history`.
-DRREC_COLD inline ScoreShares explain_vectors(const Form& form, Span<const Index> counts, Index user,
-                                              Span<const Index> history, Span<const float> weights,
-                                              Index item) {
+/// A user who was in training has the vector that folding in would give, plus a part of their own. `query`
+/// has one row. `weights` is empty, or has one for each item that the user had in training.
+DRREC_COLD inline ScoreShares explain_vectors(const Form& form, Span<const Index> counts,
+                                              const Queries& query, Span<const float> weights, Index item) {
   const VectorScores scores(form);
-  const FoldedHistory folded = folded_history(history, weights, counts, item_values(form, "item_weights"));
+  const Span<const float> totals = item_values(form, "item_weights");
+  const FoldedHistory added = folded_query(query, 0, counts, totals),
+                      known = folded_history(query.histories.row(0).subspan(0, query.first_new(0)), weights,
+                                             counts, totals);
   ScoreShares mixture;
-  std::vector<float> own(scores.items.cols());
-  for (std::size_t n = 0; n < folded.items.size(); ++n) {
-    mixture.of_items.push_back({folded.items[n], folded.shares[n]});
-    for (Index c = 0; c < scores.items.cols(); ++c)
-      own[c] += static_cast<float>(folded.shares[n]) * scores.items.row(folded.items[n])[c];
+  std::vector<float> served(scores.items.cols());
+  const auto add = [&](double share, const float* row) {
+    for (std::size_t c = 0; c < served.size(); ++c) served[c] += static_cast<float>(share) * row[c];
+  };
+  for (std::size_t n = 0; n < known.items.size(); ++n)
+    mixture.of_items.push_back({known.items[n], added.own * known.shares[n]});
+  for (std::size_t n = 0; n < added.items.size(); ++n) {
+    mixture.of_items.push_back({added.items[n], added.shares[n]});
+    add(added.shares[n], scores.items.row(added.items[n]));
   }
-  if (user != no_index) return scores.divided(form.tensors.matrix("user_vectors").row(user), mixture, item);
-  return {scores.divided(own.data(), mixture, item).of_items};
+  if (query.users[0] == no_index) return {scores.divided(served.data(), mixture, item).of_items};
+  add(added.own, form.tensors.matrix("user_vectors").row(query.users[0]));
+  return scores.divided(served.data(), mixture, item);
 }
 
 }  // namespace detail

@@ -37,7 +37,7 @@ struct Explanation {
 };
 
 /// Says which items of a history gave an item its score, on the CPU. Any number of threads may call it at
-/// once. docs/production.md has the rule for each form.
+/// once. docs/serving.md has the rule for each form.
 class Explainer {
  public:
   /// `model` must outlive it. For an encoder of your own, pass the `encoders()` of your `Registry<Cpu>`.
@@ -70,22 +70,21 @@ class Explainer {
 
   /// Throws for a user or an item that was not in training.
   [[nodiscard]] Explanation for_user(std::string_view user, std::string_view item) const {
-    const Index number = model_.ids.users.match(user);
-    if (number == no_index)
-      detail::fail("the model has no user ", strings::shown(user), "; pass their items to `for_history`");
-    Queries query = Queries::over(model_.items());
-    add_user(query, model_, number, model_.keep_seen);
-    return explained(query, item);
+    return for_person({std::string(user)}, item);
   }
 
   /// For anyone, from their items alone, oldest first.
   [[nodiscard]] Explanation for_history(const std::vector<std::string>& history,
                                         std::string_view item) const {
-    std::vector<std::string> unknown;
-    Queries query = Queries::over(model_.items());
-    add_history(query, detail::numbers_of(model_.ids.items, history, &unknown), model_.keep_seen);
-    Explanation explanation = explained(query, item);
-    explanation.unknown_items = std::move(unknown);
+    return for_person({.history = history}, item);
+  }
+
+  /// For a user together with what they have picked since. An unknown user throws, unless `may_be_unknown`.
+  [[nodiscard]] Explanation for_person(const Person& person, std::string_view item,
+                                       bool may_be_unknown = false) const {
+    detail::PersonQuery made = detail::query_of(model_, person, model_.keep_seen, may_be_unknown);
+    Explanation explanation = explained(made.query, item);
+    explanation.unknown_items = std::move(made.unknown_items);
     return explanation;
   }
 
@@ -107,11 +106,11 @@ class Explainer {
     const Span<const Index> history = query.histories.row(0);
     Span<const float> weights;
     if (user != no_index && !part.history_weights.empty())
-      weights = {part.history_weights.data() + model_.histories.offsets()[user], history.size()};
+      weights = {part.history_weights.data() + model_.histories.offsets()[user], query.first_new(0)};
     Cpu cpu({.threads = 1});
     detail::ScoreShares shares =
         part.encoder ? detail::explain_encoder(cpu, *part.encoder, *part.form, history, item)
-                     : detail::explain_vectors(*part.form, model_.item_counts, user, history, weights, item);
+                     : detail::explain_vectors(*part.form, model_.item_counts, query, weights, item);
     shares.remainder += part.bias.empty() ? 0 : part.bias[item];
     return shares;
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +10,7 @@
 #include <vector>
 
 #include "drrec/serve/detail/bound_scorer.hpp"
+#include "drrec/serve/detail/item_tests.hpp"
 #include "drrec/serve/diversity.hpp"
 
 namespace drrec {
@@ -31,6 +35,9 @@ struct Request {
   /// Lists hold no unsold item that the model's table says is added after this time. By default it is the
   /// clock's.
   std::optional<Time> now = {};
+  /// Only the items that pass all of these tests on the model's table. Text is compared without regard to
+  /// case, and an item with several values passes `equal` if one of them does.
+  std::vector<Where> only = {};
 };
 
 /// One entry of a list.
@@ -87,14 +94,7 @@ class Recommender {
                                                        const Request& request = {}) const {
     Queries queries = Queries::over(model_.items());
     for (const std::string& id : users) {
-      const Index user = model_.ids.users.match(id);
-      if (user != no_index) {
-        add_user(queries, model_, user, keeps_seen(request));
-      } else if (request.popular_for_unknown) {
-        add_history(queries, {}, true);
-      } else {
-        detail::fail("the model has no user ", strings::shown(id), "; pass their items to `for_history`");
-      }
+      add(queries, detail::user_number(model_, id, request.popular_for_unknown), request);
     }
     return for_queries(queries, request);
   }
@@ -116,6 +116,71 @@ class Recommender {
     std::vector<Recommendations> answers = for_queries(queries, request);
     for (Index q = 0; q < queries.size(); ++q) answers[q].unknown_items = std::move(unknown[q]);
     return answers;
+  }
+
+  /// For a user together with what they have picked since, such as today's basket. With
+  /// `Request::popular_for_unknown`, an unknown user is served from that history alone.
+  [[nodiscard]] Recommendations for_person(const Person& person, const Request& request = {}) const {
+    detail::PersonQuery made =
+        detail::query_of(model_, person, keeps_seen(request), request.popular_for_unknown);
+    Recommendations answer = std::move(for_queries(made.query, request).front());
+    answer.unknown_items = std::move(made.unknown_items);
+    return answer;
+  }
+
+  /// Each of `items` with its score, in their order, also if a list would leave it out. An unknown item's
+  /// score is NaN. The request's `k`, filters and diversity have no effect.
+  [[nodiscard]] DRREC_COLD Recommendations score(const Person& person, const std::vector<std::string>& items,
+                                                 const Request& request = {}) const {
+    detail::PersonQuery made =
+        detail::query_of(model_, person, keeps_seen(request), request.popular_for_unknown);
+    Csr wanted(model_.items());
+    wanted.push_row(detail::numbers_of(model_.ids.items, items));
+    const std::vector<float> scores = scorer_->score(made.query, wanted, request.threads);
+    Recommendations answer{{}, made.query.is_cold(0), std::move(made.unknown_items)};
+    auto next = scores.begin();
+    for (const std::string& id : items)
+      answer.items.push_back({id, model_.ids.items.match(id) != no_index ? *next++ : no_score});
+    return answer;
+  }
+
+  /// The same for pairs of a user and an item. An unknown user's score is NaN too, or with
+  /// `Request::popular_for_unknown` the item's popularity.
+  [[nodiscard]] DRREC_COLD std::vector<float> score_pairs(const std::vector<std::string>& users,
+                                                          const std::vector<std::string>& items,
+                                                          const Request& request = {}) const {
+    detail::require(users.size() == items.size(), "the users and the items of pairs must be equally many");
+    std::vector<Pair> pairs;
+    for (Size n = 0; n < std::ssize(users); ++n) {
+      const Pair pair{model_.ids.users.match(users[n]), model_.ids.items.match(items[n]), n};
+      if (pair.item != no_index && (pair.user != no_index || request.popular_for_unknown))
+        pairs.push_back(pair);
+    }
+    std::stable_sort(pairs.begin(), pairs.end(),
+                     [](const Pair& a, const Pair& b) { return a.user < b.user; });
+    return scores_of(pairs, std::ssize(users), request);
+  }
+
+  /// The k users of the model with the highest scores for an item, among those whose lists could hold it. The
+  /// answer's IDs are the users'. It scores every user. Throws for an unknown item.
+  [[nodiscard]] DRREC_COLD Recommendations audience(std::string_view id, const Request& request = {}) const {
+    const Index item = model_.ids.items.match(id);
+    if (item == no_index) detail::fail("the model has no item ", strings::shown(id));
+    detail::require_count("k", request.k, 1);
+    std::vector<Pair> pairs;
+    for (Index user = 0; user < model_.users(); ++user) {
+      Queries own = Queries::over(model_.items());
+      add(own, user, request);
+      if (!own.is_cold(0) && std::ranges::count(own.excluded.columns(), item) == 0)
+        pairs.push_back({user, item, user});
+    }
+    const std::vector<float> scores = scores_of(pairs, model_.users(), request);
+    std::stable_sort(pairs.begin(), pairs.end(),
+                     [&](const Pair& a, const Pair& b) { return scores[a.user] > scores[b.user]; });
+    Recommendations answer;
+    for (Size n = 0; n < std::min<Size>(request.k, std::ssize(pairs)); ++n)
+      answer.items.push_back({std::string(model_.ids.users.id(pairs[n].user)), scores[pairs[n].user]});
+    return answer;
   }
 
   /// For queries that you have put together, such as histories with weights. They say what is left out, so
@@ -168,6 +233,38 @@ class Recommender {
   }
 
  private:
+  static constexpr float no_score = std::numeric_limits<float>::quiet_NaN();
+
+  struct Pair {
+    Index user, item;
+    Size place;  ///< Among the scores.
+  };
+
+  void add(Queries& queries, Index user, const Request& request) const {
+    user != no_index ? add_user(queries, model_, user, keeps_seen(request)) : add_history(queries, {}, true);
+  }
+
+  /// A user's pairs must be adjacent. They are scored some thousands at a time, so that memory stays small.
+  [[nodiscard]] DRREC_COLD std::vector<float> scores_of(const std::vector<Pair>& pairs, Size places,
+                                                        const Request& request) const {
+    std::vector<float> scores(places, no_score);
+    for (Size first = 0, end = 0; first < std::ssize(pairs); first = end) {
+      end = std::min(first + 8192, std::ssize(pairs));
+      Queries queries = Queries::over(model_.items());
+      Csr wanted(model_.items());
+      std::vector<Index> row;
+      for (Size n = first; n < end; ++n) {
+        row.push_back(pairs[n].item);
+        if (n + 1 < end && pairs[n + 1].user == pairs[n].user) continue;
+        add(queries, pairs[n].user, request);
+        wanted.push_row(std::exchange(row, {}));
+      }
+      const std::vector<float> some = scorer_->score(queries, wanted, request.threads);
+      for (Size n = first; n < end; ++n) scores[pairs[n].place] = some[n - first];
+    }
+    return scores;
+  }
+
   [[nodiscard]] DRREC_COLD std::vector<std::pair<Time, Index>> launches() const {
     std::vector<std::pair<Time, Index>> all;
     for (Index item = 0; model_.table && item < model_.items(); ++item) {
@@ -187,6 +284,15 @@ class Recommender {
     ItemFilter filter{
         request.allow ? std::optional(detail::numbers_of(model_.ids.items, *request.allow)) : std::nullopt,
         detail::numbers_of(model_.ids.items, request.deny)};
+    if (!request.only.empty()) {
+      std::vector<char> passes(model_.items(), 1);
+      for (const Where& where : request.only) tests_.apply(model_, where, passes);
+      if (!filter.allow) {
+        std::vector<Index>& all = filter.allow.emplace(model_.items());
+        std::iota(all.begin(), all.end(), 0);
+      }
+      std::erase_if(*filter.allow, [&](Index item) { return passes[item] == 0; });
+    }
     const Time now = request.now ? *request.now : (launches_.empty() ? 0 : detail::time_now());
     for (auto item = launches_.rbegin(); item != launches_.rend() && item->first > now; ++item)
       filter.deny.push_back(item->second);
@@ -207,6 +313,7 @@ class Recommender {
   std::unique_ptr<const detail::BoundScorer> scorer_;
   /// The items that have a time of addition, in its order.
   std::vector<std::pair<Time, Index>> launches_ = launches();
+  detail::ItemTests tests_{model_};
 };
 
 }  // namespace drrec

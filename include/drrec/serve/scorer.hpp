@@ -5,7 +5,7 @@
 
 #include "drrec/forms/prior.hpp"
 #include "drrec/models/built_in_encoders.hpp"
-#include "drrec/serve/trained_model.hpp"
+#include "drrec/serve/person.hpp"
 
 namespace drrec {
 
@@ -33,9 +33,9 @@ class Scorer {
   Rankings recommend(B& backend, const Queries& queries, Index k, const ItemFilter& filter = {}) const {
     detail::require_queries(queries, items());
     if (!queries.only && folds_into_rows(filter, queries.size())) {
-      return recommend(
-          backend, {queries.users, queries.histories, with_denied(queries.excluded, filter), queries.weights},
-          k);
+      Queries fewer = queries;
+      fewer.excluded = with_denied(queries.excluded, filter);
+      return recommend(backend, fewer, k);
     }
     auto only = chosen(filter);
     if (only && queries.only)
@@ -43,15 +43,15 @@ class Scorer {
     const std::vector<Index>* subset = only ? &*only : queries.only.get();
     if (parts_.empty()) return popularity_.complete(nullptr, queries, k, subset);
     Rankings lists =
-        is_one_model() && parts_[0].vectors
+        is_lone_vectors()
             ? parts_[0].vectors->recommend(backend, queries, k, subset)
             : detail::CombinedRanker<B>(backend, parts_, queries, bias_, network_.get()).rank(k, subset);
     return popularity_.complete(&lists, queries, k, subset);
   }
 
   /// For each of `items`, the k others whose served vectors have the largest cosine with its own. If the
-  /// model ranks with item-to-item rows and no vectors, they are the best k for a history of that item alone,
-  /// among those in its rows.
+  /// model ranks with item-to-item rows and no vectors, they are the k that its rows link it to most
+  /// strongly.
   DRREC_COLD Rankings similar(B& backend, Span<const Index> items, Index k,
                               const ItemFilter& filter = {}) const {
     Queries alone = Queries::over(this->items());
@@ -59,12 +59,31 @@ class Scorer {
     bool has_vectors = false, has_rows = false;
     for (const Part& part : parts_) {
       has_vectors = has_vectors || part.vectors;
-      has_rows = has_rows || (part.sparse && part.sparse->has_neighbours());
+      has_rows = has_rows || (part.sparse && part.sparse->usual_link() > 0);
     }
     const auto only = chosen(filter);
     if (has_rows && !has_vectors)
-      return detail::CombinedRanker<B>(backend, parts_, alone, bias_).rank(k, only ? &*only : nullptr, true);
+      return detail::CombinedRanker<B>(backend, parts_, alone, bias_).similar(k, only ? &*only : nullptr);
     return vectors().similar(backend, alone.histories, k, only ? &*only : nullptr);
+  }
+
+  /// A score for each entry of `wanted`, which has a row of items for each query. It is the score that a list
+  /// gives, up to rounding. Items that a query excludes have one too.
+  DRREC_COLD std::vector<float> score(B& backend, const Queries& queries, const Csr& wanted) const {
+    detail::require_queries(queries, items());
+    detail::require(wanted.rows() == queries.size() && wanted.cols() == items(),
+                    "Scorer: wanted must have a row for each query, and a column for each item");
+    std::vector<float> scores(wanted.entries());
+    if (!parts_.empty() && !scores.empty())
+      scores = detail::CombinedRanker<B>(backend, parts_, queries,
+                                         is_lone_vectors() ? Span<const float>() : bias_, network_.get())
+                   .score(wanted);
+    for (Index q = 0; q < queries.size(); ++q) {
+      for (Index e = wanted.offsets()[q];
+           (parts_.empty() || queries.is_cold(q)) && e < wanted.offsets()[q + 1]; ++e)
+        scores[e] = popularity_.score(wanted.columns()[e]);
+    }
+    return scores;
   }
 
   // The rest serves training and `export_model`, and is not public API.
@@ -116,6 +135,7 @@ class Scorer {
   [[nodiscard]] Index items() const { return static_cast<Index>(popularity_.counts().size()); }
 
   [[nodiscard]] bool is_one_model() const { return parts_.size() <= 1 && !network_; }
+  [[nodiscard]] bool is_lone_vectors() const { return is_one_model() && parts_[0].vectors; }
 
   /// A short deny list is cheaper as exclusions than as a copy of all the other items. In a combination,
   /// exclusions would change the scores.
@@ -157,21 +177,5 @@ class Scorer {
   std::vector<float> bias_;  ///< A combination's own popularity penalty, or empty.
   std::unique_ptr<const detail::CandidateScorer> network_;
 };
-
-/// Adds a user of the model to `queries`, with their history.
-inline void add_user(Queries& queries, const TrainedModel& model, Index user, bool keep_seen) {
-  detail::require(user >= 0 && user < model.users(), "user ", user, " is outside 0 to ", model.users() - 1);
-  const Span<const Index> history = model.histories.row(user), more = model.also_seen.row(user);
-  std::vector<Index> seen = keep_seen ? std::vector<Index>() : model.seen_by(user);
-  if (!keep_seen) seen.insert(seen.end(), more.begin(), more.end());
-  if (model.disliked.rows() > 0)
-    seen.insert(seen.end(), model.disliked.row(user).begin(), model.disliked.row(user).end());
-  queries.add(history.empty() ? no_index : user, history, seen);
-}
-
-/// Adds someone who was not in training, with their items, oldest first.
-inline void add_history(Queries& queries, Span<const Index> history, bool keep_seen) {
-  queries.add(no_index, history, keep_seen ? Span<const Index>() : history);
-}
 
 }  // namespace drrec

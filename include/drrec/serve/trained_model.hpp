@@ -32,12 +32,16 @@ class TrainedModel {
   /// nothing is known. Otherwise it is empty, and `item_counts` does that. It is not stored.
   std::vector<float> popularity;
 
+  float mean_type_weight = 1;  ///< That of its events. It is not stored, and is not public API.
+
   std::shared_ptr<const ItemTable> table;  ///< What its items are, or null. The catalogue has all of them.
 
   /// How its log was read, by the names of `ReadOptions`. It is empty if that is not known.
   NamedValues reading;
   /// The files with no times that it has learned from. This is not public API.
   std::vector<detail::Fingerprint> taken;
+  /// For each `Journal` that it has learned from, by the journal's ID, the number of the last event read.
+  NamedValues journals;
 
   NamedValues validation;  ///< What it scored on validation data, such as "ndcg@20". It may be empty.
   NamedValues notes;  ///< Values of your own. The file and an update keep them, and serving ignores them.
@@ -107,6 +111,13 @@ DRREC_COLD inline void count_items(TrainedModel& model, const Ranks& ranks = {})
         std::min(half_life, part.weight > 0 ? part.settings.number_or("half_life", no_decay) : no_decay);
   model.item_counts = ranks.sums(model.histories.column_counts());
   model.popularity.clear();
+  if (const EventTypes& types = model.events.types; !types.weights.empty() && !types.of_event.empty()) {
+    require_timed_events(model.events);
+    double sum = 0;
+    for (const Index type : types.of_event) sum += types.weights[type];
+    model.mean_type_weight =
+        std::max(static_cast<float>(sum / static_cast<double>(types.of_event.size())), 1e-6F);
+  }
   if (half_life == no_decay || !ranks.any(!model.events.times.empty())) return;
   const std::vector<float> weights = history_weights(model, {half_life}, ranks);
   require(std::ssize(weights) == model.histories.entries(),

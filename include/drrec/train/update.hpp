@@ -8,13 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "drrec/data/catalogue.hpp"
 #include "drrec/forms/detail/growth.hpp"
 #include "drrec/serve/detail/later_events.hpp"
-#include "drrec/serve/freeze.hpp"
 #include "drrec/train/detail/probe.hpp"
 #include "drrec/train/detail/rehearsal.hpp"
-#include "drrec/train/trainer.hpp"
+#include "drrec/train/forget.hpp"
 
 namespace drrec {
 
@@ -32,6 +30,9 @@ struct UpdateOptions {
   /// The table that replaces the model's. Make it with that one as `ItemTableOptions::earlier`, and call
   /// `add_items`.
   std::shared_ptr<const ItemTable> table = {};
+  /// Then forget the events that are more than this many days older than the latest. Users and items that
+  /// are left with none go too, so the others may get new numbers.
+  std::optional<double> max_age = {};
 };
 
 /// What `update_model` returns.
@@ -42,6 +43,7 @@ struct UpdateResult {
   /// The number of users that the old model did not have.
   Index new_users = 0, new_items = 0;  ///< `new_items` is the same for items.
   Index epochs = 0;                    ///< Of the warm training; with parts, the most of any part.
+  Index removed_events = 0;            ///< Those past `UpdateOptions::max_age`.
 };
 
 namespace detail {
@@ -66,16 +68,17 @@ class Update {
       if (disliked.entries() > 0) result_.model.disliked = disliked;
       return std::move(result_);
     }
-    histories_ = for_family(family_, events_.all.items);
-    const auto table = options_.table ? options_.table : model_.table;
-    if (table) features_ = features_of(*table, ids.items, histories_.cols());
-    counts_ = histories_.column_counts();
-    result_.model =
-        freeze(model_.settings(), updated(model_.settings(), model_.form()), histories_,
-               {&ids, &model_.also_seen, model_.keep_seen, &events_.all, &disliked, {}, table, &declined});
-    result_.model.validation = model_.validation;
-    result_.model.notes = model_.notes;
-    result_.model.reading = model_.reading;
+    const Refit refit(trainer_, model_,
+                      {.ids = &ids,
+                       .validation = &model_.also_seen,
+                       .timed = &events_.all,
+                       .disliked = &disliked,
+                       .table = options_.table ? options_.table : model_.table,
+                       .declined = &declined},
+                      options_.on_progress);
+    result_.model = refit.model([&](const Description& model, Settings settings, const Form& form) {
+      return trained_on(refit, model, std::move(settings), form);
+    });
     result_.model.taken = taken_;
     if (!options_.force) require_no_worse();
     return std::move(result_);
@@ -104,16 +107,11 @@ class Update {
             ", and these events have no types; give `event_column`");
     require(log.types.target == no_index || target_of(log.types) == target_of(known.types),
             "the model predicts ", target_of(known.types), "; to change its `target`, train it anew");
-    Untaken fresh = untaken(model_, log, ids);
+    NewEvents fresh = new_events(model_, log, ids, family_ == Family::graph);
     taken_ = std::move(fresh.taken);
-    TimedEvents later = timed_histories(fresh.log);
-    if (!knows_its_files(model_) || (!later.times.empty() && !known.times.empty()))
-      later = without_known(later, known);
-    // A graph model that has kept only its distinct pairs stays so.
-    if (!knows_its_files(model_) && family_ == Family::graph && model_.events.items.rows() == 0)
-      later = {later.items.without_repeats()};
-    if (const auto cause = options_.force ? std::nullopt : why_foreign(model_, later))
-      fail("these events do not seem to be from the model's log: ", *cause,
+    const TimedEvents& later = fresh.events;
+    if (fresh.why_foreign && !options_.force)
+      fail("these events do not seem to be from the model's log: ", *fresh.why_foreign,
            "; check their columns and their times, or pass `force`");
     result_.events = later.items.entries();
     result_.duplicates = log.size() - result_.events;
@@ -147,31 +145,16 @@ class Update {
             "; check the events and any `lr`, or pass `force`");
   }
 
-  void tell(double done) const {
-    if (options_.on_progress) options_.on_progress(done);
-  }
-
-  /// A model with no epochs is fitted again, after any parts, and any other goes on from where it is.
-  DRREC_COLD Form updated(const Settings& stored, const Form& form) {
-    const Description& model = trainer_.models().of(stored);
-    // A file may lack an option that was added after it was written.
-    Settings settings = trainer_.models().resolve(model.name, stored).settings;
-    if (!model.has_epochs) {
-      TrainingData data{histories_,
-                        &events_.all,
-                        family_,
-                        [this](double done) { tell(done); },
-                        {},
-                        form.parts,
-                        features_ ? &*features_ : nullptr};
-      data.network = form.has_network() ? form.tensors : Tensors();
-      for (FormPart& part : data.parts)
-        part.form = std::make_shared<Form>(updated(part.settings, *part.form));
-      return trainer_.fit({settings, data}).form;
-    }
+  /// A model with epochs goes on from where it is.
+  DRREC_COLD Form trained_on(const Refit& refit, const Description& model, Settings settings,
+                             const Form& form) {
+    const auto fitted = [&](Index epochs, const Form* start, const TimedEvents* some = nullptr) {
+      result_.epochs = std::max(result_.epochs, epochs);
+      return refit.trained(settings, epochs, start, some);
+    };
     require<OptionError>(model.can_start_warm || options_.epochs.has_value(), model.title,
                          " has no start_from, so it is trained anew; give `epochs`");
-    if (!model.can_start_warm) return fitted(settings, events_.all, histories_, *options_.epochs, nullptr);
+    if (!model.can_start_warm) return fitted(*options_.epochs, nullptr);
 
     // Each update draws other negatives and batches than the last.
     const std::uint64_t seed =
@@ -182,45 +165,16 @@ class Update {
                              std::max(settings["lr"].as<double>() * model.warm.lr_share, smallest_option)));
     const Form start = grown(form, events_.all.items, model_.users(), model_.items(), seed);
     // New items with no event get their vectors from their tokens, which needs no training.
-    if (result_.events == 0 && !options_.epochs) return fitted(settings, events_.all, histories_, 0, &start);
+    if (result_.events == 0 && !options_.epochs) return fitted(0, &start);
     if (form.kind == FormKind::encoder) {
       const auto context = static_cast<Index>(
           std::max(settings.number_or("history_length", 50), settings.number_or("min_history", 1)));
       const TimedEvents some = rehearsal(events_, context, seed);
-      return fitted(settings, some, for_family(family_, some.items),
-                    options_.epochs.value_or(model.warm.epochs), &start);
+      return fitted(options_.epochs.value_or(model.warm.epochs), &start, &some);
     }
     const double percent = 100.0 * result_.events / events_.all.items.entries();
     const auto epochs = static_cast<Index>(std::ceil(model.warm.epochs * std::sqrt(std::max(percent, 0.1))));
-    return fitted(settings, events_.all, histories_, options_.epochs.value_or(epochs), &start);
-  }
-
-  DRREC_COLD Form fitted(const Settings& settings, const TimedEvents& timed, const Csr& events, Index epochs,
-                         const Form* start) {
-    Index done = 0;
-    const FitHooks hooks{.on_epoch = [&](const EpochReport& report) {
-      done = report.epoch;
-      tell(1.0 * done / epochs);
-      return true;
-    }};
-    const FitOptions fit{.epochs = epochs,
-                         .on_progress = [&](double share) { tell((done + share) / epochs); }};
-    const std::vector<float> weights =
-        TrainingData{.events = histories_, .timed = &events_.all, .family = family_}.weights(settings);
-    const std::vector<float> totals = weights.empty() ? weights : column_weights({histories_, weights});
-    const TrainingData data{.events = events,
-                            .timed = &timed,
-                            .family = family_,
-                            .features = features_ ? &*features_ : nullptr,
-                            .item_counts = counts_,
-                            .item_weights = totals};
-    Fitted fitted = trainer_.fit({settings, data, fit, {{hooks}}, start});
-    if (!fitted.result) return std::move(fitted.form);
-    require<Interrupted>(fitted.result->stop != StopReason::callback,
-                         "interrupted before the model was updated");
-    require(fitted.result->stop != StopReason::diverged, "the update's training diverged; lower `lr`");
-    result_.epochs = std::max(result_.epochs, epochs);
-    return std::move(fitted.form);
+    return fitted(options_.epochs.value_or(epochs), &start);
   }
 
   const Trainer& trainer_;
@@ -229,9 +183,6 @@ class Update {
   Family family_;
   JoinedEvents events_;
   std::vector<Fingerprint> taken_;
-  Csr histories_;
-  std::vector<Index> counts_;
-  std::optional<ItemFeatures> features_;
   UpdateResult result_;
 };
 
@@ -243,7 +194,19 @@ class Update {
 /// docs/production.md has the method.
 inline UpdateResult update_model(const Trainer& trainer, const TrainedModel& model, const Log& log,
                                  const Ids& ids, const UpdateOptions& options = {}) {
-  return detail::Update(trainer, model, options).run(log, ids);
+  detail::require_positive("max_age", options.max_age.value_or(1));
+  detail::require<OptionError>(!options.max_age || !model.events.times.empty(),
+                               "`max_age` needs a model that holds times");
+  UpdateResult result = detail::Update(trainer, model, options).run(log, ids);
+  if (!options.max_age) return result;
+  // Stray rows from the far future must not age the others.
+  const Time present = detail::present_of(result.model.events.times, std::min(*options.max_age, 30.0));
+  const auto before =
+      static_cast<Time>(std::max(static_cast<double>(present) - *options.max_age * detail::one_day, -9e18));
+  ForgetResult fewer = forget(trainer, result.model, {.before = before}, options.on_progress);
+  result.model = std::move(fewer.model);
+  result.removed_events = fewer.events;
+  return result;
 }
 
 }  // namespace drrec

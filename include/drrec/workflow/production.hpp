@@ -20,7 +20,8 @@ DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
   Command command(session);
   require_outputs({{"`out`", request.out, a_model}},
                   command.inputs({{"`events`", &request.events}}, request.items));
-  require<OptionError>(request.events || request.items, "an update needs `events` or `items`");
+  require<OptionError>(request.events || request.items || request.max_age,
+                       "an update needs `events`, `items` or `max_age`");
   std::optional<AtomicFile> out;
   if (request.out) out.emplace(*request.out);
   const TrainedModel model = read_model();
@@ -32,9 +33,10 @@ DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
       request.events ? command.read_later(request.events, ids, true) : Log{model.users(), model.items()};
   const auto table = command.read_table(request.items, log, ids, &model);
   if (session.on_training) session.on_training();
-  UpdateResult result =
-      update_model(session.trainer, model, log, ids,
-                   {request.epochs, request.lr, command.progress("updating"), request.force, table});
+  UpdateResult result = update_model(
+      session.trainer, model, log, ids,
+      {request.epochs, request.lr, command.progress("updating"), request.force, table, request.max_age});
+  result.model.journals = command.journals;
   if (log.size() > 0 && log.times.empty() && !model.events.times.empty())
     command.warn("these events have no times, so they get the model's latest; check `time_column`");
   if (!knows_its_files(model) && result.duplicates > 0)
@@ -54,7 +56,51 @@ DRREC_COLD inline workflow::Trained run_update(const workflow::Session& session,
                           {"duplicates", result.duplicates},
                           {"users", result.model.users()},
                           {"items", result.model.items()},
+                          {"removed_events", result.removed_events},
                           {"epochs", result.epochs},
+                          {"total_seconds", command.clock.seconds()}});
+  return {command.finish(), std::move(result.model)};
+}
+
+/// The journals are purged before the model is replaced, so that a server that takes it up replays none of
+/// those events.
+DRREC_COLD inline workflow::Trained run_forget(const workflow::Session& session,
+                                               const std::function<TrainedModel()>& read_model,
+                                               const workflow::ForgetRequest& request) {
+  Command command(session);
+  Inputs inputs = command.inputs({});
+  for (const std::string& folder : request.events_dir) {
+    static_cast<void>(journal_id(folder));
+    inputs.emplace_back("`events_dir`", folder);
+  }
+  require_outputs({{"`out`", request.out, a_model}}, inputs);
+  require<OptionError>(request.users != "-" || request.item_list != "-",
+                       "standard input can be read only once; name a file for `users` or `item_list`");
+  std::optional<AtomicFile> out;
+  if (request.out) out.emplace(*request.out);
+  const TrainedModel model = read_model();
+  EventSelection selection = request.selection;
+  if (request.users) selection.users = command.read_id_file(*request.users, model.ids.users, "user");
+  if (request.item_list) selection.items = command.read_id_file(*request.item_list, model.ids.items, "item");
+  if (selection.from) require_no_bare_year("from", *selection.from, {.times = model.events.times});
+  if (selection.before) require_no_bare_year("before", *selection.before, {.times = model.events.times});
+  if (session.on_training) session.on_training();
+  ForgetResult result = forget(session.trainer, model, selection, command.progress("fitting"));
+  if (out) write_model(*out, result.model);
+  Size purged = 0;
+  for (const std::string& folder : request.events_dir) purged += purge_journal(folder, selection);
+  if (out) out->commit();
+  if (out) command.summary["out"] = json_text(request.out.value_or(""));
+  if (request.events_dir.empty() && !model.journals.empty())
+    command.warn(
+        "the model has learned from a server's folder, which may still hold these events; pass it as "
+        "`events_dir`");
+  command.summary.update({{"removed_events", result.events},
+                          {"removed_users", result.users},
+                          {"removed_items", result.items},
+                          {"purged_events", purged},
+                          {"users", result.model.users()},
+                          {"items", result.model.items()},
                           {"total_seconds", command.clock.seconds()}});
   return {command.finish(), std::move(result.model)};
 }
@@ -73,6 +119,19 @@ DRREC_ONCE Trained update(const Session& session, const TrainedModel& model, con
 DRREC_ONCE Trained update_file(const Session& session, const std::filesystem::path& model,
                                const UpdateRequest& request) {
   return detail::run_update(
+      session, [&] { return load_model(model); }, request);
+}
+
+/// The model without the selected events.
+DRREC_ONCE Trained forget(const Session& session, const TrainedModel& model, const ForgetRequest& request) {
+  return detail::run_forget(
+      session, [&] { return model; }, request);
+}
+
+/// The same for a model's file, which may also be `out`. It takes turns with updates of that file.
+DRREC_ONCE Trained forget_file(const Session& session, const std::filesystem::path& model,
+                               const ForgetRequest& request) {
+  return detail::run_forget(
       session, [&] { return load_model(model); }, request);
 }
 
@@ -119,7 +178,7 @@ DRREC_ONCE DRREC_COLD Drifted drift(const Session& session, TrainedModel saved, 
     summary[key] = Json::array();
     for (const ItemChange& change : *changes)
       summary[key]
-          .emplace_back(command.item_json(ids.items.id(change.item)))
+          .emplace_back(detail::item_json(ids.items.id(change.item), names))
           .update({{"before", change.before}, {"after", change.after}});
   }
   for (const DriftPeriod& period : found.periods)

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "drrec/io/log/read_lists.hpp"
 #include "drrec/serve/explainer.hpp"
 #include "drrec/serve/freeze.hpp"
 #include "drrec/workflow/detail/command.hpp"
@@ -37,11 +36,14 @@ class ListCommand : Command {
                          "standard input can be read only once; name a file for `allow` or `deny`");
     lists_ = {.k = request.k, .diversity = request.diversity, .names = names_for(model_.ids.items, &model_)};
     if (request.allow) {
-      lists_.allow = read_items(*request.allow);
-      require(!lists_.allow->empty(), *request.allow,
+      lists_.allow = read_id_file(*request.allow, model_.ids.items, "item");
+      require(!numbers_of(model_.ids.items, *lists_.allow).empty(), *request.allow,
               ": it names no item of the model, so every list would be empty; check `allow`");
     }
-    if (request.deny) lists_.deny = read_items(*request.deny);
+    if (request.deny) lists_.deny = read_id_file(*request.deny, model_.ids.items, "item");
+    for (const std::string& test : request.only) lists_.only.push_back(parse_where(test, "only"));
+    if (!lists_.only.empty() && server_.for_history({}, {.k = 1, .only = lists_.only}).items.empty())
+      warn("no item passes `only`, so every list is empty; check its values");
   }
 
   DRREC_COLD workflow::Result similar(const workflow::ListRequest& request, const workflow::ListSink& sink) {
@@ -55,11 +57,12 @@ class ListCommand : Command {
 
   DRREC_COLD workflow::Result recommend(const workflow::RecommendRequest& request,
                                         const workflow::ListSink& sink) {
-    require<OptionError>(
-        std::ranges::count(std::array{!request.ids.empty(), request.all, !request.history.empty(),
-                                      bool(request.histories), bool(request.test)},
-                           true) == 1,
-        "name the users in one way: by IDs, `all`, `history`, `histories` or `test`");
+    require<OptionError>(std::ranges::count(std::array{!request.ids.empty(), request.all,
+                                                       !request.history.empty() && request.ids.empty(),
+                                                       bool(request.histories), bool(request.test)},
+                                            true) == 1,
+                         "name the users in one way: by IDs, `all`, `history`, `histories` or `test`; only "
+                         "IDs go with `history`");
     require<OptionError>(!request.valid_in_history || request.test, "`valid_in_history` needs `test`");
     if (!request.test && !request.histories) require_no_reading(request.reading);
     lists_.popular_for_unknown = request.popular_for_unknown;
@@ -71,9 +74,14 @@ class ListCommand : Command {
         return server_.for_queries(all.slice(first, count), lists_);
       });
     } else if (!request.history.empty()) {
-      owners_ = {"-"};
-      in_batches(sink, [&](Index /*first*/, Index /*count*/) {
-        return server_.for_histories({request.history}, lists_);
+      name_owners(request, true);
+      if (owners_.empty()) owners_ = {"-"};
+      in_batches(sink, [&](Index first, Index count) {
+        std::vector<Recommendations> lists;
+        for (const std::string& user : some_owners(first, count))
+          lists.push_back(server_.for_person(
+              {request.ids.empty() ? std::nullopt : std::optional(user), request.history}, lists_));
+        return lists;
       });
     } else {
       name_owners(request, true);
@@ -91,32 +99,6 @@ class ListCommand : Command {
   }
 
  private:
-  /// The items of a file that the model knows.
-  DRREC_COLD std::vector<std::string> read_items(const std::string& path) {
-    const IdMap& items = model_.ids.items;
-    std::vector<std::string> known, unknown;
-    for (std::string& id : read_ids(path))
-      (items.match(id) != no_index ? known : unknown).push_back(std::move(id));
-    // A row of a CSV file must not pass for an unknown ID, or a deny list would deny nothing.
-    for (const std::string& id : unknown) {
-      const std::string_view first = std::string_view(id).substr(0, id.find_first_of(",;"));
-      const bool quoted = first.size() > 2 && first.starts_with('"') && first.ends_with('"');
-      require(items.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
-              shown(id), " is an item and more columns; keep one item on each line");
-    }
-    IdMap all = items;
-    std::vector<Index> used;
-    for (const auto* ids : {&known, &unknown}) {
-      for (const std::string& id : *ids) used.push_back(match_or_add(all, id));
-    }
-    if (const auto fault = broken_join(all, items.size(), used, "item")) fail(printable(path), ": ", *fault);
-    if (!unknown.empty())
-      warn(printable(path), ": the model does not know ", unknown.size(), " of its ",
-           known.size() + unknown.size(), " IDs, such as ", shown(unknown.front()),
-           "; the file should have one item on each line", near_miss(items, unknown, "item"));
-    return known;
-  }
-
   void name_owners(const workflow::ListRequest& request, bool are_users) {
     const IdMap& all = are_users ? model_.ids.users : model_.ids.items;
     for (const std::string& id : owners_) {
@@ -210,6 +192,41 @@ DRREC_ONCE Result similar(const Session& session, TrainedModel model, const List
   return detail::ListCommand(session, std::move(model), request, {}).similar(request, sink);
 }
 
+/// Gives `sink` the best users for each item that the request names.
+DRREC_ONCE DRREC_COLD Result audience(const Session& session, TrainedModel model,
+                                      const AudienceRequest& request, const ListSink& sink) {
+  detail::Command command(session);
+  const Recommender server = session.trainer.serve(command.changed(std::move(model), request.changes));
+  for (const std::string& item : request.ids) detail::require_known(server.model(), item, false);
+  for (const std::string& item : request.ids) {
+    if (!sink(item, server.audience(item, {.k = request.k}))) break;
+  }
+  return command.finish();
+}
+
+/// A score for each row of a file of users and items.
+DRREC_ONCE DRREC_COLD PairScores score(const Session& session, TrainedModel model,
+                                       const ScoreRequest& request) {
+  detail::Command command(session);
+  const Recommender server = session.trainer.serve(command.changed(std::move(model), request.changes));
+  Pairs pairs = read_pairs(request.pairs);
+  for (const bool of_users : {true, false}) {
+    const IdMap& known = of_users ? server.model().ids.users : server.model().ids.items;
+    const char* noun = of_users ? "user" : "item";
+    std::vector<std::string> unknown;
+    detail::numbers_of(known, of_users ? pairs.users : pairs.items, &unknown);
+    if (unknown.empty()) continue;
+    command.warn(of_users && request.popular_for_unknown ? "the item's popularity is the score of "
+                                                         : "there is no score for ",
+                 strings::counted(std::ssize(unknown), "row"), " whose ", noun,
+                 " the model does not know, such as ", strings::shown(unknown.front()),
+                 detail::Command::near_miss(known, unknown, noun));
+  }
+  std::vector<float> scores =
+      server.score_pairs(pairs.users, pairs.items, {.popular_for_unknown = request.popular_for_unknown});
+  return {command.finish(), std::move(pairs), std::move(scores)};
+}
+
 /// Says which items of a history gave an item its score. For an encoder of your own, pass your
 /// `Registry<Cpu>`'s.
 DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
@@ -218,29 +235,14 @@ DRREC_ONCE DRREC_COLD Result explain(const Session& session, TrainedModel saved,
   detail::Command command(session);
   const TrainedModel model = command.changed(std::move(saved), request.changes);
   command.names_for(model.ids.items, &model);
-  detail::require<OptionError>(!request.user || request.history.empty(),
-                               "give `user` or `history`, not both");
   detail::require_known(model, request.item, false);
   if (request.user) detail::require_known(model, *request.user, true);
-  const Explainer explainer(model, encoders);
-  const Explanation why = request.user ? explainer.for_user(*request.user, request.item)
-                                       : explainer.for_history(request.history, request.item);
+  const Explanation why =
+      Explainer(model, encoders).for_person({request.user, request.history}, request.item);
   command.warn_of_unknown(model, why.unknown_items);
   if (why.popular) command.warn("the history has no known item, so the score is the item's popularity");
   if (why.left_out) command.note("lists leave this item out, because it was picked before or rated too low");
-  Json& summary = command.summary = command.item_json(request.item);
-  summary.update({{"score", why.score},
-                  {"remainder", why.remainder},
-                  {"interest", detail::or_null(why.interest)},
-                  {"left_out", why.left_out},
-                  {"popular", why.popular},
-                  {"because", Json::array()}});
-  for (const Reason& reason : why.because) {
-    Json& entry = summary["because"].emplace_back(command.item_json(reason.item));
-    entry["contribution"] = reason.contribution;
-    if (reason.attention) entry["attention"] = *reason.attention;
-    for (const std::string& word : reason.shared) entry["shared"].push_back(strings::json_text(word));
-  }
+  command.summary = detail::json_of_why(why, request.item, command.names.get());
   return command.finish();
 }
 

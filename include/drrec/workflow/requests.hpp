@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "drrec/data/event_selection.hpp"
 #include "drrec/serve/recommender.hpp"
 #include "drrec/workflow/session.hpp"
 
@@ -130,27 +131,44 @@ struct ListRequest {
   std::optional<std::string> allow = {};  ///< A file of the only items to list.
   std::optional<std::string> deny = {};   ///< A file of items never to list.
   double diversity = 0;                   ///< As in `Request`.
+  std::vector<std::string> only = {};     ///< Tests on the model's table, such as "category=Horror".
 };
 
-/// For `recommend`. Give exactly one of `ids`, `all`, `history`, `histories` and `test`.
+/// For `recommend`. Give exactly one of `ids`, `all`, `history`, `histories` and `test`, or `ids` with
+/// `history`.
 struct RecommendRequest : ListRequest {
-  std::vector<std::string> history = {};  ///< Anyone's items, oldest first.
-  LogSource histories = {};               ///< Each user in it is served from it alone.
-  LogSource test = {};                    ///< Its users get the lists that `evaluate` scores.
-  ReadOptions reading = {};               ///< How to read those two.
-  ModelChanges changes = {};              ///< For these lists.
-  bool popular_for_unknown = false;       ///< As in `Request`.
-  bool valid_in_history = false;          ///< For `test`: a history ends with its validation events.
+  std::vector<std::string> history =
+      {};                            ///< Anyone's items, or what the users have picked since, oldest first.
+  LogSource histories = {};          ///< Each user in it is served from it alone.
+  LogSource test = {};               ///< Its users get the lists that `evaluate` scores.
+  ReadOptions reading = {};          ///< How to read those two.
+  ModelChanges changes = {};         ///< For these lists.
+  bool popular_for_unknown = false;  ///< As in `Request`.
+  bool valid_in_history = false;     ///< For `test`: a history ends with its validation events.
 };
 
 /// Takes each list as it is made, with its user or its item. False stops the call.
 using ListSink = std::function<bool(std::string_view owner, const Recommendations&)>;
 
+/// For `audience`.
+struct AudienceRequest {
+  std::vector<std::string> ids = {};  ///< The items that get a list of users.
+  Index k = 20;                       ///< The length of a list.
+  ModelChanges changes = {};          ///< For these lists.
+};
+
+/// For `score`.
+struct ScoreRequest {
+  std::string pairs = {};            ///< A file with a user and an item in each row.
+  bool popular_for_unknown = false;  ///< As in `Recommender::score_pairs`.
+  ModelChanges changes = {};         ///< For these scores.
+};
+
 /// For `explain`.
 struct ExplainRequest {
   std::string item = {};                  ///< The item whose score is explained.
   std::optional<std::string> user = {};   ///< A user of the training data.
-  std::vector<std::string> history = {};  ///< In place of that, anyone's items, oldest first.
+  std::vector<std::string> history = {};  ///< What they have picked since, or anyone's items, oldest first.
   ModelChanges changes = {};              ///< For this score.
 };
 
@@ -171,6 +189,16 @@ struct UpdateRequest {
   std::optional<std::string> out = {};  ///< Where to save the model.
   bool force = false;                   ///< As in `UpdateOptions`.
   ItemsSource items = {};               ///< Items to add or to change. With those, there need be no events.
+  std::optional<double> max_age = {};   ///< As in `UpdateOptions`.
+};
+
+/// For `forget`, which removes the events that match all selectors that are given.
+struct ForgetRequest {
+  EventSelection selection = {};              ///< The selectors.
+  std::optional<std::string> users = {};      ///< A file that gives the selection's users, one on each line.
+  std::optional<std::string> item_list = {};  ///< The same for its items.
+  std::vector<std::string> events_dir = {};   ///< Servers' folders, which lose those events too.
+  std::optional<std::string> out = {};        ///< Where to save the model.
 };
 
 /// For `drift`.

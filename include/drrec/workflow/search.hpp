@@ -92,6 +92,7 @@ class SearchCommand : Command {
     if (session.on_training) session.on_training();
     AutoResult result = auto_fit(session.trainer, log_, ids_, options());
     result.model.reading = reading;
+    result.model.journals = journals;
     found_weights_ = log_.types.weights.empty() ? weights_text(result.model.events.types) : "";
     if (!found_weights_.empty()) {
       note("the types of events got the weights ", printable(found_weights_));

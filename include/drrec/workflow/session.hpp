@@ -8,6 +8,7 @@
 
 #include "drrec/data/item_names.hpp"
 #include "drrec/io/json.hpp"
+#include "drrec/io/log/read_lists.hpp"
 #include "drrec/io/log/read_options.hpp"
 #include "drrec/io/read_items.hpp"
 #include "drrec/search/auto_options.hpp"
@@ -81,7 +82,7 @@ struct Session {
 /// The names to show beside a model's items: the session's, or else those of its table, or null.
 inline std::shared_ptr<const ItemNames> names_of(const Session& session, const TrainedModel& model) {
   if (session.names || !model.table) return session.names;
-  return std::ranges::any_of(model.table->columns(), &ItemColumn::is_name) ? model.table : nullptr;
+  return model.table->has_names() ? model.table : nullptr;
 }
 
 /// A message of the library, with each option that it names in backticks written as `spell` says.
@@ -115,7 +116,7 @@ struct Result {
   bool interrupted = false;                ///< Whether it ended early, with the best that it had.
 };
 
-/// What `train`, `search` and `update` return.
+/// What `train`, `search`, `update` and `forget` return.
 struct Trained : Result {
   TrainedModel model = {};  ///< Ready to serve and to save.
   std::string report = {};  ///< The HTML page of a search.
@@ -131,6 +132,12 @@ struct Split : Result {
   Ids ids = {};                  ///< Those of `log`.
   Log log = {};                  ///< All rows of the three files: the events, and then any declined ones.
   std::vector<Part> parts = {};  ///< The part of each event.
+};
+
+/// What `score` returns.
+struct PairScores : Result {
+  Pairs pairs = {};                ///< The rows of the file.
+  std::vector<float> scores = {};  ///< For each of those, and NaN where there is none.
 };
 
 /// What `drift` returns.

@@ -33,6 +33,7 @@ class TrainCommand : TrainInputs {
       summary["resumed_at"] = result.resumed_at;
     }
     result.model.reading = reading;
+    result.model.journals = journals;
     warn_of_flat_validation(result);
 
     // The model is saved before the test, which may be long.

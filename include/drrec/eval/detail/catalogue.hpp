@@ -141,6 +141,11 @@ class Catalogue {
 
   /// The rows whose plain dot products are the scores, on the host. `queries` must have no gaps.
   std::vector<T> plain_items(B& backend) const { return rows_on_host(backend, items_); }
+  std::vector<T> plain_items(B& backend, Span<const Index> picks) const {
+    const Buffer<Index, B> own(backend, picks);
+    const Matrix<T, B> rows = picked_rows(backend, items_, own);
+    return rows_on_host(backend, rows);
+  }
   std::vector<T> plain_queries(B& backend, Rows<const T> queries) const {
     Matrix<T, B> store;
     return rows_on_host(backend, prepared(backend, queries, nullptr, store));

@@ -19,24 +19,39 @@ inline double fold_in_weight(double weight, double history_weight, double item_d
 struct FoldedHistory {
   std::vector<Index> items;
   std::vector<double> shares;
+  double own = 0;  ///< The share of the user's trained vector.
 };
 
-/// `weights` and `item_weights` may be empty.
+/// `weights` and `item_weights` may be empty. A trained vector that stands for `earlier` more items shrinks
+/// as the sum of their shares would.
 inline FoldedHistory folded_history(Span<const Index> history, Span<const float> weights,
-                                    Span<const Index> item_degrees, Span<const float> item_weights) {
+                                    Span<const Index> item_degrees, Span<const float> item_weights,
+                                    Size earlier = 0) {
   FoldedHistory folded{{history.begin(), history.end()}, {}};
-  auto& [items, shares] = folded;
+  auto& [items, shares, own] = folded;
   std::sort(items.begin(), items.end());
   items.erase(std::unique(items.begin(), items.end()), items.end());
   shares.assign(items.size(), weights.empty() ? 1 : 0);
   for (Size e = 0; e < weights.size(); ++e)
     shares[std::lower_bound(items.begin(), items.end(), history[e]) - items.begin()] += weights[e];
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  const double total = std::accumulate(shares.begin(), shares.end(), static_cast<double>(earlier));
+  own = history.empty() ? 1 : std::sqrt(static_cast<double>(earlier) / total);
   for (std::size_t n = 0; n < items.size(); ++n) {
     const double degree = item_weights.empty() ? 1.0 * item_degrees[items[n]] : item_weights[items[n]];
     shares[n] = fold_in_weight(shares[n], total, degree);
   }
   return folded;
+}
+
+/// The items of a query that are new to the model.
+inline FoldedHistory folded_query(const Queries& queries, Index query, Span<const Index> item_degrees,
+                                  Span<const float> item_weights) {
+  const Index first = queries.first_new(query), count = queries.histories.offsets()[query + 1] - first;
+  const Span<const float> weights = queries.weights.empty()
+                                        ? Span<const float>()
+                                        : Span<const float>(queries.weights.data() + first, count);
+  return folded_history(queries.histories.columns().subspan(first, count), weights, item_degrees,
+                        item_weights, first - queries.histories.offsets()[query]);
 }
 
 /// Row q of `target` is the weighted sum of the rows of `source` that row q of `mixture` names.
@@ -71,18 +86,13 @@ DRREC_COLD Matrix<T, B> fold_in(B& backend, Span<const Index> item_degrees, Span
   std::vector<T> weights;
   for (Index q = 0; q < queries.size(); ++q) {
     nodes.clear();
+    const FoldedHistory folded = folded_query(queries, q, item_degrees, item_weights);
     if (queries.users[q] != no_index) {
       nodes.push_back(queries.users[q]);
-      weights.push_back(1);
-    } else {
-      const Span<const Index> history = queries.histories.row(q);
-      Span<const float> own;
-      if (!queries.weights.empty())
-        own = {queries.weights.data() + queries.histories.offsets()[q], history.size()};
-      const FoldedHistory folded = folded_history(history, own, item_degrees, item_weights);
-      for (const Index item : folded.items) nodes.push_back(users + item);
-      weights.insert(weights.end(), folded.shares.begin(), folded.shares.end());
+      weights.push_back(static_cast<T>(folded.own));
     }
+    for (const Index item : folded.items) nodes.push_back(users + item);
+    weights.insert(weights.end(), folded.shares.begin(), folded.shares.end());
     mixture.push_row(nodes);
   }
   const StoredPattern<B> pattern(backend, mixture);

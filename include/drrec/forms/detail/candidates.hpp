@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <iterator>
+#include <optional>
 #include <vector>
 
 #include "drrec/forms/detail/network.hpp"
@@ -65,6 +66,7 @@ class CandidateScorer {
     std::vector<float> ranks;   ///< For each of them and each part, among all items and among the new ones.
     Evidence::Work evidence;
     Span<const Index> excluded = {};
+    std::vector<float> spared = {};
   };
 
   /// The items with no event, by whether `Queries::only` has them. So that says which new items are on offer,
@@ -129,9 +131,9 @@ class CandidateScorer {
   }
 
   /// Takes each part's best items, and a fifth as many of its best that have no event. Of the items that are
-  /// left out, only `spared` keeps its scores.
+  /// left out, only those in `spared` keep their scores.
   void start(const Queries& queries, Index query, const Offer& offer, Work& work,
-             Index spared = no_index) const {
+             Span<const Index> spared) const {
     for (const Index item : work.items) work.places[item] = no_index;
     for (const Index item : work.excluded)
       work.places[item] = std::ranges::binary_search(offer.withheld, item) ? left_out : no_index;
@@ -140,7 +142,8 @@ class CandidateScorer {
     for (const Index item : work.excluded = queries.excluded.row(query)) work.places[item] = left_out;
     for (Size p = 0; p < parts(); ++p) {
       const PartScores& part = work.parts[p];
-      const float own = spared != no_index ? part.of(spared) : 0;
+      work.spared.clear();
+      for (const Index item : spared) work.spared.push_back(part.of(item));
       const bool lists_new = knows_new_[p] && each_new() > 0;
       for (Size n = 0; part.has_vectors() && lists_new && n < std::ssize(offer.offered); ++n)
         part.row[offer.offered[n]] = part.of(offer.offered[n]);
@@ -152,7 +155,7 @@ class CandidateScorer {
       work.lasts[p] = count > 0 ? part.of(work.best[std::min(count, 20) - 1].row) : 0;
       add_candidates(count, 2 * p, work);
       if (lists_new) add_candidates(take_best(part, &offer.offered, each_new(), work), 2 * p + 1, work);
-      if (spared != no_index) part.row[spared] = own;
+      for (Size n = 0; n < spared.size(); ++n) part.row[spared[n]] = work.spared[n];
     }
     evidence_.start(queries, query, work.evidence);
   }
@@ -197,37 +200,52 @@ class CandidateScorer {
   /// only if the candidates in `only` are fewer than k, and otherwise minus infinity.
   void score(Work& work, Span<const float> bias, Index k, const std::vector<Index>* only,
              float* total) const {
-    const auto items = static_cast<Index>(work.places.size());
-    std::fill_n(total, padded_length(items), -infinity<float>);
-    const auto score_block_of = [&](Span<const Index> some) {
-      fill(work, some);
-      const std::array<float, score_block> scores = network_.score(work.x.data());
-      for (Size c = 0; c < some.size(); ++c) total[some[c]] = scores[c] + (bias.empty() ? 0 : bias[some[c]]);
-    };
-    for (Size first = 0; first < std::ssize(work.items); first += score_block)
-      score_block_of(
-          {work.items.data() + first, std::min<Size>(score_block, std::ssize(work.items) - first)});
-    float lowest = work.items.empty() ? 0 : infinity<float>;
+    const float lowest = score_candidates(work, bias, total);
     Index listed = 0;
-    for (const Index item : work.items) {
-      lowest = std::min(lowest, total[item]);
-      listed +=
-          only == nullptr || listed >= k || std::binary_search(only->begin(), only->end(), item) ? 1 : 0;
-    }
-    std::array<Index, score_block> others{};
-    for (Size n = 0, count = 0, end = only != nullptr ? std::ssize(*only) : items; listed < k && n < end;
-         ++n) {
+    for (auto item = work.items.begin(); item != work.items.end() && listed < k; ++item)
+      listed += only == nullptr || std::binary_search(only->begin(), only->end(), *item) ? 1 : 0;
+    std::vector<Index> others;
+    for (Size n = 0, end = std::ssize(only != nullptr ? *only : work.places); listed < k && n < end; ++n) {
       const Index item = only != nullptr ? (*only)[n] : static_cast<Index>(n);
-      if (work.places[item] == no_index) others.at(count++) = item;
-      if (count < score_block && n + 1 < end) continue;
-      score_block_of({others.data(), count});
-      for (; count > 0; --count)
-        total[others.at(count - 1)] = below_candidates(total[others.at(count - 1)], lowest);
+      if (work.places[item] == no_index) others.push_back(item);
     }
+    score_items(work, bias, others, lowest, total);
+  }
+
+  /// The same, but `wanted` get a score in any case. `start` must have spared them.
+  void score_also(Work& work, Span<const float> bias, Span<const Index> wanted, float* total) const {
+    const float lowest = score_candidates(work, bias, total);
+    std::vector<Index> others;
+    std::copy_if(wanted.begin(), wanted.end(), std::back_inserter(others),
+                 [&](Index item) { return work.places[item] < 0; });
+    score_items(work, bias, others, lowest, total);
   }
 
  private:
   static constexpr Index left_out = -2;
+
+  /// Items that are no candidates need the `lowest` score of those.
+  void score_items(Work& work, Span<const float> bias, Span<const Index> items, std::optional<float> lowest,
+                   float* total) const {
+    for (Size first = 0; first < items.size(); first += score_block) {
+      const Span<const Index> some = items.subspan(first, std::min<Size>(score_block, items.size() - first));
+      fill(work, some);
+      const std::array<float, score_block> scores = network_.score(work.x.data());
+      for (Size c = 0; c < some.size(); ++c) {
+        const float own = scores[c] + (bias.empty() ? 0 : bias[some[c]]);
+        total[some[c]] = lowest ? below_candidates(own, *lowest) : own;
+      }
+    }
+  }
+
+  /// Returns the lowest score.
+  float score_candidates(Work& work, Span<const float> bias, float* total) const {
+    std::fill_n(total, padded_length(static_cast<Index>(work.places.size())), -infinity<float>);
+    score_items(work, bias, work.items, std::nullopt, total);
+    float lowest = work.items.empty() ? 0 : infinity<float>;
+    for (const Index item : work.items) lowest = std::min(lowest, total[item]);
+    return lowest;
+  }
 
   /// Those that are the same for all of a query's candidates.
   [[nodiscard]] DRREC_COLD std::vector<Index> shared_features(Size count) const {

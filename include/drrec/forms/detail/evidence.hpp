@@ -103,8 +103,8 @@ class Evidence {
     Size longest = 0;
     for (Index q = 0; q < queries.size(); ++q) {
       const Index user = queries.users[q];
-      longest = std::max(
-          longest, user != no_index ? starts_[user + 1] - starts_[user] : queries.histories.row(q).size());
+      longest = std::max(longest, (user != no_index ? starts_[user + 1] - starts_[user] : 0) +
+                                      queries.histories.offsets()[q + 1] - queries.first_new(q));
     }
     Work work{std::vector<Index>(queries.histories.cols(), no_index),
               {},
@@ -116,17 +116,18 @@ class Evidence {
 
   [[nodiscard]] Index users() const { return static_cast<Index>(starts_.size()) - 1; }
 
-  /// Adds up a query's events. Those of a new user are taken to be from the present.
+  /// Adds up a query's events. Those that are new to the model are taken to be from the present.
   void start(const Queries& queries, Index query, Work& work) const {
-    if (const Index user = queries.users[query]; user != no_index) return start(user, work);
-    clear(work);
-    for (Index e = queries.histories.offsets()[query]; e < queries.histories.offsets()[query + 1]; ++e) {
+    const Index user = queries.users[query], first = queries.first_new(query),
+                end = queries.histories.offsets()[query + 1];
+    user != no_index ? sum_up(user, work) : clear(work);
+    if (user == no_index || first < end) ++work.moments;
+    for (Index e = first; e < end; ++e) {
       const Index type = queries.types.empty() || queries.types[e] < 0 ? target_ : queries.types[e];
       add({queries.histories.columns()[e], type >= 0 && type < std::ssize(columns_) ? columns_[type] : types_,
            0, target_ == no_index || type == target_ ? Role::target : Role::other},
           work);
     }
-    work.moments = 1;
     describe_user(work);
   }
 
@@ -211,11 +212,6 @@ class Evidence {
         ++work.moments;
       add(events_[e], work);
     }
-  }
-
-  void start(Index user, Work& work) const {
-    sum_up(user, work);
-    describe_user(work);
   }
 
   DRREC_COLD void describe_items(Index items) {

@@ -24,8 +24,8 @@ inline constexpr std::array<std::pair<std::string_view, Where::Test>, 6> where_o
 }  // namespace detail
 
 /// Reads a filter as a person types it: event=purchase,cart, country!=France or quantity>0. A value with a
-/// comma in it needs double quotes.
-inline Where parse_where(std::string_view text) {
+/// comma in it needs double quotes. A message names `option`.
+inline Where parse_where(std::string_view text, const char* option = "where") {
   using Test = Where::Test;
 
   const std::size_t at = std::min(text.find("!="), text.find_first_of("=<>"));
@@ -41,9 +41,9 @@ inline Where parse_where(std::string_view text) {
             {values.row().fields.begin(), values.row().fields.end()},
             test};
   }
-  detail::fail<OptionError>(
-      "`where` needs one test: COLUMN=A,B, COLUMN!=A,B, or <, <=, > or >= and a number, not ",
-      strings::shown(text));
+  detail::fail<OptionError>('`', option,
+                            "` needs one test: COLUMN=A,B, COLUMN!=A,B, or <, <=, > or >= and a number, not ",
+                            strings::shown(text));
 }
 
 }  // namespace drrec

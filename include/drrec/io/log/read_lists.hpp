@@ -133,6 +133,34 @@ inline Csr read_lists(const std::filesystem::path& path, Ids& ids, ListsAsOf* as
   return lists;
 }
 
+/// Rows of a user and an item, as they were written.
+struct Pairs {
+  std::vector<std::string> users = {};  ///< The user of each row.
+  std::vector<std::string> items = {};  ///< Its item.
+};
+
+/// Reads delimited text whose header names a user and an item, or that has only those two columns. Each row
+/// is kept, also if a field is empty.
+DRREC_COLD inline Pairs read_pairs(const std::filesystem::path& path) {
+  detail::SideTable table(path);
+  const bool is_bare = table.shape.header.empty() && table.shape.names.size() == 2;
+  const Index user = is_bare
+                         ? 0
+                         : table.best([](const auto&name) { return name_rank(name, detail::Role::user); }),
+              item = is_bare
+                         ? 1
+                         : table.best([](const auto&name) { return name_rank(name, detail::Role::item); });
+  if (user == no_index || item == no_index || user == item)
+    table.input.fail_file(
+        "pairs need a header that names the columns user and item, or only those two columns");
+  Pairs pairs;
+  table.read([&](const detail::Fields& row, Size /*line*/) {
+    pairs.users.emplace_back(row[user]);
+    pairs.items.emplace_back(row[item]);
+  });
+  return pairs;
+}
+
 /// Reads a file with one ID on each line.
 inline std::vector<std::string> read_ids(const std::filesystem::path& path) {
   detail::Input input(path);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "drrec/data/where.hpp"
 #include "drrec/io/log/detail/tally.hpp"
 #include "drrec/io/log/times.hpp"
 
@@ -22,19 +23,6 @@ enum class Format {
 
 /// The formats as the program and the manual name them, in the order above.
 inline constexpr std::array<std::string_view, 4> format_names{"table", "lists", "mtx", "jsonl"};
-
-/// Keeps the rows by their value in `column`. `equal` and `not_equal` compare text with any of `values`, but
-/// take 1.0 for 1. The other tests compare numbers, with the one value.
-struct Where {
-  /// How a row's value is compared: =, !=, <, <=, > and >=, in this order.
-  enum class Test { equal, not_equal, less, at_most, greater, at_least };
-
-  std::string column;  ///< A name, or a number from 1.
-  /// Any number of them for `equal` and `not_equal`, and otherwise one number.
-  std::vector<std::string> values;
-  Test test = Test::equal;  ///< A row with no value fails the tests that compare numbers.
-  bool inherited = false;   ///< Set for one that comes from `ReadOptions::remembered`.
-};
 
 /// What is left empty is detected from the file. `sniff_log` returns these options with all of that filled
 /// in.

@@ -184,6 +184,7 @@ DRREC_COLD inline TrainedModel read_model(TensorReader& file) {
     model.reading.set(name, value.type() == Value::Type::text ? bytes_of_json_text(value.text()) : value);
   if (file.has_text("validation_metrics")) model.validation = read_object(file, "validation_metrics");
   if (file.has_text("notes")) model.notes = read_object(file, "notes");
+  if (file.has_text("journals")) model.journals = read_object(file, "journals");
   check(model);
   return model;
 }

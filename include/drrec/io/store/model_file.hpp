@@ -156,6 +156,7 @@ DRREC_ONCE DRREC_COLD FileContents contents_of(const TrainedModel& model, const 
     reading.set(name, value.type() == Value::Type::text ? json_text(value.text()) : value);
   if (!reading.empty()) metadata.set("reading", json_text_of(reading));
   if (!model.notes.empty()) metadata.set("notes", json_text_of(model.notes));
+  if (!model.journals.empty()) metadata.set("journals", json_text_of(model.journals));
   ModelTensors data = data_tensors(model, ranks);
   add_form(data.tensors, "", model.settings(), form, ranks);
   for (const char* name : {"user_vectors", "user_layer0"}) data.own_rows[name] = model.users();

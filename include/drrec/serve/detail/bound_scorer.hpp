@@ -18,6 +18,8 @@ struct BoundScorer {
   [[nodiscard]] virtual Rankings recommend(const Queries&, Index k, const ItemFilter&,
                                            std::optional<int> threads) const = 0;
   [[nodiscard]] virtual Rankings similar(Span<const Index> items, Index k, const ItemFilter&) const = 0;
+  [[nodiscard]] virtual std::vector<float> score(const Queries&, const Csr& wanted,
+                                                 std::optional<int> threads) const = 0;
   [[nodiscard]] virtual Candidates candidates(const Queries&) const = 0;
 };
 
@@ -42,6 +44,12 @@ class ScorerOn final : public BoundScorer {
   [[nodiscard]] Rankings similar(Span<const Index> items, Index k, const ItemFilter& filter) const override {
     std::optional<B> own;
     return scorer_->similar(backend(own), items, k, filter);
+  }
+
+  [[nodiscard]] std::vector<float> score(const Queries& queries, const Csr& wanted,
+                                         std::optional<int> threads) const override {
+    std::optional<B> own;
+    return scorer_->score(backend(own, threads), queries, wanted);
   }
 
   [[nodiscard]] Candidates candidates(const Queries& queries) const override {

@@ -125,4 +125,36 @@ inline std::optional<std::string> why_foreign(const TrainedModel& model, const T
   return jump ? jump : failed_join(model, batch);
 }
 
+struct NewEvents {
+  TimedEvents events;
+  std::vector<Fingerprint> taken;  ///< The model's files, and the log's.
+  std::optional<std::string> why_foreign = {};
+};
+
+/// The events of a log that an update adds. Those that a journal has numbered are new, and were sent to this
+/// very model, so only their times are questioned.
+DRREC_COLD inline NewEvents new_events(const TrainedModel& model, const Log& log, const Ids& ids,
+                                       bool is_graph) {
+  const Index count = log.size();
+  Log files = log, numbered = log;
+  keep_events(files, [&](Index e) { return e < count - log.journalled; });
+  keep_events(numbered, [&](Index e) { return e >= count - log.journalled; });
+  Untaken rest = untaken(model, std::move(files), ids);
+  NewEvents fresh{timed_histories(rest.log), std::move(rest.taken)};
+  if (!knows_its_files(model) || (!fresh.events.times.empty() && !model.events.times.empty()))
+    fresh.events = without_known(fresh.events, events_of(model));
+  // A graph model that has kept only its distinct pairs stays so.
+  if (!knows_its_files(model) && is_graph && model.events.items.rows() == 0 && log.journalled == 0)
+    fresh.events = {fresh.events.items.without_repeats()};
+  fresh.why_foreign = why_foreign(model, fresh.events);
+  if (log.journalled == 0) return fresh;
+  TimedEvents sure = timed_histories(numbered);
+  // A model that was trained from another copy of these events has no position in their journal.
+  if (!log.follows_model && !model.events.times.empty() && !sure.times.empty())
+    sure = without_known(sure, model.events);
+  if (!fresh.why_foreign) fresh.why_foreign = jump_in_time(model, sure);
+  fresh.events = fresh.events.items.entries() > 0 ? joined(fresh.events, sure, 0).all : std::move(sure);
+  return fresh;
+}
+
 }  // namespace drrec::detail

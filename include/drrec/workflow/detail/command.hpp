@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "drrec/data/detail/new_events.hpp"
+#include "drrec/io/journal/detail/journal_log.hpp"
+#include "drrec/io/json_queries.hpp"
+#include "drrec/io/log/read_lists.hpp"
 #include "drrec/io/log/read_log.hpp"
 #include "drrec/workflow/detail/option_tables.hpp"
 #include "drrec/workflow/detail/outputs.hpp"
@@ -37,7 +40,8 @@ class Command {
   const Descriptions& models = session.trainer.models();
   const Stopwatch clock = {};
   Json summary = Json::object();
-  NamedValues reading = {};  ///< What a model should remember of how the training log was read.
+  NamedValues reading = {};   ///< What a model should remember of how the training log was read.
+  NamedValues journals = {};  ///< How far it has read each journal, as in `TrainedModel`.
   std::shared_ptr<const ItemNames> names = session.names;  ///< Or else those of a table.
   std::string log_name = {};                               ///< That of the latest log to be read.
 
@@ -88,6 +92,7 @@ class Command {
   /// The same for logs that follow a model's.
   void read_like(const TrainedModel& model, const ReadOptions& options, std::optional<Family> family = {}) {
     require(options.min_count == 1, "`min_count` applies only to a training log; leave it out");
+    journals = model.journals;
     read_by(options.ignore_schema ? options : reading_like(model.reading, options),
             family.value_or(family_of(model, models)));
   }
@@ -97,7 +102,7 @@ class Command {
     for (const auto& given : schema_values(options))
       fail('`', given.name,
            "` is for reading a log, and this command reads none; leave it out, or limit the items with "
-           "`allow` or `deny`");
+           "`allow`, `deny` or `only`");
   }
 
   /// Refuses a test that is mostly events of the training data.
@@ -117,7 +122,7 @@ class Command {
 
   /// Warns if a column is not what it seems. With `with_notes`, it also tells what was assumed.
   DRREC_COLD Log read_training(const LogSource& source, Ids& ids, bool with_notes = true) {
-    LogFile file = read(source, ids, options_);
+    LogFile file = read(source, ids, options_, journals);
     if (std::vector<Fingerprint> files; file.log.times.empty() && file.log.file_ends.size() > 1)
       file.report.overlap = drop_marked(file.log, take_files(file.log, ids, files));
     const Json counts = counts_of(file.log, session.ranks);
@@ -136,12 +141,14 @@ class Command {
   /// Reads validation or test events. It ignores `min_count`, which would drop events by the held-out file's
   /// own counts. After a training log it also ignores `until`, whose purpose is to keep later events out of
   /// training. Metrics take no weights, so the file need not have their column unless it is `weighted`.
-  DRREC_COLD Log read_held_out(const LogSource& source, Ids& ids, bool weighted = false) {
+  DRREC_COLD Log read_held_out(const LogSource& source, Ids& ids, bool weighted = false,
+                               bool is_learned = false) {
     ReadOptions options = options_;
     options.min_count = 1;
     if (!training_name_.empty()) options.until.reset();
     if (!weighted) options.weight_column = "none";
-    LogFile file = read(source, ids, options);
+    NamedValues unrecorded = journals;
+    LogFile file = read(source, ids, options, is_learned ? journals : unrecorded);
     const auto shared = std::ranges::find_first_of(file.report.files, training_files_,
                                                    [](const std::string& a, const std::string& b) {
                                                      std::error_code error;
@@ -156,7 +163,7 @@ class Command {
   /// Events that come after a model's. There may be none, as on a day when a shop is closed.
   Log read_later(const LogSource& source, Ids& ids, bool weighted) {
     options_.may_be_empty = true;
-    return read_held_out(source, ids, weighted);
+    return read_held_out(source, ids, weighted, true);
   }
 
   /// Reads any table of items, and adds them to the catalogue of `log`. `earlier` is a model's table.
@@ -263,11 +270,27 @@ class Command {
     return session.names.get();
   }
 
-  /// An object with the item's ID and, if there are names, its name or null.
-  [[nodiscard]] Json item_json(std::string_view id) const {
-    Json object{{"item", json_text(id)}};
-    if (names) object["name"] = names->name(id).empty() ? Json() : Json(json_text(names->name(id)));
-    return object;
+  /// The IDs of a file, which has one on each line. `known` are the model's, and `noun` is "user" or "item".
+  DRREC_COLD std::vector<std::string> read_id_file(const std::string& path, const IdMap& known,
+                                                   const char* noun) {
+    std::vector<std::string> ids = read_ids(path), unknown;
+    std::vector<Index> used = numbers_of(known, ids, &unknown);
+    IdMap all = known;
+    for (const std::string& id : unknown) {
+      // A row of a CSV file must not pass for an unknown ID, or a deny list would deny nothing.
+      const std::string_view first = std::string_view(id).substr(0, id.find_first_of(",;"));
+      const bool quoted = first.size() > 2 && first.starts_with('"') && first.ends_with('"');
+      require(known.find(quoted ? first.substr(1, first.size() - 2) : first) == no_index, path, ": ",
+              shown(id), noun[0] == 'u' ? " is a " : " is an ", noun, " and more columns; keep one ", noun,
+              " on each line");
+      used.push_back(match_or_add(all, id));
+    }
+    if (const auto fault = broken_join(all, known.size(), used, noun)) fail(printable(path), ": ", *fault);
+    if (!unknown.empty())
+      warn(printable(path), ": the model does not know ", unknown.size(), " of its ", ids.size(),
+           " IDs, such as ", shown(unknown.front()), "; the file should have one ", noun, " on each line",
+           near_miss(known, unknown, noun));
+    return ids;
   }
 
   /// A saved model, as this call is to serve it.
@@ -310,14 +333,21 @@ class Command {
   }
 
  private:
-  DRREC_COLD LogFile read(const LogSource& source, Ids& ids, ReadOptions options) {
+  DRREC_COLD LogFile read(const LogSource& source, Ids& ids, ReadOptions options, NamedValues& positions) {
     const std::vector<std::string>& paths = source.paths;
     require<OptionError>(std::ranges::count(paths, "-") == 0 || !std::exchange(input_read_, true),
                          "standard input can be read only once; name a file for the others");
     options.on_progress = progress(paths.empty() ? "reading" : "reading " + printable(paths.front()));
     if (source.read) return source.read(ids, options);
-    return session.read_files ? session.read_files(paths, ids, options)
-                              : read_logs({paths.begin(), paths.end()}, ids, options);
+    std::vector<std::string> files, served;
+    for (const std::string& path : paths) (is_journal(path) ? served : files).push_back(path);
+    require<OptionError>(served.empty() || !session.ranks.several(),
+                         "the folder of a server cannot be read on several ranks; `split` it first");
+    if (served.empty() && session.read_files) return session.read_files(paths, ids, options);
+    LogFile file =
+        files.empty() && !served.empty() ? LogFile() : read_logs({files.begin(), files.end()}, ids, options);
+    if (!served.empty()) JournalLog(file, ids, options, positions).add(served);
+    return file;
   }
 
   /// Passes on the reader's notes and warnings, and adds its report to the summary.

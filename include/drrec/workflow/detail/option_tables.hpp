@@ -185,6 +185,9 @@ DRREC_COLD inline void list_options(workflow::ListRequest& r, OptionTable& table
   table.add(r.k, count_row("k", "The length of a list"));
   table.add(r.allow, text_row("allow", "FILE", "List only these items; the file has one on each line"));
   table.add(r.deny, text_row("deny", "FILE", "Never list these items"));
+  table.add(r.only, text_row("only", "TEST",
+                             "List only items by a column of the model's table, as category=Horror or "
+                             "'price<20'; may be repeated"));
   table.add(r.diversity,
             {"diversity", {}, "Give up some score for lists that are less alike; try 0.02 to 0.3", {0, 1e3}});
 }
@@ -198,6 +201,18 @@ DRREC_COLD inline void list_options(workflow::RecommendRequest& r, OptionTable& 
   table.add(r.valid_in_history, valid_in_history_row());
   list_options(r.changes, table);
   list_options(r.reading, table);
+}
+
+DRREC_COLD inline void list_options(workflow::AudienceRequest& r, OptionTable& table) {
+  table.add(r.k, count_row("k", "The number of users for each item"));
+  list_options(r.changes, table);
+}
+
+DRREC_COLD inline void list_options(workflow::ScoreRequest& r, OptionTable& table) {
+  table.add(r.pairs, text_row("pairs", "FILE", "A user and an item in each row, or - for standard input"));
+  table.add(r.popular_for_unknown,
+            {"popular_for_unknown", {}, "Give an unknown user the item's popularity, in place of no score"});
+  list_options(r.changes, table);
 }
 
 DRREC_COLD inline void list_options(workflow::ExplainRequest& r, OptionTable& table) {
@@ -222,8 +237,24 @@ DRREC_COLD inline void list_options(workflow::UpdateRequest& r, OptionTable& tab
       r.force,
       {"force", {}, "Take events that seem to be from another log, and keep a result that ranks worse"});
   table.add(r.lr, {"lr", {}, "Its learning rate [a share of the model's]", Range::positive()});
+  table.add(r.max_age,
+            {.name = "max_age",
+             .help = "Then forget the events that are this much older than the latest, such as 2y or 90d",
+             .range = {1.0 / 86400, 1e6},
+             .is_duration = true});
   list_options(r.items, table);
   list_options(r.reading, table);
+}
+
+DRREC_COLD inline void list_options(workflow::ForgetRequest& r, OptionTable& table) {
+  table.add(r.out, text_row("out", "MODEL_FILE", "Where to save the model; it may be the same file"));
+  table.add(r.users,
+            text_row("users", "FILE", "Select the events of these users; the file has one on each line"));
+  table.add(r.item_list, text_row("item_list", "FILE", "Select the events on these items"));
+  add_time(table, r.selection.from, {}, "from", "Select the events from this time on, such as 2024-01-31");
+  add_time(table, r.selection.before, {}, "before", "Select the events before this time");
+  table.add(r.events_dir, text_row("events_dir", "FOLDER",
+                                   "A server's folder, which loses those events too; may be repeated"));
 }
 
 DRREC_COLD inline void list_options(workflow::DriftRequest& r, OptionTable& table) {

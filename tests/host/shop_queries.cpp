@@ -120,9 +120,9 @@ TEST_CASE("Tests on the table choose the items of a list", "[shop]") {
 
 TEST_CASE("A JSON query gives the recommender's list, and a faulty one names its fault", "[shop]") {
   const JsonQueries queries(Recommender(with_shelves()), built_in_encoders<Cpu>());
-  const auto list = nlohmann::json::parse(
-      queries.answer("recommend", R"({"user":"u2","history":[5,"[[[[[\""],"k":3,"deny":null})"));
-  const ScoredItem best = queries.recommender().for_user("u2").items[0];
+  const auto list = nlohmann::json::parse(queries.answer(
+      "recommend", R"({"user":"u2","history":[5,"[[[[[\""],"k":3,"deny":["i44"],"allow":null})"));
+  const ScoredItem best = queries.recommender().for_user("u2", {.deny = {"i44"}}).items[0];
   REQUIRE((list["items"].size() == 3 && list["items"][0]["item"] == best.id &&
            list["items"][0]["name"] == "\"mug\""));
   REQUIRE((list["items"][0]["score"].get<float>() == static_cast<float>(best.score) &&

@@ -19,8 +19,8 @@ TEST_CASE("A C++ caller's requests are checked as the program's flags are", "[wo
   REQUIRE_THROWS_WITH(workflow::recommend(session, model, {}, ignore), says("in one way"));
   REQUIRE_THROWS_WITH(workflow::recommend(session, model, {{.ids = {"c0"}, .all = true}}, ignore),
                       says("in one way"));
-  REQUIRE_THROWS_WITH(workflow::explain(session, model, {"p8", "c0", {"p150"}}, compiled::encoders()),
-                      says("not both"));
+  REQUIRE_THROWS_WITH(workflow::explain(session, model, {"p8", "nobody", {"p150"}}, compiled::encoders()),
+                      says("no user"));
 }
 
 TEST_CASE("An untrained model is not frozen, and a model by name keeps seen items as it should",

@@ -77,10 +77,10 @@ class Server:
 
     def stop(self):
         """A sanitizer's finding gives another status than 0."""
-        with self.log:
-            if self.process.returncode is None:
-                self.process.terminate()
-                assert self.process.wait(30) == 0, self.said()
+        if self.process.returncode is None:
+            self.process.terminate()
+            assert self.process.wait(30) == 0, self.said()
+        self.log.close()
 
 
 class Shop(unittest.TestCase):

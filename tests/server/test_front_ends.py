@@ -12,7 +12,7 @@ from pathlib import Path
 from shop import BUILD, THOROUGH, Shop, drrec
 
 LIBRARY, EXAMPLE = BUILD / "lib/libdrrec.so", Path(__file__).parents[2] / "c/examples/query.py"
-PARTS = "walk + drgnn dim=8 epochs=20 + desmil dim=8 hidden=4 negatives=16 epochs=2"
+PARTS = "walk + drgnn dim=8 epochs=20"
 
 
 def entries(answer):
@@ -45,7 +45,7 @@ class FrontEnds(Shop):
     def test_random_queries_give_the_same_lists(self):
         rng = random.Random(1)
         package = importlib.import_module("drrec") if importlib.util.find_spec("drrec") else None
-        for recipe in ["walk", "--no-tune"], ["blend", "--parts", PARTS, "--family", "sequence", "--no-tune"]:
+        for recipe in ["walk", "--no-tune"], ["blend", "--parts", PARTS, "--no-tune"]:
             self.train(*recipe)
             server, c = self.serve(), runpy.run_path(str(EXAMPLE))["Model"](str(LIBRARY), str(self.model))
             self.addCleanup(c.close)

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -92,10 +94,11 @@ class SparseScorer {
   /// The usual score of an item's best neighbour. It is 0 if no row leads to another item, as in buy-again.
   [[nodiscard]] float usual_link() const { return usual_link_; }
 
-  [[nodiscard]] DRREC_COLD Sources sources(const Queries& queries) const {
+  [[nodiscard]] Sources sources(const Queries& queries) const {
     Csr events(queries.histories.cols());
-    std::vector<Index> items;
+    std::vector<Index> items, slots, distinct, offsets{0}, places;
     std::vector<float> weights;
+    Size longest = 0;
     for (Index q = 0; q < queries.size() && neighbours_; ++q) {
       const Size begin = std::ssize(weights);
       Index first = queries.histories.offsets()[q];
@@ -112,14 +115,19 @@ class SparseScorer {
         items.push_back(queries.histories.columns()[e]);
         weights.push_back(queries.weights.empty() ? 1 : queries.weights[e]);
       }
-      events.push_row(items);
+      number_distinct(items, slots, distinct, places);
+      events.push_row(distinct);
+      offsets.push_back(to_index("the histories' items", std::ssize(places)));
+      longest = std::max(longest, std::ssize(distinct));
       for (Size n = 0; n < std::ssize(items); ++n) {
         const float fading =
             recency_ == 0 ? 1 : static_cast<float>(std::pow(std::ssize(items) - n, -recency_));
         weights[begin + n] = weights[begin + n] * fading * source_scales_[items[n]];
       }
     }
-    return {events.without_repeats(), merged_repeats(events, weights, repeats_)};
+    if (events.entries() < std::ssize(weights))
+      weights = merged_repeats({longest, offsets, places}, weights, repeats_);
+    return {std::move(events), std::move(weights)};
   }
 
   /// What an entry of the rows adds to a score, for a history that has its row's item once.
@@ -189,6 +197,24 @@ class SparseScorer {
   }
 
  private:
+  /// Overwrites `distinct`, and appends each item's place there to `places`. It hashes them in `slots`, since
+  /// clearing an array over the catalogue would take longer than the rest of a query.
+  static void number_distinct(const std::vector<Index>& items, std::vector<Index>& slots,
+                              std::vector<Index>& distinct, std::vector<Index>& places) {
+    slots.assign(std::bit_ceil(4 * items.size()), no_index);
+    distinct.clear();
+    distinct.reserve(items.size());
+    for (const Index item : items) {
+      std::size_t slot = (item * std::uint64_t{0x9E3779B97F4A7C15} >> 32) & (slots.size() - 1);
+      while (slots[slot] != no_index && distinct[slots[slot]] != item) slot = (slot + 1) & (slots.size() - 1);
+      if (slots[slot] == no_index) {
+        slots[slot] = static_cast<Index>(distinct.size());
+        distinct.push_back(item);
+      }
+      places.push_back(slots[slot]);
+    }
+  }
+
   /// Over a few hundred of the rows that have a link, evenly spaced.
   [[nodiscard]] DRREC_COLD float median_best_link() const {
     const Size items = std::ssize(source_scales_), step = items / 256 + 1;

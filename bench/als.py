@@ -3,11 +3,13 @@
 
 A fifth of the log is held out at random, and a tenth of the users are scored on it.
 The accuracy to reach is 98% of the best NDCG@20 that ALS gets there, over a small grid.
-Each library then runs for the fewest iterations that reach it. drrec's times include reading the log, and
+drrec has a small grid too. Each library then runs for the fewest iterations that reach it.
+drrec's times include reading the log, and
 those of ALS do not. The Python that runs this script needs `implicit`.
 """
 
 import argparse
+import sys
 import tempfile
 import time
 from itertools import product
@@ -21,7 +23,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 K, MOST_ITERATIONS = 20, 10
-DR_GNN = "drgnn --loss softmax --dim 64 --beta1 0.7 --beta2 0.8 --spectral-rounds 4"
+QUICK = "--loss softmax --negatives 256 --dim 128 --beta1 0.7 --beta2 0.8 --spectral-rounds 4"
 
 
 def ndcg(model: Any, train: Any, held: Any) -> float:
@@ -80,9 +82,12 @@ def main() -> None:
             return run([args.drrec.absolute(), "train", *flags.split(), *more, *shared]).report
 
         valid = ["--valid", Path(folder) / "held"]
-        history = drrec(DR_GNN, *valid, "--epochs", 40, "--eval-every", 1, "--patience", 40)["history"]
-        epochs = next((epoch["epoch"] for epoch in history if epoch["valid"] >= target), 40)
-        for flags in (f"{DR_GNN} --epochs {epochs}", "walk --no-tune"):
+        reached = []
+        for flags in (f"{name} {QUICK} --tau {tau}" for name in ("drgnn", "lightgcn") for tau in (0.07, 0.12)):
+            history = drrec(flags, *valid, "--epochs", 30, "--eval-every", 1, "--patience", 30)["history"]
+            reached += [(epoch["epoch"], flags) for epoch in history if epoch["valid"] >= target]
+            print(f"`{flags}` reaches at most {max(epoch['valid'] for epoch in history):.4f}", file=sys.stderr)
+        for flags in [*(f"{flags} --epochs {epochs}" for epochs, flags in sorted(reached)[:1]), "walk --no-tune"]:
             score = drrec(flags, "--test", valid[1])["test"]["ndcg@20"]
             theirs, ours = [], []
             for _ in range(args.rounds):

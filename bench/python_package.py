@@ -55,7 +55,7 @@ def plain_hsic(x: Tensor, y: Tensor) -> Tensor:
 
 
 def operators(edges: Tensor, rounds: int) -> None:
-    graph = drrec.torch.Graph(*edges)
+    graph = drrec.torch.Graph(*edges.unique(dim=1))
     plain = drgnn_torch.Graph(graph.user, graph.item, graph.users, graph.items)
     for width in (32, 64, 128):
         table, d_out = torch.randn(plain.nodes, width, requires_grad=True), torch.randn(plain.nodes, width)
@@ -111,6 +111,23 @@ def reading(folder: Path, rounds: int) -> None:
         )
 
 
+def tables(rounds: int) -> None:
+    """The ranking itself is the module's one call, which ends with the items' numbers."""
+    rng, users = np.random.default_rng(1), 100_000
+    events = {"user": power_law(rng, users, 20 * users), "item": power_law(rng, 30_000, 20 * users)}
+    for kind in (int, str):
+        for name, options in (("walk", {"no_tune": True}), ("drgnn", {"epochs": 3})):
+            data = {key: column.astype(kind) for key, column in events.items()}
+            model = drrec.train(name, data, progress=False, **options)  # type: ignore[arg-type]
+            ids = model.user_ids.tolist()
+            race(
+                f"A table of the top 10 for 100,000 users, beside the ranking: {name}, {kind.__name__} IDs",
+                lambda: model._core.rank_users(ids, {"k": 10}, ()),
+                lambda: model.recommend_all(10),
+                rounds,
+            )
+
+
 def serving(edges: Tensor, folder: Path, in_cpp: Path, rounds: int) -> None:
     model = drrec.train("drgnn", {"user": edges[0].numpy(), "item": edges[1].numpy()}, dim=64, epochs=40)
     model.save(folder / "model")
@@ -139,7 +156,7 @@ def serving(edges: Tensor, folder: Path, in_cpp: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graph", type=Path, help="a folder whose train.txt has a user and an item on each line")
-    parser.add_argument("parts", nargs="*", default=["operators", "reading", "serving"])
+    parser.add_argument("parts", nargs="*", default=["operators", "reading", "tables", "serving"])
     parser.add_argument("--in-cpp", type=Path, default=Path("build/bin/bench_one_query"))
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
@@ -152,6 +169,8 @@ def main() -> None:
             operators(edges, args.rounds)
         if "reading" in args.parts:
             reading(Path(folder), args.rounds)
+        if "tables" in args.parts:
+            tables(args.rounds)
         if "serving" in args.parts:
             serving(edges, Path(folder), args.in_cpp, args.rounds)
 

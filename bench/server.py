@@ -59,8 +59,10 @@ def fastapi_app() -> Any:
 def serving(command: list[object], model: Path) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    words = map(str, ["taskset", "-c", SERVER_CORE, *command, "--port", port])
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | {"MODEL": str(model)}) as server:
+    words = [str(word) for word in ["taskset", "-c", SERVER_CORE, *command, "--port", port]]
+    with subprocess.Popen(
+        words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | {"MODEL": str(model)}
+    ) as server:
         try:
             while server.poll() is None:
                 time.sleep(0.2)
@@ -72,7 +74,9 @@ def serving(command: list[object], model: Path) -> Iterator[int]:
 
 
 def start_wrk(port: int, seconds: int, script: Path | None) -> subprocess.Popen[str]:
-    target = [f"http://127.0.0.1:{port}/v1/recommend", "-s", str(script)] if script else [f"http://127.0.0.1:{port}/healthz"]
+    target = (
+        [f"http://127.0.0.1:{port}/v1/recommend", "-s", str(script)] if script else [f"http://127.0.0.1:{port}/healthz"]
+    )
     return subprocess.Popen(["wrk", "-t1", "-c64", f"-d{seconds}s", *target], stdout=subprocess.PIPE, text=True)
 
 
@@ -145,12 +149,24 @@ def main() -> None:
         port = stack.enter_context(serving([args.drrec, "serve", model, "--idle-seconds", 300], model))
         targets: dict[str, tuple[int, Path | None]] = {"drrec": (port, script), "its /healthz": (port, None)}
         if args.fastapi:
-            uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", HERE, "--factory", "server:fastapi_app", "--no-access-log"]
+            uvicorn = [
+                sys.executable,
+                "-m",
+                "uvicorn",
+                "--app-dir",
+                HERE,
+                "--factory",
+                "server:fastapi_app",
+                "--no-access-log",
+            ]
             targets["FastAPI"] = stack.enter_context(serving(uvicorn, model)), script
         rounds = [[rate(start_wrk(at, args.seconds, own)) for at, own in targets.values()] for _ in range(args.rounds)]
         for name, rates in zip(targets, zip(*rounds)):
             ratios = sorted(one[0] / theirs for one, theirs in zip(rounds, rates))
-            print(f"{name}: {statistics.median(rates):,.0f} a second; drrec has {statistics.median(ratios):.2f} times that", end=" ")
+            print(
+                f"{name}: {statistics.median(rates):,.0f} a second; drrec has {ratios[len(ratios) // 2]:.2f} times",
+                end=" ",
+            )
             print(f"({ratios[0]:.2f} to {ratios[-1]:.2f})")
         if args.latency:
             half = statistics.median(one[0] for one in rounds) / 2

@@ -1,7 +1,7 @@
 drrec_need(CLI11)
 
 # This is an object library so that it compiles while the models do.
-add_library(drrec_cli_objects OBJECT main.cpp demo.cpp interrupt.cpp)
+add_library(drrec_cli_objects OBJECT program.cpp demo.cpp interrupt.cpp)
 drrec_own_target(drrec_cli_objects)
 target_include_directories(drrec_cli_objects PRIVATE ../src ../server)
 target_link_libraries(drrec_cli_objects PRIVATE CLI11::CLI11)
@@ -10,7 +10,7 @@ target_compile_definitions(drrec_cli_objects PRIVATE DRREC_VERSION="${PROJECT_VE
 target_compile_options(drrec_cli_objects PRIVATE $<$<CONFIG:Release>:-O1>)  # It only parses flags and prints.
 set_target_properties(drrec_cli_objects PROPERTIES UNITY_BUILD ON)
 
-drrec_program(drrec_cli)
+drrec_program(drrec_cli main.cpp)
 target_link_libraries(drrec_cli PRIVATE drrec_cli_objects drrec_server drrec_$<IF:$<BOOL:${DRREC_MPI}>,mpi,lone>_job)
 set_target_properties(drrec_cli PROPERTIES OUTPUT_NAME drrec)
 

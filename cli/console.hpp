@@ -24,6 +24,7 @@ struct Console {
   std::string model_file;
   bool json = false, quiet = false;
   decltype(workflow::Session::spell) spell;  ///< Rewrites an option as its flag, if it has one.
+  std::function<void(workflow::Session&)> extend;
 
   /// What a command runs on. Its messages go to standard error, and `print` is for its summary without
   /// --json.
@@ -45,6 +46,7 @@ struct Console {
         .processes = machine.local_size,
         .read_files = machine.read_files,
         .split_words = compiled::split_words};
+    if (extend) extend(own);
     if (config) own.inputs.emplace_back("--config", *config);
     if (print)
       own.on_summary =

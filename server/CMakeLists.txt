@@ -1,7 +1,7 @@
 # drrec serve. Only http.cpp sees Boost, and the library sees none of this folder.
 
-find_package(Boost 1.74 QUIET CONFIG)
-if(Boost_FOUND)
+find_path(DRREC_BOOST_INCLUDE_DIR boost/beast/http.hpp)
+if(DRREC_BOOST_INCLUDE_DIR)
   set(sources http.cpp serve.cpp)
 else()
   message(STATUS "drrec: Boost's headers are not installed, so the program will have no server")
@@ -22,5 +22,5 @@ inline constexpr const char* page_text = R"file(@DRREC_PAGE@)file";
 add_library(drrec_server STATIC ${sources})
 drrec_own_target(drrec_server)
 target_include_directories(drrec_server PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(drrec_server PRIVATE $<TARGET_NAME_IF_EXISTS:Boost::headers>)
+target_include_directories(drrec_server SYSTEM PRIVATE $<$<BOOL:${DRREC_BOOST_INCLUDE_DIR}>:${DRREC_BOOST_INCLUDE_DIR}>)
 target_compile_options(drrec_server PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -5,7 +5,8 @@
 set(cpu_sources cpu_build.cpp desmil.cpp dr_gnn.cpp item_to_item.cpp)
 if(DRREC_BASELINES)
   list(APPEND cpu_sources graph_baselines.cpp sequence_baselines.cpp)
-  add_compile_definitions(DRREC_BASELINES)
+  # Most users of the Python package have not asked for them, so there they must not take the search's time.
+  add_compile_definitions(DRREC_BASELINES $<$<BOOL:${DRREC_PYTHON}>:DRREC_BASELINES_BY_NAME>)
 endif()
 add_library(drrec_compiled STATIC commands.cpp ${cpu_sources} choose_build.cpp)
 drrec_own_target(drrec_compiled)

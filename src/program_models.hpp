@@ -19,8 +19,12 @@ template <Backend B>
 Registry<B> program_models() {
   Registry<B> models = built_in_models<B>();
 #ifdef DRREC_BASELINES
+  [[maybe_unused]] const std::size_t usual = models.all().size();
   baselines::add_graph_models(models);
   baselines::add_sequence_models(models);
+#endif
+#ifdef DRREC_BASELINES_BY_NAME
+  models.search_only_by_name(usual);
 #endif
   return models;
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Queries a model through the C interface, as any language with a foreign-function interface can.
 
-    query.py LIBRARY MODEL_FILE recommend '{"user": "ann", "k": 5}'
+query.py LIBRARY MODEL_FILE recommend '{"user": "ann", "k": 5}'
 """
 
 import ctypes
@@ -32,7 +32,9 @@ class Model:
             self.c.drrec_free(text)
 
     def query(self, name: str, request: object) -> Any:
-        return json.loads(self.take(self.call(self.c.drrec_query, self.model, name.encode(), json.dumps(request).encode())))
+        return json.loads(
+            self.take(self.call(self.c.drrec_query, self.model, name.encode(), json.dumps(request).encode()))
+        )
 
     def close(self) -> None:
         self.c.drrec_close(self.model)

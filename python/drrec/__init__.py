@@ -7,6 +7,7 @@
 """
 
 from drrec._backtest import Backtest, backtest
+from drrec._compare import compare
 from drrec._core import Error, OptionError, models, simd
 from drrec._core import version as __version__
 from drrec._data import Split, split
@@ -42,6 +43,7 @@ __all__ = [
     "audience",
     "auto",
     "backtest",
+    "compare",
     "drift",
     "evaluate",
     "explain",

@@ -8,11 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from drrec import _core
-from drrec._data import Data, Names, Path, kinds_of, listed, names_of, request, source_of, table_of
+from drrec._data import Duration, Names, Path, in_units, kinds_of, listed, names_of, request
 from drrec._keywords import READING, ReadKeywords, document
 from drrec._progress import Progress
-from drrec._results import Report
+from drrec._results import Report, Table, table_of_rows
+from drrec._sources import Data, source_of, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,14 +39,23 @@ class Backtest:
     periods: list[dict[str, Any]] = field(repr=False)
     report: Report = field(repr=False)
 
+    @property
+    def table(self) -> Table:
+        """A row for each period and model, with its metrics."""
+        rows = [(period, name, metrics) for period in self.periods for name, metrics in period["models"].items()]
+        starts = np.array([period["start"].removesuffix("Z") for period, _, _ in rows], "M8[us]")
+        return Table(start=starts, **table_of_rows([{"model": name} | metrics for _, name, metrics in rows]))
+
     def _repr_html_(self) -> str:
         return self.report._repr_html_()
 
 
-def text_of_config(config: Config) -> str:
+def text_of_config(config: Config, source: object) -> str:
     given = {"model": config} if isinstance(config, str) else dict(config)
-    given |= request({name: value for name, value in given.items() if name in READING})
-    flags = {name.removesuffix("_"): "inf" if value == float("inf") else value for name, value in given.items()}
+    given |= request({name: value for name, value in given.items() if name in READING}, source)
+    flags = {
+        name.removesuffix("_"): "inf" if value == float("inf") else in_units(value) for name, value in given.items()
+    }
     return json.dumps(flags, default=str)
 
 
@@ -52,7 +64,7 @@ def backtest(
     models: Config | Sequence[Config],
     *,
     periods: int = 4,
-    period: str | float = "7d",
+    period: Duration = "7d",
     update: bool = False,
     keep_seen: bool | None = None,
     against: Mapping[str, Path] | None = None,
@@ -78,19 +90,18 @@ def backtest(
     names: the items' names for the report, as a dict or as the path of a table.
     keep_seen, seed: these override those of the models.
     """
-    configs = [text_of_config(one) for one in ([models] if isinstance(models, str | Mapping) else models)]
-    if any("=" in name for name in against or {}):
-        raise _core.OptionError("a name in against must have no equals sign")
-    others = listed(f"{name}={os.fspath(path)}" for name, path in (against or {}).items())
-    keywords = request(reading, periods=periods, period=period, update=update, against=others, k=listed(k), seed=seed)
-    keywords |= {"keep_seen": keep_seen, "threads": threads, "column_kinds": kinds_of(column_kinds)}
     if hasattr(data, "read_next_batch"):
         raise TypeError("a backtest reads the data several times, so pass the stream's read_all()")
     source = source_of(data)
-    is_stream = not isinstance(source, list | tuple)
-    logs = (lambda: source_of(data) if is_stream else source, table_of(items))
+    configs = [text_of_config(one, source) for one in ([models] if isinstance(models, str | Mapping) else models)]
+    if any("=" in name for name in against or {}):
+        raise _core.OptionError("a name in against must have no equals sign")
+    others = listed(f"{name}={os.fspath(path)}" for name, path in (against or {}).items())
+    keywords = request(reading, source, periods=periods, period=in_units(period), update=update, against=others)
+    keywords |= {"k": listed(k), "seed": seed}
+    keywords |= {"keep_seen": keep_seen, "threads": threads, "column_kinds": kinds_of(column_kinds)}
     with Progress(progress) as show:
-        summary, report = _core.backtest(logs, configs, names_of(names), keywords, show)
+        summary, report = _core.backtest((source, table_of(items)), configs, names_of(names), keywords, show)
     found = summary | {"report": Report(report)}
     return Backtest(**{member.name: found[member.name] for member in fields(Backtest)})
 

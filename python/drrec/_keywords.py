@@ -49,7 +49,7 @@ def keyword_of(option: str) -> str:
 
 # Training sets the seed and the family from its own keywords.
 OPTIONS = {
-    keyword_of(option["name"]): "float | str" if option["is_duration"] else type(option["default"]).__name__
+    keyword_of(option["name"]): "float | str | timedelta" if option["is_duration"] else type(option["default"]).__name__
     for model in _core.models()
     for option in model["options"]
     if option["name"] not in ("seed", "family")
@@ -95,7 +95,7 @@ def stub() -> str:
 # Written by: python -c "from drrec._keywords import stub; print(stub(), end='')"
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, TypedDict
 
 READING: dict[str, str]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import html
 import os
 import pathlib
 import tempfile
@@ -15,15 +16,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drrec import _core
-from drrec._data import Data, Names, Path, id_array, kinds_of, listed, names_of, request, source_of, table_of, text_of_time
+from drrec._data import Duration, Names, Path, in_units, kinds_of, listed, names_of, request, require_whole
+from drrec._ids import ONE_ID, id_array, id_column, id_list, is_integer, text_of_time
 from drrec._keywords import ReadKeywords, document
 from drrec._progress import Progress, warn
 from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report, Table
+from drrec._sources import Data, source_of, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-ONE_ID = (str, int, np.integer, bytes)
 LISTS_AT_ONCE = 2048  # Ctrl-C is heeded between these.
 
 
@@ -32,20 +34,13 @@ def warn_of_unknown(unknown: list[str], depth: int) -> None:
         warn([f"left out items that the model does not know, such as {unknown[0]!r}"], depth + 1)
 
 
-def id_list(ids: Any) -> Any:
-    """As a list, since an iterator could be read only once. The module refuses what is no list of IDs."""
-    return list(ids) if isinstance(ids, Iterable) and not isinstance(ids, ONE_ID) else ids
-
-
-def id_column(ids: Any, keyword: str) -> NDArray[Any]:
-    if not isinstance(ids := id_list(ids), list):
-        raise TypeError(f"{keyword} needs a list of IDs, not {ids!r}")
-    return np.array(ids, dtype=object if ids and not all(isinstance(one, int | np.integer) for one in ids) else None)
+def some(ids: Any, keyword: str) -> list[Any] | None:
+    return None if ids is None else id_list(ids, keyword)
 
 
 def filters_of(allow: Any, deny: Any, only: Any, categories: Mapping[Any, Id] | None) -> tuple[Any, ...]:
     names = None if categories is None else _core.Categories(dict(categories))
-    return id_list(allow), id_list(deny), [only] if isinstance(only, str) else list(only or ()), names
+    return some(allow, "allow"), some(deny, "deny"), [only] if isinstance(only, str) else list(only or ()), names
 
 
 class Model:
@@ -129,13 +124,59 @@ class Model:
             raise TypeError("recommend needs a user, a history or both, or several of each")
         is_one = isinstance(user, ONE_ID) if user is not None else history is not None
         items = history if is_one else histories
+        user = user if is_one else some(user, "user")
         if user is not None and (histories if is_one else history) is not None:
             raise TypeError("give one user with a history, or several users with histories")
         kind, owners = ("users", user) if items is None else ("histories", items)
         if user is not None and items is not None:
             kind, owners = "people", cast(Any, (user, items) if is_one else zip(cast(Any, user), items, strict=True))
         keywords = {"k": k, "keep_seen": keep_seen, "popular_for_unknown": popular_for_unknown, "diversity": diversity}
+        if user is not None and self._are_rows([user] if is_one else user):
+            keywords["popular_for_unknown"] = True
         return self._rank(kind, owners, is_one, keywords, threads, filters_of(allow, deny, only, categories))
+
+    def recommend_all(
+        self,
+        k: int = 20,
+        *,
+        users: Iterable[Id] | None = None,
+        allow: Iterable[Id] | None = None,
+        deny: Iterable[Id] | None = None,
+        only: str | Iterable[str] = (),
+        keep_seen: bool | None = None,
+        popular_for_unknown: bool = False,
+        diversity: float = 0,
+        threads: int = 0,
+    ) -> Table:
+        """The lists of all the model's users, or of `users`, as a table of user, item, rank and score.
+
+        Ranks count from 1. The other keywords are those of `recommend`.
+        """
+        owners = self.user_ids if users is None else id_column(users, "users")
+        keywords = {"k": k, "keep_seen": keep_seen, "diversity": diversity, "threads": threads}
+        keywords["popular_for_unknown"] = popular_for_unknown or (users is not None and self._are_rows(owners))
+        filters, starts = filters_of(allow, deny, only, None), range(0, max(len(owners), 1), 4 * LISTS_AT_ONCE)
+        parts = [self._core.rank_users(owners[at : at + starts.step].tolist(), keywords, filters) for at in starts]
+        items, scores, lengths = map(np.concatenate, zip(*((a, b, np.diff(offsets)) for a, b, offsets in parts)))
+        ranks = np.arange(1, len(items) + 1) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        return Table(user=np.repeat(owners, lengths), item=self.item_ids[items], rank=ranks, score=scores)
+
+    @cached_property
+    def _notes(self) -> dict[str, Any]:
+        return self._core.notes()
+
+    def _are_rows(self, users: Any) -> bool:
+        """Whether all are rows of the matrix that it was trained on. An empty row is a user with no events."""
+        rows = self._notes.get("matrix_users", 0)
+        return rows > 0 and all(is_integer(user) and 0 <= user < rows for user in users)
+
+    def _source(self, events: Data) -> object:
+        if getattr(source := source_of(events), "notes", None):
+            for key, ids in (("matrix_users", self.user_ids), ("matrix_items", self.item_ids)):
+                require_whole(
+                    source, {key: max(self._notes.get(key, 0), 0 if ids.dtype == object else int(ids.max()) + 1)}
+                )
+        return source
 
     def similar(
         self,
@@ -150,7 +191,9 @@ class Model:
     ) -> Recommendations:
         """The k items most like an item, or like each of several, as (ids, scores). It is not among them itself."""
         keywords = {"k": k, "diversity": diversity}
-        return self._rank("items", item, isinstance(item, ONE_ID), keywords, 1, filters_of(allow, deny, only, categories))
+        return self._rank(
+            "items", item, isinstance(item, ONE_ID), keywords, 1, filters_of(allow, deny, only, categories)
+        )
 
     def audience(self, item: Id, k: int = 20, *, keep_seen: bool | None = None, threads: int = 0) -> Recommendations:
         """The k users with the highest scores for an item, as (ids, scores), among those whose lists could hold it."""
@@ -198,9 +241,7 @@ class Model:
             result = Recommendations((self.item_ids[numbers], scores))
             result.popular = popular[0]
             return result
-        if not isinstance(owners, Iterable):
-            raise TypeError(f"an ID must be text or an integer, not {owners!r}")
-        owners, result = list(owners), Recommendations(([], []))
+        owners, result = id_list(owners, kind) if kind == "items" else list(owners), Recommendations(([], []))
         result.popular = []
         for first in range(0, len(owners), LISTS_AT_ONCE):
             some = owners[first : first + LISTS_AT_ONCE]
@@ -241,10 +282,30 @@ class Model:
         valid_in_history: whether a user's history ends with their validation events, as leave-one-out needs.
         eval_users: rank a seeded sample of at most this many users.
         """
-        keywords = request(reading, k=listed(k), keep_seen=keep_seen, eval_users=eval_users, seed=seed, threads=threads)
-        keywords["valid_in_history"] = valid_in_history
+        keywords = {"keep_seen": keep_seen, "valid_in_history": valid_in_history, "eval_users": eval_users}
         with Progress(progress) as show:
-            return _core.evaluate(self._core, source_of(test), keywords, show)["test"]
+            return self._evaluated(test, reading, show, k=k, seed=seed, threads=threads, **keywords)[0]
+
+    def evaluate_users(
+        self,
+        test: Data,
+        k: int | Sequence[int] = 20,
+        *,
+        keep_seen: bool | None = None,
+        valid_in_history: bool = False,
+        threads: int = 0,
+        progress: bool | None = None,
+        **reading: Unpack[ReadKeywords],
+    ) -> Table:
+        """As `evaluate`, but a table with a row for each user. Its column truth counts the items that they picked."""
+        keywords = {"keep_seen": keep_seen, "valid_in_history": valid_in_history}
+        with Progress(progress) as show:
+            return self._evaluated(test, reading, show, k=k, threads=threads, **keywords)[1]
+
+    def _evaluated(self, test: Data, reading: Any, show: Progress, **keywords: Any) -> tuple[dict[str, Any], Table]:
+        source, keywords["k"] = self._source(test), listed(keywords["k"])
+        summary, columns = _core.evaluate(self._core, source, request(reading, source, **keywords), show)
+        return summary["test"], Table(columns, user=id_array(columns["user"]))
 
     def update(
         self,
@@ -255,7 +316,7 @@ class Model:
         epochs: int | None = None,
         lr: float | None = None,
         force: bool = False,
-        max_age: str | float | None = None,
+        max_age: Duration | None = None,
         threads: int = 0,
         progress: bool | None = None,
         **reading: Unpack[ReadKeywords],
@@ -266,9 +327,11 @@ class Model:
         It refuses events that do not seem to be from the same log, and a result that ranks clearly worse, unless force.
         max_age, such as "2y", then forgets the events that are so much older than the latest.
         """
-        keywords = request(reading, epochs=epochs, lr=lr, force=force, max_age=max_age, threads=threads)
+        logs = (None if events is None else self._source(events), table_of(items))
+        keywords = request(
+            reading, logs[0], epochs=epochs, lr=lr, force=force, max_age=in_units(max_age), threads=threads
+        )
         keywords |= {"column_kinds": kinds_of(column_kinds)}
-        logs = (None if events is None else source_of(events), table_of(items))
         with Progress(progress) as show:
             return changed(*_core.update(self._core, logs, keywords, show)[:2])
 
@@ -291,7 +354,7 @@ class Model:
         keywords = {"from": text_of_time(since), "before": text_of_time(until), "threads": threads}
         keywords["events_dir"] = events_dir and os.fspath(events_dir)
         with Progress(progress) as show:
-            return changed(*_core.forget(self._core, id_list(users), id_list(items), keywords, show)[:2])
+            return changed(*_core.forget(self._core, some(users, "users"), some(items, "items"), keywords, show)[:2])
 
     def drift(
         self,
@@ -310,9 +373,10 @@ class Model:
         names: the items' names for the report, as a dict or as the path of a table.
         least_shift: the least total variation above chance that counts as drift; 0.05 by default.
         """
-        keywords = request(reading, least_shift=least_shift, eval_users=eval_users, seed=seed, threads=threads)
+        source = self._source(events)
+        keywords = request(reading, source, least_shift=least_shift, eval_users=eval_users, seed=seed, threads=threads)
         with Progress(progress) as show:
-            found, report, is_text = _core.drift(self._core, source_of(events), names_of(names), keywords, show)
+            found, report, is_text = _core.drift(self._core, source, names_of(names), keywords, show)
         as_id = str if is_text else int
         for key in ("risen", "fallen"):
             found[key] = [ItemChange(as_id(one["item"]), one["before"], one["after"]) for one in found[key]]
@@ -334,6 +398,20 @@ class Model:
             (file := pathlib.Path(folder, "model")).write_bytes(stored)
             self._core = _core.load(file)
 
+    def _repr_html_(self) -> str:
+        info = self.info
+        facts = {key: f"{info[key]:,}" for key in ("users", "items", "events")}
+        facts |= {"from": info["first_time"], "to": info["last_time"], "settings": info["settings"]}
+        facts |= {
+            f"validation {key}": f"{one:.4f}" for key, one in info["valid"].items() if key.startswith("ndcg") and one
+        }
+        rows = (
+            f"<tr><th>{html.escape(key)}</th><td>{html.escape(text[:300])}</td></tr>"
+            for key, text in facts.items()
+            if text
+        )
+        return f"<table><caption>drrec: {html.escape(info['title'])}</caption>{''.join(rows)}</table>"
+
     def __repr__(self) -> str:
         return "<drrec.Model {model}: {users} users, {items} items, {events} events>".format(**self.info)
 
@@ -350,5 +428,5 @@ def load(path: Path) -> Model:
     return Model(_core.load(path))
 
 
-for method in (Model.evaluate, Model.update, Model.drift):
+for method in (Model.evaluate, Model.evaluate_users, Model.update, Model.drift):
     document(method)

@@ -3,7 +3,7 @@
 import html
 import os
 import pathlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -37,6 +37,17 @@ class Table(dict[str, NDArray[Any]]):
 
         first = "".join(row(cells, "td") for cells in zip(*(column[:10] for column in self.values())))
         return f"<table>{row(self, 'th')}{first}</table><p>{max(map(len, self.values()), default=0):,} rows</p>"
+
+
+def table_of_rows(rows: Sequence[Mapping[str, Any]]) -> Table:
+    """A value that a row lacks is NaN in a column of numbers, and otherwise empty text."""
+
+    def column(values: list[Any]) -> NDArray[Any]:
+        if all(one is None or type(one) in (int, float) for one in values):
+            return np.array([np.nan if one is None else one for one in values])
+        return np.array(["" if one is None else str(one) for one in values], object)
+
+    return Table({name: column([row.get(name) for row in rows]) for name in {key: 0 for row in rows for key in row}})
 
 
 class Recommendations(tuple[Any, Any]):

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from drrec import _core
-from drrec._data import Data, Names, Path, kinds_of, listed, names_of, request, source_of, table_of
+from drrec._data import Duration, Names, Path, in_units, kinds_of, listed, names_of, request, require_whole
 from drrec._keywords import OPTIONS, READING, ReadKeywords, TrainKeywords, document, keyword_of, require_known
 from drrec._model import Model
 from drrec._progress import Progress
-from drrec._results import Report
+from drrec._results import Report, Table, table_of_rows
+from drrec._sources import Data, source_of, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -22,7 +24,10 @@ LOGS = ("train", "valid", "items", "column-kinds")
 
 
 def sources(*logs: Data) -> tuple[object, ...]:
-    return tuple(None if log is None and place > 0 else source_of(log) for place, log in enumerate(logs))
+    first, *others = (None if log is None and place > 0 else source_of(log) for place, log in enumerate(logs))
+    for other in others:
+        require_whole(other, getattr(first, "notes", {}))
+    return first, *others
 
 
 def as_keywords(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,7 +62,7 @@ def train(
     neither, it holds out events by `shift`, chooses the epochs and the most decisive options that are not given, and
     trains on everything. `Model.summary["chosen"]` has the choices.
 
-    data, valid: a data frame or an Arrow table, a dict of columns, a SciPy matrix of users x items, or a path.
+    data, valid: a data frame or an Arrow table, a dict of columns, pairs, a SciPy matrix of users x items, or a path.
     items: a table with a row for each item. The model learns from its words and categories, and lists its items too.
     column_kinds: what its columns are, where that should not be found from them, such as {"year": "category"}.
     shift: "random", "popularity", "temporal", "timeline", "user-group" or "leave-one-out". By default it is
@@ -80,13 +85,14 @@ def train(
     given = {keyword_of(name): value for name, value in options.items()}
     require_known(given, [*OPTIONS, *READING])
     reading = {name: value for name, value in given.items() if name in READING}
-    settings = {name.removesuffix("_"): value for name, value in given.items() if name in OPTIONS}
-    keywords = request(reading, shift=shift, epochs=epochs, family=family, keep_seen=keep_seen)
+    settings = {name.removesuffix("_"): in_units(value) for name, value in given.items() if name in OPTIONS}
+    logs = (*sources(data, valid), table_of(items))
+    keywords = request(reading, logs[0], shift=shift, epochs=epochs, family=family, keep_seen=keep_seen)
     keywords |= {"eval_every": eval_every, "patience": patience, "eval_users": eval_users, "seed": seed}
     keywords |= {"checkpoint": checkpoint and os.fspath(checkpoint), "resume": resume, "threads": threads}
     keywords |= {"column_kinds": kinds_of(column_kinds), "no_tune": no_tune}
     with Progress(progress) as show:
-        core, summary, _ = _core.train(model, settings, (*sources(data, valid), table_of(items)), keywords, show)
+        core, summary, _ = _core.train(model, settings, logs, keywords, show)
     return Model(core, summary)
 
 
@@ -116,6 +122,11 @@ class AutoResult:
     gain_over_simple: dict[str, Any] = field(repr=False)
     trials: list[dict[str, Any]] = field(repr=False)
 
+    @property
+    def table(self) -> Table:
+        """A row for each trial, and a column for each option that any of them has."""
+        return table_of_rows(self.trials)
+
     def _repr_html_(self) -> str:
         return self.report._repr_html_()
 
@@ -124,7 +135,7 @@ def auto(
     data: Data,
     *,
     shift: str | None = None,
-    budget: str | float = "10m",
+    budget: Duration = "10m",
     valid: Data = None,
     test: Data = None,
     items: Data = None,
@@ -153,10 +164,11 @@ def auto(
     dim, max_dim: a fixed width for the vectors, or the largest that is searched (256).
     names: the items' names for the report, as a dict or as the path of a table.
     """
-    keywords = request(reading, shift=shift, budget=budget, trials=trials, family=family, models=listed(models))
+    logs = (*sources(data, valid, test), table_of(items))
+    keywords = request(reading, logs[0], shift=shift, trials=trials, family=family, models=listed(models))
+    keywords["budget"] = in_units(budget, timedelta(seconds=1))
     keywords |= {"dim": dim, "max_dim": max_dim, "keep_seen": keep_seen, "eval_users": eval_users}
     keywords |= {"seed": seed, "threads": threads, "column_kinds": kinds_of(column_kinds)}
-    logs = (*sources(data, valid, test), table_of(items))
     with Progress(progress) as show:
         core, summary, report = _core.search(logs, names_of(names), keywords, show)
     found = {"test": None, **summary, "model": Model(core, summary), "report": Report(report)}

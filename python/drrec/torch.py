@@ -1,31 +1,36 @@
 """drrec's robust parts as differentiable PyTorch operators.
 
 They take CPU tensors of float32 or float64, and read and write them in place unless they are not contiguous. Each has
-a hand-written backward pass, which cannot be differentiated again.
+a hand-written backward pass, which raises an error if it is asked to be differentiable itself.
 """
 
 import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from drrec import _core
 
 __all__ = [
     "DroWeights",
+    "EmbedFeatures",
+    "Features",
     "Graph",
     "Hsic",
     "InterestHsic",
     "Propagate",
+    "SoftmaxLoss",
     "dro_weights",
+    "embed_features",
     "hsic",
     "interest_hsic",
     "propagate",
+    "softmax_loss",
 ]
 
 _pass_numbers = itertools.count()
@@ -50,31 +55,63 @@ def _require(name: str, tensor: Tensor, dimensions: int, dtype: torch.dtype | No
         raise ValueError(f"{name} must have {dimensions} dimensions, not {tensor.ndim}")
 
 
+def _first_order(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """PyTorch's own `once_differentiable` lets a gradient penalty drop this term without a word."""
+
+    @functools.wraps(backward)
+    def checked(ctx: Any, gradient: Tensor) -> Any:
+        if torch.is_grad_enabled():
+            raise RuntimeError(f"drrec's {backward.__qualname__} has no derivative, so create_graph must be False")
+        return backward(ctx, gradient)
+
+    return checked
+
+
+def _numbered(name: str, numbers: Any, count: int | None) -> tuple[Tensor, int]:
+    """The numbers as a tensor of their own, and how many there may be."""
+    tensor = torch.as_tensor(numbers)
+    if tensor.ndim != 1 or len(tensor) == 0 or tensor.is_floating_point() or tensor.dtype == torch.bool:
+        raise TypeError(f"{name} must be a list of integers that is not empty")
+    tensor = tensor.to("cpu", torch.int64, copy=True)
+    count = int(tensor.max()) + 1 if count is None else int(count)
+    if not 0 <= int(tensor.min()) <= int(tensor.max()) < count < 2**31:
+        raise ValueError(f"{name} must be from 0 to {name}s - 1, and {name}s below 2^31")
+    return tensor, count
+
+
 class Graph:
     """A graph of users and items, from the two ends of each edge, each numbered from 0.
 
-    Its own `user` and `item` list the edges by user and without repeats. Edge weights are in that order. A table has
-    the users' rows above the items'. It runs on as many threads as PyTorch had when the graph was first used.
+    Edge weights are in the order of these edges. A pair that is given several times is one edge, with the mean of its
+    weights. A table has the users' rows above the items'. It runs on as many threads as PyTorch had when the graph was
+    first used.
     """
 
     def __init__(self, user: Any, item: Any, users: int | None = None, items: int | None = None) -> None:
-        user, item = torch.as_tensor(user), torch.as_tensor(item)
-        if user.ndim != 1 or user.shape != item.shape or user.is_floating_point() or item.is_floating_point():
-            raise TypeError("user and item must be equally long lists of integers")
-        if len(user) == 0:
-            raise ValueError("a graph needs an edge")
-        self.users = int(user.max()) + 1 if users is None else int(users)
-        self.items = int(item.max()) + 1 if items is None else int(items)
-        for name, ends, count in (("user", user, self.users), ("item", item, self.items)):
-            if not 0 <= int(ends.min()) <= int(ends.max()) < count < 2**31:
-                raise ValueError(f"{name} must be from 0 to {name}s - 1, and {name}s below 2^31")
-        pairs = torch.unique(user.long().cpu() * self.items + item.long().cpu())
-        self.user, self.item = pairs // self.items, pairs % self.items
+        (self.user, self.users), (self.item, self.items) = (
+            _numbered("user", user, users),
+            _numbered("item", item, items),
+        )
+        if len(self.user) != len(self.item):
+            raise TypeError("user and item must be equally long")
+        given = self.user * self.items + self.item
+        # The library has each pair once, in rising order. `_places` has each given edge's place there.
+        self._pairs, places, self._counts = torch.unique(given, return_inverse=True, return_counts=True)
+        self._places = None if torch.equal(self._pairs, given) else places
         self._cores: dict[torch.dtype, Any] = {}
 
     def __len__(self) -> int:
-        """The number of edges."""
+        """The number of edges that were given."""
         return len(self.user)
+
+    def _spread(self, own: Tensor) -> Tensor:
+        return own if self._places is None else own.index_select(0, self._places)
+
+    def _summed(self, given: Tensor) -> Tensor:
+        return given if self._places is None else given.new_zeros(len(self._pairs)).index_add_(0, self._places, given)
+
+    def _shared(self, own: Tensor) -> Tensor:
+        return own if len(self._pairs) == len(self) else own / self._counts
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cores": {}}
@@ -82,8 +119,35 @@ class Graph:
     def _core(self, dtype: torch.dtype) -> Any:
         if dtype not in self._cores:
             kind = _core.Graph32 if dtype == torch.float32 else _core.Graph64
-            ends = _view(self.user.int()), _view(self.item.int())
+            ends = _view((self._pairs // self.items).int()), _view((self._pairs % self.items).int())
             self._cores[dtype] = kind(self.users, self.items, *ends, torch.get_num_threads())
+        return self._cores[dtype]
+
+
+class Features:
+    """A sparse matrix of items x tokens, from the item, the token and any weight of each entry. Repeats add up."""
+
+    def __init__(
+        self, item: Any, token: Any, weight: Any = None, items: int | None = None, tokens: int | None = None
+    ) -> None:
+        (item, self.items), (token, self.tokens) = _numbered("item", item, items), _numbered("token", token, tokens)
+        weight = (
+            torch.ones(len(item)) if weight is None else torch.as_tensor(weight, dtype=torch.float64).detach().cpu()
+        )
+        if not item.shape == token.shape == weight.shape:
+            raise TypeError("item, token and any weight must be equally long")
+        order = torch.argsort(item, stable=True)
+        self._entries = item[order].int(), token[order].int(), weight[order]
+        self._cores: dict[torch.dtype, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cores": {}}
+
+    def _core(self, dtype: torch.dtype) -> Any:
+        if dtype not in self._cores:
+            kind = _core.Features32 if dtype == torch.float32 else _core.Features64
+            entries = map(_view, (*self._entries[:2], self._entries[2].to(dtype)))
+            self._cores[dtype] = kind(self.items, self.tokens, *entries, torch.get_num_threads())
         return self._cores[dtype]
 
 
@@ -98,17 +162,17 @@ class DroWeights(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, graph: Graph, table: Tensor, alpha: float) -> Tensor:
         _require("table", table, 2)
-        weights = table.new_empty(len(graph))
+        weights = table.new_empty(len(graph._pairs))
         graph._core(table.dtype).dro_weights(alpha, _view(table), _view(weights))
         ctx.graph, ctx.alpha = graph, alpha
         ctx.save_for_backward(table, weights)
-        return weights
+        return graph._spread(weights)
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, d_weights: Tensor) -> tuple[None, Tensor, None]:
         table, weights = ctx.saved_tensors
-        d_table = table.new_zeros(table.shape)
+        d_table, d_weights = table.new_zeros(table.shape), ctx.graph._summed(d_weights)
         ctx.graph._core(table.dtype).dro_backward(ctx.alpha, *map(_view, (table, weights, d_weights, d_table)))
         return None, d_table, None
 
@@ -123,6 +187,7 @@ class Propagate(torch.autograd.Function):
             _require("weights", weights, 1, table.dtype)
             if len(weights) != len(graph):
                 raise ValueError(f"weights needs a value for each of the {len(graph)} edges, not {len(weights)}")
+            weights = graph._shared(graph._summed(weights))
         out = _empty_like(table)
         ctx.graph, ctx.own = graph, _core.Pass(next(_pass_numbers), layers, mixed)
         graph._core(table.dtype).propagate(ctx.own, *map(_view, (weights, table, out)))
@@ -130,14 +195,14 @@ class Propagate(torch.autograd.Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, d_out: Tensor) -> tuple[None, Tensor, Tensor | None, None, None]:
         table, weights = ctx.saved_tensors
         d_table = _empty_like(d_out)
         d_weights = None if table is None else weights.new_empty(weights.shape)
         arrays = map(_view, (weights, table, d_out, d_table, d_weights))
         ctx.graph._core(d_out.dtype).propagate_backward(ctx.own, *arrays)
-        return None, d_table, d_weights, None, None
+        return None, d_table, None if d_weights is None else ctx.graph._spread(ctx.graph._shared(d_weights)), None, None
 
 
 class Hsic(torch.autograd.Function):
@@ -153,7 +218,7 @@ class Hsic(torch.autograd.Function):
         return x.new_tensor(value)
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, d_value: Tensor) -> tuple[Tensor, Tensor, None, None]:
         d_x, d_y = ctx.saved_tensors
         return d_value * d_x, d_value * d_y, None, None
@@ -177,10 +242,69 @@ class InterestHsic(torch.autograd.Function):
         return values
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, d_values: Tensor) -> tuple[Tensor | None, Tensor, None]:
         d_interests, d_weights = ctx.saved_tensors
         return None if d_interests is None else d_values[:, None, None] * d_interests, d_values * d_weights, None
+
+
+class EmbedFeatures(torch.autograd.Function):
+    """See `embed_features`."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Features, id_rows: Tensor, token_rows: Tensor) -> Tensor:
+        _require("id_rows", id_rows, 2)
+        _require("token_rows", token_rows, 2, id_rows.dtype)
+        vectors, ctx.features = _empty_like(id_rows), features
+        features._core(id_rows.dtype).forward(*map(_view, (id_rows, token_rows, vectors)))
+        return vectors
+
+    @staticmethod
+    @_first_order
+    def backward(ctx: Any, d_vectors: Tensor) -> tuple[None, Tensor, Tensor]:
+        d_tokens = d_vectors.new_empty(ctx.features.tokens, d_vectors.shape[1])
+        ctx.features._core(d_vectors.dtype).backward(_view(d_vectors), _view(d_tokens))
+        return None, d_vectors, d_tokens
+
+
+class SoftmaxLoss(torch.autograd.Function):
+    """See `softmax_loss`. The forward pass computes the gradient too."""
+
+    @staticmethod
+    def forward(ctx: Any, graph: Graph, table: Tensor, negatives: Tensor, tau: float, shared_by: int) -> Tensor:
+        _require("table", table, 2)
+        if negatives.ndim != 2 or len(negatives) != -(-graph.users // shared_by):
+            raise ValueError(f"negatives needs a row of items for each block of {shared_by} of the {graph.users} users")
+        d_table, drawn = _empty_like(table), _numbered("item", negatives.flatten(), graph.items)[0].int()
+        value = graph._core(table.dtype).softmax(tau, shared_by, *map(_view, (drawn, table, d_table)))
+        ctx.save_for_backward(d_table)
+        return table.new_tensor(value)
+
+    @staticmethod
+    @_first_order
+    def backward(ctx: Any, d_value: Tensor) -> tuple[None, Tensor, None, None, None]:
+        return None, d_value * ctx.saved_tensors[0], None, None, None
+
+
+def embed_features(features: Features, id_rows: Tensor, token_rows: Tensor) -> Tensor:
+    """Each item's own row plus the weighted rows of its tokens: id_rows + features @ token_rows."""
+    return EmbedFeatures.apply(features, id_rows, token_rows)
+
+
+def softmax_loss(
+    graph: Graph, table: Tensor, negatives: int | Tensor = 256, tau: float = 0.1, shared_by: int = 256
+) -> Tensor:
+    """The mean over the distinct edges (u, i) of log mean_j exp(cos(u, j) / tau) - cos(u, i) / tau.
+
+    Each block of `shared_by` users shares its negatives j, and a user's own items among them add 0 to the mean.
+
+    negatives: how many to draw for each block, with PyTorch's generator, or a row of items for each block.
+    """
+    if shared_by < 2:
+        raise ValueError(f"shared_by must be at least 2, not {shared_by}")
+    if not isinstance(negatives, Tensor):
+        negatives = torch.randint(graph.items, (-(-graph.users // shared_by), negatives))
+    return SoftmaxLoss.apply(graph, table, negatives, tau, shared_by)
 
 
 def dro_weights(graph: Graph, table: Tensor, alpha: float = 0.04) -> Tensor:

@@ -22,16 +22,11 @@ void add_names(workflow::Session& session, nb::handle names) {
 /// `items` is None, a path, or a list of each column's name and cells.
 void add_table(workflow::ItemsSource& source, nb::handle items) {
   if (items.is_none()) return;
-  if (!nb::isinstance<nb::list>(items)) {
+  if (nb::isinstance<nb::list>(items)) {
+    source.table = std::make_shared<TextTable>(text_table_of(items, "items"));
+  } else {
     source.path = id_of(items);
-    return;
   }
-  TextTable table{"items"};
-  for (const nb::handle column : items) {
-    table.header.push_back(id_of(column[0]));
-    table.columns.push_back(ids_of(column[1], "items"));
-  }
-  source.table = std::make_shared<TextTable>(std::move(table));
 }
 
 /// Returns the model, the summary, and any report.
@@ -68,7 +63,7 @@ nb::tuple search(const nb::tuple& logs, nb::handle names, const nb::dict& keywor
 nb::tuple backtest(const nb::tuple& logs, const nb::list& configs, nb::handle names, const nb::dict& keywords,
                    nb::handle show) {
   LongCall call(keywords, show);
-  auto request = call.filled(workflow::BacktestRequest{call.log_again(logs[0], "data")});
+  auto request = call.filled(workflow::BacktestRequest{call.log(logs[0], "data")});
   for (const nb::handle text : configs) {
     std::istringstream config(id_of(text));
     request.models.push_back(detail::train_request_in(config, "models", compiled::models()));
@@ -95,11 +90,26 @@ nb::tuple forget_events(const Model& model, nb::handle users, nb::handle items, 
   return trained_by(call, [&] { return workflow::forget(call.session, model.trained(), request); });
 }
 
-nb::object evaluate(const Model& model, nb::handle test, const nb::dict& keywords, nb::handle show) {
+/// Returns the summary, and the columns of each user's metrics.
+nb::tuple evaluate(const Model& model, nb::handle test, const nb::dict& keywords, nb::handle show) {
   LongCall call(keywords, show);
   const auto request = call.filled(workflow::EvaluateRequest{call.log(test, "test")});
-  return object_of(
-      call.run([&] { return workflow::evaluate(call.session, model.trained(), request); }).summary);
+  const workflow::Evaluated result =
+      call.run([&] { return workflow::evaluate(call.session, model.trained(), request); });
+  nb::dict columns;
+  columns["user"] = ids_object(result.users, model.trained().notes.contains("text_users"));
+  columns["truth"] = array_of(result.truth);
+  for (std::size_t n = 0; n < request.k.size(); ++n) {
+    for (const auto& [name, metric] : {std::pair("ndcg@", &UserMetrics::ndcg),
+                                       {"recall@", &UserMetrics::recall},
+                                       {"precision@", &UserMetrics::precision},
+                                       {"hit@", &UserMetrics::hit}}) {
+      std::vector<double> values;
+      for (const UserMetrics& own : result.each_user[n]) values.push_back(own.*metric);
+      columns[sentence(name, request.k[n]).c_str()] = array_of(std::move(values));
+    }
+  }
+  return nb::make_tuple(object_of(result.summary), columns);
 }
 
 /// Returns the summary, the report, and whether the items' IDs are text.
@@ -145,6 +155,18 @@ void bind_commands(nb::module_& module) {
   using namespace nb::literals;
   module.def("train", train).def("update", update).def("evaluate", evaluate).def("split", split);
   module.def("forget", forget_events, "model"_a, "users"_a.none(), "items"_a.none(), "keywords"_a, "show"_a);
+  module.def("paired_gain",
+             [](const std::vector<double>& ours, const std::vector<double>& theirs, std::uint64_t seed) {
+               const Gain gain = paired_gain(ours, theirs, seed);
+               return nb::make_tuple(gain.mean, gain.low, gain.high);
+             });
+  module.def("time_of", [](const nb::dict& keywords) {
+    return detail::options_of<ReadOptions>(values_of(keywords)).since;
+  });
+  module.def("log_files", [](const nb::tuple& paths) {
+    const std::vector<std::string> names = ids_of(paths, "paths");
+    return log_files({names.begin(), names.end()});
+  });
   module.def("search", search, "logs"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("backtest", backtest, "logs"_a, "configs"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("drift", drift, "model"_a, "events"_a, "names"_a.none(), "keywords"_a, "show"_a);

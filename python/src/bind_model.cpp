@@ -85,6 +85,22 @@ nb::tuple rank(const Model& model, const std::string& kind, nb::handle owners, c
                         texts_of(unknown));
 }
 
+/// The entries of the users' lists by number, their scores, and where each list starts.
+nb::tuple rank_users(const Model& model, nb::handle users, const nb::dict& keywords,
+                     const nb::tuple& filters) {
+  const Request request = request_of(keywords, filters);
+  const std::vector<std::string> ids = ids_of(users, "users");
+  Rankings lists;
+  {
+    const nb::gil_scoped_release released;
+    lists = model.recommender.rank(model.recommender.queries_of(ids, request), request);
+  }
+  const auto copy = [](Span<const Index> values) { return array_of<Index>({values.begin(), values.end()}); };
+  return nb::make_tuple(copy(lists.items.columns()),
+                        array_of<float>({lists.scores.begin(), lists.scores.end()}),
+                        copy(lists.items.offsets()));
+}
+
 /// With a history, `users` is one user or None. Returns the scores, and the history's unknown items.
 nb::tuple score(const Model& model, nb::handle users, nb::handle history, nb::handle items,
                 const nb::dict& keywords) {
@@ -167,6 +183,8 @@ void bind_model(nb::module_& module) {
              return texts_of(names);
            })
       .def("rank", rank)
+      .def("rank_users", rank_users)
+      .def("notes", [](const Model& model) { return object_of(json_of(model.trained().notes)); })
       .def("score", score, "users"_a.none(), "history"_a.none(), "items"_a, "keywords"_a)
       .def("explain", explain, "user"_a.none(), "history"_a.none(), "item"_a.none())
       .def("tensor", tensor)

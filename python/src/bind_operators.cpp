@@ -43,6 +43,8 @@ void bind_operators_of(nb::module_& module, const std::string& suffix) {
   using Out = const Array<T, 2>&;
   using Given = const Array<const T, 1>&;
   using Filled = const Array<T, 1>&;
+  using Numbers = const Array<const Index, 1>&;
+  using Features = Shared<FeatureOperators<T>>;
   using Graph = Shared<GraphOperators<T>>;
   using Criteria = Shared<HsicOperators<T>>;
   const auto own = nb::arg().noconvert();
@@ -51,8 +53,7 @@ void bind_operators_of(nb::module_& module, const std::string& suffix) {
 
   nb::class_<Graph>(module, ("Graph" + suffix).c_str())
       .def("__init__",
-           [make](Graph* self, Index users, Index items, const Array<const Index, 1>& user,
-                  const Array<const Index, 1>& item, int threads) {
+           [make](Graph* self, Index users, Index items, Numbers user, Numbers item, int threads) {
              new (self)
                  Graph(make->graph(Csr::from_pairs(users, items, view_of(user), view_of(item)), threads));
            })
@@ -85,7 +86,36 @@ void bind_operators_of(nb::module_& module, const std::string& suffix) {
                 on.weights_backward(view_of(table), view_of(d_out), view_of(d_weights));
             });
           },
-          nb::arg(), optional, optional, own, own, optional);
+          nb::arg(), optional, optional, own, own, optional)
+      .def(
+          "softmax",
+          [](Graph& graph, double tau, Index shared_by, Numbers negatives, In out, Out d_out) {
+            return graph.use([&](auto& on) {
+              return on.softmax(tau, shared_by, view_of(negatives), view_of(out), view_of(d_out));
+            });
+          },
+          nb::arg(), nb::arg(), own, own, own);
+
+  nb::class_<Features>(module, ("Features" + suffix).c_str())
+      .def("__init__",
+           [make](Features* self, Index items, Index tokens, Numbers item, Numbers token, Given weights,
+                  int threads) {
+             new (self) Features(make->features(Csr::from_pairs(items, tokens, view_of(item), view_of(token)),
+                                                view_of(weights), threads));
+           })
+      .def(
+          "forward",
+          [](Features& features, In id_rows, In token_rows, Out vectors) {
+            features.use(
+                [&](auto& on) { on.forward(view_of(id_rows), view_of(token_rows), view_of(vectors)); });
+          },
+          own, own, own)
+      .def(
+          "backward",
+          [](Features& features, In d_vectors, Out d_tokens) {
+            features.use([&](auto& on) { on.backward(view_of(d_vectors), view_of(d_tokens)); });
+          },
+          own, own);
 
   nb::class_<Criteria>(module, ("Criteria" + suffix).c_str())
       .def("__init__", [make](Criteria* self, int threads) { new (self) Criteria(make->hsic(threads)); })

@@ -40,22 +40,26 @@ inline nb::object text_of(std::string_view bytes) {
   return checked(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));
 }
 
+/// Calls a function of the package's module `_ids`.
+inline nb::object ids_helper(const char* name, auto... arguments) {
+  return nb::module_::import_("drrec._ids").attr(name)(arguments...);
+}
+
 /// An integer and its digits are the same ID.
 inline std::string id_of(nb::handle id) {
   if (PyBytes_Check(id.ptr()))
-    return {PyBytes_AS_STRING(id.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(id.ptr()))};
+    return {PyBytes_AsString(id.ptr()), static_cast<std::size_t>(PyBytes_Size(id.ptr()))};
   if (PyUnicode_Check(id.ptr()))
     return id_of(checked(PyUnicode_AsEncodedString(id.ptr(), "utf-8", "surrogateescape")));
-  if (PyBool_Check(id.ptr()) || PyIndex_Check(id.ptr()) == 0)
-    throw nb::type_error(sentence("an ID must be text or an integer, not ", nb::repr(id).c_str()).c_str());
+  if (PyBool_Check(id.ptr()) || PyIndex_Check(id.ptr()) == 0) return id_of(ids_helper("plain_id", id));
   return nb::str(checked(PyNumber_Index(id.ptr()))).c_str();
 }
 
 inline std::vector<std::string> ids_of(nb::handle ids, const char* keyword) {
-  if (PyUnicode_Check(ids.ptr()) || PyBytes_Check(ids.ptr()) || !nb::isinstance<nb::iterable>(ids))
-    throw nb::type_error(sentence(keyword, " needs a list of IDs, not ", nb::repr(ids).c_str()).c_str());
+  const bool is_plain = nb::isinstance<nb::list>(ids) || nb::isinstance<nb::tuple>(ids);
   std::vector<std::string> all;
-  for (const nb::handle id : ids) all.push_back(id_of(id));
+  for (const nb::handle id : is_plain ? nb::borrow(ids) : ids_helper("id_list", ids, keyword))
+    all.push_back(id_of(id));
   return all;
 }
 

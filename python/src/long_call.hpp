@@ -1,15 +1,13 @@
 #pragma once
 
-#include <deque>
 #include <exception>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "commands.hpp"
-#include "drrec/io/log/read_arrow.hpp"
 #include "drrec/workflow/detail/option_tables.hpp"
-#include "numpy_table.hpp"
+#include "sources.hpp"
 
 namespace drrec::python {
 
@@ -46,42 +44,13 @@ class LongCall {
     return detail::options_of(keywords_, std::move(request));
   }
 
-  /// `source` is None, the capsule of an Arrow stream, a list of columns for `NumpyTable`, or a tuple of
-  /// paths.
+  /// `source` is None, a tuple of paths, or a `Source`, which must outlive the call.
   workflow::LogSource log(nb::handle source, const char* name) {
     if (source.is_none()) return {};
     if (nb::isinstance<nb::tuple>(source)) return ids_of(source, "paths");
-    NumpyTable* table =
-        nb::isinstance<nb::list>(source) ? &tables_.emplace_back(nb::borrow<nb::list>(source)) : nullptr;
-    void* given = table == nullptr ? nb::borrow<nb::capsule>(source).data("arrow_array_stream") : nullptr;
     workflow::LogSource from;
-    from.read = [this, table, given, name](Ids& ids, const ReadOptions& options) -> LogFile {
-      const bool is_first = ids.items.size() == 0;
-      ArrowArrayStream own = table != nullptr ? table->stream() : ArrowArrayStream();
-      ArrowLog read =
-          read_arrow(table != nullptr ? own : *static_cast<ArrowArrayStream*>(given), ids, options, name);
-      const auto is_text = [&](Index column) {
-        return is_first && (table == nullptr || !table->holds_integers(column));
-      };
-      if (read.text_users && is_text(read.report.user_column)) notes.set("text_users", true);
-      if (read.text_items && is_text(read.report.item_column)) notes.set("text_items", true);
-      return static_cast<LogFile&&>(read);
-    };
-    return from;
-  }
-
-  /// For a log that is read more than once. `make` gives a new source, of a kind that `log` takes, at each
-  /// call.
-  workflow::LogSource log_again(nb::handle make, const char* name) {
-    const nb::object first = make();
-    if (nb::isinstance<nb::tuple>(first)) return log(first, name);
-    workflow::LogSource from;
-    from.read = [this, make, name](Ids& ids, const ReadOptions& options) {
-      const nb::gil_scoped_acquire held;
-      const nb::object source = make();
-      const workflow::LogSource own = log(source, name);
-      const nb::gil_scoped_release released;
-      return own.read(ids, options);
+    from.read = [this, source, name](Ids& ids, const ReadOptions& options) {
+      return read_source(source, ids, options, name, notes);
     };
     return from;
   }
@@ -106,7 +75,7 @@ class LongCall {
 
  public:
   workflow::Session session{engine_.trainer};
-  NamedValues notes;  ///< For a model: text_users or text_items, if the first log had those typed as text.
+  NamedValues notes;  ///< For a model, as `read_source` leaves them.
 
  private:
   void tell(std::string phase, double done) {
@@ -128,7 +97,6 @@ class LongCall {
   }
 
   nb::handle show_;
-  std::deque<NumpyTable> tables_;
   std::vector<std::string> warnings_;
   std::string phase_ = "starting";
   double done_ = 0;

@@ -46,4 +46,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   bind_model(module);
   bind_commands(module);
   bind_operators(module);
+  bind_program(module);
 }

@@ -37,9 +37,6 @@ class NumpyTable {
     }
   }
 
-  /// Whether the column was given as objects, and all of those were integers.
-  [[nodiscard]] bool holds_integers(Index column) const { return columns_[column].all_integers; }
-
   ArrowArrayStream stream() {
     return {
         [](ArrowArrayStream* self, ArrowSchema* out) {
@@ -67,7 +64,6 @@ class NumpyTable {
     Values values = {};
     std::vector<Size> offsets = {0};
     std::string bytes = {};
-    bool all_integers = false;
     std::array<const void*, 3> buffers = {};
     ArrowSchema schema = {};
     ArrowArray array = {};
@@ -77,12 +73,7 @@ class NumpyTable {
   static constexpr auto forget = [](auto* structure) { structure->release = nullptr; };
 
   static void pack(nb::handle objects, Column& column) {
-    column.all_integers = true;
-    for (const nb::handle value : objects) {
-      const std::string text = id_of(value);
-      column.all_integers = column.all_integers && (text.empty() || PyIndex_Check(value.ptr()) != 0);
-      column.offsets.push_back(std::ssize(column.bytes += text));
-    }
+    for (const nb::handle value : objects) column.offsets.push_back(std::ssize(column.bytes += id_of(value)));
     column.buffers = {nullptr, column.offsets.data(), column.bytes.data()};
   }
 

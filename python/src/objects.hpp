@@ -37,5 +37,6 @@ nb::object ids_object(const IdMap& ids, bool is_text);
 void bind_model(nb::module_& module);
 void bind_commands(nb::module_& module);
 void bind_operators(nb::module_& module);
+void bind_program(nb::module_& module);
 
 }  // namespace drrec::python

@@ -7,6 +7,8 @@
 #include "drrec/backend/cpu/cpu.hpp"
 #include "drrec/graph/dro_edge_weights.hpp"
 #include "drrec/graph/propagation.hpp"
+#include "drrec/loss/cosine_softmax.hpp"
+#include "drrec/nn/feature_embedding.hpp"
 #include "drrec/sequence/hsic.hpp"
 #include "drrec/sequence/interest_hsic.hpp"
 
@@ -60,6 +62,13 @@ class GraphOnCpu final : public GraphOperators<T> {
     propagation().backward_weights(context_, table, d_out, d_weights);
   }
 
+  double softmax(double tau, Index shared_by, Span<const Index> negatives, In out, Out d_out) override {
+    CosineSoftmaxLoss<Cpu, T>& loss = softmax_.get({tau, shared_by}, [&] {
+      return CosineSoftmaxLoss<Cpu, T>(cpu_, {.tau = tau, .shared_by = shared_by});
+    });
+    return loss.forward_backward(graph_, negatives, out, d_out).value();
+  }
+
  private:
   DroEdgeWeights<Cpu, T>& dro(double alpha) {
     return dro_.get(alpha, [&] { return DroEdgeWeights<Cpu, T>(cpu_, {.alpha = alpha}); });
@@ -76,7 +85,27 @@ class GraphOnCpu final : public GraphOperators<T> {
   Kept<DroEdgeWeights<Cpu, T>, double> dro_;
   Kept<Propagation<Cpu, T>, std::pair<Index, bool>> propagation_;
   typename Propagation<Cpu, T>::Context context_;
+  Kept<CosineSoftmaxLoss<Cpu, T>, std::pair<double, Index>> softmax_;
   Pass pass_;
+};
+
+template <std::floating_point T>
+class FeaturesOnCpu final : public FeatureOperators<T> {
+  using In = MatrixView<const T>;
+  using Out = MatrixView<T>;
+
+ public:
+  FeaturesOnCpu(const Csr& tokens, Span<const T> weights, int threads)
+      : cpu_({threads}), embedding_(cpu_, tokens, weights) {}
+
+  void forward(In id_rows, In token_rows, Out vectors) override {
+    embedding_.forward(id_rows, token_rows, vectors);
+  }
+  void backward(In d_vectors, Out d_tokens) override { embedding_.backward(d_vectors, d_tokens); }
+
+ private:
+  Cpu cpu_;
+  FeatureEmbedding<Cpu, T> embedding_;
 };
 
 template <std::floating_point T>
@@ -130,7 +159,10 @@ constexpr OperatorMakers<T> makers{
     [](const Csr& edges, int threads) -> std::unique_ptr<GraphOperators<T>> {
       return std::make_unique<GraphOnCpu<T>>(edges, threads);
     },
-    [](int threads) -> std::unique_ptr<HsicOperators<T>> { return std::make_unique<HsicOnCpu<T>>(threads); }};
+    [](int threads) -> std::unique_ptr<HsicOperators<T>> { return std::make_unique<HsicOnCpu<T>>(threads); },
+    [](const Csr& tokens, Span<const T> weights, int threads) -> std::unique_ptr<FeatureOperators<T>> {
+      return std::make_unique<FeaturesOnCpu<T>>(tokens, weights, threads);
+    }};
 
 }  // namespace
 }  // namespace drrec::python

@@ -34,6 +34,19 @@ struct GraphOperators {
 
   /// For the pass of the latest `propagate`.
   virtual void weights_backward(In table, In d_out, Span<T> d_weights) = 0;
+
+  /// Overwrites `d_out`.
+  virtual double softmax(double tau, Index shared_by, Span<const Index> negatives, In out, Out d_out) = 0;
+};
+
+template <std::floating_point T>
+struct FeatureOperators {
+  using In = MatrixView<const T>;
+  using Out = MatrixView<T>;
+
+  virtual ~FeatureOperators() = default;
+  virtual void forward(In id_rows, In token_rows, Out vectors) = 0;
+  virtual void backward(In d_vectors, Out d_tokens) = 0;
 };
 
 template <std::floating_point T>
@@ -55,6 +68,7 @@ template <std::floating_point T>
 struct OperatorMakers {
   std::unique_ptr<GraphOperators<T>> (*graph)(const Csr& edges, int threads);
   std::unique_ptr<HsicOperators<T>> (*hsic)(int threads);
+  std::unique_ptr<FeatureOperators<T>> (*features)(const Csr& tokens, Span<const T> weights, int threads);
 };
 
 struct Operators : OperatorMakers<float>, OperatorMakers<double> {};

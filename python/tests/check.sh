@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the wheel from a source distribution, installs it in a fresh environment, and tests it there.
+# Builds the wheel from a source distribution, installs it in a fresh environment, and tests it there. To
+# save time, it has the kernels for one instruction set. other_pythons.sh tests the wheel that has all.
 #   check.sh BUILD_FOLDER [PYTEST ARGUMENTS]
 set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
@@ -11,7 +12,7 @@ rm -rf "$build/dist"
 python3 -m venv --clear "$build/fresh"
 python3 -m venv "$build/tools"
 "$build/tools/bin/pip" install build==1.3.0
-"$build/tools/bin/python" -m build --outdir "$build/dist" -Ccmake.define.DRREC_WERROR=ON "$source" >"$build/build.log" ||
+"$build/tools/bin/python" -m build --outdir "$build/dist" -Ccmake.define.DRREC_{WERROR=ON,DISPATCH=OFF} "$source" >"$build/build.log" ||
   { cat "$build/build.log" && exit 1; }
 "$build/fresh/bin/pip" install "$build"/dist/*.whl
 cd "$build"
@@ -23,9 +24,8 @@ read -ra eigen < <(pkg-config --cflags eigen3)
   -o "$DRREC_CPP_CALLER" &
 compiling=$!
 
-# With NumPy alone, and on a CPU that has no AVX.
+# With NumPy alone.
 fresh/bin/python -c "import drrec; drrec.train('drgnn', {'user': [1, 1, 2], 'item': [1, 2, 2]}, epochs=2).recommend(2)"
-[[ $(uname -m) != x86_64 ]] || qemu-x86_64 -cpu Nehalem fresh/bin/python "$source/python/tests/old_cpu.py"
 
 # PyPI's PyTorch brings gigabytes of CUDA libraries, so where micromamba is at hand, conda-forge's takes its place.
 if command -v micromamba >/dev/null; then
@@ -34,6 +34,6 @@ if command -v micromamba >/dev/null; then
     micromamba create --yes --quiet --prefix "$build/torch" --channel conda-forge "python=$version" pytorch-cpu
   torch/bin/python -m venv --clear --system-site-packages fresh
 fi
-fresh/bin/pip install dist/*.whl pytest pandas polars pyarrow scipy torch
+fresh/bin/pip install dist/*.whl pytest pandas polars pyarrow scipy matplotlib torch
 wait "$compiling"
 fresh/bin/python -m pytest -q -p no:cacheprovider "$source/python/tests" "${@:2}"

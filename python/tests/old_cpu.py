@@ -22,5 +22,5 @@ with tempfile.NamedTemporaryFile("w", suffix=".csv") as log, tempfile.NamedTempo
     print("user,item", "1,1", "1,2", "2,2", sep="\n", file=log, flush=True)
     print("user,item", "2,1", sep="\n", file=test, flush=True)
     model, _, _ = core.train("drgnn", {}, ((log.name,), None, None), {"epochs": 2}, show)
-    scores = core.evaluate(model, (test.name,), {"k": 1}, show)["test"]
+    scores = core.evaluate(model, (test.name,), {"k": 1}, show)[0]["test"]
 assert scores["recall@1"] == 1, scores

@@ -1,9 +1,6 @@
 import datetime
 import decimal
 import gc
-import subprocess
-import sys
-import sysconfig
 
 import numpy as np
 import pandas as pd
@@ -52,14 +49,27 @@ def test_a_table_gives_the_model_that_its_csv_gives(frame, spelling, tmp_path, t
     assert tensors(walk(SPELLINGS[spelling](frame), **keywords)) == tensors(walk(tmp_path / "log.csv", **keywords))
 
 
-def test_parquet_is_read_and_the_programs_refusal_names_a_pipe_that_works(frame, tmp_path, tensors):
-    frame.to_parquet(tmp_path / "FILE")
-    frame.to_parquet(tmp_path / "log.parquet")
-    assert tensors(walk(tmp_path / "log.parquet")) == tensors(walk(frame))
-    shell = {"shell": True, "cwd": tmp_path, "capture_output": True, "text": True}
-    shell["env"] = {"PATH": f"{sysconfig.get_path('scripts')}:{sys.prefix}/bin"}
-    pipe = subprocess.run("drrec inspect FILE", **shell).stderr.split("name: ")[1]
-    assert "1200 events" in subprocess.run(pipe, **shell).stdout
+def test_parquet_files_and_folders_are_read_by_python_and_by_the_program(frame, program, tmp_path, tensors):
+    (folder := tmp_path / "log").mkdir()
+    (folder / "_SUCCESS").touch()
+    files = [folder / "part2", folder / "part10"]
+    frame[:700].to_parquet(files[0])
+    frame[700:].to_parquet(files[1])
+    frame.to_parquet(tmp_path / "whole")
+    pd.DataFrame({"item": range(100, 170), "tags": [["a", "b"], ["c"]] * 35}).to_parquet(tmp_path / "items")
+    expected = tensors(walk(frame, items=tmp_path / "items"))
+    for paths in [tmp_path / "whole"], [folder], files:
+        assert tensors(walk(paths, items=tmp_path / "items")) == expected
+        program("train", "walk", "--no-tune", "--train", *paths, "--items", tmp_path / "items", "--out", tmp_path / "m")
+        assert tensors(tmp_path / "m") == expected
+    frame.to_parquet(tmp_path / "by_rating", partition_cols=["rating"])
+    assert program("inspect", tmp_path / "by_rating", "--min-rating", 4)["events"] == (frame.rating >= 4).sum()
+    files[1].write_bytes(files[1].read_bytes()[:-20])
+    with pytest.raises(drrec.Error, match="part10"):
+        walk(folder)
+    files[1].write_text("user,item")
+    with pytest.raises(drrec.Error, match="not Parquet"):
+        walk(folder)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +136,7 @@ def failing_stream():
     [
         (None, TypeError, "not NoneType"),
         (np.ones((3, 3)), TypeError, "not ndarray"),
-        ([(1, 2)], TypeError, "not list"),
+        ([(1, 2, 3)], TypeError, "not list"),
         ("no such file", FileNotFoundError, "no such file"),
         ({}, drrec.Error, "no rows"),
         (pd.DataFrame(), drrec.Error, "no rows"),
@@ -135,7 +145,8 @@ def failing_stream():
         (pa.chunked_array([[1]]), drrec.Error, "one column"),
         (pd.DataFrame({"user": [1]}), drrec.Error, "one of items"),
         (pd.DataFrame({"a": [1], "b": [1]}), drrec.Error, "choose with user_column and item_column"),
-        (pd.DataFrame({"user": [1], "item": [[1, 2]]}), drrec.Error, "explode"),
+        (pd.DataFrame({"user": [1], "item": [['a"b', "c"]]}), drrec.Error, "column 'item' .* explode"),
+        (pd.DataFrame({"user": [1], "item": [{"id": 1}]}), drrec.Error, 'column "item" .* cast it'),
         (pd.DataFrame({"user": [None], "item": [1]}), drrec.Error, "no row has both"),
         (
             pd.DataFrame({"user": 1, "item": 2, "time": pd.to_datetime(["2024-01-01", None])}),
@@ -143,8 +154,8 @@ def failing_stream():
             "data:2: the",
         ),
         ({"user": [1, 2], "item": [1]}, drrec.Error, "equally long"),
-        (pd.DataFrame({"user": [1], "item": [2], "timestamp": [decimal.Decimal(5)]}), drrec.Error, "cast it"),
-        ({"user": [[1]], "item": [1]}, TypeError, "one value for each event"),
+        (pd.DataFrame({"user": [1], "item": [2], "timestamp": [pd.Timedelta(5)]}), drrec.Error, "cast it"),
+        ({"user": 1, "item": [1]}, drrec.Error, "column 'user' .* a value for each event"),
         (failing_stream(), drrec.Error, "the disk fell off"),
     ],
 )

@@ -85,8 +85,8 @@ def test_batches_histories_and_filters(model):
     "call, error, text",
     [
         (lambda model, frame: model.recommend(99), drrec.Error, 'no user "99"; pass their items to history='),
-        (lambda model, frame: model.recommend(3.0), TypeError, "text or an integer"),
-        (lambda model, frame: model.recommend(), TypeError, "exactly one"),
+        (lambda model, frame: model.recommend(True), TypeError, "text or a number"),
+        (lambda model, frame: model.recommend(), TypeError, "needs a user"),
         (lambda model, frame: model.recommend(3, k=0), drrec.OptionError, "option k needs"),
         (lambda model, frame: model.recommend(3, k=2**70), drrec.OptionError, "option k needs"),
         (lambda model, frame: model.recommend(3, deny="tea"), TypeError, "deny needs a list"),

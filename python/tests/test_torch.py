@@ -9,13 +9,17 @@ import torch
 from torch.autograd import gradcheck
 
 import drrec
-from drrec.torch import Graph, dro_weights, hsic, interest_hsic, propagate
+from drrec.torch import Features, Graph, dro_weights, embed_features, hsic, interest_hsic, propagate, softmax_loss
 
 
 @pytest.fixture
 def graph():
     torch.manual_seed(1)
-    return Graph(torch.randint(5, (25,)), torch.randint(7, (25,)), 6, 8)
+    return Graph(torch.randint(5, (25,)), torch.randint(7, (25,)), 6, 8)  # In no order, and with repeats.
+
+
+FEATURES = Features([2, 0, 2, 2], [1, 0, 0, 1], [0.1, 2, 3, 4], 4, 3)
+NEGATIVES = torch.tensor([[0, 7, 3], [5, 7, 1]])
 
 
 def random(*shape):
@@ -38,10 +42,37 @@ def test_gradients_agree_with_central_differences(graph):
     assert gradcheck(lambda table: propagate(graph, table, first) * propagate(graph, table, second, 2), random(14, 3))
     assert gradcheck(lambda x, y: hsic(x, y, 2, 0.7), (random(9, 3), random(9, 2)))
     assert gradcheck(lambda *inputs: interest_hsic(*inputs, 1.5), (random(4, 3, 6), random(4)))
+    assert gradcheck(lambda *rows: embed_features(FEATURES, *rows), (random(4, 5), random(3, 5)))
+    assert gradcheck(lambda table: softmax_loss(graph, table, NEGATIVES, 0.5, 4), random(14, 3))
+
+
+def test_a_gradient_penalty_raises(graph):
+    table = random(14, 3)
+    values = [dro_weights(graph, table), propagate(graph, table), hsic(table, table), softmax_loss(graph, table)]
+    values += [interest_hsic(table.reshape(7, 2, 3), random(7)), embed_features(FEATURES, table[:4], table[:3])]
+    for value in values:
+        with pytest.raises(RuntimeError, match="create_graph"):
+            torch.autograd.grad(value.sum() + table.pow(3).sum(), table, create_graph=True)
+
+
+def test_weights_are_in_the_order_of_the_given_edges():
+    graph, table = Graph([1, 0, 1, 1], [1, 0, 0, 1]), torch.eye(4)
+    out = propagate(graph, table, torch.tensor([2.0, 0, 0, 4]), layers=1) - table / 2
+    assert out.nonzero().tolist() == [[1, 3], [3, 1]] and out[1, 3] == pytest.approx(3 / 2**0.5 / 2)
+
+
+@pytest.mark.parametrize("gap", [3000, 1e7])
+def test_float32_hsic_is_accurate_at_any_scale(gap):
+    torch.manual_seed(1)
+    x = torch.cat([torch.randn(500, 2), gap * torch.randint(2, (500, 1))], 1)
+    y = x[:, :1].sin() + torch.randn(500, 2)
+    assert hsic(x, y).item() == pytest.approx(plain_hsic(x.double(), y.double(), 1, 1).item(), 1e-4)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_values_are_those_of_the_formulas(graph, dtype):
+    pairs = torch.stack([graph.user, graph.item]).unique(dim=1)
+    graph = Graph(*pairs[:, torch.randperm(pairs.shape[1])], 6, 8)
     table = torch.randn(32, 14, dtype=dtype).T  # It is not contiguous.
     user, item = graph.user, graph.item + 6
     roots = torch.bincount(torch.cat([user, item]))[torch.stack([user, item])].prod(0).to(dtype).sqrt()
@@ -54,6 +85,13 @@ def test_values_are_those_of_the_formulas(graph, dtype):
     torch.testing.assert_close(propagate(copy.deepcopy(graph), table, weights, 2), expected)
 
     torch.testing.assert_close(propagate(graph, table, weights, 2, mixed=True), expected, atol=0.02, rtol=0.02)
+
+    cosines = torch.cosine_similarity(table[:6, None], table[6:], dim=2) / 0.5
+    rivals = (cosines.exp() * (matrix[:6, 6:] == 0)).gather(1, NEGATIVES.repeat_interleave(4, 0)[:6]).mean(1).log()
+    expected = (rivals[user] - cosines[user, graph.item]).mean()
+    torch.testing.assert_close(softmax_loss(graph, table, NEGATIVES, 0.5, 4), expected)
+    weighted = torch.tensor([[2, 0, 0], [0, 0, 0], [3, 4.1, 0], [0, 0, 0]], dtype=dtype)
+    torch.testing.assert_close(embed_features(FEATURES, table[:4], table[4:7]), table[:4] + weighted @ table[4:7])
 
     x, y = table[:, :3], table[:, 3:5]
     torch.testing.assert_close(hsic(x, y, 2, 0.7), plain_hsic(x, y, 2, 0.7))
@@ -83,6 +121,9 @@ def test_contiguous_tensors_are_not_copied():
         lambda graph: dro_weights(graph, torch.zeros(14, 3).half()),
         lambda graph: dro_weights(graph, torch.zeros(14, 3), alpha=0),
         lambda graph: hsic(torch.zeros(4, 2), torch.zeros(5, 2)),
+        lambda graph: softmax_loss(graph, torch.zeros(14, 3), NEGATIVES),
+        lambda graph: softmax_loss(graph, torch.zeros(14, 3), NEGATIVES + 1, shared_by=4),
+        lambda graph: embed_features(FEATURES, torch.zeros(4, 3), torch.zeros(2, 3)),
         lambda graph: hsic(torch.zeros(4), torch.zeros(4)),
         lambda graph: interest_hsic(torch.zeros(4, 2, 3), torch.zeros(2)),
         lambda graph: interest_hsic(torch.zeros(4, 17, 3), torch.zeros(4)),

@@ -101,6 +101,25 @@ TEST_CASE("Hsic stays accurate far from the origin, and beside an outlier", "[hs
   require_plain_hsic(x, y, 1.5, 1);
 }
 
+TEST_CASE("Hsic in float is accurate for features of any scale", "[hsic]") {
+  const auto [gap, scale] =
+      GENERATE(table<double, double>({{12, 1}, {3000, 1}, {1e6, 1}, {1e25, 1}, {0, 1e-4}}));
+  CAPTURE(gap, scale);
+  Dense x = draws(70, 3, 1, 0.7);
+  const Dense y = related_to(x, 2);
+  for (Index a = 0; a < x.rows(); ++a) {
+    x(a, 2) += a % 3 == 1 ? gap : 0;
+    for (Index k = 0; k < x.cols(); ++k) x(a, k) = static_cast<float>(scale * x(a, k));
+  }
+  const HsicResult wide = run_hsic<double>(x, y, {}), narrow = run_hsic<float>(x, y, {});
+  REQUIRE(std::abs(narrow.value / plain_hsic(x, y, 1, 1) - 1) <= 1e-4);
+  REQUIRE((narrow.d_x - wide.d_x).norm() <= 1e-4 * wide.d_x.norm());
+  REQUIRE((narrow.d_y - wide.d_y).norm() <= 1e-4 * wide.d_y.norm());
+  if (gap == 3000)
+    require_slopes(
+        wide.d_x, x, [&](const Dense& moved) { return plain_hsic(moved, y, 1, 1); }, 1e-8);
+}
+
 TEST_CASE("Hsic's kernel is the identity for a bandwidth far below every distance", "[hsic]") {
   const Dense x = draws(33, 7, 1, 1000), y = draws(33, 33, 2, 1000);
   const HsicResult actual = run_hsic<float>(x, y, {});

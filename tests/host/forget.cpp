@@ -80,6 +80,13 @@ TEST_CASE("An update drops what is past its age, and forgetting all or nothing i
   next.add(user(1), item(1), 12 * day);
   const UpdateResult result = update_model(trainer(), model, next.log, next.ids, {.max_age = 10});
   REQUIRE((result.events == 1 && result.removed_events == 83 && result.model.users() == 40));
+  Events again{result.model.ids};
+  again.add("secret user", "secret item", 0);
+  const UpdateResult same = update_model(trainer(), result.model, again.log, again.ids, {.max_age = 10});
+  REQUIRE((same.model.events == result.model.events && same.events + same.new_users + same.new_items == 0));
+  for (Index u = 0; u < 40; ++u) next.add(user(u), item(u), 25 * day);
+  REQUIRE_THROWS_WITH(update_model(trainer(), model, next.log, next.ids, {.max_age = 10}),
+                      says("all of the model's own"));
   REQUIRE_THROWS_WITH(forget(trainer(), model, {}), says("say what to forget"));
   REQUIRE_THROWS_WITH(forget(trainer(), model, {.from = 0}), says("every event"));
   REQUIRE(forget(trainer(), model, {.users = std::vector<std::string>()}).model.events == model.events);

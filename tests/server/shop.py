@@ -92,7 +92,9 @@ class Shop(unittest.TestCase):
         self.folder, rng = Path(folder.name), random.Random(1)
         self.log, self.items, self.model, self.events = (self.folder / n for n in ("log", "items", "model", "events"))
         users, kinds = [rng.randrange(60) for _ in range(900)], ["view", "buy"]
-        rows = [f"u{u},i{2 * rng.randrange(40) + u % 2},{START + 900 * n},{rng.choice(kinds)}" for n, u in enumerate(users)]
+        rows = [
+            f"u{u},i{2 * rng.randrange(40) + u % 2},{START + 900 * n},{rng.choice(kinds)}" for n, u in enumerate(users)
+        ]
         self.log.write_text("\n".join(["user,item,time,event", *rows]))
         rows = [f"i{n},<img src=x onerror=document.title='ran'> mug {n},shelf {n % 3},{n}" for n in range(80)]
         self.items.write_text("\n".join(["item,title,category,price", *rows]))

@@ -44,6 +44,16 @@ class Events(Shop):
         drrec("train", "walk", "--no-tune", "--train", self.log, self.events, "--out", self.model)
         self.assertEqual([drrec("inspect", self.model)["events"], self.update()["events"]], [906, 0])
 
+    def test_the_models_filters_apply_and_a_file_adds_no_second_copy(self):
+        self.train("walk", "--no-tune", "--where", "user!=u9")
+        pair = {"item": "i1", "event": "buy"}
+        send(self.serve("--events-dir", self.events), *({"user": user} | pair for user in ("u9", "u1", "U1")))
+        (day := self.folder / "day").write_text(f"user,item,time,event\nu1,i1,{NOW},buy")
+        (users := self.folder / "users").write_text("U1")
+        gone = drrec("forget", self.model, "--users", users, "--events-dir", self.events, "--out", self.model)
+        self.assertEqual([gone["removed_events"], gone["purged_events"]], [0, 1])
+        self.assertEqual(drrec("update", self.model, "--events", day, self.events, "--out", self.model)["events"], 1)
+
     def test_a_model_with_no_times_counts_equal_events_too(self):
         self.train("walk", "--no-tune", "--time-column", "none", "--event-column", "none")
         server = self.serve("--events-dir", self.events)

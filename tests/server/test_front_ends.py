@@ -27,7 +27,9 @@ def random_query(rng):
 
     name = rng.choice(["recommend"] * 4 + ["similar", "audience"])
     person = {"user": f"u{rng.randrange(60)}", "history": some_items(5)}
-    request = dict(rng.sample(list(person.items()), rng.randint(1, 2))) if name == "recommend" else {"item": some_items(1)[0]}
+    request = (
+        dict(rng.sample(list(person.items()), rng.randint(1, 2))) if name == "recommend" else {"item": some_items(1)[0]}
+    )
     filters = {"allow": some_items(40), "deny": some_items(9), "only": f"price>{rng.randrange(70)}", "diversity": 0.1}
     request |= {key: value for key, value in filters.items() if name != "audience" and rng.random() < 0.3}
     return name, request | {"k": rng.randint(1, 30)}

@@ -88,8 +88,14 @@ class Http(Shop):
                     statuses.append(error)
 
         pair = {"user": "u1", "item": "i1"}
-        requests = {"/v1/recommend": {"user": "u1", "only": "price>3"}, "/v1/explain": pair, "/v1/audience": {"item": "i1"}}
-        threads = [threading.Thread(target=ask, args=one) for one in (requests | {"/v1/events": {"events": [pair]}}).items()]
+        requests = {
+            "/v1/recommend": {"user": "u1", "only": "price>3"},
+            "/v1/explain": pair,
+            "/v1/audience": {"item": "i1"},
+        }
+        threads = [
+            threading.Thread(target=ask, args=one) for one in (requests | {"/v1/events": {"events": [pair]}}).items()
+        ]
         self.addCleanup(done.set)
         for thread in threads:
             thread.start()

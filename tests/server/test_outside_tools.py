@@ -13,8 +13,14 @@ class OutsideTools(Shop):
     def test_schemathesis_finds_no_server_error(self):
         server = self.serve("--events-dir", self.events)
         checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-        command = [Path(sys.executable).with_name("schemathesis"), "run", f"http://127.0.0.1:{server.port}/openapi.json"]
-        subprocess.run([*command, "--checks", checks, "--seed", "1", "--max-examples", "100"], cwd=self.folder, check=True)
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"http://127.0.0.1:{server.port}/openapi.json",
+        ]
+        subprocess.run(
+            [*command, "--checks", checks, "--seed", "1", "--max-examples", "100"], cwd=self.folder, check=True
+        )
         # Whatever it got accepted must not break the nightly job.
         drrec("update", self.model, "--events", self.events, "--out", self.model, "--force")
 

@@ -125,6 +125,7 @@ struct Description {
 
   WarmTraining warm = {};       ///< How `update_model` trains it, if it has `start_from`.
   bool can_start_warm = false;  ///< Whether the model has `start_from`. The registry fills this in.
+  bool only_by_name = false;    ///< Whether the search tries it only if `AutoOptions::models` names it.
   bool divides = false;  ///< Whether it trains on several ranks, by `own_values`. The registry fills this in.
 
   /// Throws `OptionError` for settings that several ranks cannot train with.

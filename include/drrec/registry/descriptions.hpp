@@ -275,6 +275,11 @@ class Descriptions {
     return settings;
   }
 
+  /// Sets `Description::only_by_name` for the models from this place in `all` on.
+  void search_only_by_name(std::size_t first) {
+    for (; first < models_.size(); ++first) models_[first].only_by_name = true;
+  }
+
  protected:
   /// For `Registry::add`. Throws if a name is empty or taken, if a preset, an implication or a starting point
   /// sets an option that the model lacks, or if a default is out of range.

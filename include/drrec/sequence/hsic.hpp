@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -33,7 +34,8 @@ struct HsicOptions {
 ///
 /// P is the centring matrix. HSIC tends to 0 if and only if x and y are independent, and is 0 for fewer than
 /// two observations. The kernel matrices are computed one tile at a time, and only on and above the diagonal.
-/// Memory is linear in n, apart from the entries that are kept.
+/// Memory is linear in n, apart from the entries that are kept. Observations that lie many bandwidths from
+/// the others are compared one pair at a time, which is slower, and keeps `float` accurate at any scale.
 template <Backend B, std::floating_point T = float>
 class Hsic {
  public:
@@ -53,6 +55,10 @@ class Hsic {
     detail::require_shape("Hsic: d_x", d_x, n, x.cols());
     detail::require_shape("Hsic: d_y", d_y, n, y.cols());
     detail::require_apart("Hsic: d_y", d_y, d_x);
+    for (const MatrixOn<const T, B>* input : std::array{&x, &y}) {
+      detail::require_apart("Hsic: d_x", d_x, *input);
+      detail::require_apart("Hsic: d_y", d_y, *input);
+    }
     const DeferredSum<B, T> value = value_of(x, y, true);
     detail::zero_rows(*backend_, d_x);
     detail::zero_rows(*backend_, d_y);
@@ -66,13 +72,14 @@ class Hsic {
       add_moments(x_, of_x, row, column, d_x);
       add_moments(y_, of_y, row, column, d_y);
     });
-    const auto finish = [&](const Variable& v, MatrixOn<T, B> gradient) {
+    const auto finish = [&](Variable& v, Variable& other, MatrixOn<T, B> gradient) {
       const auto scale = static_cast<T>(4 * normalizer(n) / v.sigma);
       backend_->for_each_row(detail::Work<T>{n, gradient.cols()},
                              detail::ObservationGradient<T>{v.shifted, v.moments, scale, gradient});
+      backend_->for_each(n, detail::FarGradient<T>{v.side(), other.side(), scale, gradient});
     };
-    finish(x_, d_x);
-    finish(y_, d_y);
+    finish(x_, y_, d_x);
+    finish(y_, x_, d_y);
     return value;
   }
 
@@ -81,9 +88,13 @@ class Hsic {
 
   struct Variable {
     double sigma = 1;
+    detail::Rows<const T> observations;
     Matrix<T, B> shifted, tile, moments;
     Buffer<T, B> squared_lengths, row_sums, kept;
-    Side side() { return {shifted, squared_lengths.data(), row_sums.data(), tile, tile}; }
+    Side side() {
+      return {observations, static_cast<T>(1 / sigma), shifted, squared_lengths.data(), row_sums.data(), tile,
+              tile};
+    }
   };
 
   static double normalizer(Index n) { return 1 / ((n - 1.0) * (n - 1.0)); }
@@ -92,11 +103,11 @@ class Hsic {
   void prepare(Variable& v, MatrixOn<const T, B> observations, double sigma) {
     const Index n = observations.rows();
     v.sigma = sigma * (options_.bandwidth == Bandwidth::median ? median_distance(observations) : 1);
+    v.observations = observations;
     v.shifted.resize(n, observations.cols() + 1);
     v.squared_lengths.resize(n);
     v.row_sums.resize(Size{n} + 1);
-    backend_->for_each_row(detail::Work<T>{n, observations.cols()},
-                           detail::ShiftObservations<T>{observations, static_cast<T>(1 / v.sigma), v.side()});
+    backend_->for_each_row(detail::Work<T>{n, observations.cols()}, detail::ShiftObservations<T>{v.side()});
   }
 
   /// With `keeps`, the first tiles of K - 1 and L - 1 are kept for the gradient.
@@ -148,7 +159,7 @@ class Hsic {
     return {side.shifted.row(first), count, side.shifted.cols() - 1, side.shifted.stride()};
   }
 
-  /// Overwrites both tiles with the observations' dot products.
+  /// Overwrites both tiles with what `KernelSide::kernel` reads.
   void multiply(Side of_x, Side of_y, Index row, Index column) {
     const auto of = [&](Side side) {
       backend_->gemm(detail::Gemm<T>{.a = points(side, row, side.tile.rows()),
@@ -158,6 +169,8 @@ class Hsic {
     };
     of(of_x);
     of(of_y);
+    backend_->for_each_row(detail::Work<T>{of_x.tile.rows()},
+                           detail::FarExponents<T>{of_x, of_y, row, column});
   }
 
   /// They are the row sums of the tile's mirror image. The last column of `shifted` is all ones.

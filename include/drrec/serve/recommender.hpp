@@ -92,11 +92,7 @@ class Recommender {
   /// The same for several users, in their order. They are ranked as one batch.
   [[nodiscard]] std::vector<Recommendations> for_users(const std::vector<std::string>& users,
                                                        const Request& request = {}) const {
-    Queries queries = Queries::over(model_.items());
-    for (const std::string& id : users) {
-      add(queries, detail::user_number(model_, id, request.popular_for_unknown), request);
-    }
-    return for_queries(queries, request);
+    return for_queries(queries_of(users, request), request);
   }
 
   /// For anyone, from their items alone, oldest first.
@@ -187,12 +183,25 @@ class Recommender {
   /// `Request::keep_seen` has no effect.
   [[nodiscard]] DRREC_COLD std::vector<Recommendations> for_queries(const Queries& queries,
                                                                     const Request& request = {}) const {
-    const Diversity diversity(model_, request.diversity, request.names);
-    std::vector<Recommendations> answers = named(diversity.choose(
-        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads),
-        request.k));
+    std::vector<Recommendations> answers = named(rank(queries, request));
     for (Index q = 0; q < queries.size(); ++q) answers[q].popular = queries.is_cold(q);
     return answers;
+  }
+
+  /// The same lists by the items' numbers, which costs no text for each entry.
+  [[nodiscard]] DRREC_COLD Rankings rank(const Queries& queries, const Request& request) const {
+    const Diversity diversity(model_, request.diversity, request.names);
+    return diversity.choose(
+        scorer_->recommend(queries, diversity.candidates(request.k), filter_of(request), request.threads),
+        request.k);
+  }
+
+  /// The queries of `for_users`.
+  [[nodiscard]] Queries queries_of(const std::vector<std::string>& users, const Request& request = {}) const {
+    Queries queries = Queries::over(model_.items());
+    for (const std::string& id : users)
+      add(queries, detail::user_number(model_, id, request.popular_for_unknown), request);
+    return queries;
   }
 
   /// The items whose vectors have the largest cosine with this one's. Throws for an unknown item.

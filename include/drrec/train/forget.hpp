@@ -54,15 +54,18 @@ class Forgetting {
 
   DRREC_COLD ForgetResult run(const Trainer& trainer, const std::function<void(double)>& on_progress) {
     const TimedEvents all = events_of(model_), left = unselected(all);
-    const std::vector<Index> had = all.items.column_counts(), has = left.items.column_counts();
+    const std::vector<Index> has = left.items.column_counts();
     users_ = Survivors::among(model_.ids.users, [&](Index user) {
-      return !left.items.row(user).empty() ||
-             (all.items.row(user).empty() && !(is_user_[user] && matches_.whole_users()));
+      if (!all.items.row(user).empty()) return !left.items.row(user).empty();
+      // One with no event stays only for what else the model knows of them.
+      const bool is_known = !model_.also_seen.row(user).empty() ||
+                            (model_.disliked.rows() > 0 && !model_.disliked.row(user).empty());
+      return is_known && !(is_user_[user] && matches_.whole_users());
     });
     items_ = Survivors::among(model_.ids.items, [&](Index item) {
       const bool is_listed =
           model_.table && model_.table->items().match(model_.ids.items.id(item)) != no_index;
-      return has[item] > 0 || ((had[item] == 0 || is_listed) && !(is_item_[item] && matches_.whole_items()));
+      return has[item] > 0 || (is_listed && !(is_item_[item] && matches_.whole_items()));
     });
     const TimedEvents events = renumbered(left), declined = renumbered(unselected(model_.declined));
     const Csr also_seen = renumbered(unselected({model_.also_seen})).items,

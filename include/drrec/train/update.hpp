@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <memory>
@@ -186,6 +187,41 @@ class Update {
   UpdateResult result_;
 };
 
+DRREC_COLD inline UpdateResult update_within_age(const Trainer& trainer, const TrainedModel& model, Log log,
+                                                 const Ids& ids, const UpdateOptions& options) {
+  const double age = options.max_age.value_or(0);
+  // Stray rows from the far future must not age the others.
+  const auto present = [&](const TrainedModel& own) {
+    return present_of(own.events.times, std::min(age, 30.0));
+  };
+  const auto oldest = [&](const TrainedModel& own) {
+    return static_cast<Time>(std::max(static_cast<double>(present(own)) - age * one_day, -9e18));
+  };
+  // Events that an earlier update has dropped would look new again.
+  const Time least = oldest(model);
+  const Index first_journalled = log.size() - log.journalled;
+  const auto stays = [&](Index e) { return log.times.empty() || log.times[e] >= least; };
+  for (Index e = first_journalled; e < log.size(); ++e) log.journalled -= stays(e) ? 0 : 1;
+  keep_events(log, stays);
+
+  UpdateResult result = Update(trainer, model, options).run(log, ids);
+  const Time before = oldest(result.model);
+  const Size left =
+      std::ranges::count_if(result.model.events.times, [&](Time time) { return time >= before; });
+  require(options.force || before <= present(model) || 10 * left >= model.events.items.entries(),
+          "these events are so much later that `max_age` would remove all of the model's own, and leave ",
+          left, "; check their times, or pass `force`");
+  ForgetResult fewer = forget(trainer, result.model, {.before = before}, options.on_progress);
+  result.model = std::move(fewer.model);
+  result.removed_events = fewer.events;
+  for (const auto side : std::array{&Ids::users, &Ids::items}) {
+    Index& added = (side == &Ids::users ? result.new_users : result.new_items) = 0;
+    for (Index n = (model.ids.*side).size(); n < (ids.*side).size(); ++n)
+      added += (result.model.ids.*side).find((ids.*side).id(n)) != no_index ? 1 : 0;
+  }
+  return result;
+}
+
 }  // namespace detail
 
 /// The same model, having learned from more events. `log` was read into `ids`, which began as a copy of the
@@ -197,16 +233,8 @@ inline UpdateResult update_model(const Trainer& trainer, const TrainedModel& mod
   detail::require_positive("max_age", options.max_age.value_or(1));
   detail::require<OptionError>(!options.max_age || !model.events.times.empty(),
                                "`max_age` needs a model that holds times");
-  UpdateResult result = detail::Update(trainer, model, options).run(log, ids);
-  if (!options.max_age) return result;
-  // Stray rows from the far future must not age the others.
-  const Time present = detail::present_of(result.model.events.times, std::min(*options.max_age, 30.0));
-  const auto before =
-      static_cast<Time>(std::max(static_cast<double>(present) - *options.max_age * detail::one_day, -9e18));
-  ForgetResult fewer = forget(trainer, result.model, {.before = before}, options.on_progress);
-  result.model = std::move(fewer.model);
-  result.removed_events = fewer.events;
-  return result;
+  return options.max_age ? detail::update_within_age(trainer, model, log, ids, options)
+                         : detail::Update(trainer, model, options).run(log, ids);
 }
 
 }  // namespace drrec

@@ -89,11 +89,11 @@ class LiveModel {
           recent(queries.recommender().model(), {}) {}
 
     void add(const JournalEvent& event) {
-      if (rules.use_of(event.type) == detail::TypeRules::Use::event)
+      if (rules.use_of(event) == detail::EventRules::Use::event)
         recent.add(event.user, event.item, event.type);
     }
 
-    detail::TypeRules rules;
+    detail::EventRules rules;
     JsonQueries queries;
     detail::RecentEvents recent;
   };

@@ -80,8 +80,18 @@ DRREC_COLD inline workflow::Trained run_forget(const workflow::Session& session,
   if (request.out) out.emplace(*request.out);
   const TrainedModel model = read_model();
   EventSelection selection = request.selection;
-  if (request.users) selection.users = command.read_id_file(*request.users, model.ids.users, "user");
-  if (request.item_list) selection.items = command.read_id_file(*request.item_list, model.ids.items, "item");
+  Ids known = model.ids;
+  for (const std::string& folder : request.events_dir) {
+    read_journal(folder, 0, [&](const JournalEvent& event) {
+      match_or_add(known.users, event.user);
+      match_or_add(known.items, event.item);
+      return true;
+    });
+  }
+  if (request.users) selection.users = command.read_id_file(*request.users, known.users, "user");
+  if (request.item_list) selection.items = command.read_id_file(*request.item_list, known.items, "item");
+  if ((selection.users && selection.users->empty()) || (selection.items && selection.items->empty()))
+    command.warn("a list of IDs is empty, so no event is selected");
   if (selection.from) require_no_bare_year("from", *selection.from, {.times = model.events.times});
   if (selection.before) require_no_bare_year("before", *selection.before, {.times = model.events.times});
   if (session.on_training) session.on_training();

@@ -117,7 +117,7 @@ struct EvaluateRequest {
   std::vector<Index> k = {20};                           ///< The list lengths to score.
   std::uint64_t seed = 1;                                ///< Of the sample.
   std::optional<std::string> per_user = {};              ///< Where to write each user's metrics.
-  std::optional<std::string> lists = {};                 ///< For `evaluate_lists`: their file.
+  std::optional<std::string> lists = {};                 ///< The file of any lists to score.
   LogSource train = {};    ///< For lists: it gives the catalogue and the seen items.
   LogSource valid = {};    ///< For lists: its items count as seen too.
   ItemsSource items = {};  ///< For lists: more items of the catalogue.

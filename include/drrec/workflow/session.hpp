@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -77,6 +78,8 @@ struct Session {
   std::function<LogFile(const std::vector<std::string>& paths, Ids&, const ReadOptions&)> read_files = {};
 
   WordSplitter split_words = {};  ///< For a table of items with text: `split_words` of `drrec/text.hpp`.
+  /// Is asked first for the file of a table of items. It gives nothing for one that is delimited text.
+  std::function<std::optional<TextTable>(const std::string& path)> read_items = {};
 };
 
 /// The names to show beside a model's items: the session's, or else those of its table, or null.
@@ -132,6 +135,13 @@ struct Split : Result {
   Ids ids = {};                  ///< Those of `log`.
   Log log = {};                  ///< All rows of the three files: the events, and then any declined ones.
   std::vector<Part> parts = {};  ///< The part of each event.
+};
+
+/// What `evaluate` and `evaluate_lists` return.
+struct Evaluated : Result {
+  IdMap users = {};                                      ///< Those that were ranked.
+  std::vector<Size> truth = {};                          ///< How many items each of them had to find.
+  std::vector<std::vector<UserMetrics>> each_user = {};  ///< Their metrics, at each length of the request.
 };
 
 /// What `score` returns.

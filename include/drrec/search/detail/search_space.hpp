@@ -84,7 +84,7 @@ class SearchSpace {
       require<OptionError>(!model.needs_items || options_.table || options_.models.empty(), "`models` names ",
                            name, ", which needs a table of `items`");
       if (!suits || !of_use || (model.needs_items && !options_.table) ||
-          (options_.models.empty() && name != model.name))
+          (options_.models.empty() && (name != model.name || model.only_by_name)))
         continue;
       for (const Settings& changes : model.starting_points) {
         const auto is_for_items = [&](const auto& change) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "drrec/backend/concept.hpp"
@@ -11,17 +12,45 @@ namespace drrec::detail {
 /// One set of observations as the functors see it.
 template <std::floating_point T>
 struct KernelSide {
+  /// A squared distance from dot products is off by a few roundings of the squared lengths. Past the first of
+  /// these lengths that would show in the kernel, and past the second in the gradient. Below the exponent, an
+  /// entry of K is lost beside 1.
+  static constexpr T far = 32, very_far = 1e4, least_exponent = sizeof(T) == 4 ? -20 : -40;
+
+  Rows<const T> observations;
+  T inverse_sigma;
   Rows<T> shifted;  ///< Each observation less the origin, over sigma, and then a 1.
   T* squared_lengths;
   T* row_sums;   ///< Of K - 1, and after them their mean over all entries.
-  Rows<T> tile;  ///< Dot products of some observations with some others.
+  Rows<T> tile;  ///< Dot products of some observations with some others, or exponents in a far one's row.
   Rows<T> kept;  ///< Where their K - 1 is stored. It is `tile` unless it is kept for the gradient.
 
   /// K - 1 for row `a` of the tile, whose first row and column are these observations.
   DRREC_HOST_DEVICE auto kernel(auto at, Index a, Index first_row, Index first_column) const {
-    const auto exponent =
-        T(2) * at(tile.row(a)) - at(squared_lengths + first_column) - squared_lengths[first_row + a];
-    return exp(min(exponent, T(0))) - T(1);
+    const T length = squared_lengths[first_row + a];
+    return minus_one(length > far
+                         ? at(tile.row(a))
+                         : min(T(2) * at(tile.row(a)) - at(squared_lengths + first_column) - length, T(0)));
+  }
+
+  /// exp(exponent) - 1. The part of the exponent that is near 0 goes through a series, which keeps its
+  /// digits.
+  DRREC_HOST_DEVICE static auto minus_one(auto exponent) {
+    const auto near = max(exponent, sizeof(T) == 4 ? T(-1.0 / 64) : T(-1e-4));
+    const auto series = near + near * near * (T(1.0 / 6) * near + T(0.5));
+    return series + (series + T(1)) * (exp(exponent - near) - T(1));
+  }
+
+  [[nodiscard]] DRREC_HOST_DEVICE T difference(Index a, Index b, Index k) const {
+    return inverse_sigma * (observations.row(b)[k] - observations.row(a)[k]);
+  }
+
+  /// From the observations themselves. It is never much below `least_exponent`.
+  [[nodiscard]] DRREC_HOST_DEVICE T exact_exponent(Index a, Index b) const {
+    T sum = 0;
+    for (Index k = 0; k < observations.cols() && sum > least_exponent; ++k)
+      sum -= difference(a, b, k) * difference(a, b, k);
+    return sum < least_exponent ? 2 * least_exponent : sum;
   }
 
   DRREC_HOST_DEVICE auto centred(auto at, auto entry, Index row, Index first_column) const {
@@ -37,22 +66,49 @@ template <std::floating_point T>
 struct ShiftObservations {
   static constexpr T lowered = 1 - 8 * std::numeric_limits<T>::epsilon();
 
-  Rows<const T> observations;
-  T inverse_sigma;
   KernelSide<T> side;
 
   DRREC_HOST_DEVICE void operator()(auto lanes, Index a) const {
+    const Rows<const T> observations = side.observations;
     T* row = side.shifted.row(a);
     const T squared_length = lanes.sum(observations.cols(), [&](auto at) {
       const auto p = at(observations.row(0)), q = at(observations.row(observations.rows() / 2));
       const auto origin = max(min(p, q), min(max(p, q), at(observations.row(observations.rows() - 1))));
-      const auto value = inverse_sigma * (at(observations.row(a)) - origin);
+      const auto value = side.inverse_sigma * (at(observations.row(a)) - origin);
       at.store(row, value);
       return value * value;
     });
     lanes.set(row + observations.cols(), T(1));
     lanes.set(side.squared_lengths + a, lowered * squared_length);
     lanes.set(side.row_sums + a, T(0));
+  }
+};
+
+/// In the rows of far observations, replaces the dot products with exponents. Those that may matter are
+/// exact.
+template <std::floating_point T>
+struct FarExponents {
+  using Side = KernelSide<T>;
+  static constexpr T slack = 1 - 256 * std::numeric_limits<T>::epsilon();
+
+  Side x;
+  Side y;
+  Index first_row;
+  Index first_column;
+
+  DRREC_HOST_DEVICE void operator()(auto lanes, Index a) const {
+    const auto replace = [&](const Side& side) {
+      const T length = side.squared_lengths[first_row + a];
+      if (!(length > Side::far)) return;
+      T* row = side.tile.row(a);
+      lanes.each_index(side.tile.cols(), [&](Index b) {
+        const T at_most = 2 * row[b] - slack * (length + side.squared_lengths[first_column + b]);
+        row[b] = at_most < Side::least_exponent ? 2 * Side::least_exponent
+                                                : side.exact_exponent(first_row + a, first_column + b);
+      });
+    };
+    replace(x);
+    replace(y);
   }
 };
 
@@ -158,6 +214,32 @@ struct ObservationGradient {
     lanes.each_index(gradient.cols(), [&](Index k) {
       gradient.row(a)[k] = scale * (gradient.row(a)[k] + moments.row(k)[a] - total * shifted.row(a)[k]);
     });
+  }
+};
+
+/// For a very far observation, that difference of moments cancels. This overwrites its gradient with the sum
+/// over the observations that are near it.
+template <std::floating_point T>
+struct FarGradient {
+  using Side = KernelSide<T>;
+
+  Side own;
+  Side other;
+  T scale;
+  Rows<T> gradient;
+
+  DRREC_HOST_DEVICE void operator()(Size place) const {
+    const Index a = static_cast<Index>(place), n = gradient.rows();
+    if (!(own.squared_lengths[a] > Side::very_far)) return;
+    for (Index k = 0; k < gradient.cols(); ++k) gradient.row(a)[k] = 0;
+    for (Index b = 0; b < n; ++b) {
+      const T exponent = own.exact_exponent(a, b);
+      if (exponent < Side::least_exponent) continue;
+      const T centred = std::expm1(other.exact_exponent(a, b)) -
+                        (other.row_sums[a] + other.row_sums[b]) / static_cast<T>(n) + other.row_sums[n];
+      const T weight = scale * std::exp(exponent) * centred;
+      for (Index k = 0; k < gradient.cols(); ++k) gradient.row(a)[k] += weight * own.difference(a, b, k);
+    }
   }
 };
 

@@ -171,7 +171,10 @@ class Command {
                                                          Ids& ids, const TrainedModel* model = nullptr) {
     require<OptionError>(source || source.column_kinds.empty(), "`column_kinds` needs `items`");
     if (!source) return nullptr;
-    TextTable text = source.table ? *source.table : read_text_table(source.path.value_or(""));
+    std::optional<TextTable> given;
+    if (source.table || session.read_items)
+      given = source.table ? *source.table : session.read_items(source.path.value_or(""));
+    TextTable text = given ? std::move(*given) : read_text_table(source.path.value_or(""));
     const std::string name = printable(text.name);
     std::vector<std::string> faults;
     const ItemTable* earlier = model != nullptr ? model->table.get() : nullptr;
@@ -343,9 +346,10 @@ class Command {
     for (const std::string& path : paths) (is_journal(path) ? served : files).push_back(path);
     require<OptionError>(served.empty() || !session.ranks.several(),
                          "the folder of a server cannot be read on several ranks; `split` it first");
-    if (served.empty() && session.read_files) return session.read_files(paths, ids, options);
-    LogFile file =
-        files.empty() && !served.empty() ? LogFile() : read_logs({files.begin(), files.end()}, ids, options);
+    LogFile file;
+    if (served.empty() || !files.empty())
+      file = session.read_files ? session.read_files(files, ids, options)
+                                : read_logs({files.begin(), files.end()}, ids, options);
     if (!served.empty()) JournalLog(file, ids, options, positions).add(served);
     return file;
   }

@@ -170,7 +170,7 @@ DRREC_COLD inline void list_options(workflow::BacktestRequest& r, OptionTable& t
 
 DRREC_COLD inline void list_options(workflow::EvaluateRequest& r, OptionTable& table) {
   table.add(r.lists,
-            text_row("lists", "FILE", "Score these lists, of user, rank and item, in place of a model"));
+            text_row("lists", "FILE", "Score these lists, of user, rank and item, in place of a model's"));
   table.add(r.family, family_row("For `lists`, or a model of either family: how logs are read [graph]"));
   table.add(r.per_user, text_row("per_user", "FILE", "Where to write each user's metrics, as TSV"));
   table.add(r.eval_users, count_row("eval_users", "Rank a seeded sample of at most this many [all]"));

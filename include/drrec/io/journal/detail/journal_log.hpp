@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "drrec/data/detail/taken.hpp"
 #include "drrec/data/similar_ids.hpp"
 #include "drrec/io/journal/journal.hpp"
 #include "drrec/io/log/detail/sniff/column_names.hpp"
@@ -13,26 +14,35 @@
 /// Reads a journal's events as those of a log.
 namespace drrec::detail {
 
-/// Decides by an event's type what becomes of it, as the reader of files would.
-class TypeRules {
+/// Decides what becomes of an event, as the reader of files would.
+class EventRules {
  public:
   enum class Use { event, declined, none };
 
-  explicit TypeRules(const ReadOptions& given) : options(completed(given)) {}
+  explicit EventRules(const ReadOptions& given) : options(completed(given)) {}
 
-  [[nodiscard]] bool tests_types(const Where& where) const {
-    return (where.test == Where::Test::equal || where.test == Where::Test::not_equal) &&
-           (where.column == options.event_column || sign_kind(plain_name(where.column)) == SignKind::action);
+  /// What a filter tests of an event. It is null for one that cannot apply.
+  [[nodiscard]] const std::string* field_for(const Where& where, const JournalEvent& event) const {
+    if (where.test != Where::Test::equal && where.test != Where::Test::not_equal) return nullptr;
+    if (where.column == options.user_column || where.column == "user") return &event.user;
+    if (where.column == options.item_column || where.column == "item") return &event.item;
+    return where.column == options.event_column || sign_kind(plain_name(where.column)) == SignKind::action
+               ? &event.type
+               : nullptr;
   }
 
-  [[nodiscard]] Use use_of(const std::string& type) const {
+  [[nodiscard]] Use use_of(const JournalEvent& event) const {
     for (const Where& where : options.where) {
-      const auto is_type = [&](const std::string& value) { return type_name(value) == type_name(type); };
-      if (!type.empty() && tests_types(where) &&
-          std::ranges::any_of(where.values, is_type) != (where.test == Where::Test::equal))
+      const std::string* field = field_for(where, event);
+      const auto matches = [&](const std::string& value) {
+        return field == &event.type ? type_name(value) == type_name(*field)
+                                    : plain_id(value) == plain_id(*field);
+      };
+      if (field != nullptr && !field->empty() &&
+          std::ranges::any_of(where.values, matches) != (where.test == Where::Test::equal))
         return Use::none;
     }
-    const Sign sign = options.keep_all_rows ? Sign::none : sign_of(SignKind::action, type);
+    const Sign sign = options.keep_all_rows ? Sign::none : sign_of(SignKind::action, event.type);
     return sign == Sign::passed_over || sign == Sign::undone ? Use::declined : Use::event;
   }
 
@@ -48,8 +58,8 @@ class JournalLog {
     require<OptionError>(options.min_count == 1,
                          "`min_count` does not apply to the folder of a server; leave it out");
     for (const Where& where : options.where) {
-      require<OptionError>(!file.report.files.empty() || rules_.tests_types(where),
-                           "in the folder of a server, `where` can test only the column event");
+      require<OptionError>(!file.report.files.empty() || rules_.field_for(where, {}) != nullptr,
+                           "in the folder of a server, `where` takes only = and != on user, item and event");
     }
   }
 
@@ -79,12 +89,17 @@ class JournalLog {
       const auto after = static_cast<Size>(positions_.number_or(id, 0));
       // It stops at `until`, so that a later update finds all that is left.
       positions_.set(id, read_journal(folder, after, [&](const JournalEvent& event) {
-                       if (options.until && event.time >= *options.until) return false;
+                       if (options.until && event.time >= *options.until) {
+                         file_.report.warnings.push_back(
+                             sentence("reading stops at an event of ", format_time(event.time),
+                                      ", which is past `until`; those that came after it wait too"));
+                         return false;
+                       }
                        const auto use = event.time < options.since.value_or(event.time)
-                                            ? TypeRules::Use::none
-                                            : rules_.use_of(event.type);
-                       if (use == TypeRules::Use::declined) passed_over.push_back(event);
-                       if (use != TypeRules::Use::event) return true;
+                                            ? EventRules::Use::none
+                                            : rules_.use_of(event);
+                       if (use == EventRules::Use::declined) passed_over.push_back(event);
+                       if (use != EventRules::Use::event) return true;
                        append(log, event, is_typed);
                        if (is_weighted) log.weights.push_back(static_cast<float>(event.weight));
                        return true;
@@ -100,6 +115,8 @@ class JournalLog {
     require(log.size() > 0 || options.may_be_empty, printable(folders[0]), ": it has no events to read");
     log.user_count = declined.user_count = ids_.users.size();
     log.item_count = declined.item_count = ids_.items.size();
+    if (before > 0 && log.file_ends.empty()) log.file_ends = {before};
+    file_.report.overlap += drop_marked(log, overlap_of_files(log));
     log.journalled = log.size() - before;
     if (declined.size() > 0) log.declined = std::make_shared<Log>(std::move(declined));
     file_.report.not_choices += std::ssize(passed_over);
@@ -111,7 +128,7 @@ class JournalLog {
  private:
   LogFile& file_;
   Ids& ids_;
-  TypeRules rules_;
+  EventRules rules_;
   NamedValues& positions_;
 };
 

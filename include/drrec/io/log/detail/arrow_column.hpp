@@ -75,6 +75,9 @@ class ArrowColumn {
 
   [[nodiscard]] bool holds_times() const { return layout_.kind == Kind::date || layout_.kind == Kind::time; }
 
+  /// Whether it has given a float so large that its neighbours are no longer all whole numbers.
+  [[nodiscard]] bool gave_coarse_float() const { return labels_ ? labels_->gave_coarse_float() : is_coarse_; }
+
   /// From now on, dates and times are seconds since 1970, which are much quicker to write and to read.
   void count_seconds() { counts_seconds_ = true; }
 
@@ -157,6 +160,7 @@ class ArrowColumn {
   /// pandas turns a column of integers with gaps into floats, so a whole number is written as one.
   std::string_view real(std::floating_point auto value) {
     if (std::isnan(value)) return {};
+    is_coarse_ = is_coarse_ || std::abs(value) >= (sizeof value == 4 ? 0x1p24 : 0x1p53);
     return std::abs(value) < 0x1p53 && value == std::floor(value) ? written(static_cast<Size>(value))
                                                                   : written(value);
   }
@@ -190,7 +194,7 @@ class ArrowColumn {
 
   Layout layout_;
   std::unique_ptr<ArrowColumn> labels_;  ///< Set if the values are codes into a dictionary.
-  bool counts_seconds_ = false;
+  bool counts_seconds_ = false, is_coarse_ = false;
   std::array<char, 40> chars_{};
 };
 

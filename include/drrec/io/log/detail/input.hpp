@@ -137,7 +137,8 @@ class Input : public NamedFile {
       fail_file("this is a Git LFS pointer; fetch the data with git lfs pull");
     if (start.starts_with("PAR1\x15")) {
       fail_file(
-          "this is Parquet; pipe it in as CSV, with - for the file's name: python -c \"import sys, pandas; "
+          "this is Parquet, which the drrec of the Python package reads; or pipe it in as CSV, with - for "
+          "the file's name: python -c \"import sys, pandas; "
           "pandas.read_parquet(sys.argv[1]).to_csv(sys.stdout, index=False)\" FILE | drrec inspect -");
     }
     const auto is_control = [](unsigned char c) { return c < '\t' || (c > '\r' && c < ' '); };

@@ -1,7 +1,7 @@
 # Written by: python -c "from drrec._keywords import stub; print(stub(), end='')"
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, TypedDict
 
 READING: dict[str, str]
@@ -34,13 +34,14 @@ class ReadKeywords(TypedDict, total=False):
     ignore_schema: bool | None
 
 class TrainKeywords(ReadKeywords, total=False):
-    half_life: float | str
+    half_life: float | str | timedelta
     parts: str
     no_dro: bool
     dim: int
     repeats: float
     loss: str
     negatives: int
+    shared_by: int
     tau: float
     l2: float
     id_rate: float
@@ -59,6 +60,7 @@ class TrainKeywords(ReadKeywords, total=False):
     lr_half_life: float
     spectral_rounds: int
     trend: float
+    storage: str
     recipe: str
     interests: int
     dropout: float
@@ -71,6 +73,7 @@ class TrainKeywords(ReadKeywords, total=False):
     history_length: int
     batch: int
     lazy_adam: bool
+    item_optimizer: str
     hidden: int
     sigma: float
     order: str
@@ -85,6 +88,7 @@ class TrainKeywords(ReadKeywords, total=False):
     distance_decay: float
     backward: float
     window: int
+    kept: int
     damping: float
     history_damping: float
     recency: float
@@ -98,8 +102,32 @@ class TrainKeywords(ReadKeywords, total=False):
     degree: int
     function: str
     windows: int
-    period: float | str
+    period: float | str | timedelta
     steps: int
+    contrast: float
+    rivals: str
+    edge_dropout: float
+    noise: float
+    augmentation: float
+    independence: float
+    popularity_loss: float
+    alignment: float
+    uniformity: float
+    generator_lr: float
+    residual: float
+    sharpness: float
+    weighting: str
+    links: int
+    peers: int
+    teacher_epochs: int
+    blocks: int
+    heads: int
+    rounds: int
+    prototypes: int
+    levels: int
+    counterfactuals: int
+    clip: float
+    odds_power: float
 
 def keyword_of(option: str) -> str: ...
 def require_known(keywords: Mapping[str, object], known: Iterable[str]) -> None: ...

@@ -21,6 +21,7 @@ def chunked(frame):
     return pa.Table.from_batches(table.to_batches(max_chunksize=70))
 
 
+SINCE = datetime.datetime(2024, 3, 2, tzinfo=datetime.timezone.utc)
 SPELLINGS = {
     "pandas": lambda frame: frame,
     "polars": pl.from_pandas,
@@ -45,7 +46,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_table_gives_the_model_that_its_csv_gives(frame, spelling, tmp_path, tensors):
     frame.to_csv(tmp_path / "log.csv", index=False)
-    keywords = {"half_life": "5d", "min_rating": 2, "weight_column": "rating", "since": datetime.date(2024, 3, 2)}
+    keywords = {"half_life": "5d", "min_rating": 2, "weight_column": "rating", "since": SINCE}
     assert tensors(walk(SPELLINGS[spelling](frame), **keywords)) == tensors(walk(tmp_path / "log.csv", **keywords))
 
 

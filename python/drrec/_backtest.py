@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from drrec import _core
-from drrec._data import Duration, Names, Path, in_units, kinds_of, listed, names_of, request
+from drrec._compare import file_of
+from drrec._data import Duration, Names, in_units, kinds_of, listed, names_of, request
 from drrec._keywords import READING, ReadKeywords, document
 from drrec._progress import Progress
 from drrec._results import Report, Table, table_of_rows
@@ -67,7 +68,7 @@ def backtest(
     period: Duration = "7d",
     update: bool = False,
     keep_seen: bool | None = None,
-    against: Mapping[str, Path] | None = None,
+    against: Mapping[str, Any] | None = None,
     items: Data = None,
     column_kinds: Mapping[str, str] | None = None,
     k: int | Sequence[int] = 20,
@@ -84,7 +85,7 @@ def backtest(
         is compared with the others, and with the best sellers.
     periods, period: how many are replayed, and the length of each, such as "7d" or a number of days.
     update: train for the first period alone, and then update the models.
-    against: for each other recommender, its name and the file of its lists.
+    against: for each other recommender, its name and its lists, as in `compare`.
     items, column_kinds: as in `train`.
     k: the list lengths to score. Gains are in NDCG at the first.
     names: the items' names for the report, as a dict or as the path of a table.
@@ -96,11 +97,11 @@ def backtest(
     configs = [text_of_config(one, source) for one in ([models] if isinstance(models, str | Mapping) else models)]
     if any("=" in name for name in against or {}):
         raise _core.OptionError("a name in against must have no equals sign")
-    others = listed(f"{name}={os.fspath(path)}" for name, path in (against or {}).items())
-    keywords = request(reading, source, periods=periods, period=in_units(period), update=update, against=others)
+    keywords = request(reading, source, periods=periods, period=in_units(period), update=update)
     keywords |= {"k": listed(k), "seed": seed}
     keywords |= {"keep_seen": keep_seen, "threads": threads, "column_kinds": kinds_of(column_kinds)}
-    with Progress(progress) as show:
+    with Progress(progress) as show, tempfile.TemporaryDirectory() as folder:
+        keywords["against"] = listed(f"{name}={file_of(one, folder, name)}" for name, one in (against or {}).items())
         summary, report = _core.backtest((source, table_of(items)), configs, names_of(names), keywords, show)
     found = summary | {"report": Report(report)}
     return Backtest(**{member.name: found[member.name] for member in fields(Backtest)})

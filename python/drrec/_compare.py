@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import csv
+import operator
 import os
 import tempfile
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -15,24 +17,30 @@ from drrec._ids import id_list, plain_id
 from drrec._keywords import ReadKeywords, document
 from drrec._model import Model
 from drrec._progress import Progress
-from drrec._results import Table, table_of_rows
+from drrec._results import Recommendations, Table, table_of_rows
 from drrec._sources import Data, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def file_of(lists: Any, path: str) -> str:
-    """The library reads lists from a file, which is written at `path` unless they are one."""
-    if isinstance(lists, Mapping) and not {"rank", "score"} & set(lists):
-        rows = [
-            (user, item, rank) for user, items in lists.items() for rank, item in enumerate(id_list(items, "a list"), 1)
-        ]
-        lists = {
-            "user": [plain_id(row[0]) for row in rows],
-            "item": [row[1] for row in rows],
-            "rank": [row[2] for row in rows],
-        }
+def ranked(items: Any) -> list[Any]:
+    """One user's items with the best first, from a list of them or from a score for each."""
+    if isinstance(items, Recommendations):
+        items = items.ids
+    elif isinstance(items, list | tuple) and items and all(isinstance(one, tuple) and len(one) == 2 for one in items):
+        items = dict(items)
+    ids = sorted(items, key=items.__getitem__, reverse=True) if isinstance(items, Mapping) else id_list(items, "a list")
+    return list(map(plain_id, ids))
+
+
+def file_of(lists: Any, folder: str, name: str) -> str:
+    """The library reads lists from a file. Unless they are one, it is written here, with a name for messages."""
+    path = os.path.join(folder, quote(name, safe=" ")[:200] + " (lists)")
+    is_series = hasattr(lists, "iloc") and lists.ndim == 1
+    if is_series or isinstance(lists, Mapping) and not {"rank", "score"} & set(lists):
+        rows = [(plain_id(user), one, n) for user, items in lists.items() for n, one in enumerate(ranked(items), 1)]
+        lists = {column: [row[n] for row in rows] for n, column in enumerate(("user", "item", "rank"))}
     columns: Any = table_of(lists)
     if isinstance(columns, bytes):
         return os.fsdecode(columns)
@@ -68,6 +76,7 @@ def compare(
     )
     if first is None or hasattr(test, "read_next_batch"):
         raise TypeError("compare needs a dict with at least one Model, and a test that can be read several times")
+    k = operator.index(k)
     metrics, key = [f"{name}@{k}" for name in ("ndcg", "recall", "precision", "hit")], f"{metric}@{k}"
     if key not in metrics:
         raise _core.OptionError(f"metric needs ndcg, recall, precision or hit, not {metric!r}")
@@ -76,7 +85,7 @@ def compare(
     tables: dict[str, Table] = {}
     with Progress(progress) as show, tempfile.TemporaryDirectory() as folder:
         for name, one in models.items():
-            lists = None if isinstance(one, Model) else file_of(one, os.path.join(folder, "lists.csv"))
+            lists = None if isinstance(one, Model) else file_of(one, folder, name)
             _, table = (one if lists is None else first)._evaluated(test, reading, show, lists=lists, **keywords)
             order = np.argsort(table["user"].astype(str))
             tables[name] = Table({column: values[order] for column, values in table.items()})

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -40,20 +39,14 @@ def in_zone_of(source: object, key: str, keywords: Mapping[str, Any]) -> Any:
     text = keywords.get(key)
     if not isinstance(source, Source) or not isinstance(text, str) or IS_ABSOLUTE.search(text):
         return text
-    zones, column = source.zones(), keywords.get("time_column")
-    if isinstance(column, int) and 0 < column <= len(source.names):
-        column = source.names[column - 1]
-    found = {zone for name, zone in zones.items() if column is None or name.lower() == str(column).lower()}
-    if len(found) > 1:
-        raise _core.Error(
-            f"columns {', '.join(map(repr, zones))} differ in their zones; give {key} one, or pass time_column"
-        )
-    if not (zone := next(iter(found), None)):
+    zones = source.zones({name: value for name, value in keywords.items() if name in READING})
+    if len(set(map(str, zones.values()))) > 1:
+        raise _core.Error(f"columns {', '.join(map(repr, zones))} differ in their zones; give {key} its own")
+    if (zone := next(iter(zones.values()), None)) is None:
         return text
-    clock = datetime(1970, 1, 1) + timedelta(
-        microseconds=_core.time_of({"since": text, "date_order": keywords.get("date_order")})
-    )
-    return clock.isoformat() + zone if zone[0] in "+-" else clock.replace(tzinfo=ZoneInfo(zone)).isoformat()
+    count = _core.time_of({"since": text, "date_order": keywords.get("date_order")})
+    clock = datetime(1970, 1, 1) + timedelta(microseconds=count)
+    return (zone.localize(clock) if hasattr(zone, "localize") else clock.replace(tzinfo=zone)).isoformat()
 
 
 def require_whole(source: object, shape: Mapping[str, int]) -> None:
@@ -76,10 +69,10 @@ def request(reading: Mapping[str, Any], source: object, **keywords: object) -> d
     """The keywords of a call, with those for reading `source`, as the module takes them."""
     require_known(reading, READING)
     keywords |= {key: text_of_time(value) for key, value in reading.items()}
-    keywords |= {key: in_zone_of(source, key, keywords) for key in ("since", "until", "at") if key in keywords}
     if isinstance(weights := reading.get("event_weights"), Mapping):
         keywords["event_weights"] = ",".join(f"{name}={weight}" for name, weight in weights.items())
-    return keywords | {"where": listed(reading.get("where"))}
+    keywords["where"] = listed(reading.get("where"))
+    return keywords | {key: in_zone_of(source, key, keywords) for key in ("since", "until", "at") if key in keywords}
 
 
 def kinds_of(column_kinds: Mapping[str, str] | None) -> object:

@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 
 from drrec import _core
 from drrec._data import Duration, Names, Path, in_units, kinds_of, listed, names_of, request, require_whole
-from drrec._ids import ONE_ID, id_array, id_column, id_list, is_integer, text_of_time
+from drrec._ids import ONE_ID, field_of, id_array, id_column, id_list, text_of_time
 from drrec._keywords import ReadKeywords, document
 from drrec._progress import Progress, warn
 from drrec._results import Drift, Explanation, Id, ItemChange, Reason, Recommendations, Report, Table
-from drrec._sources import Data, source_of, table_of
+from drrec._sources import Data, Source, source_of, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -168,10 +168,13 @@ class Model:
     def _are_rows(self, users: Any) -> bool:
         """Whether all are rows of the matrix that it was trained on. An empty row is a user with no events."""
         rows = self._notes.get("matrix_users", 0)
-        return rows > 0 and all(is_integer(user) and 0 <= user < rows for user in users)
+        return rows > 0 and all(text.isdecimal() and int(text) < rows for text in map(str, map(field_of, users)))
 
     def _source(self, events: Data) -> object:
-        if getattr(source := source_of(events), "notes", None):
+        if isinstance(source := source_of(events), Source):
+            columns = {key.replace("-", "_"): name for key, name in self.info["schema"].items() if name in source.names}
+            source.remembered = {key: name for key, name in columns.items() if key.endswith("_column")}
+        if getattr(source, "notes", None):
             for key, ids in (("matrix_users", self.user_ids), ("matrix_items", self.item_ids)):
                 require_whole(
                     source, {key: max(self._notes.get(key, 0), 0 if ids.dtype == object else int(ids.max()) + 1)}
@@ -226,6 +229,8 @@ class Model:
             owners = [users] * len(columns["item"]) if isinstance(users, ONE_ID) else users
             columns = {"user": id_column(owners, "users"), **columns}
         keywords = {"keep_seen": keep_seen, "popular_for_unknown": popular_for_unknown, "threads": threads}
+        if users is not None and self._are_rows(columns["user"]):
+            keywords["popular_for_unknown"] = True
         asked = columns["user"].tolist() if history is None else users
         scores, unknown = self._core.score(asked, history, columns["item"].tolist(), keywords)
         warn_of_unknown(unknown, 1)

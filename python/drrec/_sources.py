@@ -6,9 +6,11 @@ The reader finds the columns from a table's first rows, and then asks for those 
 from __future__ import annotations
 
 import importlib.util
-import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,6 +37,8 @@ class Source:
         self.names, self.column, self.arrow = list(map(str, names)), column, arrow
         self.notes: dict[str, int] = {}
         self.numeric: set[int] = set()  # The columns that are passed as text, and held none.
+        self.lists: set[int] = set()
+        self.remembered: dict[str, Any] = {}  # The columns that a model reads.
 
     def head(self) -> Any:
         return self.packed(range(len(self.names)), FIRST_ROWS)
@@ -45,10 +49,22 @@ class Source:
     def holds_text(self, number: int) -> bool:
         return number not in self.numeric
 
-    def zones(self) -> dict[str, str | None]:
-        """The time zone of each column of times."""
-        types = (self.converted(number, FIRST_ROWS).type if self.arrow else None for number in range(len(self.names)))
-        return {name: kind.tz for name, kind in zip(self.names, types) if kind is not None and hasattr(kind, "tz")}
+    def check_users(self, number: int) -> None:
+        if number in self.lists:
+            raise _core.Error(f"column {self.names[number]!r} holds lists, and a row needs one user")
+
+    def zones(self, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """The time zone, or None, of each column of times that the reader would use."""
+        numbers = (
+            _core.columns_read(self, self.remembered | {k: v for k, v in reading.items() if v is not None})
+            if self.names
+            else []
+        )
+        times = {
+            self.names[n]: next((t for t in self.objects(n, FIRST_ROWS) if isinstance(t, datetime) and t == t), None)
+            for n in numbers
+        }
+        return {name: time.tzinfo for name, time in times.items() if time is not None}
 
     def packed(self, numbers: Sequence[int], rows: int | None) -> Any:
         columns, names = [self.converted(number, rows) for number in numbers], [self.names[n] for n in numbers]
@@ -60,24 +76,43 @@ class Source:
             return self.arrow.Table.from_arrays(columns, names).__arrow_c_stream__()
         return [(name, *column) for name, column in zip(names, columns)]
 
+    @contextmanager
+    def named(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Each library has its own kinds.
+            raise _core.Error(f"column {self.names[number]!r} cannot be read: {error}") from error
+
+    def objects(self, number: int, rows: int | None) -> list[Any]:
+        with self.named(number):
+            values = self.column(number, rows)
+            return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+
     def converted(self, number: int, rows: int | None) -> Any:
         def fields(objects: list[Any]) -> list[Any]:
             return self.fields(number, objects, is_read=rows is None)
 
-        try:
+        with self.named(number):
             values = self.column(number, rows)
+            if str(getattr(values, "dtype", getattr(values, "type", ""))).lower() in ("float16", "halffloat"):
+                values = np.asarray(values, np.float32)
+                if rows is None and (abs(values) >= 2048).any():
+                    raise ValueError("float16 has rounded its values; load it as integers")
             return arrow_column(self.arrow, values, fields) if self.arrow else numpy_column(values, fields)
-        except Exception as error:  # Each library has its own kinds.
-            raise _core.Error(f"column {self.names[number]!r} cannot be read: {error}") from error
 
     def fields(self, number: int, objects: list[Any], is_read: bool) -> list[Any]:
         """The objects as integers and text."""
         kinds = set(map(type, objects))
         leaves = objects
+        if is_read and tuple in kinds:
+            raise ValueError("it holds tuples; join each into one ID, or make them lists of items")
         if any(issubclass(kind, LISTS) for kind in kinds):
+            self.lists.add(number)
             leaves = [leaf for one in objects for leaf in (one if isinstance(one, LISTS) else [one])]
-            if is_read and any(is_rounded(leaf) or set(str(leaf)) & set('"[{') for leaf in leaves):
-                raise ValueError("its lists hold quotes, brackets or rounded floats; explode them into rows")
+            if is_read and any(set(str(leaf)) & set('"[{') for leaf in leaves):
+                raise ValueError("its lists hold quotes or brackets; explode them into rows")
+        if is_read and not kinds <= {str, int} and any(map(is_rounded, leaves)):
+            raise ValueError("it holds floats so large that they were rounded; load it as integers or as text")
         holds_text = any(isinstance(leaf, str | bytes) and leaf for leaf in leaves)
         (self.numeric.discard if holds_text else self.numeric.add)(number)
         return objects if kinds <= {str, int} else list(map(field_of, objects))
@@ -94,11 +129,6 @@ class Stream(Source):
 
     def head(self) -> Any:
         return self.data.__arrow_c_stream__()
-
-    def zones(self) -> dict[str, str | None]:
-        schema = getattr(self.data, "schema", {})
-        types = schema.items() if isinstance(schema, Mapping) else zip(schema.names, schema.types)
-        return {name: getattr(kind, key) for name, kind in types for key in ("tz", "time_zone") if hasattr(kind, key)}
 
 
 def numpy_column(values: Any, fields: Callable[[list[Any]], list[Any]]) -> tuple[str, int, Any]:
@@ -135,13 +165,19 @@ def arrow_column(pa: Any, values: Any, fields: Callable[[list[Any]], list[Any]])
             array = values.to_arrow() if hasattr(values, "to_arrow") else pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):  # The objects are of several types.
             array = None
+        # PyArrow would cut times to their days among dates, and take tuples for lists.
+        lost = datetime if array is not None and pa.types.is_date(array.type) else tuple
+        if (
+            array is not None
+            and (lost is datetime or pa.types.is_list(array.type))
+            and any(isinstance(one, lost) for one in values)
+        ):
+            array = None
     if array is not None:
         if pa.types.is_dictionary(array.type) and not is_usual(pa, array.type):
             array = array.cast(array.type.value_type)
         if getattr(array.type, "extension_name", "") == "pandas.period":
             array = pa.array(array.type.to_pandas_dtype().__from_arrow__(array).to_timestamp())
-        if pa.types.is_float16(array.type):
-            array = array.cast(pa.float32())
         if is_usual(pa, array.type) or pa.types.is_struct(array.type) or pa.types.is_duration(array.type):
             return array  # The library names the last two if it needs them.
     texts = fields(list(values) if array is None else array.to_pylist())
@@ -162,7 +198,7 @@ def of_columns(names: Iterable[object], columns: Sequence[Any], needs_arrow: boo
 
 def of_pandas(frame: Any) -> Source:
     """A named index counts as columns, after the others."""
-    levels = [number for number, name in enumerate(frame.index.names) if name is not None]
+    levels = [number for number, name in enumerate(frame.index.names) if name is not None and name not in frame.columns]
     columns = [frame.iloc[:, number] for number in range(frame.shape[1])]
     columns += [frame.index.get_level_values(number) for number in levels]
     return of_columns([*frame.columns, *(frame.index.names[number] for number in levels)], columns, True)
@@ -184,22 +220,13 @@ def of_matrix(matrix: Any) -> Source:
     return source
 
 
-def with_periods(pa: Any, field: Any, values: Any) -> Any:
-    """Until pandas has registered its types, PyArrow shows a column of periods as their numbers."""
-    metadata = field.metadata or {}
-    if metadata.get(b"ARROW:extension:name") != b"pandas.period" or not pa.types.is_integer(values.type):
-        return values
-    import pandas
-
-    numbers = values.fill_null(np.iinfo(np.int64).min).to_numpy()
-    return pandas.PeriodIndex.from_ordinals(numbers, freq=json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
-
-
 def of_arrow(pa: Any, table: Any) -> Source:
-    return Source(table.column_names, lambda n, rows: with_periods(pa, table.field(n), table.column(n)[:rows]), pa)
+    from drrec._arrow import column_of
+
+    return Source(table.column_names, lambda number, rows: column_of(table[:rows], number), pa)
 
 
-def of_parquet(paths: Iterable[Any]) -> Source | None:
+def of_parquet(paths: Sequence[Any]) -> Source | None:
     """None unless the paths are Parquet files, or folders of them."""
 
     def is_parquet(file: os.PathLike[str]) -> bool:
@@ -215,17 +242,10 @@ def of_parquet(paths: Iterable[Any]) -> Source | None:
         raise _core.Error(f"{files[kinds.index(False)]}: this is not Parquet, as the log's other files are")
     if not (pa := pyarrow()):
         raise _core.Error(f"{files[0]}: this is Parquet, which needs PyArrow; pip install pyarrow")
-    try:
-        dataset = importlib.import_module("pyarrow.dataset").dataset(list(map(str, files)), partitioning="hive")
-        first = dataset.head(FIRST_ROWS)
-    except (pa.ArrowException, OSError) as error:
-        raise _core.Error(f"{files[0]}: it cannot be read as Parquet: {error}") from error
+    from drrec._arrow import ParquetFiles
 
-    def column(number: int, rows: int | None) -> Any:
-        field = first.field(number)
-        return with_periods(pa, field, first.column(number) if rows else dataset.to_table([field.name]).column(0))
-
-    return Source(first.column_names, column, pa)
+    table = ParquetFiles(files, map(Path, paths))
+    return Source(table.names, table.column, pa)
 
 
 def source_of(data: Data) -> Any:
@@ -242,13 +262,17 @@ def source_of(data: Data) -> Any:
         return of_matrix(data)
     if hasattr(data, "iloc") and data.ndim == 2:
         return of_pandas(data)
-    if hasattr(data, "get_columns") and pyarrow():
-        return of_columns(data.columns, data.get_columns(), True)
+    if hasattr(data, "get_columns"):
+        # For NumPy, Polars would turn integers with gaps into floats, and drop a zone.
+        columns = (
+            one if pyarrow() or one.dtype.is_numeric() and not one.null_count() else one.to_list() for one in data
+        )
+        return of_columns(data.columns, list(columns), True)
     if hasattr(data, "__arrow_c_stream__"):
         if not (pa := pyarrow()) or not hasattr(data, "schema"):
             return Stream(data)
         if isinstance(data, pa.RecordBatchReader) and all(
-            is_usual(pa, one.type) and not one.metadata for one in data.schema
+            is_usual(pa, one.type) and not (one.metadata or getattr(one.type, "tz", None)) for one in data.schema
         ):
             return Stream(data)
         try:
@@ -258,7 +282,7 @@ def source_of(data: Data) -> Any:
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     elif isinstance(data, np.ndarray) and data.shape[1:] == (2,):
-        data = {"user": data[:, 0], "item": data[:, 1]}
+        data = dict(zip(("user", "item"), np.asarray(data).T))
     elif isinstance(data, list | tuple) and all(isinstance(row, LISTS) and len(row) == 2 for row in data):
         data = {"user": [row[0] for row in data], "item": [row[1] for row in data]}
     if isinstance(data, Mapping):
@@ -277,24 +301,21 @@ def cell_of(value: Any) -> object:
 
 def cells_of(source: Source) -> list[tuple[str, list[object]]]:
     """Each column's name and cells. Of columns with one name, the last counts."""
-    columns = {name: source.column(number, None) for number, name in enumerate(source.names)}
-    values = (one.to_pylist() if hasattr(one, "to_pylist") else one for one in columns.values())
-    return [(name, list(map(cell_of, cells))) for name, cells in zip(columns, values)]
+    numbers = {name: number for number, name in enumerate(source.names)}
+    return [(name, list(map(cell_of, source.objects(number, None)))) for name, number in numbers.items()]
 
 
 def table_of(items: Data) -> object:
     """A table of items as the module takes it: None, a path, or each column's name and cells."""
     if items is None:
         return None
-    if hasattr(items, "iloc") and getattr(items.index, "name", None) is not None:  # pandas may hold the IDs there.
-        items = items.reset_index(allow_duplicates=True)
+    if hasattr(items, "iloc") and items.index.name not in (None, *items.columns):  # pandas may hold the IDs there.
+        items = items.reset_index()
     source = source_of(items)
     if isinstance(source, tuple) and len(source) == 1:
         return source[0]
-    if isinstance(source, Stream):
-        source = source_of(
-            items.read_all() if hasattr(items, "read_all") else {name: items[name] for name in items.columns}
-        )
-    if isinstance(source, tuple) or source.notes:
+    if isinstance(source, Stream) and pyarrow():
+        source = source_of(pyarrow().table(items))
+    if isinstance(source, tuple | Stream) or source.notes:
         raise TypeError(f"items must be a data frame, a dict of columns or a path, not {type(items).__name__}")
     return cells_of(source)

@@ -163,6 +163,9 @@ void bind_commands(nb::module_& module) {
   module.def("time_of", [](const nb::dict& keywords) {
     return detail::options_of<ReadOptions>(values_of(keywords)).since;
   });
+  module.def("columns_read", [](nb::handle source, const nb::dict& keywords) {
+    return columns_read(source, detail::options_of<ReadOptions>(values_of(keywords)));
+  });
   module.def("log_files", [](const nb::tuple& paths) {
     const std::vector<std::string> names = ids_of(paths, "paths");
     return log_files({names.begin(), names.end()});

@@ -46,6 +46,7 @@ inline LogFile read_source(nb::handle source, Ids& ids, const ReadOptions& optio
     const nb::gil_scoped_release released;
     read = read_arrow(*head.stream, ids, options, name, is_stream ? ArrowColumns() : chosen);
   }
+  source.attr("check_users")(read.report.user_column);
   const auto is_text = [&](Index column) {
     return is_first && nb::cast<bool>(source.attr("holds_text")(column));
   };
@@ -53,6 +54,24 @@ inline LogFile read_source(nb::handle source, Ids& ids, const ReadOptions& optio
   if (read.text_items && is_text(read.report.item_column)) notes.set("text_items", true);
   notes.update(values_of(nb::cast<nb::dict>(source.attr("notes"))));
   return static_cast<LogFile&&>(read);
+}
+
+/// The columns that `read_source` would convert.
+inline std::vector<Index> columns_read(nb::handle source, ReadOptions options) {
+  struct Found : std::exception {};
+  std::vector<Index> numbers;
+  const Columns head(source.attr("head")());
+  Ids ids;
+  options.may_be_empty = true;
+  try {
+    read_arrow(*head.stream, ids, options, "data",
+               [&](const std::vector<Index>& needed) -> ArrowArrayStream& {
+                 numbers = needed;
+                 throw Found();
+               });
+  } catch (const Found&) {
+  }
+  return numbers;
 }
 
 /// `columns` is a list of each column's name and cells.

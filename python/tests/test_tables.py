@@ -44,8 +44,9 @@ def test_compare_gives_paired_gains_for_models_and_for_lists(frame):
     walk, sellers = (drrec.train(name, train, no_tune=True) for name in ("walk", "popularity"))
     lists = dict(zip(walk.user_ids, walk.recommend(walk.user_ids, 10).ids))
     entrants = {"sellers": sellers, "walk": walk, "table": pl.DataFrame(walk.recommend_all(10)), "dict": lists}
+    entrants["scores"] = {user: {item: -n for n, item in reversed([*enumerate(ids)])} for user, ids in lists.items()}
     found = pd.DataFrame(drrec.compare(entrants, test, k=10)).set_index("model")
-    assert found.loc["table"].equals(found.loc["walk"]) and found.loc["dict"].equals(found.loc["walk"])
+    assert all(found.loc[name].equals(found.loc["walk"]) for name in ("table", "dict", "scores"))
     assert found.gain["walk"] == pytest.approx(
         walk.evaluate(test, 10)["ndcg@10"] - sellers.evaluate(test, 10)["ndcg@10"]
     )

@@ -1,5 +1,6 @@
 """Frames and matrices as people have them."""
 
+import datetime
 import random
 import uuid
 from decimal import Decimal
@@ -38,6 +39,8 @@ SIX_EVENTS = {
     "lazy": pl.from_pandas(SMALL).lazy(),
     "objects in Polars": pl.from_pandas(SMALL).with_columns(pl.Series("note", [object()] * 6, dtype=pl.Object)),
     "index": SMALL.set_index("user"),
+    "index and column": SMALL.set_index("user", drop=False),
+    "matrix of pairs": scipy.sparse.csr_matrix(SMALL.to_numpy()).todense(),
     "halves": SMALL.astype("float16"),
     "sparse": SMALL.astype(pd.SparseDtype("int64")),
 }
@@ -88,19 +91,41 @@ def test_ids_that_floats_have_rounded_are_refused(dtype, least, model):
 @pytest.mark.parametrize("zone", ["America/New_York", "+05:30"])
 def test_a_time_with_no_zone_is_in_that_of_the_column(frame, zone):
     local = frame.assign(timestamp=frame.timestamp.dt.tz_localize("UTC").dt.tz_convert(zone))
-    for data in local, pa.table(local).to_reader():
+    others = local.assign(shipped=frame.timestamp), local.to_dict("list"), local.astype({"timestamp": "category"})
+    for data in local, pa.table(local).to_reader(), *others:
         found = walk(data, since="2024-03-02", until=pd.Timestamp("2024-03-12")).info["events"]
         assert found == local.timestamp.between("2024-03-02", "2024-03-12").sum()
     assert walk(local, since="2024-03-02T00:00:00Z").info["events"] == (frame.timestamp >= "2024-03-02").sum()
     assert len(drrec.split(local, at="2024-03-18").test["user"]) == (local.timestamp >= "2024-03-18").sum()
-    with pytest.raises(drrec.Error, match="differ in their zones"):
-        walk(local.assign(shipped=frame.timestamp), since="2024-03-02")
+    as_text = frame.assign(timestamp=frame.timestamp.astype(str), shipped=local.timestamp)
+    assert walk(as_text, since="2024-03-02").info["events"] == (frame.timestamp >= "2024-03-02").sum()
+
+
+def test_the_files_of_a_parquet_folder_may_differ_in_their_types(tmp_path):
+    (folder := tmp_path / "user=9").mkdir()
+    day, noon = datetime.date(2024, 3, 1), datetime.datetime(2024, 3, 2, 12)
+    pq.write_table(pa.table({"user": [1], "item": [10], "time": [day], "note": [None]}), folder / "a")
+    pq.write_table(
+        pa.table({"time": [noon] * 2, "user": [1.0, 2.0], "item": ["0010", "A"], "note": ["x"] * 2}), folder / "b"
+    )
+    with pytest.warns(drrec.DataWarning):
+        model = walk(folder)
+    assert (model.user_ids.tolist(), model.item_ids.tolist()) == ([1, 2], ["10", "0010", "A"])
+    assert model.info["last_time"] == "2024-03-02T12:00:00Z"
+
+
+@pytest.mark.parametrize("users", [[(1, 1)] * 6, [[1]] * 6, [2.0**53, *USERS[1:]], np.float16(USERS) * 2048])
+def test_users_that_would_be_misread_are_refused(users):
+    for data in {"user": users, "item": ITEMS}, SMALL.assign(user=users):
+        with pytest.raises(drrec.Error, match="column .user"):
+            walk(data)
 
 
 def test_a_matrix_keeps_its_empty_rows_and_a_slice_of_it_is_refused():
     matrix = scipy.sparse.csr_array(np.array([[1, 1, 0], [0, 1, 1], [0, 0, 0], [1, 0, 1], [0, 0, 0]]))
     model = walk(matrix)
     assert model.recommend(range(5)).popular == [False, False, True, False, True]
+    assert model.recommend(2.0).popular and model.score(2, [0])["score"][0] == 2
     assert set(model.recommend_all(users=range(5))["user"]) == set(range(5))
     for call in model.update, model.evaluate, lambda part: drrec.train("walk", matrix, valid=part):
         for part in matrix[[3]], matrix[:4], matrix[:, :2]:

@@ -19,7 +19,7 @@ if(TARGET drrec_cli)
   install(TARGETS drrec_cli)
 endif()
 if(TARGET drrec_c)
-  install(TARGETS drrec_c)
+  install(TARGETS drrec_c OPTIONAL)
   install(FILES c/drrec.h TYPE INCLUDE)
 endif()
 

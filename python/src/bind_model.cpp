@@ -26,7 +26,7 @@ Request request_of(const nb::dict& keywords, const nb::tuple& filters) {
                   .diversity = keyword(given, {"diversity", 0.0, "", {0, 1e3}}).as<double>(),
                   .threads = threads_in(given)};
   if (given.contains("keep_seen")) request.keep_seen = keyword(given, {"keep_seen", false}).as<bool>();
-  if (filters.size() == 0) return request;
+  if (filters.empty()) return request;
   if (!filters[0].is_none()) request.allow = ids_of(filters[0], "allow");
   if (!filters[1].is_none()) request.deny = ids_of(filters[1], "deny");
   for (const std::string& test : ids_of(filters[2], "only"))

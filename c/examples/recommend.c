@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
   }
   char* error = NULL;
   drrec_model* model = drrec_load(argv[1], &error);
-  drrec_list* list = model ? drrec_recommend(model, argv[2], (const char* const*)argv + 3, argc - 3, 5, &error) : NULL;
+  drrec_list* list =
+      model ? drrec_recommend(model, argv[2], (const char* const*)argv + 3, argc - 3, 5, &error) : NULL;
   const int status = list ? 0 : 1;
   if (error) fprintf(stderr, "%s\n", error);
   for (size_t n = 0; list && n < list->size; ++n) printf("%s\t%g\n", list->items[n].id, list->items[n].score);

@@ -4,11 +4,11 @@
 #include <functional>
 #include <string>
 
+#include "compiled_setup.hpp"
 #include "console.hpp"
 #include "demo.hpp"
 #include "lists.hpp"
 #include "print.hpp"
-#include "serve.hpp"
 
 namespace drrec::cli {
 
@@ -283,13 +283,8 @@ class Subcommands {
 
     add("serve", "Answer queries and take events over HTTP", {.model = true, .names = true}, serve_, [this] {
       outlive_pipes();
-      const workflow::Session session = console_.session({});
       serve_.threads = Cpu({console_.machine.threads}).threads();
-      server::serve(
-          console_.model_file, serve_,
-          {{compiled::chosen_build().recommender, compiled::encoders(), {}, session.names},
-           [](const TrainedModel& model) { return workflow::summary_of(model, compiled::models()).dump(); },
-           [this](const std::string& line) { return workflow::respelled(line, console_.spell); }});
+      server::serve(console_.model_file, serve_, server::compiled_setup(console_.session({})));
       return 0;
     });
 

@@ -14,6 +14,7 @@ from drrec._data import Split, split
 from drrec._model import Model, load
 from drrec._progress import DataWarning
 from drrec._results import Drift, Explanation, ItemChange, Reason, Recommendations, Report, Table
+from drrec._serve import serve
 from drrec._training import AutoResult, auto, train
 
 audience = Model.audience
@@ -51,6 +52,7 @@ __all__ = [
     "load",
     "models",
     "score",
+    "serve",
     "simd",
     "split",
     "train",

@@ -36,7 +36,7 @@ def field_of(value: Any) -> Any:
     if isinstance(value, np.floating | np.datetime64) and np.isnan(value):
         return ""
     if isinstance(value, float | np.floating):
-        return int(value) if float(value).is_integer() and abs(value) < 2**53 else str(value)
+        return int(value) if float(value).is_integer() and abs(float(value)) < 2**53 else str(value)
     if isinstance(value, Decimal):
         return int(value) if value.is_finite() and value == int(value) else f"{value:f}"
     return value if isinstance(value, int | bytes) else int(value) if is_integer(value) else str(text_of_time(value))

@@ -1,5 +1,7 @@
+#include <csignal>
 #include <sstream>
 
+#include "compiled_setup.hpp"
 #include "long_call.hpp"
 #include "objects.hpp"
 
@@ -149,6 +151,25 @@ nb::dict split(nb::handle events, const nb::dict& keywords, nb::handle show) {
   return result;
 }
 
+/// The server takes SIGINT and SIGTERM from the process. This gives them back when it ends.
+struct KeptSignals {
+  PyOS_sighandler_t interrupt = PyOS_getsig(SIGINT), terminate = PyOS_getsig(SIGTERM);
+  ~KeptSignals() {
+    PyOS_setsig(SIGINT, interrupt);
+    PyOS_setsig(SIGTERM, terminate);
+  }
+};
+
+void serve(const std::filesystem::path& model, nb::handle names, const nb::dict& keywords, nb::handle show) {
+  LongCall call(keywords, show);
+  auto request = call.filled(server::ServeRequest{});
+  request.threads = Cpu({threads_in(values_of(keywords))}).threads();
+  add_names(call.session, names);
+  const KeptSignals kept;
+  const nb::gil_scoped_release released;
+  server::serve(model, request, server::compiled_setup(call.session));
+}
+
 }  // namespace
 
 void bind_commands(nb::module_& module) {
@@ -172,6 +193,7 @@ void bind_commands(nb::module_& module) {
   });
   module.def("search", search, "logs"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("backtest", backtest, "logs"_a, "configs"_a, "names"_a.none(), "keywords"_a, "show"_a);
+  module.def("serve", serve, "model"_a, "names"_a.none(), "keywords"_a, "show"_a);
   module.def("drift", drift, "model"_a, "events"_a, "names"_a.none(), "keywords"_a, "show"_a);
 }
 

@@ -35,8 +35,8 @@ def soon(condition):
 
 
 class Server:
-    def __init__(self, *words, environment=None):
-        program = os.environ.get("DRREC_SERVER", str(BUILD / "bin/drrec"))
+    def __init__(self, *words, environment=None, program=None):
+        program = program or os.environ.get("DRREC_SERVER", str(BUILD / "bin/drrec"))
         self.log = tempfile.TemporaryFile("w+")
         command = [program, "serve", *map(str, words), "--port", "0", "--threads", "2"]
         environment = os.environ | (environment or {})

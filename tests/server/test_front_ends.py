@@ -6,6 +6,7 @@ import runpy
 import struct
 import subprocess
 import sys
+import sysconfig
 import unittest
 from pathlib import Path
 
@@ -52,13 +53,17 @@ class FrontEnds(Shop):
             server, c = self.serve(), runpy.run_path(str(EXAMPLE))["Model"](str(LIBRARY), str(self.model))
             self.addCleanup(c.close)
             model = package and package.load(self.model)
+            # The package is another build, which rounds differently. Only its own program has the same bits.
+            own_server = package and self.serve(program=Path(sysconfig.get_path("scripts"), "drrec"))
             for name, request in (random_query(rng) for _ in range(500 if THOROUGH else 40)):
                 answer = server.get(f"/v1/{name}", request)
                 self.assertEqual(c.query(name, request), answer)
                 self.assertEqual(entries(drrec(name, self.model, *self.flags(request))["lists"][0]), entries(answer))
                 if model:
                     ids, scores = getattr(model, name)(**request)
-                    self.assertEqual([(a, struct.pack("f", b)) for a, b in zip(ids, scores)], entries(answer))
+                    self.assertEqual(list(ids), [one for one, _ in entries(answer)])
+                    own = entries(own_server.get(f"/v1/{name}", request))
+                    self.assertEqual([(a, struct.pack("f", b)) for a, b in zip(ids, scores)], own)
             self.assertEqual(server.get("/v1/model"), drrec("inspect", self.model))
             pair = {"user": "u1", "history": ["i2"], "item": "i3"}
             why = drrec("explain", self.model, *self.flags(pair))

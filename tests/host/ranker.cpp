@@ -180,6 +180,24 @@ TEST_CASE("A ranker is scored only on validation users that it has not learned f
   REQUIRE((result.validation_step == 3 && result.model.validation["users"] == third));
 }
 
+TEST_CASE("A network for other groups of users is checked on groups that it has not learned from",
+          "[ranker]") {
+  const Funnel shop;
+  const TrainingSet data(shop.log, &shop.ids, {.family = Family::sequence, .hold_out = Shift::user_group});
+  Settings settings{{"parts", "walk"}, {"steps", 2}, {"family", "sequence"}};
+  const Settings usual = train_model(trainer(), "ranker", data, {.settings = settings}).model.settings();
+  REQUIRE(usual["windows"] == 3);
+
+  const std::vector<PartRecipe> walk = trainer().models().parts(usual);
+  const Form form = trainer().fit({walk[0].settings, data.training_data(data.part())}).form;
+  settings = usual;
+  settings.set("function", "auto");
+  std::vector<detail::SecondStage::Variant> variants;
+  detail::SecondStage(trainer(), settings, walk, {form}, data, true, [](double /*done*/) {
+  }).fit_variants(variants);
+  REQUIRE((variants.size() == 1 && variants[0].settings["function"] == "linear"));
+}
+
 TEST_CASE("A long list of the best scores is exact, with ties and with left-out items", "[ranker]") {
   const Index items = 2100, k = GENERATE(5, 32, 100, 128, 300), levels = GENERATE(3, 100'000);
   std::vector<float> scores(detail::padded_length(items), 1e9F);

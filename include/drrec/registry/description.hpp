@@ -75,6 +75,7 @@ struct LogFacts {
   bool has_features = false;   ///< Whether there is a table of items.
   bool lists_history = false;  ///< Whether lists may hold items of the history, as with a target type.
   bool favours_rare = false;   ///< Whether held-out events are of rarer items than the others.
+  bool of_one_group = false;   ///< Whether held-out users are a group of similar ones.
 };
 
 class Descriptions;

@@ -191,7 +191,8 @@ class TrainingSet {
                    events.items.entries(),
                    options_.table != nullptr,
                    keep_seen || events.types.target != no_index,
-                   options_.hold_out == Shift::popularity};
+                   options_.hold_out == Shift::popularity,
+                   options_.hold_out == Shift::user_group};
     if (events.times.empty()) return facts;
     const Time start = detail::largest_values(events.times, facts.events / 10 + 1, {}).back();
     const double days =

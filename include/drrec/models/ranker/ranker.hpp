@@ -41,7 +41,7 @@ DRREC_COLD inline Settings ranker_for_log(Settings settings, const LogFacts& log
   if (settings["period"] == 0 || log.period == 0) settings.set("period", log.period);
   facts.period = settings["period"].as<double>();
   if (settings["parts"] == "") settings.set("parts", usual_sources(family_in(settings), facts));
-  if (settings["windows"] == 0) settings.set("windows", log.ages ? 8 : 1);
+  if (settings["windows"] == 0) settings.set("windows", log.ages ? 8 : (log.of_one_group ? 3 : 1));
   return settings;
 }
 

@@ -137,8 +137,9 @@ class SecondStage {
         return metrics_under(network, checked, monitor_);
       });
       all.push_back(std::move(variant));
-      // Other users of the same period would not show that a network has learned its quirks.
-      if (windows() == 1 && data_.facts(keep_seen_).ages) break;
+      // Other users of the same period or group would not show that a network has learned its quirks.
+      if (const LogFacts log = data_.facts(keep_seen_); windows() == 1 && (log.ages || log.of_one_group))
+        break;
     }
   }
 

@@ -45,8 +45,12 @@ struct EmbedTokens {
       const Size first =
           Size{places != nullptr ? places[sample] + (token - histories.offsets[sample]) : token} * width;
       const Random random = stream.get();
+      const std::uint64_t below = drop_below;
+      const T scale = kept_scale;
       lanes.each_index(width, [&](Index k) {
-        mask[k] = static_cast<std::uint32_t>(random.bits(first + k) >> 32) < drop_below ? T(0) : kept_scale;
+        // A product, since a compiler may make a choice into a branch that no CPU can predict.
+        const auto kept = static_cast<Index>(random.bits(first + k) >> 32 >= below);
+        mask[k] = scale * static_cast<T>(kept);
       });
     }
     const T* item = table.row(histories.columns[token]);

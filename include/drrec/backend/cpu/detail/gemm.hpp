@@ -25,8 +25,8 @@ inline constexpr Index panel_width = tile_packs* Pack<T>::size;
 /// c (+)= a b for up to `Height` rows of c and one panel of b, whose rows must be readable in full.
 /// a(i, k) is a[i * a_row_step + k * a_depth_step].
 template <Index Height, std::floating_point T>
-void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, Rows<const T> panel, Rows<T> c,
-                   Write write) {
+void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, const Rows<const T>& panel,
+                   const Rows<T>& c, Write write) {
   constexpr Index size = Pack<T>::size;
   std::array<const T*, Height> a_rows;
   std::array<std::array<Pack<T>, tile_packs>, Height> sums;
@@ -65,10 +65,12 @@ void multiply_rows(const T* a, Size a_row_step, Size a_depth_step, Rows<const T>
   }
 }
 
-/// All tile heights round identically, so a query gets the same scores alone as in a batch.
+/// All tile heights round identically, so a query gets the same scores alone as in a batch. The views are
+/// references because copying a new one onto the stack waits for its stores, which costs a fifth of a short
+/// tile.
 template <std::floating_point T>
-void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, Rows<const T> panel, Rows<T> c,
-                   Write write) {
+void multiply_tile(const T* a, Size a_row_step, Size a_depth_step, const Rows<const T>& panel,
+                   const Rows<T>& c, Write write) {
   if (c.rows() == 1) return multiply_rows<1>(a, a_row_step, a_depth_step, panel, c, write);
   if (c.rows() == 2) return multiply_rows<2>(a, a_row_step, a_depth_step, panel, c, write);
   multiply_rows<tile_rows>(a, a_row_step, a_depth_step, panel, c, write);

@@ -138,8 +138,7 @@ class SecondStage {
       });
       all.push_back(std::move(variant));
       // Other users of the same period or group would not show that a network has learned its quirks.
-      if (const LogFacts log = data_.facts(keep_seen_); windows() == 1 && (log.ages || log.of_one_group))
-        break;
+      if (has_one_period_or_group()) break;
     }
   }
 
@@ -186,6 +185,12 @@ class SecondStage {
         combined(trainer_, settings_, parts_, forms, window, window.part(), inputs_.tensors()));
     collect_lists(model, holdout, windows() - 1, lists_, progress_);
     users_.push_back(holdout.queries().size());
+  }
+
+  [[nodiscard]] bool has_one_period_or_group() const {
+    if (windows() > 1) return false;
+    const LogFacts log = data_.facts(keep_seen_);
+    return log.ages || log.of_one_group;
   }
 
   [[nodiscard]] Index fold_of(const RankingExamples::List& list) const {
